@@ -1,0 +1,137 @@
+//! TIFF and BigTIFF. The structure is walked here because the `tiff` crate refuses palette pictures, inverts
+//! white-is-zero ones, and does not tell which bytes of a file nothing refers to.
+
+mod directory;
+mod page;
+mod tag;
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::bytes::gaps;
+use super::collect::{FRAMES, is_filler};
+use super::{Carrier, DecodeError, Role};
+use crate::limits;
+use directory::Directory;
+pub(super) use directory::Tiff;
+use page::Page;
+
+/// How many more bytes may be handled. Offsets can name the same bytes any number of times.
+struct Allowance {
+    left: usize,
+}
+
+impl Allowance {
+    fn spend(&mut self, bytes: usize, carrier: &mut Carrier) -> bool {
+        let Some(left) = self.left.checked_sub(bytes) else {
+            carrier.warn("the directories claim far more data than the file holds; the excess is not examined");
+            return false;
+        };
+        self.left = left;
+        true
+    }
+}
+
+pub(super) fn decode(file: &[u8]) -> Result<Option<Carrier>, DecodeError> {
+    let Some(tiff) = Tiff::new(file) else { return Ok(None) };
+    let first =
+        tiff.first_directory().ok_or_else(|| DecodeError::damaged("TIFF", "it is cut off inside the header"))?;
+    let mut walk = Walk {
+        carrier: Carrier::new("tiff"),
+        allowance: Allowance { left: file.len() + limits::unpacked_bytes(0) as usize },
+        used: vec![tiff.header()],
+        listed: HashSet::new(),
+    };
+    let mut pending = vec![first];
+    let mut seen = HashSet::from([0]);
+    let mut number = 0;
+    while let Some(at) = pending.pop() {
+        if !seen.insert(at) {
+            continue;
+        }
+        let Some(directory) = tiff.directory(at).filter(|directory| !directory.entries.is_empty()) else {
+            walk.carrier.warn(format!("the directory at byte {at} is empty or lies past the end of the file"));
+            continue;
+        };
+        if number == FRAMES || !walk.allowance.spend(directory.extent.len(), &mut walk.carrier) {
+            walk.carrier.warn(format!("directories after the first {number} are not examined"));
+            return Ok(Some(walk.carrier));
+        }
+        walk.add_regions(&directory, number);
+        walk.add_page(&directory)?;
+        pending.push(directory.next);
+        pending.extend(tag::SUBDIRECTORIES.iter().flat_map(|&tag| directory.numbers(tag).take(FRAMES)));
+        number += 1;
+    }
+    if number == 0 {
+        return Err(DecodeError::damaged("TIFF", "its first directory is missing; it may be cut off"));
+    }
+    for (number, gap) in gaps(walk.used, file.len()).into_iter().enumerate() {
+        let bytes = &file[gap.clone()];
+        if gap.end == file.len() {
+            walk.carrier.add_stray("trailer", "after all that the directories refer to", bytes);
+        } else if bytes.len() > INLINE_BYTES && !is_filler(bytes) {
+            // Editors leave superseded directories behind.
+            walk.carrier.add(format!("gap{number}"), "in bytes that no directory refers to", bytes, Role::Unknown);
+        }
+    }
+    Ok(Some(walk.carrier))
+}
+
+/// A value or gap no longer than this is a number or alignment, and holds nothing of interest.
+const INLINE_BYTES: usize = 4;
+
+struct Walk {
+    carrier: Carrier,
+    allowance: Allowance,
+    used: Vec<Range<usize>>,
+    /// The values that are regions already; pages may share one.
+    listed: HashSet<Range<usize>>,
+}
+
+impl Walk {
+    fn add_regions(&mut self, directory: &Directory, number: usize) {
+        self.used.push(directory.extent.clone());
+        self.used.extend(directory.entries.iter().map(|entry| entry.extent.clone()));
+        for extent in [tag::STRIPS, tag::TILES, tag::THUMBNAIL].into_iter().flat_map(|tags| directory.extents(tags)) {
+            if !self.allowance.spend(size_of_val(&extent), &mut self.carrier) {
+                break;
+            }
+            self.used.push(extent);
+        }
+        let thumbnail = directory.extents(tag::THUMBNAIL).take(1).map(|extent| (tag::THUMBNAIL[0], extent));
+        let strings = directory.entries.iter().filter(|entry| entry.size == 1 && entry.extent.len() > INLINE_BYTES);
+        let mut tags = HashSet::new();
+        for (tag, extent) in strings.map(|entry| (entry.tag, entry.extent.clone())).chain(thumbnail) {
+            if tags.insert(tag)
+                && self.listed.insert(extent.clone())
+                && self.allowance.spend(extent.len(), &mut self.carrier)
+            {
+                let with_files = tag == tag::THUMBNAIL[0] || tag::WITH_FILES.contains(&tag);
+                let role = if with_files { Role::MetadataWithFiles } else { Role::Metadata };
+                let place = format!("in tag {tag} of directory {number}");
+                self.carrier.add(format!("ifd{number}-tag{tag}"), place, &directory.tiff.file[extent], role);
+            }
+        }
+    }
+
+    fn add_page(&mut self, directory: &Directory) -> Result<(), DecodeError> {
+        if directory.entry(tag::STRIPS[0]).or(directory.entry(tag::TILES[0])).is_none() {
+            return Ok(());
+        }
+        let side = |tag| u32::try_from(directory.number(tag)?).ok().filter(|&side| side > 0);
+        let (Some(width), Some(height)) = (side(tag::WIDTH), side(tag::HEIGHT)) else {
+            self.carrier.warn("a page without a width or height is not examined");
+            return Ok(());
+        };
+        match Page::new(directory, width, height) {
+            Err(feature) => self.carrier.warn(format!("the samples of a page with {feature} are not examined")),
+            Ok(page) if self.carrier.admit_frame(width, height)? => {
+                let surface = page.read(&mut self.allowance, &mut self.carrier);
+                self.carrier.surfaces.extend(surface);
+            }
+            Ok(_) => {}
+        }
+        Ok(())
+    }
+}
