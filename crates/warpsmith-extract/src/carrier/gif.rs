@@ -1,8 +1,10 @@
 //! GIF: each frame as it is stored, not composed onto the frames before it.
 
 use super::bytes::{array, clip, le16, tail};
+use super::collect::FRAMES;
 use super::raster::{Palette, Rows};
 use super::{Carrier, DecodeError, Role, unpack};
+use crate::limits;
 
 const EXTENSION: u8 = 0x21;
 const IMAGE: u8 = 0x2C;
@@ -25,7 +27,7 @@ pub(super) fn decode(file: &[u8]) -> Result<Option<Carrier>, DecodeError> {
     let Some([.., flags, _background, _aspect]) = array::<13>(file, 0) else {
         return Err(DecodeError::damaged("GIF", "it is cut off inside the header"));
     };
-    let mut reader = Reader { file, at: 13, carrier: Carrier::new("gif"), full: false };
+    let mut reader = Reader { file, at: 13, carrier: Carrier::new("gif"), full: false, frames: 0 };
     let palette = reader.palette(flags);
     reader.carrier.add("palette", "in the palette", palette, Role::Metadata);
     reader.blocks(palette)?;
@@ -45,6 +47,8 @@ struct Reader<'a> {
     carrier: Carrier,
     /// A frame was over a limit, so the rest are skipped.
     full: bool,
+    /// Counts the unreadable frames too, which cost time and give no surface.
+    frames: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -140,24 +144,39 @@ impl<'a> Reader<'a> {
             carrier.warn(format!("a frame with the invalid LZW code size {code_bits} is not examined"));
             return Ok(());
         }
+        if width == 0 {
+            carrier.add(format!("block{number}"), "in a frame without pixels", &data, Role::Unknown);
+            return Ok(());
+        }
+        self.frames += 1;
         self.full = self.full || !carrier.admit_frame(width.into(), height.into())?;
+        if !self.full && self.frames > FRAMES {
+            carrier.warn(format!("frames past the limit of {FRAMES} frames are not examined"));
+            self.full = true;
+        }
         if self.full {
             return Ok(());
         }
         let (columns, declared) = (usize::from(width), usize::from(width) * usize::from(height));
         // The first frame may have a false height, so it is decoded as far as its data goes.
-        let spare = if carrier.surfaces.is_empty() && flags & INTERLACED == 0 { data.len() * 100 } else { 0 };
-        let limit = (declared + spare).min(crate::limits::PIXELS as usize);
+        let spare =
+            if carrier.surfaces.is_empty() { limits::unpacked_bytes(data.len() as u64) as usize } else { columns };
+        let limit = (declared + spare).min(limits::PIXELS as usize);
         let decoder = weezl::decode::Decoder::new(weezl::BitOrder::Lsb, code_bits.max(2));
         let (mut indices, rest) = unpack::lzw(decoder, &data, limit);
         if rest.len() > LZW_SLACK {
             carrier.add_stray(format!("block{number}-after-lzw"), "after the end code of a frame", rest);
         }
+        let excess = tail(&indices, declared);
         if indices.len() < declared {
             carrier.warn(format!("a frame is cut off or corrupt after {} of {declared} pixels", indices.len()));
-        } else if indices.len() >= declared + columns.max(1) {
+        } else if indices.len() == limit && !excess.is_empty() {
+            carrier.warn("a frame's data runs on past its size and the limit; the excess is not examined");
+            indices.truncate(declared);
+        } else if excess.len() >= columns && flags & INTERLACED == 0 {
             carrier.warn(format!("more rows follow the first frame's stated height of {height}, and are read"));
         } else {
+            carrier.add(format!("block{number}-after-rows"), "after the last row of a frame", excess, Role::Unknown);
             indices.truncate(declared);
         }
         if flags & INTERLACED != 0 && !indices.is_empty() {

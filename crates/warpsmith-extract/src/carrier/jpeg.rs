@@ -43,8 +43,8 @@ struct Announced {
     /// The file has EXIF, and so comes from a device that may add segments of its own.
     camera: bool,
     video: bool,
-    /// Where the last picture of a multi-picture file ends.
-    pictures_end: usize,
+    /// Where the last picture of a multi-picture file begins.
+    last_picture: usize,
 }
 
 pub(super) fn decode(file: &[u8]) -> Result<Option<Carrier>, DecodeError> {
@@ -54,7 +54,7 @@ pub(super) fn decode(file: &[u8]) -> Result<Option<Carrier>, DecodeError> {
     let mut carrier = Carrier::new("jpeg");
     carrier.warn("only the JPEG's container is searched; methods that hide data in its coefficients are not examined");
     let mut announced = Announced::default();
-    let (mut at, mut in_scan) = (2, false);
+    let (mut at, mut in_scan, mut first_scan) = (2, false, None);
     for number in 0.. {
         let Some(found) = next_marker(file, at) else { break };
         if !in_scan && !is_filler(&file[at..found]) {
@@ -79,11 +79,19 @@ pub(super) fn decode(file: &[u8]) -> Result<Option<Carrier>, DecodeError> {
                 let kind = format!("APP{}", marker - APP0);
                 carrier.add(format!("segment{number}-{kind}"), format!("in an {kind} segment"), data, role);
             }
+            SOS => _ = first_scan.get_or_insert(at),
             _ => {}
         }
         (at, in_scan) = (at + length, marker == SOS);
     }
     carrier.warn("the end marker is missing; the file may be cut off");
+    // Nothing now tells the picture from what may have been appended to it.
+    carrier.add(
+        "unended",
+        "in or after a picture that has no end",
+        tail(file, first_scan.unwrap_or(at)),
+        Role::Unknown,
+    );
     Ok(Some(carrier))
 }
 
@@ -98,29 +106,42 @@ impl Announced {
     fn note(&mut self, data: &[u8], at: usize) -> Role {
         self.camera |= data.starts_with(b"Exif\0");
         self.video |= [&b"MicroVideo"[..], b"MotionPhoto"].iter().any(|name| memmem::find(data, name).is_some());
-        if let Some(end) = data.strip_prefix(MPF).and_then(pictures_end) {
-            self.pictures_end = at + MPF.len() + end;
+        if let Some(offset) = data.strip_prefix(MPF).and_then(last_picture) {
+            self.last_picture = at + MPF.len() + offset;
         }
         let unlisted = if self.camera { Role::Metadata } else { Role::Unknown };
         APPLICATIONS.iter().find(|(prefix, _)| data.starts_with(prefix)).map_or(unlisted, |&(_, role)| role)
     }
 }
 
-/// Where the further pictures that a multi-picture index lists end, counted from the start of the index.
-fn pictures_end(index: &[u8]) -> Option<usize> {
-    /// 16 bytes a picture: attributes, size, offset and dependants. The first picture is the main one.
+/// Where the picture that begins at `at` ends.
+fn picture_end(file: &[u8], mut at: usize) -> Option<usize> {
+    if !tail(file, at).starts_with(&[0xFF, SOI]) {
+        return None;
+    }
+    loop {
+        at = next_marker(file, at)? + 2;
+        match file[at - 1] {
+            EOI => return Some(at),
+            SOI => {}
+            _ => at += usize::from(be16(file, at)?),
+        }
+    }
+}
+
+/// Where the last picture that a multi-picture index lists begins, counted from the start of the index.
+fn last_picture(index: &[u8]) -> Option<usize> {
+    /// 16 bytes a picture: attributes, size, offset and dependants. Some writers get the size wrong.
     const ENTRIES: u16 = 0xB002;
     let tiff = Tiff::new(index)?;
     let entries = tiff.directory(tiff.first_directory()?)?.entry(ENTRIES)?.extent.clone();
-    entries.step_by(16).skip(1).filter_map(|at| Some(tiff.number(at + 4, 4)? + tiff.number(at + 8, 4)?)).max()
+    entries.step_by(16).filter_map(|at| tiff.number(at + 8, 4)).max()
 }
 
 fn add_trailer(file: &[u8], start: usize, announced: &Announced, carrier: &mut Carrier) {
     let mut rest = tail(file, start);
-    // An editor may drop the pictures and keep their index, so the index counts only if it ends at an end marker.
-    if let Some(pictures) = file.get(start..announced.pictures_end)
-        && memmem::find(tail(pictures, pictures.len().saturating_sub(1 << 16)), &[0xFF, EOI]).is_some()
-    {
+    // An editor may drop the pictures and keep their index.
+    if let Some(pictures) = picture_end(file, announced.last_picture).and_then(|end| file.get(start..end)) {
         carrier.add("pictures", "in the further pictures of a multi-picture file", pictures, Role::MetadataWithFiles);
         rest = &rest[pictures.len()..];
     }

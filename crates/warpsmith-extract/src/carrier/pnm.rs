@@ -118,7 +118,8 @@ impl<'a> Reader<'a> {
         let [b'P', digit @ b'1'..=b'7', b' ' | b'\t' | b'\r' | b'\n' | b'#', ..] = start else { return None };
         self.rest = &start[2..];
         let kind = digit - b'0';
-        let mut header = Header { kind, width: 0, height: 0, channels: if kind % 3 == 0 { 3 } else { 1 }, largest: 1 };
+        let channels = if matches!(kind, 3 | 6) { 3 } else { 1 };
+        let mut header = Header { kind, width: 0, height: 0, channels, largest: 1 };
         if kind == 7 {
             self.named_fields(&mut header)?;
         } else {

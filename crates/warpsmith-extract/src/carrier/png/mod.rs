@@ -8,6 +8,7 @@ mod interlace;
 mod zlib;
 
 use super::bytes::{be32, tail};
+use super::collect::is_filler;
 use super::raster::{Palette, Rows};
 use super::{Carrier, Colour, DecodeError, Grid, Surface};
 use crate::limits;
@@ -151,7 +152,8 @@ fn surface(
     }
     let excess = tail(&stream, declared);
     let room = (limits::PIXELS / u64::from(header.width)).saturating_sub(header.height.into());
-    let lines = excess.chunks_exact(line_bytes).take(if header.interlaced { 0 } else { room as usize });
+    let may_be_rows = !header.interlaced && !is_filler(excess);
+    let lines = excess.chunks_exact(line_bytes).take(if may_be_rows { room as usize } else { 0 });
     let extra_rows = lines.take_while(|line| line[0] <= filter::PAETH).count();
     if extra_rows > 0 {
         carrier.warn(format!("{extra_rows} more rows follow the stated height of {}, and are read", header.height));
@@ -162,6 +164,7 @@ fn surface(
         carrier.add_stray(excess_name, "in the image data, after the last row", excess);
     }
     stream.truncate(header.stream_bytes());
+    stream.shrink_to_fit();
 
     let rows = if header.interlaced {
         let rows = interlace::weave(&mut stream, &header, carrier);

@@ -84,3 +84,11 @@ fn only_what_the_file_does_not_announce_is_stray() {
         }
     }
 }
+
+#[test]
+fn a_jpeg_without_an_end_keeps_what_follows_it() {
+    let file = jpeg(&[]);
+    let carrier = read(&[&file[..file.len() - 2], b"appended"].concat());
+    assert_warns(&carrier, "cut off");
+    assert!(regions(&carrier, Role::Unknown)[0].1.ends_with(b"appended"));
+}

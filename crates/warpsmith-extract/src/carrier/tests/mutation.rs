@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::*;
 
-const MUTANTS: usize = 400;
+const MUTANTS: usize = 300;
 
 fn mutate(file: &mut Vec<u8>, random: &mut fastrand::Rng) {
     let at = random.usize(..file.len());

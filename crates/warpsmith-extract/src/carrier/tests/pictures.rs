@@ -159,3 +159,13 @@ fn appended_bytes_are_stray_and_filler_is_not() {
         assert_eq!(regions(&read(&[&file[..], &[0; 100]].concat()), Role::Stray), []);
     }
 }
+
+#[test]
+fn a_gif_is_read_past_a_false_height() {
+    let mut file = gif();
+    let descriptor = memchr::memmem::find(&file, b",\0\0\0\0\x02\0\x05\0").unwrap();
+    file[descriptor + 7] = 2;
+    let carrier = read(&file);
+    assert_warns(&carrier, "more rows");
+    assert_eq!(samples(&carrier.surfaces[0]), widen(&noise(768)[..30]));
+}

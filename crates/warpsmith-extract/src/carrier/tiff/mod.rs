@@ -16,6 +16,11 @@ use directory::Directory;
 pub(super) use directory::Tiff;
 use page::Page;
 
+/// A value no longer than this is a version number or the like.
+const INLINE_BYTES: usize = 4;
+/// The most directories that one tag may point to.
+const SUBDIRECTORIES: usize = 256;
+
 /// How many more bytes may be handled. Offsets can name the same bytes any number of times.
 struct Allowance {
     left: usize,
@@ -60,7 +65,7 @@ pub(super) fn decode(file: &[u8]) -> Result<Option<Carrier>, DecodeError> {
         walk.add_regions(&directory, number);
         walk.add_page(&directory)?;
         pending.push(directory.next);
-        pending.extend(tag::SUBDIRECTORIES.iter().flat_map(|&tag| directory.numbers(tag).take(FRAMES)));
+        pending.extend(tag::SUBDIRECTORIES.iter().flat_map(|&tag| directory.numbers(tag).take(SUBDIRECTORIES)));
         number += 1;
     }
     if number == 0 {
@@ -70,7 +75,7 @@ pub(super) fn decode(file: &[u8]) -> Result<Option<Carrier>, DecodeError> {
         let bytes = &file[gap.clone()];
         if gap.end == file.len() {
             walk.carrier.add_stray("trailer", "after all that the directories refer to", bytes);
-        } else if bytes.len() > INLINE_BYTES && !is_filler(bytes) {
+        } else if !is_leftover(bytes, &tiff) {
             // Editors leave superseded directories behind.
             walk.carrier.add(format!("gap{number}"), "in bytes that no directory refers to", bytes, Role::Unknown);
         }
@@ -78,8 +83,11 @@ pub(super) fn decode(file: &[u8]) -> Result<Option<Carrier>, DecodeError> {
     Ok(Some(walk.carrier))
 }
 
-/// A value or gap no longer than this is a number or alignment, and holds nothing of interest.
-const INLINE_BYTES: usize = 4;
+/// Whether a gap is alignment, or the header that a page had before it was appended to this file.
+fn is_leftover(gap: &[u8], tiff: &Tiff) -> bool {
+    let used = gap.iter().filter(|&&byte| byte != 0).count();
+    is_filler(gap) || used <= tiff.header().len()
+}
 
 struct Walk {
     carrier: Carrier,

@@ -26,6 +26,7 @@ pub(super) struct Page<'a> {
     height: u32,
     format: PixelFormat,
     compression: Compression,
+    low_bit_first: bool,
     /// Each sample is stored as its difference from the one to its left.
     differenced: bool,
     /// 1 where a pixel's samples lie together.
@@ -83,6 +84,7 @@ impl<'a> Page<'a> {
                 ..PixelFormat::plain(channels, depth as u8)
             },
             compression,
+            low_bit_first: field(tag::FILL_ORDER, 1) == 2,
             differenced: predictor == 2,
             planes,
             pieces: if directory.entry(tag::TILES[0]).is_some() { tag::TILES } else { tag::STRIPS },
@@ -136,10 +138,8 @@ impl<'a> Page<'a> {
     }
 
     fn unpack(&self, stored: &[u8], length: usize) -> Vec<u8> {
-        let stored: Cow<[u8]> = match self.directory.number(tag::FILL_ORDER) {
-            Some(2) => stored.iter().map(|byte| byte.reverse_bits()).collect(),
-            _ => stored.into(),
-        };
+        let stored: Cow<[u8]> =
+            if self.low_bit_first { stored.iter().map(|byte| byte.reverse_bits()).collect() } else { stored.into() };
         match self.compression {
             Compression::None => clip(&stored, 0, length).to_vec(),
             Compression::Lzw => {
