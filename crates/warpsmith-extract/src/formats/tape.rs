@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
+use std::ops::Range;
 
 /// Appends the bytes from position `buffer.len()` up to position `end` to the buffer.
 type Fill<'a> = Box<dyn FnMut(&mut Vec<u8>, usize) + 'a>;
@@ -61,10 +62,54 @@ impl<'a> Tape<'a> {
         self.get(start, N)?.try_into().ok()
     }
 
+    pub fn byte(&mut self, at: usize) -> Option<u8> {
+        self.get(at, 1).map(|bytes| bytes[0])
+    }
+
+    /// The little-endian number of `N` bytes at `at`, capped as in [`number`].
+    pub fn le<const N: usize>(&mut self, at: usize) -> Option<usize> {
+        self.get(at, N).map(|bytes| number(bytes.iter().rev()))
+    }
+
+    /// The big-endian number of `N` bytes at `at`, capped as in [`number`].
+    pub fn be<const N: usize>(&mut self, at: usize) -> Option<usize> {
+        self.get(at, N).map(number)
+    }
+
+    /// Whether `expected` stands at `at`.
+    pub fn has(&mut self, at: usize, expected: &[u8]) -> bool {
+        self.get(at, expected.len()) == Some(expected)
+    }
+
+    /// The CRC-32 of `count` bytes at `start`.
+    pub fn crc32(&mut self, start: usize, count: usize) -> Option<usize> {
+        self.get(start, count).map(|bytes| crc32fast::hash(bytes) as usize)
+    }
+
+    /// The first position in `starts` at which `needle` stands. Reads ahead in proportion to the way already gone.
+    pub fn find(&mut self, starts: Range<usize>, needle: &[u8]) -> Option<usize> {
+        let mut at = starts.start;
+        while at < starts.end.min(self.length) {
+            let step = (at - starts.start).max(Self::FIRST_READ).min(starts.end - at);
+            if let Some(found) = memchr::memmem::find(self.up_to(at, step + needle.len() - 1), needle) {
+                return Some(at + found);
+            }
+            at += step;
+        }
+        None
+    }
+
     /// A reader from `start` on, for the codecs.
     pub fn cursor(&mut self, start: usize) -> Cursor<'_, 'a> {
         Cursor { tape: self, start, position: start }
     }
+}
+
+/// The number with these bytes, the highest first. It is capped far past any tape's end, so that sums of a few sizes
+/// and offsets from a file cannot overflow.
+pub(super) fn number<'b>(bytes: impl IntoIterator<Item = &'b u8>) -> usize {
+    const CAP: usize = 1 << 55;
+    bytes.into_iter().fold(0, |value, &byte| (value << 8 | usize::from(byte)).min(CAP))
 }
 
 pub(crate) struct Cursor<'t, 'a> {
