@@ -1,0 +1,85 @@
+//! Runs cargo for the GPU target.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::{SystemTime, UNIX_EPOCH};
+use std::{env, fs, io};
+
+use crate::{Error, finish};
+
+pub(crate) const RUST_RELEASE: &str = "1.95.0";
+
+const RUST_FLAGS: [&str; 7] = [
+    // The driver compiles older PTX forward, so the oldest chip that is supported serves all.
+    "-Ctarget-cpu=sm_80",
+    "-Ctarget-feature=+ptx78",
+    "-Zunstable-options",
+    "-Cpanic=immediate-abort",
+    // Jump threading copies a barrier or vote into both arms of a branch (rust-lang/rust#137086); these two stop it.
+    "-Zmir-enable-passes=-JumpThreading",
+    "-Cllvm-args=-force-attribute=convergent",
+    // Two kernels with the same code would become an entry and an alias, which PTX does not allow.
+    "-Zmerge-functions=disabled",
+];
+
+/// Compiles the library crate in `crate_dir` and returns its PTX, the same text wherever the crate lies.
+///
+/// Intermediate files go to `build_dir`, which must not be the target folder of a cargo that is running.
+///
+/// # Errors
+/// If the compiler is not Rust 1.95.0 with `rust-src`, or the crate does not compile.
+pub fn compile(crate_dir: &Path, build_dir: &Path) -> Result<String, Error> {
+    check_toolchain()?;
+    let build_dir = std::path::absolute(build_dir).map_err(io_error(build_dir))?;
+    // Cargo does not write the PTX again for a crate that it thinks fresh. A new file name is a new command line.
+    let stamp = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+    let ptx_path = build_dir.join(format!("{}-{stamp}.ptx", std::process::id()));
+
+    let mut cargo = tool("CARGO", "cargo");
+    cargo.current_dir(crate_dir).env("RUSTC_BOOTSTRAP", "1").env("CARGO_ENCODED_RUSTFLAGS", RUST_FLAGS.join("\x1f"));
+    // Under `cargo clippy` a build script inherits the linter, which generates no code.
+    cargo.env_remove("RUSTC_WORKSPACE_WRAPPER");
+    cargo.args(["rustc", "--lib", "--release", "--crate-type=staticlib", "--target=nvptx64-nvidia-cuda"]);
+    cargo.args(["-Zbuild-std=core", "--target-dir"]).arg(&build_dir);
+    for setting in ["lto='fat'", "codegen-units=1", "opt-level=3", "debug=false"] {
+        cargo.arg(format!("--config=profile.release.{setting}"));
+    }
+    cargo.args(["--", "-Zcrate-attr=feature(abi_ptx, asm_experimental_arch)"]);
+    let output = run(cargo.arg(format!("--emit=asm={}", ptx_path.display())))?;
+    if !output.status.success() {
+        return Err(Error::Compile { log: String::from_utf8_lossy(&output.stderr).into_owned() });
+    }
+    let ptx = fs::read_to_string(&ptx_path).map_err(io_error(&ptx_path))?;
+    fs::remove_file(&ptx_path).map_err(io_error(&ptx_path))?;
+    Ok(finish::finish(&ptx))
+}
+
+fn check_toolchain() -> Result<(), Error> {
+    let ask = |question| {
+        run(tool("RUSTC", "rustc").arg(question))
+            .map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    };
+    let found = ask("--version")?;
+    if found.split(' ').nth(1) != Some(RUST_RELEASE) {
+        return Err(Error::WrongCompiler { found });
+    }
+    let source = match env::var_os("__CARGO_TESTS_ONLY_SRC_ROOT") {
+        Some(folder) => PathBuf::from(folder),
+        None => Path::new(&ask("--print=sysroot")?).join("lib/rustlib/src/rust/library"),
+    };
+    if source.join("core").is_dir() { Ok(()) } else { Err(Error::MissingRustSource) }
+}
+
+/// Cargo names its own programs in the environment of what it runs.
+fn tool(variable: &str, name: &str) -> Command {
+    Command::new(env::var_os(variable).unwrap_or_else(|| name.into()))
+}
+
+fn run(command: &mut Command) -> Result<Output, Error> {
+    command.output().map_err(io_error(command.get_program().as_ref()))
+}
+
+fn io_error(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    let path = path.to_owned();
+    |source| Error::Io { path, source }
+}

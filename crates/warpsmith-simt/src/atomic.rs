@@ -1,0 +1,211 @@
+//! Atomic operations on global and shared memory.
+//!
+//! They are written in PTX because `core`'s atomics lose their ordering on this target (rust-lang/rust#136480).
+
+#[cfg(target_arch = "nvptx64")]
+use core::arch::asm;
+
+use bytemuck::Pod;
+
+#[cfg(not(target_arch = "nvptx64"))]
+use crate::emulator::current;
+use crate::{Shared, SliceMut};
+
+/// A number that threads can add to atomically: `u32`, `i32`, `u64`, `i64`, `f32` or `f64`.
+pub trait AtomicNumber: sealed::Number {}
+
+/// An integer that has every atomic operation: `u32`, `i32`, `u64` or `i64`.
+pub trait AtomicInteger: AtomicNumber + sealed::Integer {}
+
+mod sealed {
+    /// Where an item lies. The instruction is chosen when the operation is inlined.
+    #[derive(Clone, Copy)]
+    pub enum Place<T> {
+        Global(*mut T),
+        Shared(u32),
+    }
+
+    pub trait Number: bytemuck::Pod {
+        fn add(place: Place<Self>, value: Self) -> Self;
+    }
+
+    pub trait Integer: Number {
+        fn min(place: Place<Self>, value: Self) -> Self;
+        fn max(place: Place<Self>, value: Self) -> Self;
+        fn or(place: Place<Self>, value: Self) -> Self;
+        fn and(place: Place<Self>, value: Self) -> Self;
+        fn compare_and_swap(place: Place<Self>, expected: Self, value: Self) -> Self;
+        fn load_acquire(item: *mut Self) -> Self;
+        fn store_release(item: *mut Self, value: Self);
+    }
+}
+
+use sealed::Place;
+
+/// The host twin of every read-modify-write.
+#[cfg(not(target_arch = "nvptx64"))]
+#[track_caller]
+fn update<T: Pod>(place: Place<T>, change: impl FnOnce(T) -> T) -> T {
+    current::give_way();
+    let apply = |bytes: &mut [u8]| {
+        let old: T = bytemuck::pod_read_unaligned(bytes);
+        let new = change(old);
+        let changed = bytes != bytemuck::bytes_of(&new);
+        bytes.copy_from_slice(bytemuck::bytes_of(&new));
+        (old, changed)
+    };
+    let (old, changed) = match place {
+        // SAFETY: the index was checked, and the emulator runs one thread at a time.
+        Place::Global(item) => apply(bytemuck::bytes_of_mut(unsafe { &mut *item })),
+        Place::Shared(address) => current::with_shared(address, size_of::<T>(), crate::emulator::Access::Atomic, apply),
+    };
+    if changed {
+        current::note_progress();
+    }
+    old
+}
+
+macro_rules! operation {
+    ($name:ident($($operand:ident),+), $class:ident, $op:literal, $suffix:literal, $operands:literal, $change:expr) => {
+        #[inline(always)]
+        #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+        fn $name(place: Place<Self>, $($operand: Self),+) -> Self {
+            twin! {
+                device => {
+                    let old;
+                    // SAFETY: the address is an item of a view, aligned as the instruction needs.
+                    unsafe {
+                        match place {
+                            Place::Global(item) => asm!(
+                                concat!("atom.relaxed.gpu.global.", $op, ".", $suffix, " {}, [{}], ", $operands, ";"),
+                                out($class) old, in(reg64) item, $(in($class) $operand,)+ options(nostack),
+                            ),
+                            Place::Shared(address) => asm!(
+                                concat!("atom.relaxed.cta.shared.", $op, ".", $suffix, " {}, [{}], ", $operands, ";"),
+                                out($class) old, in(reg32) address, $(in($class) $operand,)+ options(nostack),
+                            ),
+                        }
+                    }
+                    old
+                },
+                host => update(place, $change),
+            }
+        }
+    };
+}
+
+macro_rules! float {
+    ($type:ty, $class:ident, $suffix:literal) => {
+        impl AtomicNumber for $type {}
+        impl sealed::Number for $type {
+            operation!(add(value), $class, "add", $suffix, "{}", |old| old + value);
+        }
+    };
+}
+
+macro_rules! integer {
+    ($type:ty, $class:ident, add $add:literal, order $order:literal, bits $bits:literal) => {
+        impl AtomicNumber for $type {}
+        impl AtomicInteger for $type {}
+        impl sealed::Number for $type {
+            operation!(add(value), $class, "add", $add, "{}", |old| old.wrapping_add(value));
+        }
+        impl sealed::Integer for $type {
+            operation!(min(value), $class, "min", $order, "{}", |old| Ord::min(old, value));
+            operation!(max(value), $class, "max", $order, "{}", |old| Ord::max(old, value));
+            operation!(or(value), $class, "or", $bits, "{}", |old| old | value);
+            operation!(and(value), $class, "and", $bits, "{}", |old| old & value);
+            operation!(compare_and_swap(expected, value), $class, "cas", $bits, "{}, {}", |old| {
+                if old == expected { value } else { old }
+            });
+
+            #[inline(always)]
+            fn load_acquire(item: *mut Self) -> Self {
+                twin! {
+                    device => {
+                        let value;
+                        // SAFETY: the address is an item of a view.
+                        unsafe {
+                            asm!(
+                                concat!("ld.acquire.gpu.global.", $bits, " {}, [{}];"),
+                                out($class) value, in(reg64) item, options(nostack),
+                            );
+                        }
+                        value
+                    },
+                    host => update(Place::Global(item), |old| old),
+                }
+            }
+
+            #[inline(always)]
+            fn store_release(item: *mut Self, value: Self) {
+                twin! {
+                    // SAFETY: the address is an item of a view.
+                    device => unsafe {
+                        asm!(
+                            concat!("st.release.gpu.global.", $bits, " [{}], {};"),
+                            in(reg64) item, in($class) value, options(nostack),
+                        );
+                    },
+                    host => {
+                        update(Place::Global(item), |_| value);
+                    },
+                }
+            }
+        }
+    };
+}
+
+float!(f32, reg32, "f32");
+float!(f64, reg64, "f64");
+integer!(u32, reg32, add "u32", order "u32", bits "b32");
+integer!(i32, reg32, add "s32", order "s32", bits "b32");
+integer!(u64, reg64, add "u64", order "u64", bits "b64");
+integer!(i64, reg64, add "u64", order "s64", bits "b64");
+
+macro_rules! methods {
+    ($view:ty, $place:ident, $locate:ident) => {
+        /// Each of these returns the item's earlier value, and orders no other access.
+        impl<T: Pod> $view {
+            methods!(@ $place, $locate, "Adds `value` to the item.", atomic_add(value), AtomicNumber, Number::add);
+            methods!(@ $place, $locate, "Lowers the item to `value`.", atomic_min(value), AtomicInteger, Integer::min);
+            methods!(@ $place, $locate, "Raises the item to `value`.", atomic_max(value), AtomicInteger, Integer::max);
+            methods!(@ $place, $locate, "Sets the bits of `value`.", atomic_or(value), AtomicInteger, Integer::or);
+            methods!(@ $place, $locate, "Keeps the bits of `value`.", atomic_and(value), AtomicInteger, Integer::and);
+            methods!(
+                @ $place, $locate, "Writes `value` if the item is `expected`.",
+                compare_and_swap(expected, value), AtomicInteger, Integer::compare_and_swap
+            );
+        }
+    };
+    (@ $place:ident, $locate:ident, $doc:literal, $name:ident($($operand:ident),+), $bound:ident, $trait:ident::$op:ident) => {
+        #[doc = $doc]
+        #[inline(always)]
+        #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+        pub fn $name(self, index: usize, $($operand: T),+) -> T
+        where
+            T: $bound,
+        {
+            <T as sealed::$trait>::$op(Place::$place(self.$locate(index)), $($operand),+)
+        }
+    };
+}
+
+methods!(SliceMut<'_, T>, Global, item);
+methods!(Shared<T>, Shared, address);
+
+impl<T: AtomicInteger> SliceMut<'_, T> {
+    /// Reads an item that another block may be writing. What that block wrote before its release is then visible.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn load_acquire(self, index: usize) -> T {
+        T::load_acquire(self.item(index))
+    }
+
+    /// Writes an item that another block may be waiting for, after all of this thread's earlier writes.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn store_release(self, index: usize, value: T) {
+        T::store_release(self.item(index), value);
+    }
+}

@@ -1,0 +1,131 @@
+//! Views of the device's main memory, which kernels take as arguments.
+
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use bytemuck::Pod;
+
+#[cfg(not(target_arch = "nvptx64"))]
+use crate::emulator::current;
+
+/// Items that a kernel reads, and that nothing writes while it runs.
+#[repr(C)]
+#[derive(Debug)]
+pub struct Slice<'a, T> {
+    start: *const T,
+    len: usize,
+    borrow: PhantomData<&'a [T]>,
+}
+
+/// Items that a kernel reads and writes. Every thread holds a copy, so the kernel keeps its threads' writes apart.
+#[repr(C)]
+#[derive(Debug)]
+pub struct SliceMut<'a, T> {
+    start: *mut T,
+    len: usize,
+    borrow: PhantomData<&'a mut [T]>,
+}
+
+macro_rules! view {
+    ($view:ident) => {
+        impl<T> Clone for $view<'_, T> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T> Copy for $view<'_, T> {}
+
+        impl<'a, T: Pod> $view<'a, T> {
+            /// A view of `len` items at a device address.
+            ///
+            /// # Safety
+            /// - The items are aligned, and stay allocated for `'a` on the device that the view is used on.
+            /// - No other view writes them during a launch that uses this one.
+            pub unsafe fn from_raw(address: u64, len: usize) -> Self {
+                Self { start: address as _, len, borrow: PhantomData }
+            }
+
+            /// The device address of the first item.
+            #[inline(always)]
+            pub fn address(self) -> u64 {
+                self.start as u64
+            }
+
+            /// The number of items.
+            #[inline(always)]
+            pub fn len(self) -> usize {
+                self.len
+            }
+
+            /// Whether there are no items.
+            #[inline(always)]
+            pub fn is_empty(self) -> bool {
+                self.len == 0
+            }
+
+            /// The items in `range`.
+            ///
+            /// # Panics
+            /// On the host, if the range does not lie inside the view.
+            #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+            pub fn range(self, range: Range<usize>) -> Self {
+                #[cfg(not(target_arch = "nvptx64"))]
+                assert!(range.start <= range.end && range.end <= self.len, "{range:?} is outside 0..{}", self.len);
+                Self { start: self.start.wrapping_add(range.start), len: range.end - range.start, ..self }
+            }
+
+            /// The item at `index`. Only kernels call this.
+            #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+            pub fn load(self, index: usize) -> T {
+                // SAFETY: the emulator has checked the index; on the device it is the kernel's duty.
+                unsafe { self.item(index).read() }
+            }
+
+            #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+            pub(crate) fn item(self, index: usize) -> *mut T {
+                #[cfg(not(target_arch = "nvptx64"))]
+                current::check_index("global", index, self.len);
+                self.start.wrapping_add(index) as *mut T
+            }
+        }
+    };
+}
+
+view!(Slice);
+view!(SliceMut);
+
+#[cfg(not(target_arch = "nvptx64"))]
+impl<'a, T: Pod> Slice<'a, T> {
+    /// A view of host memory, for [`emulator::run`](crate::emulator::run).
+    pub fn of(items: &'a [T]) -> Self {
+        Self { start: items.as_ptr(), len: items.len(), borrow: PhantomData }
+    }
+}
+
+impl<'a, T: Pod> SliceMut<'a, T> {
+    /// A view of host memory, for [`emulator::run`](crate::emulator::run).
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub fn of(items: &'a mut [T]) -> Self {
+        Self { start: items.as_mut_ptr(), len: items.len(), borrow: PhantomData }
+    }
+
+    /// The same items, for reading only.
+    #[inline(always)]
+    pub fn read_only(self) -> Slice<'a, T> {
+        Slice { start: self.start, len: self.len, borrow: PhantomData }
+    }
+
+    /// Writes the item at `index`. Only kernels call this.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn store(self, index: usize, value: T) {
+        // SAFETY: the emulator has checked the index; on the device it is the kernel's duty.
+        unsafe { self.item(index).write(value) };
+        #[cfg(not(target_arch = "nvptx64"))]
+        current::note_progress();
+    }
+}

@@ -1,0 +1,72 @@
+//! Thread, warp and block operations for GPU kernels written in Rust.
+//!
+//! Compiled for `nvptx64`, each operation is a PTX instruction. Compiled for the host, it is a call into the
+//! [`emulator`], so the same kernel runs under `cargo test` and in a debugger.
+//!
+//! ```
+//! use warpsmith_simt::{Slice, SliceMut, emulator, kernel, module, thread};
+//!
+//! module!("PTX from warpsmith-build goes here");
+//!
+//! kernel! {
+//!     /// Doubles each item.
+//!     pub fn double(input: Slice<u32>, output: SliceMut<u32>) [max_threads = 256] {
+//!         let index = thread::index_1d();
+//!         if index < input.len() {
+//!             output.store(index, 2 * input.load(index));
+//!         }
+//!     }
+//! }
+//!
+//! # fn main() -> Result<(), emulator::Fault> {
+//! let mut output = [0; 3];
+//! let call = double(Slice::of(&[1, 2, 3]), SliceMut::of(&mut output));
+//! emulator::run(call, emulator::Shape { blocks: 1, threads: 32, shared_bytes: 0 }, 7)?;
+//! assert_eq!(output, [2, 4, 6]);
+//! # Ok(()) }
+//! ```
+//!
+//! The GPU checks no index; the emulator checks all of them. Grids and blocks have one dimension.
+
+#![cfg_attr(target_arch = "nvptx64", no_std)]
+#![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
+#![cfg_attr(target_arch = "nvptx64", feature(abi_unadjusted, asm_experimental_arch, link_llvm_intrinsics))]
+
+/// Chooses between an operation's device form and its host twin, which are written side by side.
+macro_rules! twin {
+    (device => $device:expr, host => $host:expr $(,)?) => {{
+        #[cfg(target_arch = "nvptx64")]
+        let result = $device;
+        #[cfg(not(target_arch = "nvptx64"))]
+        let result = $host;
+        result
+    }};
+}
+
+mod atomic;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod emulator;
+mod global;
+mod kernel;
+#[cfg(target_arch = "nvptx64")]
+mod nvvm;
+mod shared;
+pub mod thread;
+pub mod warp;
+
+pub use atomic::{AtomicInteger, AtomicNumber};
+pub use global::{Slice, SliceMut};
+#[cfg(not(target_arch = "nvptx64"))]
+pub use kernel::{Argument, Call, Kernel, Span};
+pub use shared::{Shared, SharedMemory};
+
+#[doc(hidden)]
+#[cfg(not(target_arch = "nvptx64"))]
+pub use kernel::Bound;
+
+#[cfg(target_arch = "nvptx64")]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    // SAFETY: `trap` ends the kernel and does not return.
+    unsafe { core::arch::asm!("trap;", options(noreturn)) }
+}

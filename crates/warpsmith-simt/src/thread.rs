@@ -1,0 +1,49 @@
+//! Where a thread is in its block and grid, and the block's barrier.
+
+#[cfg(not(target_arch = "nvptx64"))]
+use crate::emulator::current;
+#[cfg(target_arch = "nvptx64")]
+use crate::nvvm;
+
+/// This thread's index in its block.
+#[inline(always)]
+pub fn thread_idx_x() -> u32 {
+    twin!(device => nvvm::thread_index(), host => current::place().thread)
+}
+
+/// The number of threads in a block.
+#[inline(always)]
+pub fn block_dim_x() -> u32 {
+    twin!(device => nvvm::block_size(), host => current::place().shape.threads)
+}
+
+/// This block's index in the grid. Blocks start in no promised order.
+#[inline(always)]
+pub fn block_idx_x() -> u32 {
+    twin!(device => nvvm::block_index(), host => current::place().block)
+}
+
+/// The number of blocks in the grid.
+#[inline(always)]
+pub fn grid_dim_x() -> u32 {
+    twin!(device => nvvm::grid_size(), host => current::place().shape.blocks)
+}
+
+/// This thread's index in the whole grid.
+#[inline(always)]
+pub fn index_1d() -> usize {
+    block_idx_x() as usize * block_dim_x() as usize + thread_idx_x() as usize
+}
+
+/// The number of threads in the whole grid.
+#[inline(always)]
+pub fn num_threads_1d() -> usize {
+    grid_dim_x() as usize * block_dim_x() as usize
+}
+
+/// Waits for the whole block, and orders its memory accesses. Every thread of the block must reach this same call.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub fn sync_threads() {
+    twin!(device => nvvm::sync_block(0), host => current::sync_block())
+}

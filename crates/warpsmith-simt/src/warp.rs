@@ -1,0 +1,112 @@
+//! Exchanges between the 32 threads of a warp.
+//!
+//! Every thread of the warp must reach the same call, and each gets a valid result. In a block's last, partial warp
+//! that means the threads there are; a value shuffled from a lane that does not exist is arbitrary.
+
+use bytemuck::Pod;
+
+#[cfg(not(target_arch = "nvptx64"))]
+use crate::emulator::current;
+#[cfg(target_arch = "nvptx64")]
+use crate::nvvm;
+use crate::thread;
+
+/// Threads in a warp.
+pub const SIZE: u32 = 32;
+
+#[cfg(target_arch = "nvptx64")]
+const ALL_LANES: u32 = u32::MAX;
+
+/// This thread's index in its warp.
+#[inline(always)]
+pub fn lane_id() -> u32 {
+    thread::thread_idx_x() % SIZE
+}
+
+/// This warp's index in its block.
+#[inline(always)]
+pub fn warp_id() -> u32 {
+    thread::thread_idx_x() / SIZE
+}
+
+/// Waits for the warp, and orders its memory accesses. Shuffles and votes wait too, but order nothing.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub fn sync_warp() {
+    twin!(device => nvvm::sync_warp(ALL_LANES), host => current::sync_warp())
+}
+
+macro_rules! shuffle {
+    ($(#[$doc:meta])* $name:ident($operand:ident), clamp $clamp:literal, |$own:ident| $source:expr) => {
+        $(#[$doc])*
+        #[inline(always)]
+        #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+        pub fn $name<T: Pod>(mut value: T, $operand: u32) -> T {
+            const { assert!(size_of::<T>().is_multiple_of(4), "a shuffled type is made of whole 32-bit words") };
+            let $operand = $operand % SIZE;
+            let words = (&raw mut value).cast::<u32>();
+            for index in 0..size_of::<T>() / 4 {
+                // SAFETY: the word lies inside `value`, and a `Pod` may be read and written as any bytes.
+                let word = unsafe { words.add(index).read_unaligned() };
+                let word = twin! {
+                    device => nvvm::$name(ALL_LANES, word, $operand, $clamp),
+                    host => {
+                        let $own = lane_id();
+                        current::exchange("shuffle", word).of($source)
+                    },
+                };
+                // SAFETY: as above.
+                unsafe { words.add(index).write_unaligned(word) };
+            }
+            value
+        }
+    };
+}
+
+shuffle! {
+    /// The value held by `lane`.
+    shuffle_idx(lane), clamp 31, |_own| lane
+}
+shuffle! {
+    /// The value held `delta` lanes lower, or this lane's own where there is none.
+    shuffle_up(delta), clamp 0, |own| own.checked_sub(delta).unwrap_or(own)
+}
+shuffle! {
+    /// The value held `delta` lanes higher, or this lane's own where there is none.
+    shuffle_down(delta), clamp 31, |own| if own + delta < SIZE { own + delta } else { own }
+}
+shuffle! {
+    /// The value held by the lane whose index differs from this one's in the bits of `flip`.
+    shuffle_xor(flip), clamp 31, |own| own ^ flip
+}
+
+/// One bit for each lane, set where that lane voted yes.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub fn ballot(vote: bool) -> u32 {
+    twin! {
+        device => nvvm::ballot(ALL_LANES, vote),
+        host => current::exchange("vote", u32::from(vote) << lane_id()).sum(),
+    }
+}
+
+/// Whether any lane voted yes.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub fn any(vote: bool) -> bool {
+    ballot(vote) != 0
+}
+
+/// Whether every lane voted yes.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub fn all(vote: bool) -> bool {
+    !any(!vote)
+}
+
+/// The wrapping sum of all lanes' values.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub fn sum(value: u32) -> u32 {
+    twin!(device => nvvm::sum(value, ALL_LANES), host => current::exchange("sum", value).sum())
+}

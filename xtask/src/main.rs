@@ -1,0 +1,30 @@
+//! The workspace's chores: `cargo xtask --help`.
+
+mod bundle;
+mod ptx;
+
+use std::path::Path;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Chore {
+    /// Compile each crate in kernels-rs/ to the PTX that is checked in beside it
+    Ptx {
+        /// Write nothing; fail if the PTX is stale, ptxas refuses it, or a kernel uses local memory
+        #[arg(long)]
+        check: bool,
+    },
+    /// Gather the command line, tests and benchmarks in bundle/, for a machine with a GPU and no Rust
+    Bundle,
+}
+
+fn main() -> anyhow::Result<()> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
+    match Chore::parse() {
+        Chore::Ptx { check: false } => ptx::write(&root),
+        Chore::Ptx { check: true } => ptx::check(&root),
+        Chore::Bundle => bundle::gather(&root),
+    }
+}
