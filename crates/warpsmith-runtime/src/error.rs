@@ -1,0 +1,53 @@
+//! What can go wrong on the way to and from a device.
+
+use warpsmith_simt::emulator::Fault;
+
+/// A result whose error is the runtime's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure of the runtime. After any but [`Driver`](Self::Driver) the device is still usable.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what the variants and fields are")]
+pub enum Error {
+    #[error("no NVIDIA driver is installed")]
+    NoDriver,
+
+    #[error("the NVIDIA driver is for CUDA {major}.{minor}, and 12.0 or later is needed")]
+    OldDriver { major: u32, minor: u32 },
+
+    #[error("the NVIDIA driver finds no GPU")]
+    NoDevice,
+
+    #[error("there is no GPU {ordinal}; the driver finds {count}, numbered from 0")]
+    NoSuchDevice { ordinal: usize, count: usize },
+
+    #[error("{name} has compute capability {major}.{minor}, and 8.0 or later is needed")]
+    OldDevice { name: String, major: u32, minor: u32 },
+
+    /// `free` is what the budget leaves, if that is less than what the device has.
+    #[error("out of device memory: {asked} bytes asked for, {free} free")]
+    OutOfMemory { asked: u128, free: usize },
+
+    #[error("the scratch arena is too small: {asked} bytes asked for, {free} free")]
+    ScratchOverflow { asked: u128, free: usize },
+
+    #[error("cannot copy {from} items to a place for {to}")]
+    LengthMismatch { from: usize, to: usize },
+
+    #[error("a buffer or event belongs to another device")]
+    OtherDevice,
+
+    #[error("cannot launch `{kernel}` with {asked} {what}; the range is {least} to {most}")]
+    LaunchShape { kernel: &'static str, what: &'static str, asked: usize, least: usize, most: usize },
+
+    #[error("the driver refuses the PTX of `{kernel}`: {log}")]
+    Ptx { kernel: &'static str, log: String },
+
+    #[error("{call} failed: {message}")]
+    Driver { call: &'static str, message: String },
+
+    /// The emulator caught a kernel's mistake.
+    #[error(transparent)]
+    Fault(Box<Fault>),
+}

@@ -1,0 +1,45 @@
+//! The host's side of GPU computing: devices, streams, memory and typed launches.
+//!
+//! Everything here works alike on a CUDA device and on [`Device::emulated`], so a program's real host code can be
+//! tested with no GPU.
+//!
+//! ```
+//! use warpsmith_runtime::{Device, Launch, Workload};
+//! use warpsmith_simt::{SliceMut, kernel, module, thread};
+//!
+//! module!("PTX from warpsmith-build goes here");
+//!
+//! kernel! {
+//!     fn square(items: SliceMut<u32>) [max_threads = 1024] {
+//!         for index in (thread::index_1d()..items.len()).step_by(thread::num_threads_1d()) {
+//!             items.store(index, items.load(index).pow(2));
+//!         }
+//!     }
+//! }
+//!
+//! # fn main() -> warpsmith_runtime::Result<()> {
+//! let device = Device::emulated(1); // or `Device::best()?`
+//! let stream = device.stream();
+//! let mut items = stream.upload(&[1, 2, 3])?;
+//! let threads = device.tuning(Workload::Streaming).block_threads;
+//! stream.launch(Launch::resident(items.len(), threads), square(items.view_mut()))?;
+//! assert_eq!(items.to_vec()?, [1, 4, 9]);
+//! # Ok(()) }
+//! ```
+
+mod device;
+mod driver;
+mod error;
+mod info;
+mod launch;
+mod memory;
+mod stream;
+mod tuning;
+
+pub use device::Device;
+pub use error::{Error, Result};
+pub use info::DeviceInfo;
+pub use launch::Launch;
+pub use memory::{Arena, Buffer, MemoryStats, Scratch};
+pub use stream::{Event, Stream};
+pub use tuning::{Family, Tuning, Workload};

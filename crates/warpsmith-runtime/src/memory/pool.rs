@@ -1,0 +1,176 @@
+//! Keeps freed device memory for reuse, and keeps work on each block in order across streams.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use warpsmith_simt::Span;
+
+use super::ALIGNMENT;
+use crate::driver::{Driver, StreamId};
+use crate::{Error, Result};
+
+/// What a device's memory manager holds. Sizes are in bytes, as rounded up by the pool.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct MemoryStats {
+    /// Held by live buffers.
+    pub in_use: usize,
+    /// The most that was ever in use.
+    pub peak: usize,
+    /// Taken from the driver: what is in use, and what is kept for reuse.
+    pub reserved: usize,
+    /// Buffers handed out so far.
+    pub allocations: u64,
+    /// How many of those had to ask the driver.
+    pub driver_allocations: u64,
+}
+
+/// A set of streams, one bit each.
+type Streams = u32;
+
+/// One allocation of the driver's. Its history outlives each buffer, so reuse is ordered like any other use.
+struct Block {
+    bytes: usize,
+    writer: Option<StreamId>,
+    /// Streams that are known to run after the last write.
+    after_write: Streams,
+    /// Streams that have used the block since the last write, that one included.
+    users: Streams,
+}
+
+#[derive(Default)]
+pub(crate) struct Pool {
+    pub budget: Option<usize>,
+    pub stats: MemoryStats,
+    blocks: BTreeMap<u64, Block>,
+    /// Addresses of unused blocks, by size.
+    spare: BTreeMap<usize, Vec<u64>>,
+}
+
+/// Sizes are rounded up by at most a sixteenth, so that nearly equal requests share blocks.
+fn size_class(bytes: u128) -> u128 {
+    let step = (1 << bytes.max(1).ilog2().saturating_sub(4)).max(ALIGNMENT as u128);
+    bytes.max(1).next_multiple_of(step)
+}
+
+impl Pool {
+    pub fn take(&mut self, driver: &dyn Driver, stream: StreamId, asked: u128) -> Result<u64> {
+        let bytes = usize::try_from(size_class(asked)).unwrap_or(usize::MAX);
+        let address = match self.take_spare(stream, bytes) {
+            Some(address) => address,
+            None => self.reserve(driver, bytes, asked)?,
+        };
+        self.stats.allocations += 1;
+        self.stats.in_use += bytes;
+        self.stats.peak = self.stats.peak.max(self.stats.in_use);
+        driver.mark_fresh(address);
+        Ok(address)
+    }
+
+    /// Prefers a block that no other stream has used, since that one needs no waiting.
+    fn take_spare(&mut self, stream: StreamId, bytes: usize) -> Option<u64> {
+        let spare = self.spare.get_mut(&bytes)?;
+        let own = spare.iter().rposition(|address| self.blocks[address].users & !stream.bit() == 0);
+        Some(spare.swap_remove(own.or(spare.len().checked_sub(1))?))
+    }
+
+    fn reserve(&mut self, driver: &dyn Driver, bytes: usize, asked: u128) -> Result<u64> {
+        let mut address = self.ask_driver(driver, bytes)?;
+        if address.is_none() {
+            self.trim(driver)?;
+            address = self.ask_driver(driver, bytes)?;
+        }
+        let Some(address) = address else {
+            return Err(Error::OutOfMemory { asked, free: driver.free_bytes()?.min(self.budget_left()) });
+        };
+        self.blocks.insert(address, Block { bytes, writer: None, after_write: 0, users: 0 });
+        self.stats.reserved += bytes;
+        self.stats.driver_allocations += 1;
+        Ok(address)
+    }
+
+    fn ask_driver(&self, driver: &dyn Driver, bytes: usize) -> Result<Option<u64>> {
+        if bytes > self.budget_left() { Ok(None) } else { driver.alloc(bytes) }
+    }
+
+    fn budget_left(&self) -> usize {
+        self.budget.unwrap_or(isize::MAX as usize).saturating_sub(self.stats.reserved)
+    }
+
+    pub fn give_back(&mut self, address: u64) {
+        let bytes = self.blocks[&address].bytes;
+        self.stats.in_use -= bytes;
+        self.spare.entry(bytes).or_default().push(address);
+    }
+
+    pub fn trim(&mut self, driver: &dyn Driver) -> Result<()> {
+        for address in std::mem::take(&mut self.spare).into_values().flatten() {
+            let Some(block) = self.blocks.remove(&address) else { continue };
+            self.stats.reserved -= block.bytes;
+            members(block.users).try_for_each(|stream| driver.synchronize(stream))?;
+            // SAFETY: no buffer holds the block, and the work that used it is done.
+            unsafe { driver.free(address)? };
+        }
+        Ok(())
+    }
+
+    /// Notes that `stream` is about to use `span`, and makes it wait for work elsewhere that must come first.
+    pub fn claim(&mut self, driver: &dyn Driver, stream: StreamId, span: Span) -> Result<()> {
+        let (start, block) = self.blocks.range_mut(..=span.address).next_back().ok_or(Error::OtherDevice)?;
+        if span.address - start + span.bytes as u64 > block.bytes as u64 {
+            return Err(Error::OtherDevice);
+        }
+        members(block.use_on(stream, span.written)).try_for_each(|earlier| driver.order(earlier, stream))
+    }
+}
+
+impl Block {
+    /// Records a use, and returns the other streams whose queued work it must follow.
+    fn use_on(&mut self, stream: StreamId, written: bool) -> Streams {
+        let earlier = match self.writer {
+            _ if written => self.users,
+            Some(writer) if self.after_write & stream.bit() == 0 => writer.bit(),
+            _ => 0,
+        };
+        if written {
+            (self.writer, self.after_write, self.users) = (Some(stream), 0, 0);
+        }
+        self.after_write |= stream.bit();
+        self.users |= stream.bit();
+        earlier & !stream.bit()
+    }
+}
+
+fn members(streams: Streams) -> impl Iterator<Item = StreamId> {
+    (0..crate::Device::STREAMS).map(StreamId).filter(move |stream| streams & stream.bit() != 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn size_classes_are_aligned_and_waste_little() {
+        for bytes in (0..40).flat_map(|power| [(1u128 << power) - 1, 1 << power, (1 << power) + 1, 3 << power]) {
+            let class = size_class(bytes);
+            assert!(class.is_multiple_of(256) && class >= bytes.max(1) && class - bytes <= (bytes / 16).max(256));
+        }
+    }
+
+    #[test]
+    fn reads_wait_for_the_writer_once_and_writes_wait_for_everyone() {
+        let mut block = Block { bytes: 256, writer: None, after_write: 0, users: 0 };
+        let steps = [
+            (0, true, 0),
+            (0, false, 0),
+            (1, false, 0b1),
+            (1, false, 0),
+            (2, false, 0b1),
+            (1, true, 0b101),
+            (0, false, 0b10),
+        ];
+        for (stream, written, waits_for) in steps {
+            assert_eq!(block.use_on(StreamId(stream), written), waits_for, "stream {stream}, written {written}");
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Launch parameters as a pure function of the device.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::DeviceInfo;
+
+/// A generation of chips that share their tuning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Family {
+    /// H100 and H200.
+    Hopper,
+    /// B200 and its relatives.
+    BlackwellDataCentre,
+    /// The RTX 50 series and its relatives.
+    BlackwellConsumer,
+    /// Anything else from compute capability 8.0 on.
+    Generic,
+}
+
+/// A class of kernels that are limited by the same thing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Workload {
+    /// Reads and writes main memory, with little work on each item.
+    Streaming,
+    /// Keeps a large table in shared memory, which leaves room for few blocks, so they should be large.
+    SharedTable,
+}
+
+impl Workload {
+    /// Every class.
+    pub const ALL: &[Self] = &[Self::Streaming, Self::SharedTable];
+}
+
+/// How to launch one class of kernels on one device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// Threads in a block.
+    pub block_threads: u32,
+    /// Items that a thread takes of each tile.
+    pub items_per_thread: u32,
+    /// The shared memory that a block should keep within.
+    pub shared_bytes: u32,
+    /// Whether these figures were chosen by measuring on such a chip, or are a first guess.
+    pub measured: bool,
+}
+
+impl Tuning {
+    /// The entry for `workload` on `device`, within that device's limits.
+    pub fn of(device: &DeviceInfo, workload: Workload) -> Self {
+        use Family::{BlackwellConsumer, BlackwellDataCentre, Generic, Hopper};
+        let (block_threads, items_per_thread, shared_kib, measured) = match (workload, device.family()) {
+            (Workload::Streaming, Hopper | Generic) => (256, 4, 48, false),
+            (Workload::Streaming, BlackwellDataCentre | BlackwellConsumer) => (512, 4, 48, false),
+            (Workload::SharedTable, Hopper) => (896, 16, 227, false),
+            (Workload::SharedTable, BlackwellDataCentre) => (896, 16, 227, false),
+            (Workload::SharedTable, BlackwellConsumer | Generic) => (512, 8, 99, false),
+        };
+        Self {
+            block_threads: device.max_block_threads.min(block_threads),
+            items_per_thread,
+            shared_bytes: device.max_shared_bytes.min(shared_kib << 10),
+            measured,
+        }
+    }
+}
+
+impl fmt::Display for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Hopper => "Hopper",
+            Self::BlackwellDataCentre => "Blackwell data-centre",
+            Self::BlackwellConsumer => "Blackwell consumer",
+            Self::Generic => "generic",
+        })
+    }
+}
+
+impl fmt::Display for Workload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Streaming => "streaming",
+            Self::SharedTable => "shared-table",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_chip_gets_its_familys_entry_within_its_limits() {
+        let chips = [
+            ((8, 0), 163, Family::Generic, 256),
+            ((8, 9), 99, Family::Generic, 256),
+            ((9, 0), 227, Family::Hopper, 256),
+            ((10, 0), 227, Family::BlackwellDataCentre, 512),
+            ((10, 3), 100, Family::BlackwellDataCentre, 512),
+            ((12, 0), 99, Family::BlackwellConsumer, 512),
+            ((13, 0), 99, Family::Generic, 256),
+        ];
+        for (compute_capability, shared_kib, family, streaming_threads) in chips {
+            let device =
+                DeviceInfo { compute_capability, max_shared_bytes: shared_kib << 10, ..DeviceInfo::emulator() };
+            assert_eq!(device.family(), family);
+            assert_eq!(Tuning::of(&device, Workload::Streaming).block_threads, streaming_threads);
+            for &workload in Workload::ALL {
+                let tuning = Tuning::of(&device, workload);
+                assert!(tuning.shared_bytes <= device.max_shared_bytes && tuning.block_threads.is_multiple_of(32));
+                assert!(!tuning.measured || family == Family::Hopper, "only Hopper has been run");
+            }
+        }
+    }
+}
