@@ -103,3 +103,21 @@ pub(crate) enum Role {
     /// Metadata in which previews and compressed streams are at home too, such as EXIF.
     MetadataWithFiles,
 }
+
+#[cfg(any(test, feature = "internals"))]
+impl Surface {
+    /// A picture of 8-bit grey, grey and alpha, RGB or RGBA pixels, by the number of `channels`.
+    pub fn picture(width: u32, height: u32, channels: usize, bytes: Vec<u8>) -> Self {
+        assert_eq!(bytes.len(), width as usize * height as usize * channels);
+        let picture = Picture {
+            pixels: Grid::packed(0, width, height, channels),
+            colour: if channels < 3 { Colour::Grey(0) } else { Colour::Rgb([0, 1, 2]) },
+            alpha: channels.is_multiple_of(2).then_some(channels - 1),
+            depth: 8,
+            high_byte: None,
+            indices: None,
+            stored: Grid::packed(0, width * channels as u32, height, 1),
+        };
+        Self { bytes, samples: Samples::Picture(picture) }
+    }
+}

@@ -94,13 +94,13 @@ pub(super) fn zlib(tape: &mut Tape, start: usize, output: &mut Output) -> Option
     let data = start + header.len();
     let opening = Opening::at(tape, data)?;
     let trust = if opening == Opening::Fixed { Trust::Doubtful } else { Trust::Vouched };
-    let mut adler = adler2::Adler32::new();
-    let mut decoded = codec::inflate(tape, data..usize::MAX, trust, output, |bytes| adler.write_slice(bytes));
+    let mut adler = simd_adler32::Adler32::new();
+    let mut decoded = codec::inflate(tape, data..usize::MAX, trust, output, |bytes| adler.write(bytes));
     let opening_bits = opening.evidence(tape, data, &decoded);
     let mut evidence = evidence::of_bytes(&header).min(HEADER_BITS) + opening_bits;
     if decoded.stop == Stop::End {
         match tape.be::<4>(decoded.end) {
-            Some(stated) if stated == adler.checksum() as usize => evidence += evidence::of_value(stated),
+            Some(stated) if stated == adler.finish() as usize => evidence += evidence::of_value(stated),
             Some(_) => decoded.stop = Stop::WrongChecksum,
             None => decoded.stop = Stop::CutOff,
         }

@@ -26,7 +26,7 @@ mod zip;
 
 pub(crate) use signatures::{SIGNATURES, Signature};
 pub(crate) use tape::Tape;
-pub(crate) use unpack::{Member, Unpacked, unpack};
+pub(crate) use unpack::{Member, unpack};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Format {

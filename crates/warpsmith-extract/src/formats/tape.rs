@@ -38,6 +38,11 @@ impl<'a> Tape<'a> {
         self.reach
     }
 
+    /// How many bytes have had to be produced so far.
+    pub fn produced(&self) -> usize {
+        self.buffer.len()
+    }
+
     /// Exactly `count` bytes at `start`, or nothing if the tape ends before that.
     pub fn get(&mut self, start: usize, count: usize) -> Option<&[u8]> {
         let end = start.saturating_add(count);

@@ -10,6 +10,8 @@ const MOST_WARNINGS: usize = 20;
 pub(crate) struct Unpacked {
     pub members: Vec<Member>,
     pub warnings: Vec<String>,
+    /// Why nothing was unpacked, if the file is a compression bomb.
+    pub refusal: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -20,7 +22,7 @@ pub(crate) struct Member {
 }
 
 /// The contents of `file`, at most `budget` bytes in all. A member that does not fit is left out whole, a damaged one
-/// is given as far as it decodes, and a compression bomb gives nothing; each with a warning.
+/// is given as far as it decodes, each with a warning; a compression bomb gives nothing but a refusal.
 pub(crate) fn unpack(format: Format, file: &[u8], budget: u64) -> Unpacked {
     let tape = &mut Tape::of(file);
     let output = Output::keeping(file.len(), budget);
@@ -72,7 +74,7 @@ impl Collector {
         let bytes = self.output.take();
         if stop.is_bomb() {
             self.unpacked.members.clear();
-            self.unpacked.warnings.extend(stop.damage());
+            self.unpacked.refusal = stop.damage();
             return false;
         }
         if let Some(damage) = stop.damage() {

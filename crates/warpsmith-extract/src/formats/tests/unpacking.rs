@@ -70,6 +70,7 @@ fn bombs_are_named_and_give_nothing() {
         let parsed = parse(format, &mut Tape::of(&file)).unwrap();
         assert_eq!(parsed.damage.as_deref(), Some(WORDS), "{format:?}");
         assert!(format != Format::Zip || parsed.length == file.len());
-        check(format, &file[..parsed.length], AMPLE, &[], Some(WORDS));
+        let unpacked = unpack(format, &file[..parsed.length], AMPLE);
+        assert_eq!((unpacked.members, unpacked.refusal.as_deref()), (Vec::new(), Some(WORDS)));
     }
 }

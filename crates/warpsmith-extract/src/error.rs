@@ -1,0 +1,54 @@
+//! Why a file could not be searched.
+
+use crate::carrier::DecodeError;
+use crate::{LayoutError, limits};
+
+/// Why a file could not be searched or read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The file has no bytes.
+    #[error("the file is empty")]
+    Empty,
+    /// The file is over a stated limit, or is a compression bomb.
+    #[error("{0}")]
+    OverLimit(String),
+    /// The file is of a known type, but no sample of it can be read.
+    #[error("{0}")]
+    Damaged(String),
+    /// The layout does not fit the file.
+    #[error(transparent)]
+    Layout(#[from] LayoutError),
+    /// The bit offset lies beyond the stream.
+    #[error("the offset {offset} is past the end of the stream, which has {bits} bits")]
+    Offset {
+        /// The offset asked for.
+        offset: u64,
+        /// The stream's length.
+        bits: u64,
+    },
+    /// The GPU that was asked for is missing or failed.
+    #[error(transparent)]
+    Device(#[from] warpsmith_runtime::Error),
+}
+
+impl Error {
+    pub(crate) fn check_size(file: &[u8]) -> Result<(), Self> {
+        match file.len() as u64 {
+            0 => Err(Self::Empty),
+            size if size > limits::FILE_BYTES => {
+                Err(Self::OverLimit(format!("the file is over the limit of {} GiB", limits::FILE_BYTES >> 30)))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl From<DecodeError> for Error {
+    fn from(error: DecodeError) -> Self {
+        match error {
+            DecodeError::OverLimit { .. } => Self::OverLimit(error.to_string()),
+            DecodeError::Damaged { .. } => Self::Damaged(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! What a search gives back. Serialised, it is the JSON of `warpsmith extract --json`.
+
+use serde::Serialize;
+
+use crate::Layout;
+
+/// The result of searching one file.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The file's type, told by its content: `png`, `wav`, `zip`, `text`, or `data` if it is none that is known.
+    pub format: &'static str,
+    /// Best first.
+    pub findings: Vec<Finding>,
+    /// Damage that was read past, and what was not examined.
+    pub warnings: Vec<String>,
+    /// Ordinary metadata, which is no finding.
+    pub metadata: Vec<Metadata>,
+    /// For each colour channel of an 8-bit picture. A hint at payloads that have no signature, never a finding.
+    pub embedding_rates: Vec<EmbeddingRate>,
+    /// False if a limit kept some of the file from being searched; a warning then says which.
+    pub complete: bool,
+    /// What was searched, and how long it took.
+    pub stats: Stats,
+}
+
+/// A payload.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The layout that reads it out of its carrier: the file searched, or else `parent` or `member`.
+    pub layout: Layout,
+    /// Where it starts in that layout's stream.
+    pub bit_offset: u64,
+    /// Its size in bytes.
+    pub length: usize,
+    /// A file format such as `png` or `zip`, or `text`, `flag`, `utf-16`, `base64`, `base32`, `hex` or `data`.
+    pub format: &'static str,
+    /// How unlikely it is by chance, in bits.
+    pub evidence_bits: f64,
+    /// Of its bytes, in hex.
+    pub sha256: String,
+    /// The start of its text, or a few words on its contents. It may hold any character of the payload.
+    pub preview: String,
+    /// The flags, and matches of the user's pattern, in its text.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<String>,
+    /// The hiding tool whose framing it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<&'static str>,
+    /// What is wrong with it, if it is a partial or broken file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub damage: Option<String>,
+    /// Where it lies, in words, if that is not in samples: `after the IEND chunk`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
+    /// The index of the finding that it was found in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<usize>,
+    /// The member of an archive that it was found in, named as the archive names it. Never use this as a path.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<String>,
+    /// The pixels of its carrier that it lies among.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub area: Option<Area>,
+    /// The usual ending for a file of its format, without the dot.
+    #[serde(skip)]
+    pub extension: &'static str,
+    /// The payload itself.
+    #[serde(skip)]
+    pub bytes: Vec<u8>,
+}
+
+/// A rectangle of pixels, counted from the top left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[allow(missing_docs)]
+pub struct Area {
+    pub x: u32,
+    pub y: u32,
+    pub width: u32,
+    pub height: u32,
+}
+
+/// One piece of ordinary metadata.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Metadata {
+    /// The layout that reads it.
+    pub layout: Layout,
+    /// Where it lies, in words.
+    pub place: String,
+    /// Its size in bytes, decompressed.
+    pub length: usize,
+    /// Its start, if it is text.
+    pub preview: String,
+}
+
+/// An estimate of how many of a channel's lowest bits have been overwritten.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct EmbeddingRate {
+    /// `r`, `g` or `b`; a grey picture has only `r`.
+    pub channel: char,
+    /// From 0 to 1.
+    pub rate: f64,
+    /// The standard error that the picture's own noise causes.
+    pub error: f64,
+}
+
+impl EmbeddingRate {
+    /// Whether the rate is higher than clean pictures of this noise show.
+    pub fn is_notable(&self) -> bool {
+        self.rate - 4.0 * self.error >= 0.15
+    }
+}
+
+/// The work done for one file, nested files included.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Stats {
+    /// `cuda` if any of the sweep ran on a device, else `cpu`.
+    pub backend: &'static str,
+    /// Layouts swept.
+    pub layouts: u64,
+    /// Pairs of a layout and a bit offset examined.
+    pub offsets: u64,
+    /// Places that the sweep passed on for a closer look.
+    pub hits: u64,
+    /// Time in the sweep, transfers included.
+    pub sweep_ms: f64,
+    /// Time for everything, from decoding on.
+    pub total_ms: f64,
+}

@@ -1,0 +1,75 @@
+//! Looks at the start of every layout, where a message too short for the sweep's windows can still be believed.
+
+use warpsmith_types::sweep::View;
+
+use super::{Suspect, files, framing, text};
+use crate::evidence::{Bar, layout_cost};
+use crate::formats;
+use crate::layout::Reading;
+use crate::writing::Encoding;
+
+/// Room for a length prefix and a word.
+const HEAD_BYTES: usize = 16;
+
+/// Layouts up to this cost are also tried for files with no signature of their own, and for rare frames.
+const COMMON_LAYOUT: f64 = 14.0;
+
+/// The suspects at the start of each view of one stream.
+pub(super) fn suspects(stream: &Reading, bar: Bar) -> Vec<Suspect> {
+    let mut suspects = Vec::new();
+    let ends =
+        [stream.read(0, HEAD_BYTES), stream.read(stream.bits().saturating_sub(8 * HEAD_BYTES as u64), HEAD_BYTES)];
+    for view in stream.layout.views() {
+        let backward = view.has(View::BACKWARD);
+        let mut head = ends[usize::from(backward)].clone();
+        if backward {
+            head.reverse();
+        }
+        for byte in &mut head {
+            *byte = if view.has(View::MSB) == backward { *byte } else { byte.reverse_bits() };
+            *byte = if view.has(View::INVERTED) { !*byte } else { *byte };
+        }
+        let is_common = !view.has(View::INVERTED) && layout_cost(&stream.layout.through(view)) <= COMMON_LAYOUT;
+        let (word, letters) = (word_in(&head, if is_common { 4 } else { 7 }), wide_letters_in(&head));
+        if !is_common && word.is_none() && letters.is_none() {
+            continue;
+        }
+
+        let reading = stream.through(view);
+        let mut texts = text::Reader::new(&reading, bar);
+        word.into_iter().for_each(|byte| texts.try_around(8 * byte as u64, Encoding::Utf8));
+        letters.into_iter().for_each(|byte| texts.try_utf16(8 * byte as u64));
+        suspects.extend(texts.finish());
+        if is_common {
+            suspects.extend(framing::unusual_text(&reading));
+            let file = formats::identify_on(&mut reading.tape(0))
+                .map(|(format, parsed)| Suspect::file(&reading, 0, format, parsed));
+            suspects.extend(file.and_then(|file| files::confirm(&reading, file, bar)));
+        }
+    }
+    suspects
+}
+
+/// The middle of the longest run of UTF-8 text, if that has at least `shortest` bytes and is more than a pattern.
+fn word_in(head: &[u8], shortest: usize) -> Option<usize> {
+    let (mut best, mut start, mut end) = (0..0, 0, 0);
+    for (character, length) in Encoding::Utf8.decode(head) {
+        end += length;
+        if character.is_none() {
+            start = end;
+        } else if end - start > best.len() {
+            best = start..end;
+        }
+    }
+    let variety = head[best.clone()].iter().fold(0u64, |seen, byte| seen | 1 << (byte % 64)).count_ones();
+    (best.len() >= shortest && variety >= 4).then(|| best.start + best.len() / 2)
+}
+
+/// The first high byte of five letters of UTF-16 in an alphabet.
+fn wide_letters_in(head: &[u8]) -> Option<usize> {
+    head.windows(10).position(|window| {
+        let (letters, _) = window.as_chunks::<2>();
+        let lows = letters.iter().fold(0u64, |seen, [_, low]| seen | 1 << (low % 64));
+        letters.iter().all(|&[high, low]| high < 0x10 && (high > 0 || low >= b' ')) && lows.count_ones() >= 4
+    })
+}

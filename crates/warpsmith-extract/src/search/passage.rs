@@ -1,0 +1,128 @@
+//! Finds how far text reaches either side of a point in a stream.
+//!
+//! Each character gains what its bytes would cost as carrier, less what it costs as text. A passage grows in both
+//! directions for as long as that pays.
+
+use std::ops::Range;
+
+use crate::evidence::text_costs;
+use crate::layout::Reading;
+use crate::sweep::rhythm;
+use crate::writing::Encoding;
+
+/// Growth stops when it has lost this many bits since its best.
+const GIVE_UP: f64 = 40.0;
+
+/// Text has no sharp edge. If the printable run ends within this many bytes of the best edge, all of it is taken.
+const DOUBTFUL_BYTES: u64 = 6;
+
+/// If it goes on, this many are.
+const MARGIN_BYTES: u64 = 2;
+
+/// Bytes read before a stretch, to put its first characters in context.
+const CONTEXT_BYTES: u64 = 8;
+
+pub(super) struct Passage {
+    /// The part that pays best, in bits of the stream.
+    pub core: Range<u64>,
+    /// That, with the characters beside it that may belong to it.
+    pub span: Range<u64>,
+    pub gain: f64,
+}
+
+/// One character, or some bytes that are none.
+#[derive(Clone, Copy)]
+pub(super) struct Glyph {
+    start: u64,
+    end: u64,
+    character: Option<char>,
+    pub gain: f64,
+}
+
+impl Passage {
+    pub fn around(reading: &Reading, seed: u64, encoding: Encoding) -> Self {
+        let unit = unit_bits(encoding);
+        let mut blocks = (0..).map(|doubling: u32| 256 << doubling.min(11));
+        let (mut cursor, mut blocks_after) = (seed, blocks.clone());
+        let before = std::iter::from_fn(|| {
+            let block = cursor - blocks.next()?.min(cursor / unit * unit)..cursor;
+            cursor = block.start;
+            (!block.is_empty()).then(|| glyphs(reading, block, encoding).into_iter().rev())
+        });
+        let (core_start, span_start, gain_before) = grow(before.flatten(), seed, |glyph| glyph.start);
+
+        let mut cursor = seed;
+        let after = std::iter::from_fn(|| {
+            let block = cursor..cursor + blocks_after.next()?;
+            cursor = block.end;
+            (block.start < reading.bits()).then(|| glyphs(reading, block, encoding))
+        });
+        let (core_end, span_end, gain_after) = grow(after.flatten(), seed, |glyph| glyph.end);
+        Self { core: core_start..core_end, span: span_start..span_end, gain: gain_before + gain_after }
+    }
+}
+
+fn unit_bits(encoding: Encoding) -> u64 {
+    if encoding == Encoding::Utf8 { 8 } else { 16 }
+}
+
+/// Takes glyphs from the seed outward. Returns the best edge, the edge with its margin, and the best gain.
+fn grow(glyphs: impl Iterator<Item = Glyph>, seed: u64, far_side: fn(&Glyph) -> u64) -> (u64, u64, f64) {
+    let (mut best, mut best_gain, mut gain) = (seed, 0.0, 0.0);
+    let (mut margin, mut run_end, mut is_ascii, mut plausible) = (seed, seed, true, true);
+    for glyph in glyphs {
+        let Some(character) = glyph.character else { break };
+        gain += glyph.gain;
+        if gain > best_gain {
+            (best, best_gain, plausible) = (far_side(&glyph), gain, true);
+            is_ascii &= character.is_ascii();
+        }
+        // Beside ASCII, anything else is chance.
+        plausible &= character.is_ascii() || !is_ascii;
+        if plausible {
+            run_end = far_side(&glyph);
+            if run_end.abs_diff(best) <= 8 * MARGIN_BYTES {
+                margin = run_end;
+            }
+        }
+        if gain < best_gain - GIVE_UP {
+            break;
+        }
+    }
+    (best, if run_end.abs_diff(best) <= 8 * DOUBTFUL_BYTES { run_end } else { margin }, best_gain)
+}
+
+/// The glyphs that start in `range`.
+pub(super) fn glyphs(reading: &Reading, range: Range<u64>, encoding: Encoding) -> Vec<Glyph> {
+    let unit = unit_bits(encoding);
+    let first = range.start - (8 * CONTEXT_BYTES).min(range.start / unit * unit);
+    // The last glyph may be up to four bytes long.
+    let bytes = reading.read(first, (range.end - first) as usize / 8 + 4);
+    let decoded = encoding.decode(&bytes);
+    let costs = text_costs(&decoded.iter().map(|(character, _)| character.unwrap_or(' ')).collect::<Vec<_>>());
+
+    let cell_bits = rhythm(reading).lags[1] as usize;
+    let mut offset = 0;
+    let glyph = |(&(character, length), cost): (&(Option<char>, usize), f32)| {
+        let as_carrier: f64 = (offset..offset + length).map(|index| quick_carrier_cost(&bytes, index, cell_bits)).sum();
+        let start = first + 8 * offset as u64;
+        offset += length;
+        Glyph { start, end: start + 8 * length as u64, character, gain: as_carrier - f64::from(cost) }
+    };
+    decoded.iter().zip(costs).map(glyph).filter(|glyph| range.contains(&glyph.start)).collect()
+}
+
+/// A rough cost of one byte as carrier: low if it is near the byte of the cell before, or continues a flat area.
+fn quick_carrier_cost(bytes: &[u8], index: usize, cell_bits: usize) -> f64 {
+    let period = cell_bits >> cell_bits.trailing_zeros().min(3);
+    let earlier = |periods: usize| index.checked_sub(periods * period).map(|index| bytes[index]);
+    let byte = bytes[index];
+    match earlier(1) {
+        Some(last) if last == byte && earlier(2) == Some(byte) && earlier(3) == Some(byte) => 1.0,
+        Some(last) if cell_bits.is_multiple_of(8) => {
+            let distance = byte.abs_diff(last).min(byte.reverse_bits().abs_diff(last.reverse_bits()));
+            [3.0, 3.5, 4.5, 5.5, 6.2, 6.8, 7.3, 7.7].get(usize::from(distance)).copied().unwrap_or(8.0)
+        }
+        _ => 8.0,
+    }
+}

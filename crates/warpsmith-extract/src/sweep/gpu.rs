@@ -1,0 +1,122 @@
+//! The sweep on a GPU: the source is uploaded once, and only hits come back.
+
+use warpsmith_kernels_sweep::{Tiling, line_up, scan};
+use warpsmith_runtime::{Buffer, Launch, Result, Stream, Workload};
+use warpsmith_types::sweep::{self, Hit, Pattern};
+
+use super::plan::Lineup;
+use super::{Plan, Rules, Sink};
+
+/// How much is held on the device at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Capacity {
+    /// Slots of lined-up samples, unless one sequence has more.
+    pub slots: u32,
+    /// Room for hits at first.
+    pub hits: usize,
+    /// What that room may grow to, unless one stream has more. Beyond it, fewer streams are scanned at once.
+    pub most_hits: usize,
+}
+
+pub(super) fn sweep(stream: &Stream, plan: &Plan, rules: &Rules, sink: Sink) -> Result<()> {
+    sweep_within(Capacity { slots: 1 << 25, hits: 1 << 17, most_hits: 1 << 23 }, stream, plan, rules, sink)
+}
+
+pub(crate) fn sweep_within(capacity: Capacity, stream: &Stream, plan: &Plan, rules: &Rules, sink: Sink) -> Result<()> {
+    let batches = batches(&plan.sequences, capacity.slots);
+    let most_slots = batches.iter().map(|batch| batch.iter().map(Lineup::slots).sum::<u32>()).max().unwrap_or(0);
+    let needs_primes = plan.sequences.iter().any(|lineup| lineup.sequence.prime != 0);
+    let mut sweep = Sweep {
+        stream,
+        capacity,
+        carrier: stream.upload(plan.source.bytes)?,
+        primes: stream.upload(if needs_primes { plan.source.primes() } else { &[] })?,
+        tables: stream.upload(bytemuck::cast_slice(std::slice::from_ref(&*rules.tables)))?,
+        patterns: stream.upload(&rules.patterns)?,
+        slots: stream.alloc(most_slots as usize)?,
+        hits: stream.alloc(capacity.hits)?,
+    };
+    for batch in batches {
+        let mut streams = sweep.line_up(batch)?;
+        sweep.scan(&mut streams, sink)?;
+    }
+    Ok(())
+}
+
+/// Runs of sequences that together have at most `slots` slots, or that are one sequence.
+fn batches(sequences: &[Lineup], slots: u32) -> Vec<&[Lineup]> {
+    let mut total = None;
+    let fits = |last: &Lineup, next: &Lineup| {
+        total = Some(total.unwrap_or(last.slots()) + next.slots()).filter(|total| *total <= slots);
+        total.is_some()
+    };
+    sequences.chunk_by(fits).collect()
+}
+
+struct Sweep<'a> {
+    stream: &'a Stream,
+    capacity: Capacity,
+    carrier: Buffer<u8>,
+    primes: Buffer<u32>,
+    tables: Buffer<u64>,
+    patterns: Buffer<Pattern>,
+    slots: Buffer<u64>,
+    hits: Buffer<Hit>,
+}
+
+impl Sweep<'_> {
+    /// Fills the slots with a batch's samples, and returns the streams that can now be scanned.
+    fn line_up(&mut self, batch: &[Lineup]) -> Result<Vec<sweep::Stream>> {
+        let (mut sequences, mut streams, mut first_slot) = (Vec::new(), Vec::new(), 0);
+        for lineup in batch {
+            sequences.push(sweep::Sequence { first_slot, ..lineup.sequence });
+            streams.extend(lineup.streams.iter().map(|stream| sweep::Stream { first_slot, ..*stream }));
+            first_slot += lineup.slots();
+        }
+        let tuning = self.stream.device().tuning(Workload::Streaming);
+        let blocks = first_slot.div_ceil(tuning.block_threads * tuning.items_per_thread);
+        let (sequences, slots) = (self.stream.upload(&sequences)?, self.slots.view_mut().range(0..first_slot as usize));
+        let call = line_up(self.carrier.view(), self.primes.view(), sequences.view(), tuning.items_per_thread, slots);
+        self.stream.launch(Launch::exact(blocks as usize, tuning.block_threads), call)?;
+        Ok(streams)
+    }
+
+    /// Hands every hit to the sink. A queue that turns out too small is never a loss, only a second run.
+    fn scan(&mut self, streams: &mut [sweep::Stream], sink: Sink) -> Result<()> {
+        let found = self.count_hits(streams)?;
+        if found > self.hits.len() {
+            if found > self.capacity.most_hits && streams.len() > 1 {
+                let (first, second) = streams.split_at_mut(streams.len() / 2);
+                return self.scan(first, sink).and_then(|()| self.scan(second, sink));
+            }
+            self.hits = self.stream.alloc(found.next_power_of_two())?;
+            self.count_hits(streams)?;
+        }
+        let mut hits = self.stream.download(self.hits.view().range(0..found))?;
+        rayon::slice::ParallelSliceMut::par_sort_unstable(&mut hits[..]);
+        sink(&hits);
+        Ok(())
+    }
+
+    /// Scans the streams, storing as many hits as there is room for.
+    fn count_hits(&mut self, streams: &mut [sweep::Stream]) -> Result<usize> {
+        let tuning = self.stream.device().tuning(Workload::SharedTable);
+        let threads = tuning.block_threads;
+        let tilings = (1..=tuning.items_per_thread).rev().map(|steps| Tiling { steps });
+        let tiling = { tilings }
+            .find(|tiling| tiling.shared_bytes(threads) <= tuning.shared_bytes)
+            .unwrap_or(Tiling { steps: 1 });
+
+        let mut tiles = 0;
+        for stream in &mut *streams {
+            stream.first_tile = tiles;
+            tiles += tiling.tiles(stream.bits);
+        }
+        let (streams, mut found) = (self.stream.upload(streams)?, self.stream.zeros(1)?);
+        let (tables, patterns, hits) = (self.tables.view(), self.patterns.view(), self.hits.view_mut());
+        let call = scan(self.slots.view(), streams.view(), tiling, tiles, tables, patterns, hits, found.view_mut());
+        let launch = Launch::resident(32 * tiles as usize, threads).shared_bytes(tiling.shared_bytes(threads));
+        self.stream.launch(launch, call)?;
+        Ok(found.to_vec()?[0] as usize)
+    }
+}

@@ -1,0 +1,10 @@
+//! The oracle: short, naive, single-threaded versions of warpsmith's algorithms.
+//!
+//! It shares no logic with what it checks, and is written to be read against the specification, not to be fast. It
+//! serves the workspace's tests, and is not an interface for other programs.
+
+#![doc(hidden)]
+
+mod deflate;
+pub mod hits;
+pub mod layout;

@@ -1,0 +1,10 @@
+//! Every type that crosses between warpsmith's host code and its kernels. Each is `#[repr(C)]` and `Pod`, with its
+//! size asserted at compile time for both targets.
+//!
+//! These are a contract between crates of the same release, not an interface for other programs.
+
+#![no_std]
+
+#[doc(hidden)]
+#[allow(missing_docs, reason = "not an interface for other programs")]
+pub mod sweep;

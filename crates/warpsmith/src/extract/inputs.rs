@@ -1,0 +1,71 @@
+//! Which files a run searches.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Result, anyhow};
+use walkdir::WalkDir;
+
+pub struct Input {
+    pub path: PathBuf,
+    /// Why it cannot be searched, if listing it has shown that already.
+    pub problem: Option<anyhow::Error>,
+}
+
+/// One of several equal shares of the files.
+#[derive(Clone, Copy)]
+pub struct Shard {
+    index: u32,
+    count: u32,
+}
+
+impl FromStr for Shard {
+    type Err = anyhow::Error;
+
+    /// Slurm counts from 0 and GNU parallel from 1, so share N is share 0.
+    fn from_str(text: &str) -> Result<Self> {
+        let numbers = text.split_once('/').and_then(|(index, count)| index.parse::<u32>().ok().zip(count.parse().ok()));
+        let numbers = numbers.filter(|&(index, count)| count > 0 && index <= count);
+        let (index, count) = numbers.ok_or_else(|| anyhow!("{text:?} is not I/N with I at most N, such as 3/8"))?;
+        Ok(Self { index: index % count, count })
+    }
+}
+
+impl Shard {
+    /// This goes by the path alone, so adding a file to a folder moves no other.
+    fn holds(self, path: &Path) -> bool {
+        crc32fast::hash(path.as_os_str().as_encoded_bytes()) % self.count == self.index
+    }
+}
+
+/// Each path, or the files below it by name. All are listed first, so that what the run writes is not searched.
+pub fn list(paths: &[PathBuf], shard: Option<Shard>) -> Vec<Input> {
+    let mut inputs = Vec::new();
+    for root in paths {
+        let listed = if root.is_dir() { below(root) } else { vec![Input { path: root.clone(), problem: None }] };
+        // Within a folder only the rest of the path counts, so it may be mounted anywhere.
+        let key = |input: &Input| {
+            input.path.strip_prefix(root).ok().filter(|_| input.path != *root).unwrap_or(root).to_owned()
+        };
+        inputs.extend(listed.into_iter().filter(|input| shard.is_none_or(|shard| shard.holds(&key(input)))));
+    }
+    inputs
+}
+
+/// Links to files are read; links to folders, pipes and devices are passed over.
+fn below(folder: &Path) -> Vec<Input> {
+    let input = |entry: walkdir::Result<walkdir::DirEntry>| match entry {
+        Ok(entry) => {
+            (entry.path().is_file() || !entry.path().exists()).then(|| Input { path: entry.into_path(), problem: None })
+        }
+        Err(error) => {
+            let path = error.path().unwrap_or(folder).to_owned();
+            Some(Input { path, problem: error.into_io_error().map(Into::into) })
+        }
+    };
+    let mut inputs: Vec<_> = WalkDir::new(folder).sort_by_file_name().into_iter().filter_map(input).collect();
+    if inputs.is_empty() {
+        inputs.push(Input { path: folder.to_owned(), problem: Some(anyhow!("the folder holds no files")) });
+    }
+    inputs
+}

@@ -1,0 +1,35 @@
+//! The flags that say where an engine runs.
+
+use anyhow::{Context, Result, bail};
+use warpsmith_runtime::Device;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Backend {
+    /// Whichever is quicker for the job
+    Auto,
+    /// An NVIDIA GPU; it is an error if there is none
+    Cuda,
+    /// The CPU's threads and vector units
+    Cpu,
+}
+
+#[derive(clap::Args)]
+pub struct Choice {
+    /// Where the search runs; the results are the same
+    #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
+    pub backend: Backend,
+
+    /// Use this GPU, as numbered by `warpsmith devices`
+    #[arg(long, value_name = "N")]
+    device: Option<usize>,
+}
+
+impl Choice {
+    /// The GPU that the user named, if any.
+    pub fn named_device(&self) -> Result<Option<Device>> {
+        match self.device {
+            Some(_) if self.backend == Backend::Cpu => bail!("--device names a GPU, which --backend cpu does not use"),
+            ordinal => ordinal.map(|n| Device::open(n).with_context(|| format!("cannot use --device {n}"))).transpose(),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Writes text from users' files so that it stays text.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+/// Characters that a terminal obeys, or that hide or reorder what stands beside them.
+fn is_active(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{61C}' | '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escape(text: &str, escaped: impl Fn(char) -> String) -> String {
+    text.chars().map(|character| if is_active(character) { escaped(character) } else { character.into() }).collect()
+}
+
+/// `text` on one line, with everything active spelt out.
+pub fn inert(text: &str) -> String {
+    escape(text, |character| character.escape_default().to_string())
+}
+
+/// One line on standard error. If that is closed there is nobody to tell.
+pub fn complain(message: &str) {
+    _ = writeln!(io::stderr(), "warpsmith: {}", inert(message));
+}
+
+/// One line of JSON. JSON itself escapes only the controls below the space.
+pub fn json_line(value: &impl Serialize) -> io::Result<String> {
+    Ok(escape(&serde_json::to_string(value)?, |character| format!("\\u{:04x}", u32::from(character))) + "\n")
+}
+
+#[cfg(test)]
+mod tests {
+    const HOSTILE: &str = "a\x1b[2J\n\u{9b}\u{202e}é";
+
+    #[test]
+    fn active_characters_are_spelt_out_and_others_kept() {
+        assert_eq!(super::inert(HOSTILE), r"a\u{1b}[2J\n\u{9b}\u{202e}é");
+    }
+
+    #[test]
+    fn json_is_inert_and_means_the_same() {
+        let line = super::json_line(&HOSTILE).unwrap();
+        assert!(!line.trim_end().chars().any(super::is_active));
+        assert_eq!(serde_json::from_str::<String>(&line).unwrap(), HOSTILE);
+    }
+}

@@ -1,0 +1,50 @@
+//! What the workspace's tests and benchmarks share: the devices at hand, and seeded inputs.
+
+pub mod carriers;
+pub mod payloads;
+
+use std::io::Write;
+use std::sync::LazyLock;
+
+use warpsmith_runtime::Device;
+
+/// The GPU, or `None` with a line that says a test was skipped. `WARPSMITH_REQUIRE_GPU=1` makes that a failure.
+pub fn gpu() -> Option<Device> {
+    // One handle stays open, so that the driver starts once.
+    static FIRST: LazyLock<warpsmith_runtime::Result<Device>> = LazyLock::new(Device::best);
+    match FIRST.as_ref().map_err(Clone::clone).and_then(|first| Device::open(first.info().ordinal)) {
+        Ok(device) => Some(device),
+        Err(error) => {
+            assert!(std::env::var("WARPSMITH_REQUIRE_GPU").as_deref() != Ok("1"), "a GPU is required, but {error}");
+            // Written past the test harness, which would hide it.
+            let test = std::thread::current().name().unwrap_or("a test").to_owned();
+            writeln!(std::io::stderr(), "SKIPPED the GPU part of {test}: {error}").ok();
+            None
+        }
+    }
+}
+
+/// The emulator with this seed, and the GPU if there is one. `WARPSMITH_ONLY_GPU=1` leaves the emulator out, which
+/// suits a run under `compute-sanitizer`.
+pub fn devices(seed: u64) -> Vec<Device> {
+    let emulator = std::env::var_os("WARPSMITH_ONLY_GPU").is_none().then(|| Device::emulated(seed));
+    emulator.into_iter().chain(gpu()).collect()
+}
+
+/// Runs `case` with the seeds below `count`, or only with `WARPSMITH_SEED`. A failure prints the line that replays it.
+pub fn for_each_seed(count: u64, case: impl Fn(u64)) {
+    struct Replay(u64);
+    impl Drop for Replay {
+        fn drop(&mut self) {
+            if std::thread::panicking() {
+                let test = std::thread::current().name().unwrap_or_default().to_owned();
+                eprintln!("replay with: WARPSMITH_SEED={} cargo test --workspace {test}", self.0);
+            }
+        }
+    }
+    let chosen = std::env::var("WARPSMITH_SEED").ok().map(|seed| seed.parse().expect("WARPSMITH_SEED is a number"));
+    for seed in chosen.map_or(0..count, |seed| seed..seed + 1) {
+        let _replay = Replay(seed);
+        case(seed);
+    }
+}
