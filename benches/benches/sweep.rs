@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use criterion::{Criterion, SamplingMode, Throughput};
 use warpsmith_extract::internals::Sweep;
 use warpsmith_runtime::Device;
 use warpsmith_tests::carriers::{Look, picture};
@@ -56,5 +56,8 @@ fn sweep(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, sweep);
-criterion_main!(benches);
+fn main() {
+    let mut criterion = Criterion::default().configure_from_args();
+    sweep(&mut criterion);
+    criterion.final_summary();
+}

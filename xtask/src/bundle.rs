@@ -34,13 +34,20 @@ pub fn gather(root: &Path) -> Result<()> {
     for message in serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>() {
         let message = message?;
         let Some(program) = message["executable"].as_str() else { continue };
-        let folder = match message["target"]["kind"][0].as_str() {
-            Some("test") => "tests",
-            Some("bench") => "benches",
-            _ => "",
-        };
         let name = message["target"]["name"].as_str().context("cargo reported a program with no name")?;
-        fs::copy(program, bundle.join(folder).join(name))?;
+        // Two packages may each have a test of the same name.
+        let package = message["manifest_path"]
+            .as_str()
+            .and_then(|path| Path::new(path).parent()?.file_name())
+            .unwrap_or_default();
+        let copy = bundle.join(match message["target"]["kind"][0].as_str() {
+            Some("test") if package == "tests" => format!("tests/{name}"),
+            Some("test") => format!("tests/{}-{name}", package.display()),
+            Some("bench") => format!("benches/{name}"),
+            _ => name.to_owned(),
+        });
+        let stripped = Command::new("strip").arg("-o").args([copy.as_os_str(), program.as_ref()]).status();
+        ensure!(stripped.context("cannot run `strip`")?.success(), "cannot strip {program}");
     }
     fs::write(bundle.join("test.sh"), TEST_SCRIPT)?;
     println!("wrote {}; copy it over and run `sh test.sh`", bundle.display());

@@ -73,8 +73,7 @@ impl Sweep {
     /// All hits, sorted: on `gpu` if there is one, with its usual capacity unless another is given.
     pub fn hits(&self, gpu: Option<&Stream>, capacity: Option<Capacity>) -> Result<Vec<Hit>> {
         let (source, mut hits) = (Source::of(&self.surface), Vec::new());
-        let (plan, sink) =
-            (Plan::new(&source, self.layouts.clone()), &mut |batch: &[Hit]| hits.extend_from_slice(batch));
+        let (plan, sink) = (Plan::new(&source, self.layouts.clone()), &mut |batch| hits.extend(batch));
         match gpu.zip(capacity) {
             Some((stream, capacity)) => sweep::sweep_within(capacity, stream, &plan, &self.rules, sink)?,
             None => sweep::sweep(&plan, &self.rules, gpu, sink)?,

@@ -59,7 +59,8 @@ fn of_rows(bytes: &[u8], grid: Grid, rows: impl Iterator<Item = u32>) -> (f64, f
             let predict = |of: fn(u8) -> f64| sum(sides, of) / 2.0 - sum(corners, of) / 4.0;
             let parity = |sample: u8| f64::from(sample & 1) * 2.0 - 1.0;
 
-            let variance = sum(sides, |side| f64::from(side).powi(2)) / 4.0 - (sum(sides, f64::from) / 4.0).powi(2);
+            let mean = |of: fn(u8) -> f64| (sum(sides, of) + sum(corners, of)) / 8.0;
+            let variance = mean(|sample| f64::from(sample).powi(2)) - mean(f64::from).powi(2);
             let weight = 1.0 / (5.0 + variance);
             let error = weight * 2.0 * (f64::from(own) - predict(f64::from)) * parity(own);
             weights += weight;

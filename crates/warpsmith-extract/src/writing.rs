@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use data_encoding::{BASE32_NOPAD, BASE64_NOPAD, HEXLOWER_PERMISSIVE};
 
-use crate::evidence::text_costs;
+use crate::evidence::{repeated_bytes, text_costs};
 use crate::formats;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +63,8 @@ impl Encoding {
 }
 
 fn is_written(character: char) -> bool {
-    !character.is_control() || matches!(character, '\t' | '\n' | '\r')
+    let is_unassigned = matches!(character, '\u{E000}'..='\u{F8FF}' | '\u{FFFE}' | '\u{FFFF}' | '\u{F0000}'..);
+    !character.is_control() && !is_unassigned || matches!(character, '\t' | '\n' | '\r')
 }
 
 /// The UTF-8 text that `bytes` starts with.
@@ -72,7 +73,7 @@ pub(crate) fn leading_text(bytes: &[u8]) -> &str {
     &valid[..valid.find(|character| !is_written(character)).unwrap_or(valid.len())]
 }
 
-/// How many bits cheaper the start of `bytes` is as UTF-8 text than as random bytes; 0 if it is not text.
+/// How many bits cheaper the start of `bytes` is as UTF-8 text than as mere bytes; 0 if it is not text.
 pub(crate) fn legibility(bytes: &[u8]) -> f64 {
     let beginning = &bytes[..bytes.len().min(512)];
     let text = leading_text(beginning);
@@ -80,8 +81,12 @@ pub(crate) fn legibility(bytes: &[u8]) -> f64 {
     if text.len() + 3 < beginning.len() {
         return 0.0;
     }
-    let cost: f32 = text_costs(&text.chars().collect::<Vec<_>>()).iter().sum();
-    (8.0 * text.len() as f64 - f64::from(cost)).max(0.0)
+    let gain = |text: &str| {
+        let cost: f32 = text_costs(&text.chars().collect::<Vec<_>>()).iter().sum();
+        repeated_bytes(text.as_bytes()) - f64::from(cost)
+    };
+    // Real text may go on to repeat itself.
+    gain(text).max(gain(&text[..text.floor_char_boundary(24)])).max(0.0)
 }
 
 /// A way to write bytes as text.
@@ -104,7 +109,7 @@ pub(crate) struct Armoured {
 /// Letters that the carrier may have added at either end of unframed text.
 const STRAY_LETTERS: usize = 7;
 const SHORTEST: usize = 12;
-const LEAST_EVIDENCE: f64 = 24.0;
+const LEAST_EVIDENCE: f64 = 22.0;
 
 impl Armour {
     pub fn name(self) -> &'static str {

@@ -91,5 +91,5 @@ fn fixed_block(mut bits: Bits) -> bool {
             }
         }
     }
-    true
+    (0..64).filter(|low_bits| literals.iter().any(|literal| literal % 64 == *low_bits)).count() >= 10
 }

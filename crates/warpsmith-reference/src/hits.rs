@@ -40,6 +40,7 @@ impl<'a> Stream<'a> {
                 let position = if view.has(View::BACKWARD) { self.padded.len() - start } else { start };
                 for (kind, (value, mask, deflate)) in signatures.iter().enumerate() {
                     if (0..8).all(|index| bytes[start + 8 * index] & mask[index] == value[index])
+                        && !self.is_flat(if view.has(View::BACKWARD) { position - 64 } else { position })
                         && (!deflate || deflate::opens_well(&read(start + 16, 64)))
                     {
                         add(position, kind as u8, view);
@@ -55,6 +56,11 @@ impl<'a> Stream<'a> {
         }
         hits.sort();
         hits
+    }
+
+    /// Whether 64 bits are the same one cell further on.
+    fn is_flat(&self, start: usize) -> bool {
+        self.padded[start..][..64] == self.padded[start + self.rhythm.lags[1] as usize..][..64]
     }
 
     fn byte_at_each_bit(&self, view: View) -> Vec<u8> {
@@ -79,7 +85,7 @@ impl<'a> Stream<'a> {
         for start in (0..8).chain(32..40).map(|phase| unit + phase).filter(|_| flips >= 58) {
             let bytes = read(start, 16);
             let printable = bytes.iter().all(|byte| matches!(byte, 0x08..=0x0F | 0x20..=0x7F));
-            let margin = if self.rhythm.columns < 4 { 18 } else { 28 };
+            let margin = if self.rhythm.columns < 4 || bytes.iter().any(|byte| byte % 64 == b' ') { 18 } else { 28 };
             let affords = |cost: u32| cost.max(4 * 64) + 4 * margin <= 2 * as_carrier / 3;
             let is_token = |bytes: &[u8]| self.sum(bytes, |costs| costs.not_token.into()) == 0;
             let is_text = || {

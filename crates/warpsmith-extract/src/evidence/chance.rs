@@ -6,6 +6,9 @@ use std::collections::HashMap;
 
 use crate::layout::{Reading, Sample};
 
+/// Each lane that is costed apart picks its own of a dozen models, and pays to say which.
+const CHOICE_OF_MODEL: f64 = 3.6;
+
 /// The cost, in bits, of `bits` bits of the stream from `start` on.
 pub(crate) fn carrier_cost(reading: &Reading, start: u64, bits: u64) -> f64 {
     let mut samples = Vec::new();
@@ -17,12 +20,20 @@ pub(crate) fn carrier_cost(reading: &Reading, start: u64, bits: u64) -> f64 {
 
     // Channels may differ as much as an opaque alpha and a noisy blue do, so they are also costed apart.
     let lanes = interleaved * reading.first_pass().masks.iter().filter(|mask| **mask != 0).count();
-    let apart = (lanes > 1).then(|| (0..lanes).map(|lane| stretch.lane(lane, lanes).cost(steps)).sum());
+    // So are the even and odd pixels of a dither, and the columns of a narrow icon.
+    let columns = Some(lanes * reading.walk.line_cells as usize / interleaved).filter(|&columns| columns <= 32);
+    let splits = [lanes, 2 * lanes].into_iter().chain(columns).filter(|&lanes| lanes > 1);
+    let apart =
+        splits.map(|lanes| (0..lanes).map(|lane| stretch.lane(lane, lanes).cost(steps) + CHOICE_OF_MODEL).sum());
     let by_cell = (0..lanes).filter(|_| lanes > 1).map(|skip| stretch.repeats(skip, lanes));
-    let bytes = reading.read(start, (bits / 8) as usize);
-    let by_byte = repeats(bytes.iter().map(|&byte| (byte.into(), 8))) + (bits % 8) as f64;
+    let by_byte = repeated_bytes(&reading.read(start, (bits / 8) as usize)) + (bits % 8) as f64;
     let others = [stretch.cost(steps), stretch.flips(Stretch::earlier_sample), stretch.across_channels(steps), by_byte];
     others.into_iter().chain(apart).chain(by_cell).fold(bits as f64, f64::min)
+}
+
+/// What bytes cost if they are no more than a few values, or a pattern.
+pub(crate) fn repeated_bytes(bytes: &[u8]) -> f64 {
+    repeats(bytes.iter().map(|&byte| (byte.into(), 8))).min(8.0 * bytes.len() as f64)
 }
 
 /// From a sample to the same channel's in the next pixel, and in the next line.

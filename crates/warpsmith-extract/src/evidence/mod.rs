@@ -6,7 +6,7 @@ mod language;
 mod letter_pairs;
 
 pub(crate) use bar::{Bar, layout_cost};
-pub(crate) use chance::carrier_cost;
+pub(crate) use chance::{carrier_cost, repeated_bytes};
 pub(crate) use language::{byte_costs, text_costs};
 
 /// The entropy, in bits, of an event with this probability.

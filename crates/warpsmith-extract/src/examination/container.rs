@@ -12,7 +12,7 @@ use crate::{Error, flag, formats, limits};
 
 impl Examination<'_> {
     pub(super) fn region(&mut self, part: Part, role: Role, origin: &Origin) -> Result<(), Error> {
-        let mut suspects = self.search(part, Depth::WholeBytes, origin)?;
+        let mut suspects = self.search(part, Depth::WholeBytes, &[], origin)?;
         match role {
             Role::Stray => suspects = with_the_rest(part.source.bytes, suspects),
             Role::Unknown => {}
@@ -38,7 +38,7 @@ impl Examination<'_> {
         self.unpack(format, own, origin)?;
         let own = Source::of_bytes(own);
         if matches!(format, Format::Elf | Format::Pe) {
-            let mut files = self.search(Part { source: &own, ..whole }, Depth::WholeBytes, origin)?;
+            let mut files = self.search(Part { source: &own, ..whole }, Depth::WholeBytes, &[], origin)?;
             files.retain(|suspect| matches!(suspect.content, Content::File { .. }) && suspect.start > 0);
             files.into_iter().try_for_each(|suspect| self.add(whole, suspect, origin))?;
         }
@@ -48,7 +48,7 @@ impl Examination<'_> {
         let mut suspects = Vec::new();
         if !is_filler(trailer) {
             let source = Source::of_bytes(trailer);
-            suspects = self.search(Part { source: &source, ..whole }, Depth::WholeBytes, origin)?;
+            suspects = self.search(Part { source: &source, ..whole }, Depth::WholeBytes, &[], origin)?;
         }
         for mut suspect in with_the_rest(trailer, suspects) {
             // A backward layout counts from the end, which the trailer shares with the file.
@@ -82,7 +82,12 @@ impl Examination<'_> {
             self.refuse(origin, &format!("only the first {} flags are reported", limits::FINDINGS));
         }
         for (range, encoding) in found.into_iter().take(limits::FINDINGS) {
-            let evidence = writing::legibility(encoding.lossy(&bytes[range.clone()]).as_bytes());
+            let text = encoding.lossy(&bytes[range.clone()]);
+            // A member that is stored as it is shows in its archive's bytes too, with its name run into the flag's.
+            if self.report.findings.iter().flat_map(|finding| &finding.flags).any(|flag| text.ends_with(flag)) {
+                continue;
+            }
+            let evidence = writing::legibility(text.as_bytes());
             let suspect =
                 Suspect::new(Layout::plain(), 8 * range.start as u64, range.len(), Content::Text(encoding), evidence);
             self.add(part, suspect, origin)?;

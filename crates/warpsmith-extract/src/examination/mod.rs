@@ -101,7 +101,7 @@ impl Examination<'_> {
                 self.flags(whole, origin.depth == 0, origin)?;
                 Ok("text")
             }
-            _ => self.samples(Part { name: None, ..whole }, origin).map(|()| "data"),
+            _ => self.samples(Part { name: None, ..whole }, &[], origin).map(|()| "data"),
         }
     }
 
@@ -113,10 +113,10 @@ impl Examination<'_> {
             if origin.depth > 0 && !self.afford_pixels(&source, origin) {
                 break;
             }
-            self.samples(part, origin)?;
-            if index == 0 {
-                tools::decode(&source).try_for_each(|decoded| self.add_decoded(decoded, origin))?;
-            }
+            let by_tools: Vec<_> = if index == 0 { tools::decode(&source).collect() } else { Vec::new() };
+            let known: Vec<_> = by_tools.iter().flat_map(|decoded| decoded.footprint.clone()).collect();
+            by_tools.into_iter().try_for_each(|decoded| self.add_decoded(decoded, origin))?;
+            self.samples(part, &known, origin)?;
             if index == 0 && origin.depth == 0 {
                 self.report.embedding_rates = rate::estimate(&source);
             }
@@ -137,19 +137,21 @@ impl Examination<'_> {
         Ok(())
     }
 
-    fn samples(&mut self, part: Part, origin: &Origin) -> Result<(), Error> {
-        self.search(part, Depth::Full, origin)?.into_iter().try_for_each(|suspect| self.add(part, suspect, origin))
+    fn samples(&mut self, part: Part, known: &[Suspect], origin: &Origin) -> Result<(), Error> {
+        self.search(part, Depth::Full, known, origin)?
+            .into_iter()
+            .try_for_each(|suspect| self.add(part, suspect, origin))
     }
 
-    fn search(&mut self, part: Part, depth: Depth, origin: &Origin) -> Result<Vec<Suspect>, Error> {
+    fn search(&mut self, part: Part, depth: Depth, known: &[Suspect], origin: &Origin) -> Result<Vec<Suspect>, Error> {
         let plan = Plan::new(part.source, swept_layouts(part.source, depth));
         let (bar, wanted) = (Bar::new(plan.layouts(), part.among), &self.extractor.wanted);
         let mut gpu = self.extractor.stream_for(plan.offsets());
-        let outcome = match search::search(&plan, bar, wanted, gpu.as_ref()) {
+        let outcome = match search::search(&plan, bar, wanted, known, gpu.as_ref()) {
             Err(error) if self.extractor.may_fall_back() => {
                 self.warn(origin, &format!("the CPU took over from the GPU: {error}"));
                 gpu = None;
-                search::search(&plan, bar, wanted, None)?
+                search::search(&plan, bar, wanted, known, None)?
             }
             outcome => outcome?,
         };

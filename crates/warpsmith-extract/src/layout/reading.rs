@@ -2,7 +2,7 @@
 
 use warpsmith_types::sweep::{View, Walk};
 
-use super::{Layout, LayoutError, Source};
+use super::{Layout, LayoutError, Source, low_bits};
 use crate::formats::Tape;
 
 /// A layout applied to a source.
@@ -16,7 +16,7 @@ pub(crate) struct Reading<'a> {
 
 /// One walk over all the cells.
 pub(crate) struct Pass {
-    /// Where each of a cell's samples lies in it. `None` reads as all ones.
+    /// Where each of a cell's samples lies in it. `None` is the alpha of a picture that has none.
     pub lanes: Vec<Option<usize>>,
     /// The bits taken of each sample of some cells, after which the pattern repeats.
     pub masks: Vec<u8>,
@@ -97,9 +97,10 @@ impl<'a> Reading<'a> {
         let (first, count) = (bytes.len(), count.min(self.bytes_from(start)));
         bytes.reserve(count);
         let (mut pending, mut pending_bits) = (0u32, 0);
+        let opaque = self.source.picture().map_or(u8::MAX, |picture| low_bits(picture.depth.min(8).into()));
         let (source, low_first) = (self.source.bytes, self.layout.low_first);
         self.visit(start, 8 * count as u64, |Sample { address, mask, width }| {
-            let taken = gather(address.map_or(u8::MAX, |address| source[address]), mask);
+            let taken = gather(address.map_or(opaque, |address| source[address]), mask);
             pending = pending << width | u32::from(if low_first { taken.reverse_bits() >> (8 - width) } else { taken });
             pending_bits += width;
             if pending_bits >= 8 {

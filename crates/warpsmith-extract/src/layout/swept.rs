@@ -44,9 +44,13 @@ fn counts() -> impl Iterator<Item = u8> {
     (1..=8).map(low_bits)
 }
 
-/// Those, and each higher bit alone.
+/// Each higher bit alone.
+fn planes() -> impl Iterator<Item = u8> {
+    (1..8).map(|plane| 1 << plane)
+}
+
 fn counts_and_planes() -> impl Iterator<Item = u8> {
-    counts().chain((1..8).map(|plane| 1 << plane))
+    counts().chain(planes())
 }
 
 /// Adds `like` with each of `masks`, unless the reverse of another order's stream already reads the same bits.
@@ -137,10 +141,12 @@ impl ChannelLists {
         let mut add = |lists: Vec<Vec<Channel>>, masks: Vec<u8>| {
             others.extend(lists.into_iter().filter(|list| !zsteg.contains(list)).map(|list| (list, masks.clone())));
         };
-        add(arrangements(colours, colours.len()), counts_and_planes().collect());
+        // Five to seven bits wreck a picture, and would be a fifth of the whole sweep in these rare orders.
+        let usual_counts = [1, 2, 3, 4, 8].map(low_bits);
+        add(arrangements(colours, colours.len()), usual_counts.into_iter().chain(planes()).collect());
         add(arrangements(colours, 2), [1, 2].map(low_bits).into());
         if alpha_varies(source, picture) {
-            add(arrangements(&with_alpha, with_alpha.len()), [1, 2, 3, 4, 8].map(low_bits).into());
+            add(arrangements(&with_alpha, with_alpha.len()), usual_counts.into());
         }
         Self { zsteg, others }
     }

@@ -1,6 +1,6 @@
 //! Follows up signatures by parsing the files that they may start.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Content, Suspect, framing};
 use crate::evidence::Bar;
@@ -11,41 +11,60 @@ use crate::{limits, writing};
 /// Reading this much of a suspect is free: a flood of quick failures is never a reason to give up.
 const FREE_BYTES: usize = 256;
 
+/// Suspects that agree in this many bytes begin alike.
+const HEAD_BYTES: usize = 128;
+
 /// Parses the suspects of one layout, in rising order.
 pub(super) struct Parser<'a> {
     reading: &'a Reading<'a>,
     bar: Bar,
     sound: Vec<Suspect>,
     damaged: Vec<Suspect>,
-    /// The furthest that a damaged file, and that any failed parse, has run.
+    /// The furthest that a damaged file has run.
     damaged_end: u64,
-    failed_end: u64,
-    /// Bytes read by parses that did not end in a sound file, and how those that read far began.
-    wasted: usize,
-    wasteful_heads: HashSet<Vec<u8>>,
+    /// Kept apart, so that a flood of one format costs no other its turn.
+    waste: HashMap<Format, Waste>,
     complete: bool,
+}
+
+/// The parses that read far and did not end in a sound file.
+#[derive(Default)]
+struct Waste {
+    bytes: usize,
+    /// The furthest that any of them ran.
+    end: u64,
+    /// How they began.
+    heads: HashSet<Vec<u8>>,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(reading: &'a Reading<'a>, bar: Bar) -> Self {
-        let (sound, damaged, wasteful_heads) = Default::default();
-        Self { reading, bar, sound, damaged, damaged_end: 0, failed_end: 0, wasted: 0, wasteful_heads, complete: true }
+        Self {
+            reading,
+            bar,
+            sound: Vec::new(),
+            damaged: Vec::new(),
+            damaged_end: 0,
+            waste: HashMap::new(),
+            complete: true,
+        }
     }
 
     pub fn try_at(&mut self, position: u64, signature: &Signature) {
         let Some(start) = position.checked_sub(8 * signature.offset as u64) else { return };
         let is_part_of_earlier = self.sound.last().is_some_and(|file| position < file.end())
             || signature.format == Format::Zlib && position < self.damaged_end;
-        if is_part_of_earlier || start < self.failed_end && self.is_hopeless(start) {
+        if is_part_of_earlier || self.is_hopeless(start, signature.format) {
             return;
         }
 
         let (suspect, read) = parse(self.reading, start, signature.format);
         let is_sound = suspect.as_ref().is_some_and(|suspect| !suspect.is_damaged());
         if !is_sound && read > FREE_BYTES {
-            self.wasted += read;
-            self.failed_end = self.failed_end.max(start + 8 * read as u64);
-            self.wasteful_heads.insert(self.head(start));
+            let waste = self.waste.entry(signature.format).or_default();
+            waste.bytes += read;
+            waste.end = waste.end.max(start + 8 * read as u64);
+            waste.heads.insert(self.reading.read(start, HEAD_BYTES));
         }
         let Some(suspect) = suspect.and_then(|suspect| confirm(self.reading, suspect, self.bar)) else { return };
         if is_sound {
@@ -60,19 +79,17 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn head(&self, start: u64) -> Vec<u8> {
-        self.reading.read(start, FREE_BYTES)
-    }
-
     /// In a repeating area every suspect may parse on to the stream's end, which would take quadratic time. So after
     /// a while those that begin like an earlier failure are passed over, and after a long while all inside one are.
-    fn is_hopeless(&mut self, start: u64) -> bool {
-        let times_over = self.wasted / self.reading.bytes_from(0).max(1 << 16);
-        if times_over >= 1 && self.wasteful_heads.contains(&self.head(start)) {
+    fn is_hopeless(&mut self, start: u64, format: Format) -> bool {
+        let Some(waste) = self.waste.get(&format).filter(|waste| start < waste.end) else { return false };
+        let stream_bytes = self.reading.bytes_from(0);
+        if waste.bytes > stream_bytes && waste.heads.contains(&self.reading.read(start, HEAD_BYTES)) {
             return true;
         }
-        self.complete &= times_over < 16;
-        !self.complete
+        let is_spent = waste.bytes > 16 * stream_bytes.max(1 << 20);
+        self.complete &= !is_spent;
+        is_spent
     }
 
     /// Hands over the suspects, and says whether every hit was followed up.

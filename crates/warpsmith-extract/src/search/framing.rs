@@ -15,7 +15,7 @@ const LONGEST: usize = 12;
 pub(crate) struct Frame {
     pub bytes: usize,
     pub tool: Option<&'static str>,
-    /// What it takes to describe, given the payload: its kind, and the length in it.
+    /// What it takes to describe, given the payload: its kind, and the length in it. Negative if it is evidence itself.
     pub cost: f64,
 }
 
@@ -48,15 +48,17 @@ fn prefixes(reading: &Reading, start: u64) -> Vec<Prefix> {
     if let Some(digits) = before.strip_suffix(b":") {
         let count = digits.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
         let length = digits[digits.len() - count..].iter().fold(0, |sum, digit| 10 * sum + u64::from(digit - b'0'));
-        add(count + 1, is(reading, 1, &RGB).then_some("stegano"), length);
+        // One of stegano's generators picks the pixels at prime positions.
+        let is_steganos = Layout { prime: false, ..reading.layout.clone() } == Layout::new(1, &RGB, Order::ROWS);
+        add(count + 1, is_steganos.then_some("stegano"), length);
     }
     match leading {
         Some(1) if is(reading, u8::MAX, &[Channel::Red]) => add(1, Some("stegano (red)"), little(&before)),
         Some(1) if is(reading, 1, &[Channel::Every]) => add(1, Some("stegano (wav)"), little(&before)),
-        // The size counts the three letters of the file's extension, which follow it.
+        // The size counts the three letters of the file's extension, which follow it; backslashes stand for none.
         Some(6)
             if reading.layout.mask() == Some(1)
-                && before[3..].iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b' ') =>
+                && before[3..].iter().all(|&byte| byte.is_ascii_alphanumeric() || b" \\".contains(&byte)) =>
         {
             add(6, Some("wbStego"), little(&before[..3]).saturating_sub(3));
         }
@@ -79,7 +81,7 @@ const RGB: [Channel; 3] = [Channel::Red, Channel::Green, Channel::Blue];
 
 /// Whether these bits are read in the way that most tools write them.
 fn is(reading: &Reading, mask: u8, channels: &[Channel]) -> bool {
-    reading.layout == Layout { prime: reading.layout.prime, ..Layout::new(mask, channels, Order::ROWS) }
+    reading.layout == Layout::new(mask, channels, Order::ROWS)
 }
 
 /// stego-lsb fills every channel, and its prefix has as many bytes as the picture's capacity in bits needs.
@@ -87,7 +89,7 @@ fn stego_lsb_prefix(reading: &Reading) -> Option<usize> {
     let has_alpha = reading.source.picture()?.alpha.is_some();
     let channels = [&RGB[..], if has_alpha { &[Channel::Alpha] } else { &[] }].concat();
     let mask = low_bits(reading.layout.mask()?.count_ones());
-    (is(reading, mask, &channels) && !reading.layout.prime).then(|| reading.bits().ilog2() as usize / 8 + 1)
+    is(reading, mask, &channels).then(|| reading.bits().ilog2() as usize / 8 + 1)
 }
 
 /// The tool that writes a payload here with no frame at all: stego-lsb takes the low bits of a sample's highest byte.
@@ -125,13 +127,34 @@ pub(super) fn frame_text(reading: &Reading, passage: &Passage, encoding: Encodin
         // What the frame would cut off must be no more text than chance leaves beside any message.
         let cut_off = |range: std::ops::Range<u64>| if range.is_empty() { 0.0 } else { gain(range) };
         let lost = cut_off(passage.core.start..outer_start) + cut_off(end..passage.core.end);
-        let doubt = if frame.tool.is_some() { 6.0 } else { 0.0 } + 4.0 * frame.bytes.min(4) as f64;
+        // In a flat area, zeros and the text's own first letter make a length too.
+        let could_be_text =
+            reading.read(outer_start, frame.bytes).iter().all(|&byte| byte == 0 || byte.is_ascii_graphic());
+        let (doubt, worth) = match frame.tool {
+            Some(_) => (6.0 + 4.0 * frame.bytes.min(4) as f64, 32.0),
+            None if could_be_text => (7.0, 0.0),
+            None => (4.0 * frame.bytes.min(4) as f64, 8.0),
+        };
         let suspect = framed_text(reading, start, Prefix { frame, length }, encoding).filter(|_| lost <= doubt)?;
-        let evidence = passage.gain.max(suspect.evidence);
+        let evidence = suspect.evidence.clamp(passage.gain, passage.gain + worth);
         Some(Suspect { evidence, ..suspect })
     });
     // Of equals the first is the most particular.
     agreeing.min_by_key(|suspect| suspect.frame.as_ref().is_none_or(|frame| frame.tool.is_none()))
+}
+
+/// Text at the start of a stream that holds nothing else: a tool wiped the whole plane, then wrote into it.
+pub(super) fn text_in_blank(reading: &Reading, passage: &Passage, encoding: Encoding) -> Option<Suspect> {
+    /// How rarely a clean plane is blank but for one burst, in bits. That the burst stands first counts on top.
+    const ONE_BURST: f64 = 8.0;
+    let length = (passage.span.end / 8) as usize;
+    let mut rest = reading.tape(passage.span.end);
+    if passage.span.start > 0 || rest.len() < 16 * length {
+        return None;
+    }
+    let is_blank = (0..rest.len()).all(|index| rest.byte(index) == Some(0));
+    let frame = Frame { bytes: 0, tool: None, cost: -ONE_BURST - (reading.bits() as f64).log2() };
+    framed_text(reading, 0, Prefix { frame, length }, encoding).filter(|_| is_blank && length > 0)
 }
 
 /// Text at the start of a stream that is in an encoding which only its tool's frame makes believable.

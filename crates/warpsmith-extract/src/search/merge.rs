@@ -1,5 +1,7 @@
 //! Keeps one finding for each payload: the best suspect claims its bits of the carrier, and others that read them go.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::{Content, Outcome, Suspect, text};
@@ -7,22 +9,18 @@ use crate::evidence::Bar;
 use crate::layout::{Reading, Source};
 use crate::limits;
 
-pub(super) fn merge(source: &Source, mut suspects: Vec<Suspect>, bar: Bar, outcome: &mut Outcome) {
-    // The name and place make the order total, so it does not depend on the back end's batches.
+pub(super) fn merge(source: &Source, known: &[Suspect], mut suspects: Vec<Suspect>, bar: Bar, outcome: &mut Outcome) {
+    // The rest of the key makes the order total, so it does not depend on how threads ran.
     suspects.par_sort_by_cached_key(|suspect| {
-        let (is_file, merit) = suspect.merit();
-        (
-            !is_file,
-            (-16.0 * merit) as i64,
-            suspect.layout.to_string(),
-            suspect.start,
-            suspect.length,
-            suspect.frame.is_none(),
-        )
+        let ((is_file, merit), Suspect { layout, start, length, content, frame, .. }) = (suspect.merit(), suspect);
+        (!is_file, (-16.0 * merit) as i64, *start, *length, format!("{layout} {content:?} {frame:?}"))
     });
 
     // Weighing is costly, and a long message has many echoes in other layouts that its claim will rule out unweighed.
     let mut claims = Claims::default();
+    for payload in known {
+        Reading::new(source, payload.layout.clone()).iter().for_each(|reading| claims.add(reading, payload));
+    }
     let mut rest = &suspects[..];
     for size in (0..).map(|round: u32| 1 << round.min(10)) {
         let (batch, later) = rest.split_at(rest.len().min(size));
@@ -66,22 +64,24 @@ impl Claims {
         });
     }
 
-    /// Whether a quarter of the suspect's bits are taken, judged by a few stretches of it.
+    /// Whether the suspect is an echo of a finding. One that is read in the wrong order may be right for only its first
+    /// row, and then run on through anything, so its beginning is judged too.
     fn cover(&self, reading: &Reading, suspect: &Suspect) -> bool {
-        const STRETCHES: u64 = 16;
-        if self.0.is_empty() {
-            return false;
-        }
-        // A file read in the wrong order is right for one row and then runs on through anything.
-        let end = if suspect.is_damaged() { suspect.end().min(suspect.start + 32 * STRETCHES) } else { suspect.end() };
-        let step = (end - suspect.start).div_ceil(STRETCHES).max(1);
+        let beginning = suspect.start..suspect.end().min(suspect.start + 256);
+        !self.0.is_empty()
+            && (self.share(reading, suspect.start..suspect.end()) >= 0.25 || self.share(reading, beginning) >= 0.4)
+    }
+
+    /// The share of these bits that is taken, judged by a few stretches of them.
+    fn share(&self, reading: &Reading, bits: Range<u64>) -> f64 {
+        let step = (bits.end - bits.start).div_ceil(16).max(1);
         let (mut taken, mut all) = (0, 0);
-        for start in (suspect.start..end).step_by(step as usize) {
-            reading.visit(start, step.min(32).min(end - start), |sample| {
+        for start in bits.clone().step_by(step as usize) {
+            reading.visit(start, step.min(32).min(bits.end - start), |sample| {
                 taken += sample.address.map_or(0, |address| (self.0[address] & sample.mask).count_ones());
-                all += sample.mask.count_ones();
+                all += sample.width;
             });
         }
-        4 * taken >= all
+        f64::from(taken) / f64::from(all.max(1))
     }
 }

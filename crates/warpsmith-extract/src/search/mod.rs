@@ -8,6 +8,7 @@ mod passage;
 mod text;
 pub(crate) mod tools;
 
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
@@ -109,64 +110,84 @@ pub(crate) struct Outcome {
     pub hits: u64,
 }
 
+/// Searches the plan's source. `known` are payloads found by other means, whose bits are taken.
 pub(crate) fn search(
     plan: &Plan,
     bar: Bar,
     wanted: &Wanted,
+    known: &[Suspect],
     gpu: Option<&Stream>,
 ) -> warpsmith_runtime::Result<Outcome> {
-    let (started, mut following_up) = (Instant::now(), Duration::ZERO);
+    /// A larger batch of hits is followed up before the sweep goes on, so that a flood does not pile up.
+    const MOST_WAITING: usize = 1 << 18;
     let mut outcome = Outcome::default();
-    let mut suspects = Vec::new();
-    sweep::sweep(plan, &wanted.rules, gpu, &mut |hits| {
-        let paused = Instant::now();
-        let follow = |hits: &[Hit]| follow_up(&plan.readings[hits[0].stream()], hits, bar, wanted);
-        for (found, complete) in hits.par_chunk_by(|a, b| a.stream() == b.stream()).map(follow).collect::<Vec<_>>() {
-            suspects.extend(found);
-            if !complete && outcome.omissions.is_empty() {
-                outcome.omissions.push("a stream is so full of broken files that some were not parsed".to_owned());
+    let leads = Mutex::new(Leads::default());
+    let follow_all = |hits: &[Hit]| {
+        let streams =
+            hits.par_chunk_by(|a, b| a.stream() == b.stream()).map(|hits| (&plan.readings[hits[0].stream()], hits));
+        let views = streams
+            .flat_map(|(stream, hits)| stream.layout.views().map(|view| (stream, view, hits)).collect::<Vec<_>>());
+        views.for_each(|(stream, view, hits)| follow_up(stream, view, hits, bar, wanted, &leads));
+    };
+    rayon::in_place_scope(|scope| {
+        let (started, mut paused) = (Instant::now(), Duration::ZERO);
+        let swept = sweep::sweep(plan, &wanted.rules, gpu, &mut |hits| {
+            outcome.hits += hits.len() as u64;
+            // While a GPU sweeps on, the host's threads are free.
+            if gpu.is_some() && hits.len() <= MOST_WAITING {
+                scope.spawn(move |_| follow_all(&hits));
+            } else {
+                let pause = Instant::now();
+                follow_all(&hits);
+                paused += pause.elapsed();
             }
-        }
-        outcome.hits += hits.len() as u64;
-        following_up += paused.elapsed();
+        });
+        outcome.sweep_time = started.elapsed().saturating_sub(paused);
+        swept
     })?;
-    outcome.sweep_time = started.elapsed().saturating_sub(following_up);
 
+    let Leads { mut suspects, gave_up } = leads.into_inner().unwrap_or_else(PoisonError::into_inner);
+    if gave_up {
+        outcome.omissions.push("a stream is so full of broken files that some were not parsed".to_owned());
+    }
     suspects.par_extend(plan.readings.par_iter().flat_map_iter(|reading| openings::suspects(reading, bar)));
-    merge::merge(plan.source, suspects, bar, &mut outcome);
+    merge::merge(plan.source, known, suspects, bar, &mut outcome);
     Ok(outcome)
 }
 
-/// The suspects behind one stream's hits, and whether all of them could be followed up.
-fn follow_up(stream: &Reading, hits: &[Hit], bar: Bar, wanted: &Wanted) -> (Vec<Suspect>, bool) {
-    let (mut suspects, mut complete) = (Vec::new(), true);
-    for view in stream.layout.views() {
-        // A window of ASCII or UTF-16 reads as text in both directions.
-        let mirror = View(view.0 ^ View::BACKWARD ^ View::MSB);
-        let is_seen =
-            |hit: &&Hit| hit.view() == view || hit.view() == mirror && matches!(hit.kind(), kind::ASCII | kind::UTF16);
-        let mut seen: Vec<(u64, u8)> =
-            hits.iter().filter(is_seen).filter_map(|hit| in_view(stream, view, *hit)).collect();
-        if seen.is_empty() {
-            continue;
-        }
-        seen.sort_unstable();
+/// What following up hits has given so far, in no particular order.
+#[derive(Default)]
+struct Leads {
+    suspects: Vec<Suspect>,
+    gave_up: bool,
+}
 
-        let reading = stream.through(view);
-        let (mut files, mut texts) = (files::Parser::new(&reading, bar), text::Reader::new(&reading, bar));
-        for (position, kind) in seen {
-            match (kind, SIGNATURES.get(usize::from(kind)), &wanted.pattern) {
-                (_, Some(signature), _) => files.try_at(position, signature),
-                (kind::UTF16, ..) => texts.try_utf16(position),
-                (kind::ASCII | kind::UTF8, ..) => texts.try_around(position + 64, Encoding::Utf8),
-                (_, _, Some(pattern)) if usize::from(kind) >= wanted.first_match => texts.try_match(position, pattern),
-                _ => texts.try_around(position, Encoding::Utf8),
-            }
-        }
-        complete &= files.finish(&mut suspects);
-        suspects.extend(texts.finish());
+/// Follows up those of a stream's hits that show in one of its views.
+fn follow_up(stream: &Reading, view: View, hits: &[Hit], bar: Bar, wanted: &Wanted, leads: &Mutex<Leads>) {
+    // A window of ASCII or UTF-16 reads as text in both directions.
+    let mirror = View(view.0 ^ View::BACKWARD ^ View::MSB);
+    let is_seen =
+        |hit: &&Hit| hit.view() == view || hit.view() == mirror && matches!(hit.kind(), kind::ASCII | kind::UTF16);
+    let mut seen: Vec<(u64, u8)> = hits.iter().filter(is_seen).filter_map(|hit| in_view(stream, view, *hit)).collect();
+    if seen.is_empty() {
+        return;
     }
-    (suspects, complete)
+    seen.sort_unstable();
+
+    let reading = stream.through(view);
+    let (mut files, mut texts) = (files::Parser::new(&reading, bar), text::Reader::new(&reading, bar));
+    for (position, kind) in seen {
+        match (kind, SIGNATURES.get(usize::from(kind)), &wanted.pattern) {
+            (_, Some(signature), _) => files.try_at(position, signature),
+            (kind::UTF16, ..) => texts.try_utf16(position),
+            (kind::ASCII | kind::UTF8, ..) => texts.try_utf8(position + 64),
+            (_, _, Some(pattern)) if usize::from(kind) >= wanted.first_match => texts.try_match(position, pattern),
+            _ => texts.try_utf8(position),
+        }
+    }
+    let mut leads = leads.lock().unwrap_or_else(PoisonError::into_inner);
+    leads.gave_up |= !files.finish(&mut leads.suspects);
+    leads.suspects.extend(texts.finish());
 }
 
 /// Where a hit starts in a view's own stream, with its kind. For UTF-16 that is at a high byte.

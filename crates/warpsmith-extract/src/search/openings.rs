@@ -37,7 +37,7 @@ pub(super) fn suspects(stream: &Reading, bar: Bar) -> Vec<Suspect> {
 
         let reading = stream.through(view);
         let mut texts = text::Reader::new(&reading, bar);
-        word.into_iter().for_each(|byte| texts.try_around(8 * byte as u64, Encoding::Utf8));
+        word.into_iter().for_each(|byte| texts.try_utf8(8 * byte as u64));
         letters.into_iter().for_each(|byte| texts.try_utf16(8 * byte as u64));
         suspects.extend(texts.finish());
         if is_common {

@@ -13,11 +13,8 @@ use crate::writing::Encoding;
 /// Growth stops when it has lost this many bits since its best.
 const GIVE_UP: f64 = 40.0;
 
-/// Text has no sharp edge. If the printable run ends within this many bytes of the best edge, all of it is taken.
-const DOUBTFUL_BYTES: u64 = 6;
-
-/// If it goes on, this many are.
-const MARGIN_BYTES: u64 = 2;
+/// Text has no sharp edge, so up to this many bytes of the printable run beyond the best edge are taken too.
+const MARGIN_BYTES: u64 = 6;
 
 /// Bytes read before a stretch, to put its first characters in context.
 const CONTEXT_BYTES: u64 = 8;
@@ -69,7 +66,7 @@ fn unit_bits(encoding: Encoding) -> u64 {
 /// Takes glyphs from the seed outward. Returns the best edge, the edge with its margin, and the best gain.
 fn grow(glyphs: impl Iterator<Item = Glyph>, seed: u64, far_side: fn(&Glyph) -> u64) -> (u64, u64, f64) {
     let (mut best, mut best_gain, mut gain) = (seed, 0.0, 0.0);
-    let (mut margin, mut run_end, mut is_ascii, mut plausible) = (seed, seed, true, true);
+    let (mut margin, mut is_ascii, mut plausible) = (seed, true, true);
     for glyph in glyphs {
         let Some(character) = glyph.character else { break };
         gain += glyph.gain;
@@ -79,17 +76,14 @@ fn grow(glyphs: impl Iterator<Item = Glyph>, seed: u64, far_side: fn(&Glyph) -> 
         }
         // Beside ASCII, anything else is chance.
         plausible &= character.is_ascii() || !is_ascii;
-        if plausible {
-            run_end = far_side(&glyph);
-            if run_end.abs_diff(best) <= 8 * MARGIN_BYTES {
-                margin = run_end;
-            }
+        if plausible && far_side(&glyph).abs_diff(best) <= 8 * MARGIN_BYTES {
+            margin = far_side(&glyph);
         }
         if gain < best_gain - GIVE_UP {
             break;
         }
     }
-    (best, if run_end.abs_diff(best) <= 8 * DOUBTFUL_BYTES { run_end } else { margin }, best_gain)
+    (best, margin, best_gain)
 }
 
 /// The glyphs that start in `range`.
@@ -107,6 +101,9 @@ pub(super) fn glyphs(reading: &Reading, range: Range<u64>, encoding: Encoding) -
         let as_carrier: f64 = (offset..offset + length).map(|index| quick_carrier_cost(&bytes, index, cell_bits)).sum();
         let start = first + 8 * offset as u64;
         offset += length;
+        // Nearly any two bytes are some character of UTF-16, so those outside the alphabets have to pay their way.
+        let is_cheap_to_hit = encoding != Encoding::Utf8 && character.is_some_and(|character| character >= '\u{2100}');
+        let cost = if is_cheap_to_hit { cost.max(17.0) } else { cost };
         Glyph { start, end: start + 8 * length as u64, character, gain: as_carrier - f64::from(cost) }
     };
     decoded.iter().zip(costs).map(glyph).filter(|glyph| range.contains(&glyph.start)).collect()
@@ -115,10 +112,12 @@ pub(super) fn glyphs(reading: &Reading, range: Range<u64>, encoding: Encoding) -
 /// A rough cost of one byte as carrier: low if it is near the byte of the cell before, or continues a flat area.
 fn quick_carrier_cost(bytes: &[u8], index: usize, cell_bits: usize) -> f64 {
     let period = cell_bits >> cell_bits.trailing_zeros().min(3);
-    let earlier = |periods: usize| index.checked_sub(periods * period).map(|index| bytes[index]);
+    let repeats = |lag: usize, count: usize| {
+        index + 1 >= lag + count && (0..count).all(|back| bytes[index - back] == bytes[index - back - lag])
+    };
     let byte = bytes[index];
-    match earlier(1) {
-        Some(last) if last == byte && earlier(2) == Some(byte) && earlier(3) == Some(byte) => 1.0,
+    match index.checked_sub(period).map(|index| bytes[index]) {
+        _ if repeats(1, 3) || repeats(period, period + 1) => 1.0,
         Some(last) if cell_bits.is_multiple_of(8) => {
             let distance = byte.abs_diff(last).min(byte.reverse_bits().abs_diff(last.reverse_bits()));
             [3.0, 3.5, 4.5, 5.5, 6.2, 6.8, 7.3, 7.7].get(usize::from(distance)).copied().unwrap_or(8.0)

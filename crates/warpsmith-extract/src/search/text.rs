@@ -1,5 +1,7 @@
 //! Follows up hits that look like text, and weighs the passages found.
 
+use std::collections::HashMap;
+
 use super::passage::Passage;
 use super::{Content, Suspect, framing};
 use crate::evidence::{Bar, carrier_cost, text_costs};
@@ -23,35 +25,45 @@ pub(super) struct Reader<'a> {
     suspects: Vec<Suspect>,
     /// For UTF-8 and for UTF-16, at each phase, how far the last passage reached.
     covered: [[u64; 16]; 2],
+    /// How often each run of bytes has been a seed.
+    looks: HashMap<Vec<u8>, u32>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(reading: &'a Reading<'a>, bar: Bar) -> Self {
-        Self { reading, bar, suspects: Vec::new(), covered: [[0; 16]; 2] }
+        Self { reading, bar, suspects: Vec::new(), covered: [[0; 16]; 2], looks: HashMap::new() }
     }
 
     pub fn finish(self) -> Vec<Suspect> {
         self.suspects
     }
 
-    pub fn try_around(&mut self, seed: u64, encoding: Encoding) {
-        let covered = &mut self.covered[0][seed as usize % 8];
-        if seed >= *covered {
-            let passage = Passage::around(self.reading, seed, encoding);
-            *covered = passage.core.end;
-            self.consider(seed, passage, encoding);
+    pub fn try_utf8(&mut self, seed: u64) {
+        let phase = seed as usize % 8;
+        if seed >= self.covered[0][phase] && !self.is_worn_out(seed) {
+            let passage = Passage::around(self.reading, seed, Encoding::Utf8);
+            self.covered[0][phase] = passage.core.end;
+            self.consider(seed, passage, Encoding::Utf8);
         }
+    }
+
+    /// A repeating area shows the same bytes thousands of times, and a few looks at them are enough. A message that
+    /// only begins like them has hits further on.
+    fn is_worn_out(&mut self, seed: u64) -> bool {
+        let looks = self.looks.entry(self.reading.read(seed - 64.min(seed / 8 * 8), 24)).or_default();
+        *looks += 1;
+        *looks > 4
     }
 
     /// Takes the position of a high byte, with a dozen letters after it.
     pub fn try_utf16(&mut self, high_byte: u64) {
-        let (seed, covered) = (high_byte + 64, &mut self.covered[1][high_byte as usize % 16]);
-        if seed < *covered {
+        let (seed, phase) = (high_byte + 64, high_byte as usize % 16);
+        if seed < self.covered[1][phase] || self.is_worn_out(seed) {
             return;
         }
         let little = (seed + 8, Passage::around(self.reading, seed + 8, Encoding::Utf16Le), Encoding::Utf16Le);
         let big = (seed, Passage::around(self.reading, seed, Encoding::Utf16Be), Encoding::Utf16Be);
-        *covered = little.1.core.end.max(big.1.core.end);
+        self.covered[1][phase] = little.1.core.end.max(big.1.core.end);
 
         // Latin letters read alike in both byte orders, one byte apart, and only the ends tell them apart.
         let merit = |passage: &Passage| passage.gain + if passage.core.start == 0 { 8.0 } else { 0.0 };
@@ -103,6 +115,7 @@ impl<'a> Reader<'a> {
             || passage.span.start < 256
         {
             let suspect = framing::frame_text(reading, &passage, encoding)
+                .or_else(|| framing::text_in_blank(reading, &passage, encoding))
                 .unwrap_or_else(|| suspect(reading, &passage, encoding));
             if suspect.length > 0
                 && suspect.evidence >= self.bar.needed(&reading.layout, suspect.outer_start(), reading.bits())
@@ -129,7 +142,10 @@ fn suspect(reading: &Reading, passage: &Passage, encoding: Encoding) -> Suspect 
             length -= after_brace;
         }
     }
-    Suspect::new(reading.layout.clone(), span.start, length, Content::Text(encoding), *gain)
+    // Base64 and hex look as good backwards, but decode only one way.
+    let decodes =
+        if length >= 16 && *gain > 16.0 { decodes(&reading.read(span.start, length.min(WEIGHED_BYTES))) } else { 0.0 };
+    Suspect::new(reading.layout.clone(), span.start, length, Content::Text(encoding), gain + decodes)
 }
 
 /// Whether the text is a flag and little else.
@@ -146,7 +162,9 @@ pub(super) fn weigh(reading: &Reading, suspect: &Suspect, encoding: Encoding) ->
     let costs = text_costs(&decoded.iter().map(|(character, _)| character.unwrap_or(' ')).collect::<Vec<_>>());
     let start = suspect.outer_start();
     // A frame says where the text ends; otherwise that takes a few bits, as does the choice of beginning.
-    let overhead = suspect.frame.as_ref().map_or(3.0, |frame| frame.cost);
+    let ending = suspect.frame.as_ref().map_or(3.0, |frame| frame.cost);
+    // Wide text is rarer, and carriers supply its zeros more readily than any of their models says.
+    let overhead = ending + if encoding == Encoding::Utf8 { 0.0 } else { 12.0 };
 
     let (mut best, mut length, mut as_text, mut next_stop) = (f64::MIN, 0, overhead, 16);
     for (index, (&(character, bytes), cost)) in decoded.iter().zip(costs).enumerate() {
@@ -162,6 +180,9 @@ pub(super) fn weigh(reading: &Reading, suspect: &Suspect, encoding: Encoding) ->
         }
     }
     // That it decodes to something is evidence of its own, but no excuse for a smooth area.
-    let decodes = || writing::armoured(&bytes).map(|armoured| armoured.evidence).fold(0.0, f64::max);
-    if best > 0.0 { best + decodes() } else { best }
+    if best > -12.0 { best + decodes(&bytes) } else { best }
+}
+
+fn decodes(text: &[u8]) -> f64 {
+    writing::armoured(text).map(|armoured| armoured.evidence).fold(0.0, f64::max)
 }

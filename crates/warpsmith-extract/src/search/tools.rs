@@ -1,10 +1,12 @@
-//! Tools whose payloads no layout reads: stepic skips every ninth bit, and OpenStego changes depth or jumps about.
+//! Tools whose payloads no layout reads: stepic skips every ninth bit, OpenStego changes depth or jumps about, and
+//! wbStego can spread its bytes out.
 
 use std::collections::HashSet;
 
 pub(crate) use super::framing::frameless_tool;
+use super::{Content, Suspect};
 use crate::evidence::carrier_cost;
-use crate::layout::Channel::{Blue, Green, Red};
+use crate::layout::Channel::{Blue, Every, Green, Red};
 use crate::layout::{Layout, Order, Reading, Source, low_bits};
 use crate::{formats, writing};
 
@@ -17,14 +19,22 @@ pub(crate) struct Decoded {
     pub evidence: f64,
     /// Anything else that its header says.
     pub note: Option<String>,
+    /// The stretches of ordinary layouts that it lies in, header and all.
+    pub footprint: Vec<Suspect>,
 }
 
 pub(crate) fn decode(source: &Source) -> impl Iterator<Item = Decoded> {
-    [stepic(source), openstego_in_rows(source), openstego_at_random(source)].into_iter().flatten()
+    [stepic(source), openstego_in_rows(source), openstego_at_random(source), wbstego_spread(source)]
+        .into_iter()
+        .flatten()
 }
 
 fn rgb<'a>(source: &'a Source, bits: u32) -> Option<Reading<'a>> {
     Reading::new(source, Layout::new(low_bits(bits), &[Red, Green, Blue], Order::ROWS)).ok()
+}
+
+fn stretch(reading: &Reading, start: u64, length: usize) -> Suspect {
+    Suspect::new(reading.layout.clone(), start, length, Content::Data, 0.0)
 }
 
 /// Three pixels hold a byte and then a bit that is set only after the last.
@@ -46,7 +56,39 @@ fn stepic(source: &Source) -> Option<Decoded> {
     let as_payload = 8.0 * beginning.len() as f64 - writing::legibility(beginning) + (bytes.len() as f64).log2() + 2.0;
     let as_file = formats::identify(&bytes).map_or(0.0, |(_, parsed)| parsed.evidence);
     let evidence = as_file.max(carrier_cost(&reading, 0, 9 * beginning.len() as u64) - as_payload);
-    (evidence >= LEAST_EVIDENCE).then_some(Decoded { part: "stepic", tool: "stepic", bytes, evidence, note: None })
+    let footprint = vec![stretch(&reading, 0, 9 * bytes.len() / 8)];
+    (evidence >= LEAST_EVIDENCE).then_some(Decoded {
+        part: "stepic",
+        tool: "stepic",
+        bytes,
+        evidence,
+        note: None,
+        footprint,
+    })
+}
+
+/// Two sizes of three bytes come first, the second being the payload's with its three-letter extension. Random bytes
+/// between the payload's spread it over the whole picture.
+fn wbstego_spread(source: &Source) -> Option<Decoded> {
+    const LEAST_EVIDENCE: f64 = 28.0;
+    let bottom_up = Order { bottom_up: true, ..Order::STORED };
+    let reading = Reading::new(source, Layout::new(1, &[Every], bottom_up)).ok()?;
+    let [_, _, _, low, middle, high] = reading.read(0, 6)[..] else { return None };
+    let (size, room) = (u32::from_le_bytes([low, middle, high, 0]) as usize, reading.bytes_from(0));
+    if source.picture()?.stored.row_step > 0 || size < 4 || size + 5 >= room {
+        return None;
+    }
+    // The tool adds up the gaps in floating point, and the rounding of that decides where some bytes lie.
+    let gap = room as f64 / (size + 5) as f64 - 1.0;
+    let places = std::iter::successors(Some((6, 0.0)), |&(place, owed): &(u64, f64)| {
+        Some((place + 1 + (owed + gap) as u64, (owed + gap).fract()))
+    });
+    let mut spread = places.take(size).map_while(|(place, _)| reading.read(8 * place, 1).pop());
+    spread.by_ref().take(3).all(|letter| letter.is_ascii_graphic()).then_some(())?;
+    let bytes: Vec<u8> = spread.collect();
+    let evidence = formats::identify(&bytes).map_or_else(|| writing::legibility(&bytes), |(_, parsed)| parsed.evidence);
+    let decoded = Decoded { part: "wbstego", tool: "wbStego", bytes, evidence, note: None, footprint: Vec::new() };
+    (evidence >= LEAST_EVIDENCE).then_some(decoded)
 }
 
 /// What OpenStego writes before the payload, always at one bit to a channel.
@@ -76,9 +118,9 @@ impl Header {
         })
     }
 
-    fn with(self, bytes: Vec<u8>) -> Decoded {
+    fn with(self, bytes: Vec<u8>, footprint: Vec<Suspect>) -> Decoded {
         let evidence = 8.0 * Self::STAMP.len() as f64;
-        Decoded { part: "openstego", tool: "OpenStego", bytes, evidence, note: Some(self.note) }
+        Decoded { part: "openstego", tool: "OpenStego", bytes, evidence, note: Some(self.note), footprint }
     }
 }
 
@@ -90,8 +132,10 @@ fn openstego_in_rows(source: &Source) -> Option<Decoded> {
         Some(reading.read(position - 8 * count as u64, count)).filter(|bytes| bytes.len() == count)
     })?;
     let start = (8 * header.bytes as u64).div_ceil(3) * 3 * u64::from(header.channel_bits);
-    let bytes = rgb(source, header.channel_bits)?.read(start, header.length);
-    Some(header.with(bytes))
+    let deeper = rgb(source, header.channel_bits)?;
+    let bytes = deeper.read(start, header.length);
+    let footprint = vec![stretch(&reading, 0, header.bytes), stretch(&deeper, start, bytes.len())];
+    Some(header.with(bytes, footprint))
 }
 
 /// Each bit goes to a place drawn from `java.util.Random`, whose seed is fixed when no password is given.
@@ -114,7 +158,7 @@ fn openstego_at_random(source: &Source) -> Option<Decoded> {
     };
     let header = Header::read(|count| next(count, 1))?;
     let bytes = next(header.length, header.channel_bits)?;
-    Some(header.with(bytes))
+    Some(header.with(bytes, Vec::new()))
 }
 
 /// The generator that the Java platform's documentation specifies for `java.util.Random`.

@@ -53,7 +53,7 @@ pub(super) fn sweep(plan: &Plan, rules: &Rules, sink: Sink) {
         };
         let mut hits: Vec<Hit> = jobs.into_par_iter().map_init(Buffers::default, job).flatten_iter().collect();
         hits.par_sort_unstable();
-        sink(&hits);
+        sink(hits);
     }
 }
 

@@ -93,8 +93,8 @@ impl Sweep<'_> {
             self.count_hits(streams)?;
         }
         let mut hits = self.stream.download(self.hits.view().range(0..found))?;
-        rayon::slice::ParallelSliceMut::par_sort_unstable(&mut hits[..]);
-        sink(&hits);
+        hits.sort_unstable();
+        sink(hits);
         Ok(())
     }
 

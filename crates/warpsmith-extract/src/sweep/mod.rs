@@ -12,7 +12,7 @@ use warpsmith_runtime::Stream;
 use warpsmith_types::sweep::Hit;
 
 /// Takes hits in batches. Each batch is sorted, and holds all the hits of any stream that it holds one of.
-pub(crate) type Sink<'a> = &'a mut dyn FnMut(&[Hit]);
+pub(crate) type Sink<'a> = &'a mut dyn FnMut(Vec<Hit>);
 
 /// Sweeps on `gpu` if there is one, else on the CPU. Both give the same hits.
 pub(crate) fn sweep(plan: &Plan, rules: &Rules, gpu: Option<&Stream>, sink: Sink) -> warpsmith_runtime::Result<()> {

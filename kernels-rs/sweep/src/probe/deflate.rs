@@ -5,6 +5,9 @@
 /// How far into a block with the fixed code its symbols are followed.
 const FIXED_BITS_FOLLOWED: u32 = 384;
 
+/// A repeating area decodes for ever, but to fewer different bytes than this.
+const LEAST_LITERALS: u32 = 10;
+
 /// `bytes(n)` gives the eight bytes that start `n` bytes into the stream.
 #[inline(always)]
 pub(super) fn opens_well(bytes: impl Fn(u32) -> u64) -> bool {
@@ -41,7 +44,7 @@ fn is_complete_code(lengths: u64, count: u32) -> bool {
 /// Follows symbols until one refers to data that does not exist, or the block ends in a way that can be checked.
 #[inline(always)]
 fn fixed_block_holds(bytes: impl Fn(u32) -> u64) -> bool {
-    let (mut position, mut literals, mut literal_sum, mut copied) = (3, 0, 0, 0);
+    let (mut position, mut literals, mut literal_sum, mut copied, mut seen) = (3, 0, 0, 0, 0u64);
     while position < FIXED_BITS_FOLLOWED {
         let bits = (bytes(position / 8) >> (position % 8)) as u32;
         let code = bits.reverse_bits() >> 23;
@@ -53,7 +56,7 @@ fn fixed_block_holds(bytes: impl Fn(u32) -> u64) -> bool {
         };
         position += width;
         if symbol < 256 {
-            (literals, literal_sum) = (literals + 1, literal_sum + symbol);
+            (literals, literal_sum, seen) = (literals + 1, literal_sum + symbol, seen | 1 << (symbol % 64));
             continue;
         }
         if symbol == 256 {
@@ -71,7 +74,7 @@ fn fixed_block_holds(bytes: impl Fn(u32) -> u64) -> bool {
         position += length_bits + 5 + distance_bits;
         copied += length + 3;
     }
-    true
+    seen.count_ones() >= LEAST_LITERALS
 }
 
 /// Lengths and distances are small floating-point numbers: the symbol holds the exponent and `mantissa_bits` bits, and

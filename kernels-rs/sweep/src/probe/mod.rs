@@ -73,7 +73,7 @@ pub fn follow(
             report(Hit::new(stream.id, position, kind, view));
         }
     };
-    signature::follow(memory, unit, leads.pairs, &mut report);
+    signature::follow(memory, stream.rhythm.lags[1], unit, leads.pairs, &mut report);
     if leads.ascii | leads.utf8 | leads.utf16 != 0 {
         text::follow(memory, stream.rhythm, unit, leads, &mut report);
     }

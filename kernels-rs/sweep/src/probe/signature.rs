@@ -5,7 +5,13 @@ use warpsmith_types::sweep::{View, bucket_of};
 use super::{Memory, deflate, set_bits};
 
 #[inline(always)]
-pub(super) fn follow(memory: &impl Memory, unit: u32, leads: u64, report: &mut impl FnMut(u32, u8, View)) {
+pub(super) fn follow(
+    memory: &impl Memory,
+    cell_bits: u32,
+    unit: u32,
+    leads: u64,
+    report: &mut impl FnMut(u32, u8, View),
+) {
     // One bit for each byte, whichever classes of pattern it may be the key of.
     for bit in set_bits((leads | leads >> 1 | leads >> 2) & 0x0101_0101_0101_0101) {
         let key_position = 64 * unit + bit + 8;
@@ -14,6 +20,10 @@ pub(super) fn follow(memory: &impl Memory, unit: u32, leads: u64, report: &mut i
             let pattern = memory.pattern(index);
             let low_end = key_position.wrapping_add_signed(-i32::from(pattern.lead));
             if pattern.key != key || memory.bits(low_end) & pattern.mask != pattern.value {
+                continue;
+            }
+            // A flat area of just the wrong colour would match at every pixel.
+            if memory.bits(low_end) == memory.bits(low_end + cell_bits) {
                 continue;
             }
             let start = if pattern.view.has(View::BACKWARD) { low_end + 64 } else { low_end };

@@ -9,7 +9,7 @@ use super::marks::slide;
 use super::{Marks, Memory, set_bits};
 
 /// How much cheaper than the carrier a window must be as text. Where bytes line up with samples, textured areas come
-/// close to letters far more often than chance would.
+/// close to letters far more often than chance would, but seldom with a space among them.
 const ASCII_MARGIN: u32 = 18 * COST_PER_BIT;
 const ALIGNED_ASCII_MARGIN: u32 = 28 * COST_PER_BIT;
 const UTF16_MARGIN: u32 = 48 * COST_PER_BIT;
@@ -46,8 +46,11 @@ pub(super) fn follow(
         let order = (lead / 8) as u8;
         let view = View(order & View::INVERTED | (order ^ order >> 1) & View::MSB);
         let start = 64 * unit + lead % 8 - if view.has(View::MSB) { 6 } else { 0 };
-        let (costs, variety) = tally(memory, view, start, 3);
-        if u32::from(costs.prose) <= MOST_UTF8_COST && costs.balance.abs_diff(24) <= 3 && variety >= WIDE_VARIETY {
+        let (costs, seen) = tally(memory, view, start, 3);
+        if u32::from(costs.prose) <= MOST_UTF8_COST
+            && costs.balance.abs_diff(24) <= 3
+            && seen.count_ones() >= WIDE_VARIETY
+        {
             let backward = order & View::BACKWARD != 0;
             report(start, kind::UTF8, if backward { View(view.0 ^ View::BACKWARD ^ View::MSB) } else { view });
         }
@@ -61,10 +64,10 @@ pub(super) fn follow(
         return;
     }
     // An ASCII window is two of the three units long.
-    let ascii_budget = 2 * as_carrier / 3 - if rhythm.columns < 4 { ASCII_MARGIN } else { ALIGNED_ASCII_MARGIN };
+    let ascii_budget = 2 * as_carrier / 3 - ASCII_MARGIN;
     for lead in set_bits(if ascii_budget >= LEAST_COST { leads.ascii } else { 0 }) {
         let (view, start) = (View((lead / 8 % 4) as u8), 64 * unit + lead / 32 * 32 + lead % 8);
-        if is_ascii_text(memory, view, start, ascii_budget) {
+        if is_ascii_text(memory, view, start, ascii_budget, rhythm.columns >= 4) {
             report(start, kind::ASCII, view);
         }
     }
@@ -108,23 +111,28 @@ fn flip_cost(memory: &impl Memory, [a, b, c, d]: [u64; 4], columns: u32, lag: u3
 }
 
 #[inline(always)]
-fn is_ascii_text(memory: &impl Memory, view: View, start: u32, budget: u32) -> bool {
-    let (costs, variety) = tally(memory, view, start, 2);
-    if variety < ASCII_VARIETY {
+fn is_ascii_text(memory: &impl Memory, view: View, start: u32, mut budget: u32, is_aligned: bool) -> bool {
+    let (costs, seen) = tally(memory, view, start, 2);
+    if is_aligned && seen >> b' ' & 1 == 0 {
+        budget -= ALIGNED_ASCII_MARGIN - ASCII_MARGIN;
+    }
+    if seen.count_ones() < ASCII_VARIETY || budget < LEAST_COST {
         return false;
     }
     if u32::from(costs.prose.min(costs.capitals).min(costs.hex)) <= budget {
         return true;
     }
     // Base64 is hardly cheaper than a rough area of whole bytes, so there it takes more of it to tell.
-    costs.not_token == 0
-        && (TOKEN_COST <= budget
-            || matches!(tally(memory, view, start, 6), (ByteCosts { not_token: 0, .. }, BASE64_VARIETY..)))
+    if costs.not_token > 0 || TOKEN_COST <= budget {
+        return costs.not_token == 0;
+    }
+    let (costs, seen) = tally(memory, view, start, 6);
+    costs.not_token == 0 && seen.count_ones() >= BASE64_VARIETY
 }
 
-/// The summed costs of the bytes in `units` units, and how many different bytes there are among them.
+/// The summed costs of the bytes in `units` units, and the set of their low six bits.
 #[inline(always)]
-fn tally(memory: &impl Memory, view: View, start: u32, units: u32) -> (ByteCosts, u32) {
+fn tally(memory: &impl Memory, view: View, start: u32, units: u32) -> (ByteCosts, u64) {
     let (mut costs, mut seen) = (0u64, 0u64);
     for unit in 0..units {
         let bytes = memory.bytes(view, start, 8 * unit);
@@ -135,7 +143,7 @@ fn tally(memory: &impl Memory, view: View, start: u32, units: u32) -> (ByteCosts
             seen |= 1 << (byte % 64);
         }
     }
-    (bytemuck::cast(costs), seen.count_ones())
+    (bytemuck::cast(costs), seen)
 }
 
 /// The cost of twelve letters whose high bytes start at `start`, if those are zero or name one alphabet.
