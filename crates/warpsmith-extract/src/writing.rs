@@ -165,22 +165,29 @@ impl Armour {
         };
         (0..=STRAY_LETTERS).find_map(attempt).filter(|_| symbols.len() >= SHORTEST)
     }
+}
 
-    /// Each stretch of `text` in this armour that holds something.
-    fn find(self, text: &[u8]) -> impl Iterator<Item = Armoured> {
-        let mut start = 0;
-        text.split(move |&byte| !self.allows(byte)).filter_map(move |word| {
-            let range = start..start + word.len();
-            start = range.end + 1;
-            let (decoded, evidence) = (word.len() >= SHORTEST).then(|| self.open(word))??;
-            Some(Armoured { armour: self, range, decoded, evidence })
-        })
-    }
+/// The runs of `text[within]` that are long enough to be armour and hold only bytes that are `allowed`.
+fn runs(text: &[u8], within: Range<usize>, allowed: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<usize>> {
+    let mut start = within.start;
+    text[within].split(move |&byte| !allowed(byte)).filter_map(move |run| {
+        let range = start..start + run.len();
+        start = range.end + 1;
+        (run.len() >= SHORTEST).then_some(range)
+    })
 }
 
 /// Each stretch of `text` that is hex, base32 or base64 of a file or of more text.
 pub(crate) fn armoured(text: &[u8]) -> impl Iterator<Item = Armoured> {
-    [Armour::Hex, Armour::Base32, Armour::Base64].into_iter().flat_map(move |armour| armour.find(text))
+    let in_run = move |run: Range<usize>, armour: Armour| {
+        runs(text, run, move |byte| armour.allows(byte)).filter_map(move |range| {
+            armour.open(&text[range.clone()]).map(|(decoded, evidence)| Armoured { armour, range, decoded, evidence })
+        })
+    };
+    let printable = runs(text, 0..text.len(), |byte| (b'\n'..=b'z').contains(&byte));
+    printable.flat_map(move |run| {
+        [Armour::Hex, Armour::Base32, Armour::Base64].into_iter().flat_map(move |armour| in_run(run.clone(), armour))
+    })
 }
 
 #[cfg(test)]

@@ -67,6 +67,7 @@ impl Carrier {
             Ok(()) if self.surfaces.len() == FRAMES => format!("{FRAMES} frames"),
             Ok(()) => return Ok(true),
         };
+        self.over_limit = true;
         self.warn(format!("frames past the limit of {limit} are not examined"));
         Ok(false)
     }

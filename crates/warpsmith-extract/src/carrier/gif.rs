@@ -151,6 +151,7 @@ impl<'a> Reader<'a> {
         self.frames += 1;
         self.full = self.full || !carrier.admit_frame(width.into(), height.into())?;
         if !self.full && self.frames > FRAMES {
+            carrier.over_limit = true;
             carrier.warn(format!("frames past the limit of {FRAMES} frames are not examined"));
             self.full = true;
         }

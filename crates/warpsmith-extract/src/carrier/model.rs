@@ -10,6 +10,8 @@ pub(crate) struct Carrier {
     pub regions: Vec<Region>,
     /// Damage that was read past, and what was not examined.
     pub warnings: Vec<String>,
+    /// Whether a limit kept some of the file from being read.
+    pub over_limit: bool,
 }
 
 /// A buffer of samples and how to find each of them in it.

@@ -2,6 +2,8 @@
 //!
 //! Several styles of text are costed side by side, and a string may change style at a price.
 
+use std::sync::LazyLock;
+
 use warpsmith_types::sweep::{ByteCosts, COST_PER_BIT};
 
 use super::letter_pairs::{AFTER, EDGE, SINGLE};
@@ -47,15 +49,18 @@ pub(crate) fn text_costs(text: &[char]) -> Vec<f32> {
         let change = if before(1) == '{' { 0.0 } else { CHANGE };
         let in_any_style = match character {
             '}' if in_braces => 3.0,
+            '\t' | '\n' | '\r' => f32::INFINITY,
+            _ if character.is_ascii_control() => 16.0,
             _ if !character.is_ascii() => foreign_cost(last_foreign.replace(character), before(1), character),
             // A ruler or an indentation.
             _ if index >= 3 && (1..=3).all(|back| before(back) == character) => 1.2,
             _ => f32::INFINITY,
         };
-        for (behind, (style, start)) in behind.iter_mut().zip(STYLES) {
-            *behind = behind.min(start + change) + style.cost(before(2), before(1), character).min(in_any_style);
-        }
-        let cheapest = behind.iter().copied().fold(f32::INFINITY, f32::min);
+        let by_style = style_costs(before(2), before(1), character);
+        behind = std::array::from_fn(|style| {
+            least(behind[style], STYLES[style].1 + change) + least(by_style[style], in_any_style)
+        });
+        let cheapest = behind.into_iter().fold(f32::INFINITY, least);
         behind.iter_mut().for_each(|behind| *behind -= cheapest);
         costs.push(cheapest);
 
@@ -67,6 +72,27 @@ pub(crate) fn text_costs(text: &[char]) -> Vec<f32> {
         }
     }
     costs
+}
+
+/// `f32::min` without its care for NaN, which makes it several times slower.
+fn least(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+/// What a character costs in each style. Ruling out an echo of a long message asks this millions of times.
+fn style_costs(second_last: char, last: char, character: char) -> [f32; STYLES.len()] {
+    const ASCII: usize = 128;
+    // All that matters of the second last character is whether it is a capital.
+    static TABLE: LazyLock<Vec<[f32; STYLES.len()]>> = LazyLock::new(|| {
+        let ascii = |index: usize| char::from((index % ASCII) as u8);
+        let costs = |index: usize| {
+            STYLES.map(|(style, _)| style.cost([' ', 'A'][index / ASCII / ASCII], ascii(index / ASCII), ascii(index)))
+        };
+        (0..2 * ASCII * ASCII).map(costs).collect()
+    });
+    // No style knows a character outside ASCII, any more than it knows NUL.
+    let index = |character: char| if character.is_ascii() { character as usize } else { 0 };
+    TABLE[(usize::from(second_last.is_ascii_uppercase()) * ASCII + index(last)) * ASCII + index(character)]
 }
 
 impl Style {
@@ -108,7 +134,7 @@ fn separator_cost(character: char) -> f32 {
         '?' | '/' | '"' | '\r' | '{' => 7.3,
         '0'..='9' | '(' | ')' | '=' => 8.0,
         ';' | '@' | '\t' | '<' | '>' => 9.0,
-        _ if character.is_ascii() => 10.5,
+        _ if character.is_ascii_graphic() => 10.5,
         _ => f32::INFINITY,
     }
 }

@@ -149,7 +149,8 @@ fn with_the_rest(bytes: &[u8], mut suspects: Vec<Suspect>) -> Vec<Suspect> {
     let mut taken: Vec<_> = suspects.iter().filter(is_most).map(span).collect();
     taken.sort_by_key(|span| span.start);
     let mut position = 0;
-    for span in taken.into_iter().chain([bytes.len()..bytes.len()]) {
+    taken.push(bytes.len()..bytes.len());
+    for span in taken {
         let (start, gap) = (position, &bytes[position..span.start.max(position)]);
         position = position.max(span.end);
         // A file that is shifted by some bits, or text that is, leaves a byte over at either end.

@@ -4,7 +4,7 @@ mod container;
 mod describe;
 mod nested;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::carrier::{Carrier, DecodeError, Role};
 use crate::evidence::Bar;
@@ -21,6 +21,7 @@ pub(crate) fn examine(extractor: &Extractor, file: &[u8], decoded: Decoded) -> R
         extractor,
         report: Report { complete: true, ..Report::default() },
         payloads: HashSet::new(),
+        searched: HashMap::new(),
         bytes_left: limits::nested_bytes(file.len()),
         pixels_left: limits::PIXELS,
         files_left: limits::NESTED_FILES,
@@ -37,6 +38,8 @@ struct Examination<'a> {
     report: Report,
     /// The hashes of the findings so far: a payload that is stored twice is one finding.
     payloads: HashSet<String>,
+    /// The hashes of the nested files so far, and whether the search of each has ended.
+    searched: HashMap<[u8; 32], bool>,
     /// What nested files may still take, all together.
     bytes_left: u64,
     pixels_left: u64,
@@ -107,6 +110,7 @@ impl Examination<'_> {
 
     fn carrier(&mut self, carrier: &Carrier, origin: &Origin) -> Result<(), Error> {
         carrier.warnings.iter().for_each(|warning| self.warn(origin, warning));
+        self.report.complete &= !carrier.over_limit;
         for (index, surface) in carrier.surfaces.iter().enumerate() {
             let (source, name) = (Source::of(surface), parts::frame_name(index));
             let part = Part { source: &source, name: name.as_deref(), place: None, among: carrier.surfaces.len() };

@@ -1,5 +1,7 @@
 //! Records findings, and searches each in turn within the limits on nesting.
 
+use sha2::{Digest, Sha256};
+
 use super::{Examination, Origin, Part, describe};
 use crate::formats::{self, Format};
 use crate::layout::{Layout, Reading, Source};
@@ -78,14 +80,20 @@ impl Examination<'_> {
     }
 
     fn nested(&mut self, file: &[u8], format: Option<Format>, origin: &Origin) -> Result<(), Error> {
-        if !self.afford_file(file.len(), origin) {
+        let hash = Sha256::digest(file).into();
+        if self.searched.get(&hash) == Some(&false) {
+            self.refuse(origin, "endless nesting: the file contains itself");
+        }
+        if self.searched.contains_key(&hash) || !self.afford_file(file.len(), origin) {
             return Ok(());
         }
+        self.searched.insert(hash, false);
         match self.file(file, carrier::decode(file), format, origin) {
             Err(error @ Error::OverLimit(_)) => self.refuse(origin, &error.to_string()),
             Err(error @ Error::Damaged(_)) => self.warn(origin, &error.to_string()),
             other => drop(other?),
         }
+        self.searched.insert(hash, true);
         Ok(())
     }
 
@@ -96,6 +104,7 @@ impl Examination<'_> {
             return Err(Error::OverLimit(refusal));
         }
         unpacked.warnings.iter().for_each(|warning| self.warn(origin, warning));
+        self.report.complete &= !unpacked.over_limit;
         if let (Some(parent), None, false) =
             (origin.parent, &origin.member, unpacked.members.is_empty() || format == Format::Pdf)
         {

@@ -12,6 +12,8 @@ pub(crate) struct Unpacked {
     pub warnings: Vec<String>,
     /// Why nothing was unpacked, if the file is a compression bomb.
     pub refusal: Option<String>,
+    /// Whether members were left out for their size or number.
+    pub over_limit: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -80,6 +82,7 @@ impl Collector {
         if let Some(damage) = stop.damage() {
             self.warn(name.as_deref(), &damage);
         }
+        self.unpacked.over_limit |= bytes.is_none() || self.unpacked.members.len() == MOST_MEMBERS;
         match bytes {
             None => self.warn(name.as_deref(), &format!("left out: past the budget of {} bytes", self.budget)),
             Some(bytes) if bytes.is_empty() => {}

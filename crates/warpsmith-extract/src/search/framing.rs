@@ -149,7 +149,7 @@ pub(super) fn text_in_blank(reading: &Reading, passage: &Passage, encoding: Enco
     const ONE_BURST: f64 = 8.0;
     let length = (passage.span.end / 8) as usize;
     let mut rest = reading.tape(passage.span.end);
-    if passage.span.start > 0 || rest.len() < 16 * length {
+    if passage.span.start > 0 || rest.len() < 8 * length {
         return None;
     }
     let is_blank = (0..rest.len()).all(|index| rest.byte(index) == Some(0));

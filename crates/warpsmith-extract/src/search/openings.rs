@@ -6,7 +6,7 @@ use super::{Suspect, files, framing, text};
 use crate::evidence::{Bar, layout_cost};
 use crate::formats;
 use crate::layout::Reading;
-use crate::writing::Encoding;
+use crate::writing;
 
 /// Room for a length prefix and a word.
 const HEAD_BYTES: usize = 16;
@@ -52,24 +52,26 @@ pub(super) fn suspects(stream: &Reading, bar: Bar) -> Vec<Suspect> {
 
 /// The middle of the longest run of UTF-8 text, if that has at least `shortest` bytes and is more than a pattern.
 fn word_in(head: &[u8], shortest: usize) -> Option<usize> {
-    let (mut best, mut start, mut end) = (0..0, 0, 0);
-    for (character, length) in Encoding::Utf8.decode(head) {
-        end += length;
-        if character.is_none() {
-            start = end;
-        } else if end - start > best.len() {
+    let (mut best, mut start) = (0..0, 0);
+    while start + shortest.max(best.len() + 1) <= head.len() {
+        let end = start + writing::leading_text(&head[start..]).len();
+        if end - start > best.len() {
             best = start..end;
         }
+        start = end + 1;
     }
-    let variety = head[best.clone()].iter().fold(0u64, |seen, byte| seen | 1 << (byte % 64)).count_ones();
-    (best.len() >= shortest && variety >= 4).then(|| best.start + best.len() / 2)
+    (best.len() >= shortest && variety(&head[best.clone()]) >= 4).then(|| best.start + best.len() / 2)
+}
+
+fn variety<'a>(bytes: impl IntoIterator<Item = &'a u8>) -> u32 {
+    bytes.into_iter().fold(0u64, |seen, byte| seen | 1 << (byte % 64)).count_ones()
 }
 
 /// The first high byte of five letters of UTF-16 in an alphabet.
 fn wide_letters_in(head: &[u8]) -> Option<usize> {
     head.windows(10).position(|window| {
         let (letters, _) = window.as_chunks::<2>();
-        let lows = letters.iter().fold(0u64, |seen, [_, low]| seen | 1 << (low % 64));
-        letters.iter().all(|&[high, low]| high < 0x10 && (high > 0 || low >= b' ')) && lows.count_ones() >= 4
+        letters.iter().all(|&[high, low]| high < 0x10 && (high > 0 || low >= b' '))
+            && variety(letters.iter().map(|[_, low]| low)) >= 4
     })
 }

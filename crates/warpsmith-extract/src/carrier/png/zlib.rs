@@ -42,6 +42,7 @@ impl Streams {
             Ending::Limit => {
                 bytes.truncate(declared + BOMB_SAMPLE);
                 bytes.shrink_to_fit();
+                carrier.over_limit = true;
                 carrier.warn(format!(
                     "{name} expands past the limit of {} bytes, like a compression bomb; only the first {} are examined",
                     declared + allowed,
