@@ -96,7 +96,7 @@ impl<'a> Stream<'a> {
                     || is_token(&bytes) && affords(4 * 98)
                     || is_token(&long) && variety(&long) >= 27 && affords(0)
             };
-            if printable && variety(&bytes) >= 9 && is_text() {
+            if printable && variety(&bytes) >= if self.rhythm.columns < 4 { 7 } else { 9 } && is_text() {
                 add(start, kind::ASCII, view);
             }
         }

@@ -11,6 +11,9 @@ use crate::{limits, writing};
 /// Reading this much of a suspect is free: a flood of quick failures is never a reason to give up.
 const FREE_BYTES: usize = 256;
 
+/// There are many more ways to be a broken file than a sound one, so that takes this much more evidence.
+const DOUBT_OF_DAMAGE: f64 = 8.0;
+
 /// Suspects that agree in this many bytes begin alike.
 const HEAD_BYTES: usize = 128;
 
@@ -132,7 +135,8 @@ pub(super) fn confirm(reading: &Reading, mut suspect: Suspect, bar: Bar) -> Opti
     if suspect.layout == reading.layout {
         framing::frame_file(reading, &mut suspect);
     }
-    let needed = bar.needed(&suspect.layout, suspect.outer_start(), reading.bits());
+    let doubt = if suspect.is_damaged() { DOUBT_OF_DAMAGE } else { 0.0 };
+    let needed = bar.needed(&suspect.layout, suspect.outer_start(), reading.bits()) + doubt;
     // A short zlib stream has only its two header bytes and its checksum to show.
     if suspect.evidence < needed && suspect.content == (Content::File { format: Format::Zlib, damage: None }) {
         let contents = formats::unpack(Format::Zlib, &reading.read(suspect.start, suspect.length), 1 << 16).members;

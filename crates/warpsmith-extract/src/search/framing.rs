@@ -132,6 +132,8 @@ pub(super) fn frame_text(reading: &Reading, passage: &Passage, encoding: Encodin
             reading.read(outer_start, frame.bytes).iter().all(|&byte| byte == 0 || byte.is_ascii_graphic());
         let (doubt, worth) = match frame.tool {
             Some(_) => (6.0 + 4.0 * frame.bytes.min(4) as f64, 32.0),
+            // Smooth planes are full of small numbers, so away from the start a frame may cut off nothing.
+            None if outer_start > 0 => (0.0, 0.0),
             None if could_be_text => (7.0, 0.0),
             None => (4.0 * frame.bytes.min(4) as f64, 8.0),
         };

@@ -1,5 +1,6 @@
 //! Keeps one finding for each payload: the best suspect claims its bits of the carrier, and others that read them go.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -12,8 +13,8 @@ use crate::limits;
 pub(super) fn merge(source: &Source, known: &[Suspect], mut suspects: Vec<Suspect>, bar: Bar, outcome: &mut Outcome) {
     // The rest of the key makes the order total, so it does not depend on how threads ran.
     suspects.par_sort_by_cached_key(|suspect| {
-        let ((is_file, merit), Suspect { layout, start, length, content, frame, .. }) = (suspect.merit(), suspect);
-        (!is_file, (-16.0 * merit) as i64, *start, *length, format!("{layout} {content:?} {frame:?}"))
+        let Suspect { layout, start, length, content, frame, .. } = suspect;
+        (Reverse(suspect.merit()), *start, *length, format!("{layout} {content:?} {frame:?}"))
     });
 
     // Weighing is costly, and a long message has many echoes in other layouts that its claim will rule out unweighed.
@@ -68,8 +69,9 @@ impl Claims {
     /// row, and then run on through anything, so its beginning is judged too.
     fn cover(&self, reading: &Reading, suspect: &Suspect) -> bool {
         let beginning = suspect.start..suspect.end().min(suspect.start + 256);
-        !self.0.is_empty()
-            && (self.share(reading, suspect.start..suspect.end()) >= 0.25 || self.share(reading, beginning) >= 0.4)
+        // A broken archive may hold a sound member that has been claimed already.
+        let is_mostly_taken = || !suspect.is_damaged() && self.share(reading, suspect.start..suspect.end()) >= 0.25;
+        !self.0.is_empty() && (self.share(reading, beginning) >= 0.4 || is_mostly_taken())
     }
 
     /// The share of these bits that is taken, judged by a few stretches of them.

@@ -67,10 +67,13 @@ impl Suspect {
     }
 
     /// Of two readings of the same bits, the one with the higher merit is the payload.
-    fn merit(&self) -> (bool, f64) {
-        let damage = if self.is_damaged() { 32.0 } else { 0.0 };
+    ///
+    /// A small member of an archive may show whole in a wrong order too, so among sound files the longest comes first.
+    fn merit(&self) -> (bool, usize, i64) {
+        let is_file = matches!(self.content, Content::File { .. });
         let at_start = if self.outer_start() == 0 { 8.0 } else { 0.0 };
-        (matches!(self.content, Content::File { .. }), self.evidence - layout_cost(&self.layout) - damage + at_start)
+        let sixteenths = 16.0 * (self.evidence - layout_cost(&self.layout) + at_start);
+        (is_file, if is_file && !self.is_damaged() { self.length } else { 0 }, sixteenths as i64)
     }
 }
 

@@ -117,7 +117,7 @@ fn quick_carrier_cost(bytes: &[u8], index: usize, cell_bits: usize) -> f64 {
     };
     let byte = bytes[index];
     match index.checked_sub(period).map(|index| bytes[index]) {
-        _ if repeats(1, 3) || repeats(period, period + 1) => 1.0,
+        _ if repeats(1, 3) || repeats(3, 5) || repeats(period, period + 1) => 1.0,
         Some(last) if cell_bits.is_multiple_of(8) => {
             let distance = byte.abs_diff(last).min(byte.reverse_bits().abs_diff(last.reverse_bits()));
             [3.0, 3.5, 4.5, 5.5, 6.2, 6.8, 7.3, 7.7].get(usize::from(distance)).copied().unwrap_or(8.0)

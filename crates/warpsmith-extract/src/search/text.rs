@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::passage::Passage;
 use super::{Content, Suspect, framing};
 use crate::evidence::{Bar, carrier_cost, text_costs};
-use crate::flag::Pattern;
+use crate::flag::{self, Pattern};
 use crate::layout::Reading;
 use crate::writing::{self, Encoding};
 
@@ -14,6 +14,9 @@ const LONGEST_MATCH: usize = 1024;
 
 /// The user expects a match, so it needs this much less evidence than what nobody asked for.
 const ASKED_FOR: f64 = 10.0;
+
+/// Bits a byte by which the models may overprice a carrier. Over a long stretch that alone would add up to a finding.
+const MISFIT: f64 = 0.15;
 
 /// The evidence of longer text is taken from its start.
 const WEIGHED_BYTES: usize = 2048;
@@ -131,26 +134,21 @@ fn opposite(encoding: Encoding) -> Encoding {
 }
 
 fn suspect(reading: &Reading, passage: &Passage, encoding: Encoding) -> Suspect {
-    let Passage { span, core, gain } = passage;
-    let mut length = reading.bytes_from(span.start).min((span.end - span.start) as usize / 8);
-    if encoding == Encoding::Utf8 {
-        // A flag ends at its brace, unless what follows reads on.
-        let tail = reading.read(span.end - 8 * length.min(6) as u64, length.min(6));
-        let after_brace = tail.iter().rev().position(|&byte| byte == b'}').unwrap_or(0);
-        let reads_on = core.end >= span.end && after_brace > 2 || tail.ends_with(b"}.") || tail.ends_with(b"}\n");
-        if after_brace > 0 && !reads_on && ends_in_flag(reading, span.start, length - after_brace) {
-            length -= after_brace;
-        }
-    }
+    let Passage { span, gain, .. } = passage;
+    let whole = reading.bytes_from(span.start).min((span.end - span.start) as usize / 8);
+    let beginning = reading.read(span.start, whole.min(WEIGHED_BYTES));
+    let length = lone_flag_end(&beginning).filter(|_| beginning.len() == whole).unwrap_or(whole);
     // Base64 and hex look as good backwards, but decode only one way.
-    let decodes =
-        if length >= 16 && *gain > 16.0 { decodes(&reading.read(span.start, length.min(WEIGHED_BYTES))) } else { 0.0 };
+    let decodes = if *gain > 16.0 { decodes(&beginning) } else { 0.0 };
     Suspect::new(reading.layout.clone(), span.start, length, Content::Text(encoding), gain + decodes)
 }
 
-/// Whether the text is a flag and little else.
-fn ends_in_flag(reading: &Reading, start: u64, length: usize) -> bool {
-    length < 300 && crate::flag::find(&reading.read(start, length)).any(|flag| flag.start <= 6 && flag.end == length)
+/// A flag that stands alone ends at its brace, unless what follows reads on.
+fn lone_flag_end(text: &[u8]) -> Option<usize> {
+    let end = flag::find(text).next().filter(|flag| flag.start <= 8)?.end;
+    let rest = &text[end..];
+    let reads_on = matches!(rest, b"." | b"!" | b"\n" | b"\r\n") || rest.len() > 3 && writing::legibility(rest) >= 10.0;
+    (!reads_on).then_some(end)
 }
 
 /// The evidence for a text suspect: what its bits cost as carrier, less what they cost as text.
@@ -169,6 +167,7 @@ pub(super) fn weigh(reading: &Reading, suspect: &Suspect, encoding: Encoding) ->
     let (mut best, mut length, mut as_text, mut next_stop) = (f64::MIN, 0, overhead, 16);
     for (index, (&(character, bytes), cost)) in decoded.iter().zip(costs).enumerate() {
         length += bytes;
+        as_text += if length > 16 { MISFIT * bytes as f64 } else { 0.0 };
         as_text += if character.is_some() { f64::from(cost) } else { 8.0 * bytes as f64 };
         if length >= next_stop || index + 1 == decoded.len() {
             let evidence = carrier_cost(reading, start, suspect.start - start + 8 * length as u64) - as_text;

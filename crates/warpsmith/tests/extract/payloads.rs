@@ -136,16 +136,17 @@ fn clean_carriers_give_nothing() {
 
 #[test]
 fn the_gpu_gives_the_cpus_findings() {
-    if warpsmith_tests::gpu().is_none() {
-        return;
-    }
     let mut picture = carriers::picture(Look::Photo, 401, 301, 4, 10);
     picture.hide("b1,rgba,lsb,xy", 100_003, &zip("x", &small_png(10)));
     picture.hide("b0x08,b,msb,Yx", 55, &sentence(80, 10));
-    let [cpu, cuda] =
-        ["cpu", "cuda"].map(|backend| search_with(&carriers::png(&picture), &["--backend", backend]).report);
-    assert_eq!((&cuda["stats"]["backend"], cuda["findings"].as_array().unwrap().len()), (&"cuda".into(), 2));
-    assert_eq!((&cuda["findings"], &cuda["stats"]["hits"]), (&cpu["findings"], &cpu["stats"]["hits"]));
+    let report = |backend| search_with(&carriers::png(&picture), &["--backend", backend]).report;
+    let cpu = report("cpu");
+    assert_eq!(cpu["findings"].as_array().unwrap().len(), 2, "{:#}", cpu["findings"]);
+    if warpsmith_tests::gpu().is_some() {
+        let cuda = report("cuda");
+        assert_eq!(cuda["stats"]["backend"], "cuda");
+        assert_eq!((&cuda["findings"], &cuda["stats"]["hits"]), (&cpu["findings"], &cpu["stats"]["hits"]));
+    }
 }
 
 #[test]

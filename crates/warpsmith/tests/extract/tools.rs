@@ -40,7 +40,7 @@ fn length_prefixes() {
         ),
         ("b1,g,lsb,yx", 0, big(&text, 2), &text, None),
         ("b1,rgb,msb,xy", 0, big(&utf16("A plain length prefix"), 4), &utf16("A plain length prefix"), None),
-        ("b2,b,lsb,xy", 1001, little(&text, 8), &text, None),
+        ("b2,b,lsb,xy", 0, little(&text, 8), &text, None),
     ];
     for (layout, offset, prefix, payload, tool) in cases {
         // Printable bytes follow, which only the frame can tell from the text.

@@ -23,10 +23,10 @@ const MOST_UTF8_COST: u32 = 124 * COST_PER_BIT;
 /// What sixteen bytes of base64, or of a flag that is no words, cost.
 const TOKEN_COST: u32 = 98 * COST_PER_BIT;
 
-/// Bytes that must differ, in their low six bits, for a window to be more than a pattern: in a window of ASCII, in one
-/// of wider characters, and in the 48 bytes over which base64 shows in a rough area.
-const ASCII_VARIETY: u32 = 9;
-const WIDE_VARIETY: u32 = 7;
+/// Bytes that must differ, in their low six bits, for a window to be more than a pattern: in any, in one of ASCII that
+/// lines up with samples, and in the 48 bytes over which base64 shows in a rough area.
+const VARIETY: u32 = 7;
+const ALIGNED_VARIETY: u32 = 9;
 const BASE64_VARIETY: u32 = 27;
 
 /// What a letter of UTF-16 costs in an alphabet other than Latin, and as an accented Latin one.
@@ -47,10 +47,7 @@ pub(super) fn follow(
         let view = View(order & View::INVERTED | (order ^ order >> 1) & View::MSB);
         let start = 64 * unit + lead % 8 - if view.has(View::MSB) { 6 } else { 0 };
         let (costs, seen) = tally(memory, view, start, 3);
-        if u32::from(costs.prose) <= MOST_UTF8_COST
-            && costs.balance.abs_diff(24) <= 3
-            && seen.count_ones() >= WIDE_VARIETY
-        {
+        if u32::from(costs.prose) <= MOST_UTF8_COST && costs.balance.abs_diff(24) <= 3 && seen.count_ones() >= VARIETY {
             let backward = order & View::BACKWARD != 0;
             report(start, kind::UTF8, if backward { View(view.0 ^ View::BACKWARD ^ View::MSB) } else { view });
         }
@@ -116,7 +113,7 @@ fn is_ascii_text(memory: &impl Memory, view: View, start: u32, mut budget: u32, 
     if is_aligned && seen >> b' ' & 1 == 0 {
         budget -= ALIGNED_ASCII_MARGIN - ASCII_MARGIN;
     }
-    if seen.count_ones() < ASCII_VARIETY || budget < LEAST_COST {
+    if seen.count_ones() < if is_aligned { ALIGNED_VARIETY } else { VARIETY } || budget < LEAST_COST {
         return false;
     }
     if u32::from(costs.prose.min(costs.capitals).min(costs.hex)) <= budget {
@@ -161,5 +158,5 @@ fn utf16_cost(memory: &impl Memory, view: View, start: u32) -> Option<u32> {
         alphabets |= 1 << (high % 16);
         seen |= 1 << (low % 64);
     }
-    ((alphabets >> 1).count_ones() <= 1 && seen.count_ones() >= WIDE_VARIETY).then_some(cost)
+    ((alphabets >> 1).count_ones() <= 1 && seen.count_ones() >= VARIETY).then_some(cost)
 }
