@@ -7,4 +7,7 @@
 
 #[doc(hidden)]
 #[allow(missing_docs, reason = "not an interface for other programs")]
+pub mod paths;
+#[doc(hidden)]
+#[allow(missing_docs, reason = "not an interface for other programs")]
 pub mod sweep;

@@ -1,0 +1,18 @@
+//! Reads settings and signature files.
+
+use serde::de::DeserializeOwned;
+use serde_path_to_error::{Deserializer, Track};
+
+use crate::{Error, Result};
+
+/// JSON is YAML too, so one parser reads both, whatever the file is called.
+pub(crate) fn parse<T: DeserializeOwned>(file: &[u8]) -> Result<T> {
+    let (text, ..) = encoding_rs::UTF_8.decode(file);
+    let mut track = Track::new();
+    let parsed =
+        serde_saphyr::with_deserializer_from_str(&text, |yaml| T::deserialize(Deserializer::new(yaml, &mut track)));
+    parsed.map_err(|error| {
+        let (key, error) = (track.path(), error.without_snippet());
+        Error::Invalid(if key.iter().len() == 0 { error.to_string() } else { format!("{key}: {error}") })
+    })
+}
