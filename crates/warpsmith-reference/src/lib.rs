@@ -8,3 +8,6 @@
 mod deflate;
 pub mod hits;
 pub mod layout;
+pub mod paths;
+mod paths_score;
+mod paths_structure;
