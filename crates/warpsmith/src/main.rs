@@ -4,6 +4,7 @@ mod devices;
 mod extract;
 mod files;
 mod gpu;
+mod paths;
 mod terminal;
 
 use std::io;
@@ -16,6 +17,7 @@ use clap::Parser;
 #[command(version)]
 enum Command {
     Extract(extract::Arguments),
+    Paths(paths::Arguments),
     Devices(devices::Arguments),
 }
 
@@ -30,6 +32,7 @@ enum Status {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Extract(arguments) => extract::run(arguments),
+        Command::Paths(arguments) => paths::run(&arguments),
         Command::Devices(arguments) => devices::run(&arguments),
     };
     let status = outcome.unwrap_or_else(|error| {
