@@ -33,7 +33,8 @@ pub(crate) fn sweep_within(capacity: Capacity, stream: &Stream, plan: &Plan, rul
         primes: stream.upload(if needs_primes { plan.source.primes() } else { &[] })?,
         tables: stream.upload(bytemuck::cast_slice(std::slice::from_ref(&*rules.tables)))?,
         patterns: stream.upload(&rules.patterns)?,
-        slots: stream.alloc(most_slots as usize)?,
+        // Few sizes, so that the pool reuses them from file to file.
+        slots: stream.alloc(most_slots.next_power_of_two().min(capacity.slots).max(most_slots) as usize)?,
         hits: stream.alloc(capacity.hits)?,
     };
     for batch in batches {
