@@ -1,7 +1,7 @@
 //! The kernels of `warpsmith-paths`. This crate is a part of that one, not an interface for other programs.
 //!
-//! The trie grows a level at a time. [`expand`] judges every child of every node and gives each a [`key`];
-//! [`count_digits`] and [`gather`] pick the highest keys; [`grow`] makes the next level of them. The CPU back end
+//! The trie grows a level at a time. `expand` judges every child of every node and gives each a `key`;
+//! `count_digits` and `gather` pick the highest keys; `grow` makes the next level of them. The CPU back end
 //! runs the same [`judge`].
 //!
 //! Scores use only additions and multiplications, which IEEE 754 rounds alike everywhere, and tables from the host.

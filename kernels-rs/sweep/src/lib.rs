@@ -1,7 +1,7 @@
 //! The kernels of `warpsmith-extract`'s sweep. This crate is a part of that one, not an interface for other programs.
 //!
-//! [`line_up`] gathers a carrier's samples into reading order. [`scan`] packs streams from them in shared memory, tile
-//! by tile, and runs the [`probe`] over each. The CPU back end runs the same probe.
+//! `line_up` gathers a carrier's samples into reading order. `scan` packs streams from them in shared memory, tile
+//! by tile, and runs the `probe` over each. The CPU back end runs the same probe.
 
 #![no_std]
 #![doc(hidden)]

@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 
 use crate::layout::{Reading, Sample};
+use crate::sweep::rhythm;
 
 /// Each lane that is costed apart picks its own of a dozen models, and pays to say which.
 const CHOICE_OF_MODEL: f64 = 3.6;
@@ -26,7 +27,7 @@ pub(crate) fn carrier_cost(reading: &Reading, start: u64, bits: u64) -> f64 {
     let apart =
         splits.map(|lanes| (0..lanes).map(|lane| stretch.lane(lane, lanes).cost(steps) + CHOICE_OF_MODEL).sum());
     let by_cell = (0..lanes).filter(|_| lanes > 1).map(|skip| stretch.repeats(skip, lanes));
-    let by_byte = repeated_bytes(&reading.read(start, (bits / 8) as usize)) + (bits % 8) as f64;
+    let by_byte = byte_cost(reading, &reading.read(start, (bits / 8) as usize)) + (bits % 8) as f64;
     let others = [stretch.cost(steps), stretch.flips(Stretch::earlier_sample), stretch.across_channels(steps), by_byte];
     others.into_iter().chain(apart).chain(by_cell).fold(bits as f64, f64::min)
 }
@@ -34,6 +35,22 @@ pub(crate) fn carrier_cost(reading: &Reading, start: u64, bits: u64) -> f64 {
 /// What bytes cost if they are no more than a few values, or a pattern.
 pub(crate) fn repeated_bytes(bytes: &[u8]) -> f64 {
     repeats(bytes.iter().map(|&byte| (byte.into(), 8))).min(8.0 * bytes.len() as f64)
+}
+
+/// The cheapest of the models that look at the stream's bytes alone.
+fn byte_cost(reading: &Reading, bytes: &[u8]) -> f64 {
+    // A flat stretch amid a rough one costs the carrier no more than a ruler costs text.
+    let rough: Vec<u8> = bytes.chunk_by(|a, b| a == b).flat_map(|run| run.iter().copied().take(3)).collect();
+    let are_samples = rhythm(reading).columns >= 8 && reading.first_pass().masks[0].count_ones() > 4;
+    let as_rough = if are_samples { within_range(&rough) } else { f64::INFINITY }.min(repeated_bytes(&rough));
+    (as_rough + (bytes.len() - rough.len()) as f64).min(repeated_bytes(bytes))
+}
+
+/// What bytes cost if they are samples that stay between two values, which may well be the ends of the alphabet.
+fn within_range(bytes: &[u8]) -> f64 {
+    const TWO_ENDS: f64 = 12.0;
+    let span = bytes.iter().max().zip(bytes.iter().min()).map_or(0, |(most, least)| most - least);
+    TWO_ENDS + bytes.len() as f64 * (f64::from(span) + 1.0).log2()
 }
 
 /// From a sample to the same channel's in the next pixel, and in the next line.

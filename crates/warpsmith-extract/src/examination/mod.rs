@@ -193,13 +193,19 @@ impl Examination<'_> {
     }
 }
 
-/// Text that anyone can read is not hidden. Old code pages and UTF-16 count, so this goes by control bytes alone.
+/// Text that anyone can read is not hidden. Old code pages, UTF-16 and a stray control byte count, but raw samples that
+/// happen to be printable do not: they have no spaces or line ends.
 fn is_text_file(file: &[u8]) -> bool {
-    let is_control = |byte: &u8| *byte < b' ' && !byte.is_ascii_whitespace() && *byte != 0x1B;
+    let beginning = |bytes: &[u8]| bytes.len().min(1 << 16);
+    let share = |test: fn(&u8) -> bool| file.iter().filter(|byte| test(byte)).count() as f64 / file.len() as f64;
     match file {
-        [0xFF, 0xFE, rest @ ..] => writing::Encoding::Utf16Le.text(&rest[..rest.len().min(1 << 16)]).is_some(),
-        [0xFE, 0xFF, rest @ ..] => writing::Encoding::Utf16Be.text(&rest[..rest.len().min(1 << 16)]).is_some(),
-        _ => !file.iter().any(is_control),
+        [0xFF, 0xFE, rest @ ..] => writing::Encoding::Utf16Le.text(&rest[..beginning(rest)]).is_some(),
+        [0xFE, 0xFF, rest @ ..] => writing::Encoding::Utf16Be.text(&rest[..beginning(rest)]).is_some(),
+        _ => {
+            share(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()) <= 0.02
+                && share(u8::is_ascii_whitespace) >= 0.005
+                && (share(u8::is_ascii) >= 0.75 || str::from_utf8(file).is_ok())
+        }
     }
 }
 

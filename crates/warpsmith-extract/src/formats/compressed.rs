@@ -92,6 +92,10 @@ pub(super) fn zlib(tape: &mut Tape, start: usize, output: &mut Output) -> Option
 
     let header = tape.array(start).filter(|&[method, flags]| is_zlib_header(method, flags))?;
     let data = start + header.len();
+    // A flat colour such as FE FF 01 00 reads as one stored block after another.
+    if tape.array::<8>(data).is_some_and(|bytes| bytes[..4] == bytes[4..]) {
+        return None;
+    }
     let opening = Opening::at(tape, data)?;
     let trust = if opening == Opening::Fixed { Trust::Doubtful } else { Trust::Vouched };
     let mut adler = simd_adler32::Adler32::new();

@@ -14,6 +14,9 @@ const FREE_BYTES: usize = 256;
 /// There are many more ways to be a broken file than a sound one, so that takes this much more evidence.
 const DOUBT_OF_DAMAGE: f64 = 8.0;
 
+/// An MP3 has no checksum, and a picture's rows can repeat a frame's header at just the right distance.
+const DOUBT_OF_MP3: f64 = 40.0;
+
 /// Suspects that agree in this many bytes begin alike.
 const HEAD_BYTES: usize = 128;
 
@@ -135,7 +138,11 @@ pub(super) fn confirm(reading: &Reading, mut suspect: Suspect, bar: Bar) -> Opti
     if suspect.layout == reading.layout {
         framing::frame_file(reading, &mut suspect);
     }
-    let doubt = if suspect.is_damaged() { DOUBT_OF_DAMAGE } else { 0.0 };
+    let doubt = match suspect.content {
+        Content::File { format: Format::Mp3, .. } => DOUBT_OF_MP3,
+        Content::File { damage: Some(_), .. } => DOUBT_OF_DAMAGE,
+        _ => 0.0,
+    };
     let needed = bar.needed(&suspect.layout, suspect.outer_start(), reading.bits()) + doubt;
     // A short zlib stream has only its two header bytes and its checksum to show.
     if suspect.evidence < needed && suspect.content == (Content::File { format: Format::Zlib, damage: None }) {

@@ -46,7 +46,6 @@ impl Passage {
             cursor = block.start;
             (!block.is_empty()).then(|| glyphs(reading, block, encoding).into_iter().rev())
         });
-        let (core_start, span_start, gain_before) = grow(before.flatten(), seed, |glyph| glyph.start);
 
         let mut cursor = seed;
         let after = std::iter::from_fn(|| {
@@ -54,8 +53,9 @@ impl Passage {
             cursor = block.end;
             (block.start < reading.bits()).then(|| glyphs(reading, block, encoding))
         });
-        let (core_end, span_end, gain_after) = grow(after.flatten(), seed, |glyph| glyph.end);
-        Self { core: core_start..core_end, span: span_start..span_end, gain: gain_before + gain_after }
+        let end = grow(after.flatten(), seed, true, |glyph| glyph.end);
+        let start = grow(before.flatten(), seed, end.is_ascii, |glyph| glyph.start);
+        Self { core: start.best..end.best, span: start.margin..end.margin, gain: start.gain + end.gain }
     }
 }
 
@@ -63,27 +63,36 @@ fn unit_bits(encoding: Encoding) -> u64 {
     if encoding == Encoding::Utf8 { 8 } else { 16 }
 }
 
-/// Takes glyphs from the seed outward. Returns the best edge, the edge with its margin, and the best gain.
-fn grow(glyphs: impl Iterator<Item = Glyph>, seed: u64, far_side: fn(&Glyph) -> u64) -> (u64, u64, f64) {
-    let (mut best, mut best_gain, mut gain) = (seed, 0.0, 0.0);
-    let (mut margin, mut is_ascii, mut plausible) = (seed, true, true);
+/// One end of a passage.
+struct Edge {
+    best: u64,
+    /// The best edge with its margin.
+    margin: u64,
+    gain: f64,
+    /// Whether the passage is all ASCII so far.
+    is_ascii: bool,
+}
+
+/// Takes glyphs from the seed outward.
+fn grow(glyphs: impl Iterator<Item = Glyph>, seed: u64, is_ascii: bool, far_side: fn(&Glyph) -> u64) -> Edge {
+    let (mut edge, mut gain, mut plausible) = (Edge { best: seed, margin: seed, gain: 0.0, is_ascii }, 0.0, true);
     for glyph in glyphs {
         let Some(character) = glyph.character else { break };
         gain += glyph.gain;
-        if gain > best_gain {
-            (best, best_gain, plausible) = (far_side(&glyph), gain, true);
-            is_ascii &= character.is_ascii();
+        if gain > edge.gain {
+            (edge.best, edge.gain, plausible) = (far_side(&glyph), gain, true);
+            edge.is_ascii &= character.is_ascii();
         }
         // Beside ASCII, anything else is chance.
-        plausible &= character.is_ascii() || !is_ascii;
-        if plausible && far_side(&glyph).abs_diff(best) <= 8 * MARGIN_BYTES {
-            margin = far_side(&glyph);
+        plausible &= character.is_ascii() || !edge.is_ascii;
+        if plausible && far_side(&glyph).abs_diff(edge.best) <= 8 * MARGIN_BYTES {
+            edge.margin = far_side(&glyph);
         }
-        if gain < best_gain - GIVE_UP {
+        if gain < edge.gain - GIVE_UP {
             break;
         }
     }
-    (best, margin, best_gain)
+    edge
 }
 
 /// The glyphs that start in `range`.
