@@ -1,8 +1,8 @@
 //! Estimates how many of a picture's lowest bits have been overwritten, by weighted-stego analysis.
 //!
-//! Overwriting a bit moves an even sample up or an odd one down. So, against a prediction from its neighbours, a changed
-//! sample errs in the direction of its own parity, and the mean of that error is the rate (Fridrich and Goljan 2004,
-//! with the weights, filter and bias correction of Ker and Böhme 2008).
+//! Overwriting a bit moves an even sample up or an odd one down. So, against a prediction from its neighbours, a
+//! changed sample errs in the direction of its own parity, and the mean of that error is the rate (Fridrich and Goljan
+//! 2004, with the weights, filter and bias correction of Ker and Böhme 2008).
 
 use rayon::prelude::*;
 

@@ -58,8 +58,8 @@ impl Tuning {
         let (block_threads, items_per_thread, shared_kib, measured) = match (workload, device.family()) {
             (Workload::Streaming, Hopper | Generic) => (256, 4, 48, false),
             (Workload::Streaming, BlackwellDataCentre | BlackwellConsumer) => (512, 4, 48, false),
-            (Workload::SharedTable, Hopper) => (896, 16, 227, false),
-            (Workload::SharedTable, BlackwellDataCentre) => (896, 16, 227, false),
+            (Workload::SharedTable, Hopper) => (768, 16, 227, false),
+            (Workload::SharedTable, BlackwellDataCentre) => (768, 16, 227, false),
             (Workload::SharedTable, BlackwellConsumer | Generic) => (512, 8, 99, false),
         };
         Self {

@@ -1,6 +1,7 @@
 //! A block's shared memory.
 //!
-//! It is reached through `ld.shared` and `st.shared`, since a plain pointer would make every access a slower generic one.
+//! It is reached through `ld.shared` and `st.shared`, since a plain pointer would make every access a slower generic
+//! one.
 
 #[cfg(target_arch = "nvptx64")]
 use core::arch::asm;

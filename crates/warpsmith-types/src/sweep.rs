@@ -172,7 +172,8 @@ pub struct Pattern {
     pub view: View,
 }
 
-/// The bits of an entry of [`Tables::pairs`]. Patterns fall in three classes so that short ones do not blunt the filter.
+/// The bits of an entry of [`Tables::pairs`]. Patterns fall in three classes so that short ones do not blunt the
+/// filter.
 pub mod pair {
     /// The key of a short pattern that also reaches into the byte before.
     pub const SHORT_LATE_KEY: u8 = 1;

@@ -55,7 +55,7 @@ kernel! {
         patterns: Slice<Pattern>,
         hits: SliceMut<Hit>,
         found: SliceMut<u64>,
-    ) [max_threads = 896] {
+    ) [max_threads = 768] {
         // Load the tables, once for all the tiles that this block will take.
         let mut shared = SharedMemory::start();
         let own_tables = shared.take::<u64>(tables.len());
@@ -100,7 +100,8 @@ kernel! {
     }
 }
 
-/// Writes `count` of the stream's bytes, from `first` on, into the buffer behind its spare unit. The whole warp calls it.
+/// Writes `count` of the stream's bytes, from `first` on, into the buffer behind its spare unit. The whole warp calls
+/// it.
 #[inline(always)]
 fn fill(buffer: Shared<u8>, slots: Slice<u64>, stream: &Stream, first: i64, count: u32) {
     let bytes = stream.packing.bytes;

@@ -84,7 +84,8 @@ impl Grid {
 /// Bytes of the container that are not samples.
 #[derive(Debug)]
 pub(crate) struct Region {
-    /// Unique in its carrier, of ASCII letters, digits and `-`: `trailer`, `chunk4-tEXt`. A layout name selects it by this.
+    /// Unique in its carrier, of ASCII letters, digits and `-`: `trailer`, `chunk4-tEXt`. A layout name selects it by
+    /// this.
     pub name: String,
     /// Where it lies, in words that follow "found": `after the IEND chunk`, `in the tEXt chunk "Comment"`.
     pub place: String,

@@ -153,7 +153,8 @@ impl Stretch<'_> {
         self.beside(index.checked_sub(1)?, 0)
     }
 
-    /// Pays for each bit by what has been learnt in its context; `guess` gives that context and the bit to compare with.
+    /// Pays for each bit by what has been learnt in its context; `guess` gives that context and the bit to compare
+    /// with.
     fn bit_by_bit(&self, guess: impl Fn(usize, u8, u32) -> Option<(usize, u8)>) -> f64 {
         let (mut learners, mut tab) = ([Learner::default(); 16], Tab::new());
         for (index, &(address, mask)) in self.samples.iter().enumerate() {

@@ -186,7 +186,8 @@ fn gather(sample: u8, mask: u8) -> u8 {
 /// The masks of zsteg's `p` layouts, up to the first pixel that completes a byte.
 ///
 /// A sample that would overfill the first byte gives only its lowest bits. Samples after that lose as many of their
-/// highest bits as have been gathered beyond that byte, and what does not make a whole byte by the pixel's end is dropped.
+/// highest bits as have been gathered beyond that byte, and what does not make a whole byte by the pixel's end is
+/// dropped.
 fn pixel_aligned(pixel: &[u8]) -> Vec<u8> {
     let (mut masks, mut gathered) = (Vec::new(), 0);
     while gathered < 8 {

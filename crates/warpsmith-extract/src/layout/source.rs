@@ -93,7 +93,8 @@ impl<'a> Source<'a> {
         Ok(low_byte.map(|lane| lane.wrapping_add_signed(isize::from(layout.byte) * byte_step)))
     }
 
-    /// How many of `layout`'s cells make one pixel, or one moment of a recording. More than one where channels take turns.
+    /// How many of `layout`'s cells make one pixel, or one moment of a recording. More than one where channels take
+    /// turns.
     pub fn interleaved(&self, layout: &Layout) -> u32 {
         const MOST: u32 = 16;
         let cells = match (self.samples, layout.picks[0].channel) {

@@ -1,6 +1,7 @@
 //! A quick look at the start of a deflate stream (RFC 1951).
 //!
-//! A zlib header is two bytes, so one in 16,384 offsets has one by chance. This leaves about one in a thousand of those.
+//! A zlib header is two bytes, so one in 16,384 offsets has one by chance. This leaves about one in a thousand of
+//! those.
 
 /// How far into a block with the fixed code its symbols are followed.
 const FIXED_BITS_FOLLOWED: u32 = 384;
