@@ -52,7 +52,7 @@ impl Sweep {
     }
 
     pub fn rhythm(&self, stream: usize) -> Rhythm {
-        self.with_reading(&self.layouts[stream], sweep::rhythm)
+        self.with_reading(&self.layouts[stream], |reading| reading.rhythm())
     }
 
     pub fn read(&self, layout: &Layout, bit_offset: u64) -> Vec<u8> {

@@ -46,6 +46,13 @@ impl Encoding {
         characters
     }
 
+    /// What [`decode`](Self::decode) gives, each with its cost as text. What is no character is costed as a space.
+    pub fn costed(self, bytes: &[u8]) -> impl ExactSizeIterator<Item = ((Option<char>, usize), f32)> + use<> {
+        let decoded = self.decode(bytes);
+        let costs = text_costs(&decoded.iter().map(|(character, _)| character.unwrap_or(' ')).collect::<Vec<_>>());
+        decoded.into_iter().zip(costs)
+    }
+
     /// The text, if all of `bytes` is text in this encoding.
     pub fn text(self, bytes: &[u8]) -> Option<String> {
         if self == Self::Utf8 {

@@ -5,7 +5,6 @@
 use std::collections::HashMap;
 
 use crate::layout::{Reading, Sample};
-use crate::sweep::rhythm;
 
 /// Each lane that is costed apart picks its own of a dozen models, and pays to say which.
 const CHOICE_OF_MODEL: f64 = 3.6;
@@ -41,7 +40,7 @@ pub(crate) fn repeated_bytes(bytes: &[u8]) -> f64 {
 fn byte_cost(reading: &Reading, bytes: &[u8]) -> f64 {
     // A flat stretch amid a rough one costs the carrier no more than a ruler costs text.
     let rough: Vec<u8> = bytes.chunk_by(|a, b| a == b).flat_map(|run| run.iter().copied().take(3)).collect();
-    let are_samples = rhythm(reading).columns >= 8 && reading.first_pass().masks[0].count_ones() > 4;
+    let are_samples = reading.rhythm().columns >= 8 && reading.first_pass().masks[0].count_ones() > 4;
     let as_rough = if are_samples { within_range(&rough) } else { f64::INFINITY }.min(repeated_bytes(&rough));
     (as_rough + (bytes.len() - rough.len()) as f64).min(repeated_bytes(bytes))
 }

@@ -100,7 +100,7 @@ impl Examination<'_> {
                 self.other_format(whole, format, if is_damaged { file.len() } else { length }, origin)?;
                 Ok(format.name())
             }
-            _ if origin.member.is_some() || origin.depth > 0 || is_text_file(file) => {
+            _ if origin.depth > 0 || is_text_file(file) => {
                 self.flags(whole, origin.depth == 0, origin)?;
                 Ok("text")
             }

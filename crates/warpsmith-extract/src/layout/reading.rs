@@ -1,6 +1,6 @@
 //! Reads any stretch of one layout's stream.
 
-use warpsmith_types::sweep::{View, Walk};
+use warpsmith_types::sweep::{Rhythm, View, Walk};
 
 use super::{Layout, LayoutError, Source, low_bits};
 use crate::formats::Tape;
@@ -67,6 +67,23 @@ impl<'a> Reading<'a> {
 
     pub fn first_pass(&self) -> &Pass {
         &self.passes[0]
+    }
+
+    /// How the stream repeats itself where the carrier is smooth.
+    pub fn rhythm(&self) -> Rhythm {
+        let masks = &self.first_pass().masks;
+        let sample = masks[0].count_ones();
+        let mut cell: u32 = masks.iter().map(|mask| mask.count_ones()).sum();
+        let interleaved = self.source.interleaved(&self.layout);
+        // A lag is at most 32 bits; within a wider pixel, samples two or three bytes apart are the next most alike.
+        cell *= [interleaved, 3, 2]
+            .into_iter()
+            .find(|&cells| interleaved.is_multiple_of(cells) && cells * cell <= 32)
+            .unwrap_or(1);
+        let even = masks.iter().all(|mask| *mask == masks[0]);
+        let columns =
+            if even && sample < 8 { 1 << sample.trailing_zeros() } else { (1 << cell.trailing_zeros()).min(16) };
+        Rhythm { lags: [sample, cell], columns }
     }
 
     /// The stream's length.

@@ -150,13 +150,15 @@ pub(super) fn text_in_blank(reading: &Reading, passage: &Passage, encoding: Enco
     /// How rarely a clean plane is blank but for one burst, in bits. That the burst stands first counts on top.
     const ONE_BURST: f64 = 8.0;
     let length = (passage.span.end / 8) as usize;
-    let mut rest = reading.tape(passage.span.end);
-    if passage.span.start > 0 || rest.len() < 8 * length {
+    if passage.span.start > 0 || length == 0 || reading.bytes_from(passage.span.end) < 8 * length {
         return None;
     }
-    let is_blank = (0..rest.len()).all(|index| rest.byte(index) == Some(0));
+    let mut rest = reading.tape(passage.span.end);
+    if (0..rest.len()).any(|index| rest.byte(index) != Some(0)) {
+        return None;
+    }
     let frame = Frame { bytes: 0, tool: None, cost: -ONE_BURST - (reading.bits() as f64).log2() };
-    framed_text(reading, 0, Prefix { frame, length }, encoding).filter(|_| is_blank && length > 0)
+    framed_text(reading, 0, Prefix { frame, length }, encoding)
 }
 
 /// Text at the start of a stream that is in an encoding which only its tool's frame makes believable.
@@ -172,8 +174,11 @@ pub(super) fn unusual_text(reading: &Reading) -> Option<Suspect> {
         starts.flat_map(|start| prefixes(reading, 8 * start).into_iter().map(move |prefix| (8 * start, prefix)));
     let mut texts = framed.filter(|(_, prefix)| prefix.frame.tool.is_some());
     texts.find_map(|(start, prefix)| {
-        let is_ascii = reading.read(start, prefix.length).is_ascii() && encoding == Encoding::Latin1;
-        framed_text(reading, start, prefix, encoding).filter(|_| !is_ascii)
+        // ASCII is found as UTF-8.
+        if encoding == Encoding::Latin1 && reading.read(start, prefix.length).is_ascii() {
+            return None;
+        }
+        framed_text(reading, start, prefix, encoding)
     })
 }
 

@@ -5,9 +5,7 @@
 
 use std::ops::Range;
 
-use crate::evidence::text_costs;
 use crate::layout::Reading;
-use crate::sweep::rhythm;
 use crate::writing::Encoding;
 
 /// Growth stops when it has lost this many bits since its best.
@@ -101,12 +99,10 @@ pub(super) fn glyphs(reading: &Reading, range: Range<u64>, encoding: Encoding) -
     let first = range.start - (8 * CONTEXT_BYTES).min(range.start / unit * unit);
     // The last glyph may be up to four bytes long.
     let bytes = reading.read(first, (range.end - first) as usize / 8 + 4);
-    let decoded = encoding.decode(&bytes);
-    let costs = text_costs(&decoded.iter().map(|(character, _)| character.unwrap_or(' ')).collect::<Vec<_>>());
 
-    let cell_bits = rhythm(reading).lags[1] as usize;
+    let cell_bits = reading.rhythm().lags[1] as usize;
     let mut offset = 0;
-    let glyph = |(&(character, length), cost): (&(Option<char>, usize), f32)| {
+    let glyph = |((character, length), cost): ((Option<char>, usize), f32)| {
         let as_carrier: f64 = (offset..offset + length).map(|index| quick_carrier_cost(&bytes, index, cell_bits)).sum();
         let start = first + 8 * offset as u64;
         offset += length;
@@ -115,7 +111,7 @@ pub(super) fn glyphs(reading: &Reading, range: Range<u64>, encoding: Encoding) -
         let cost = if is_cheap_to_hit { cost.max(17.0) } else { cost };
         Glyph { start, end: start + 8 * length as u64, character, gain: as_carrier - f64::from(cost) }
     };
-    decoded.iter().zip(costs).map(glyph).filter(|glyph| range.contains(&glyph.start)).collect()
+    encoding.costed(&bytes).map(glyph).filter(|glyph| range.contains(&glyph.start)).collect()
 }
 
 /// A rough cost of one byte as carrier: low if it is near the byte of the cell before, or continues a flat area.

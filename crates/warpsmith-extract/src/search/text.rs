@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::passage::Passage;
 use super::{Content, Suspect, framing};
-use crate::evidence::{Bar, carrier_cost, text_costs};
+use crate::evidence::{Bar, carrier_cost};
 use crate::flag::{self, Pattern};
 use crate::layout::Reading;
 use crate::writing::{self, Encoding};
@@ -156,8 +156,8 @@ fn lone_flag_end(text: &[u8]) -> Option<usize> {
 /// A message may be followed by copies of itself, which are cheap as carrier, so its best beginning counts.
 pub(super) fn weigh(reading: &Reading, suspect: &Suspect, encoding: Encoding) -> f64 {
     let bytes = reading.read(suspect.start, suspect.length.min(WEIGHED_BYTES));
-    let decoded = encoding.decode(&bytes);
-    let costs = text_costs(&decoded.iter().map(|(character, _)| character.unwrap_or(' ')).collect::<Vec<_>>());
+    let characters = encoding.costed(&bytes);
+    let count = characters.len();
     let start = suspect.outer_start();
     // A frame says where the text ends; otherwise that takes a few bits, as does the choice of beginning.
     let ending = suspect.frame.as_ref().map_or(3.0, |frame| frame.cost);
@@ -165,11 +165,11 @@ pub(super) fn weigh(reading: &Reading, suspect: &Suspect, encoding: Encoding) ->
     let overhead = ending + if encoding == Encoding::Utf8 { 0.0 } else { 12.0 };
 
     let (mut best, mut length, mut as_text, mut next_stop) = (f64::MIN, 0, overhead, 16);
-    for (index, (&(character, bytes), cost)) in decoded.iter().zip(costs).enumerate() {
+    for (index, ((character, bytes), cost)) in characters.enumerate() {
         length += bytes;
         as_text += if length > 16 { MISFIT * bytes as f64 } else { 0.0 };
         as_text += if character.is_some() { f64::from(cost) } else { 8.0 * bytes as f64 };
-        if length >= next_stop || index + 1 == decoded.len() {
+        if length >= next_stop || index + 1 == count {
             let evidence = carrier_cost(reading, start, suspect.start - start + 8 * length as u64) - as_text;
             // Text that has cost more than the carrier over this many bytes is the carrier's.
             if evidence < -64.0 {

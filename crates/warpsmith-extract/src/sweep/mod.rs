@@ -5,7 +5,7 @@ mod gpu;
 mod plan;
 mod rules;
 
-pub(crate) use plan::{Plan, rhythm};
+pub(crate) use plan::Plan;
 pub use rules::Magic;
 pub(crate) use rules::Rules;
 use warpsmith_runtime::Stream;

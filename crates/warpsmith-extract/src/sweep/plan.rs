@@ -1,6 +1,6 @@
 //! Turns layouts into the sequences and streams that the back ends work on.
 
-use warpsmith_types::sweep::{Hit, Packing, Rhythm, Sequence, Stream};
+use warpsmith_types::sweep::{Hit, Packing, Sequence, Stream};
 
 use crate::layout::{Layout, Reading, Source};
 
@@ -49,7 +49,7 @@ impl<'a> Plan<'a> {
             lineup.streams.push(Stream {
                 bits: reading.bits(),
                 packing: packing(&reading.first_pass().masks, sequence.slot_samples),
-                rhythm: rhythm(reading),
+                rhythm: reading.rhythm(),
                 id: id as u32,
                 slots: lineup.slots(),
                 ..bytemuck::Zeroable::zeroed()
@@ -94,19 +94,4 @@ fn packing(masks: &[u8], slot_samples: u32) -> Packing {
         *to += mask.count_ones();
     }
     Packing { low_bits: half_bits[0], bytes: (half_bits[0] + half_bits[1]) / 8, ..packing }
-}
-
-pub(crate) fn rhythm(reading: &Reading) -> Rhythm {
-    let masks = &reading.first_pass().masks;
-    let sample = masks[0].count_ones();
-    let mut cell: u32 = masks.iter().map(|mask| mask.count_ones()).sum();
-    let interleaved = reading.source.interleaved(&reading.layout);
-    // A lag is at most 32 bits; within a wider pixel, samples two or three bytes apart are the next most alike.
-    cell *= [interleaved, 3, 2]
-        .into_iter()
-        .find(|&cells| interleaved.is_multiple_of(cells) && cells * cell <= 32)
-        .unwrap_or(1);
-    let even = masks.iter().all(|mask| *mask == masks[0]);
-    let columns = if even && sample < 8 { 1 << sample.trailing_zeros() } else { (1 << cell.trailing_zeros()).min(16) };
-    Rhythm { lags: [sample, cell], columns }
 }
