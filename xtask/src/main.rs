@@ -15,6 +15,8 @@ enum Chore {
         /// Write nothing; fail if the PTX is stale, ptxas refuses it, or a kernel uses local memory
         #[arg(long)]
         check: bool,
+        /// Only these folders of kernels-rs/
+        families: Vec<String>,
     },
     /// Gather the command line, tests and benchmarks in bundle/, for a machine with a GPU and no Rust
     Bundle,
@@ -23,8 +25,8 @@ enum Chore {
 fn main() -> anyhow::Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
     match Chore::parse() {
-        Chore::Ptx { check: false } => ptx::write(&root),
-        Chore::Ptx { check: true } => ptx::check(&root),
+        Chore::Ptx { check: false, families } => ptx::write(&root, &families),
+        Chore::Ptx { check: true, families } => ptx::check(&root, &families),
         Chore::Bundle => bundle::gather(&root),
     }
 }

@@ -11,8 +11,8 @@ const CHIPS: [&str; 4] = ["sm_80", "sm_90", "sm_100", "sm_120"];
 
 const PTX_FILE: &str = "kernels.ptx";
 
-pub fn write(root: &Path) -> Result<()> {
-    for folder in kernel_crates(root)? {
+pub fn write(root: &Path, families: &[String]) -> Result<()> {
+    for folder in kernel_crates(root, families)? {
         let (path, ptx) = (folder.join(PTX_FILE), compile(root, &folder)?);
         // An untouched file keeps cargo from rebuilding everything that embeds it.
         if !is_current(&path, &ptx) {
@@ -23,8 +23,8 @@ pub fn write(root: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn check(root: &Path) -> Result<()> {
-    for folder in kernel_crates(root)? {
+pub fn check(root: &Path, families: &[String]) -> Result<()> {
+    for folder in kernel_crates(root, families)? {
         let path = folder.join(PTX_FILE);
         ensure!(is_current(&path, &compile(root, &folder)?), "{} is stale; run `cargo xtask ptx`", path.display());
         for chip in CHIPS {
@@ -36,7 +36,11 @@ pub fn check(root: &Path) -> Result<()> {
     Ok(())
 }
 
-fn kernel_crates(root: &Path) -> Result<Vec<PathBuf>> {
+/// The folders of the named families, or of all if none is named.
+fn kernel_crates(root: &Path, families: &[String]) -> Result<Vec<PathBuf>> {
+    if !families.is_empty() {
+        return Ok(families.iter().map(|family| root.join("kernels-rs").join(family)).collect());
+    }
     let mut folders =
         fs::read_dir(root.join("kernels-rs"))?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     folders.retain(|folder| folder.join("Cargo.toml").exists());

@@ -1,0 +1,3 @@
+//! Warp- and block-level parts.
+
+#![no_std]

@@ -1,0 +1,5 @@
+//! Containers that live on the device.
+
+mod value;
+
+pub use value::Value;

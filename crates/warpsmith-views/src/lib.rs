@@ -1,0 +1,3 @@
+//! What kernels see of the containers.
+
+#![no_std]

@@ -1,0 +1,4 @@
+//! The kernels of the histograms.
+
+#![no_std]
+#![doc(hidden)]

@@ -1,0 +1,4 @@
+//! The kernels of the reduce and segmented reduce.
+
+#![no_std]
+#![doc(hidden)]

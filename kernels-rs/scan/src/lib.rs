@@ -1,0 +1,4 @@
+//! The kernels of the scan.
+
+#![no_std]
+#![doc(hidden)]

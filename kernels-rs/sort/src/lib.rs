@@ -1,0 +1,4 @@
+//! The kernels of the radix sort.
+
+#![no_std]
+#![doc(hidden)]
