@@ -43,6 +43,7 @@ macro_rules! twin {
     }};
 }
 
+mod argument;
 mod atomic;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod emulator;
@@ -55,6 +56,8 @@ pub mod thread;
 pub mod warp;
 
 pub use atomic::{AtomicInteger, AtomicNumber};
+#[doc(hidden)]
+pub use bytemuck::Pod;
 pub use global::{Slice, SliceMut};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use kernel::{Argument, Call, Kernel, Span};
