@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use cudarc::driver::CudaStream;
 use parking_lot::Mutex;
 
 use crate::driver::{Cuda, Driver, Emulator, StreamId};
@@ -46,13 +47,17 @@ impl Device {
     /// # Errors
     /// If there is no such GPU, or it is too old.
     pub fn open(ordinal: usize) -> Result<Self> {
+        Self::open_with(ordinal, None)
+    }
+
+    pub(crate) fn open_with(ordinal: usize, first_stream: Option<&Arc<CudaStream>>) -> Result<Self> {
         let devices = Self::list()?;
         let info = devices.get(ordinal).ok_or(Error::NoSuchDevice { ordinal, count: devices.len() })?.clone();
         if !info.is_supported() {
             let (major, minor) = info.compute_capability;
             return Err(Error::OldDevice { name: info.name, major, minor });
         }
-        let driver = Cuda::open(&info, Self::STREAMS)?;
+        let driver = Cuda::open(&info, first_stream, Self::STREAMS)?;
         Ok(Self::new(info, Box::new(driver)))
     }
 

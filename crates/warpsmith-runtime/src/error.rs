@@ -35,8 +35,11 @@ pub enum Error {
     #[error("cannot copy {from} items to a place for {to}")]
     LengthMismatch { from: usize, to: usize },
 
-    #[error("a buffer or event belongs to another device")]
+    #[error("a buffer, stream or event belongs to another device")]
     OtherDevice,
+
+    #[error("CUDA's per-thread stream is another queue on each thread, so a device cannot be built on it")]
+    PerThreadStream,
 
     #[error("cannot launch `{kernel}` with {asked} {what}; the range is {least} to {most}")]
     LaunchShape { kernel: &'static str, what: &'static str, asked: usize, least: usize, most: usize },

@@ -31,11 +31,14 @@ mod device;
 mod driver;
 mod error;
 mod info;
+mod interop;
 mod launch;
 mod memory;
 mod stream;
 mod tuning;
 
+/// The version of cudarc whose buffers and streams [`Stream`] exchanges.
+pub use cudarc;
 pub use device::Device;
 pub use error::{Error, Result};
 pub use info::DeviceInfo;

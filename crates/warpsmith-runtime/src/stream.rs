@@ -122,7 +122,7 @@ impl Stream {
     }
 
     /// Checks that the views in `argument` are this device's, and queues a wait for other streams' work on them.
-    fn claim(&self, argument: &dyn Argument) -> Result<()> {
+    pub(crate) fn claim(&self, argument: &dyn Argument) -> Result<()> {
         let mut outcome = Ok(());
         argument.spans(&mut |span| {
             if outcome.is_ok() && span.bytes > 0 {

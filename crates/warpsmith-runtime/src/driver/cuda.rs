@@ -1,27 +1,29 @@
 //! An open CUDA device.
 //!
-//! It uses cudarc's raw bindings: the safe layer's event tracking, allocator and module loader would each have to be
-//! worked around.
+//! The context and streams are cudarc's, so that they can be shared with its users. The rest uses its raw bindings: the
+//! safe layer's event tracking, allocator and module loader would each have to be worked around.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUjit_option, CUresult};
+use cudarc::driver::{CudaContext, CudaStream};
 use parking_lot::Mutex;
 use warpsmith_simt::emulator::Shape;
 use warpsmith_simt::{Call, Kernel};
 
-use super::cuda_query::{call, check};
+use super::cuda_query::{call, check, failure_of};
 use super::{Driver, EventId, Pinned, StreamId};
 use crate::{DeviceInfo, Error, Result};
 
 pub(crate) struct Cuda {
-    device: sys::CUdevice,
+    /// Kept alive by the streams.
     context: sys::CUcontext,
     max_shared_bytes: u32,
-    streams: Vec<sys::CUstream>,
+    streams: Vec<Arc<CudaStream>>,
     owned: Mutex<Owned>,
 }
 
@@ -56,22 +58,22 @@ impl EventId {
 }
 
 impl Cuda {
-    pub fn open(info: &DeviceInfo, streams: usize) -> Result<Self> {
-        let (mut device, mut context) = (0, ptr::null_mut());
-        // SAFETY: listing the device initialised the driver, and the calls write to locals.
-        unsafe {
-            call!(cuDeviceGet(&raw mut device, info.ordinal as i32))?;
-            call!(cuDevicePrimaryCtxRetain(&raw mut context, device))?;
+    /// Opens the device in the context of `first_stream`, or else in its primary context.
+    pub fn open(info: &DeviceInfo, first_stream: Option<&Arc<CudaStream>>, stream_count: usize) -> Result<Self> {
+        let context = match first_stream {
+            Some(stream) => stream.context().clone(),
+            None => CudaContext::new(info.ordinal).map_err(failure_of("cuDevicePrimaryCtxRetain"))?,
+        };
+        let mut streams = Vec::from_iter(first_stream.cloned());
+        while streams.len() < stream_count {
+            streams.push(context.new_stream().map_err(failure_of("cuStreamCreate"))?);
         }
         let max_shared_bytes = info.max_shared_bytes;
-        let mut cuda = Self { device, context, max_shared_bytes, streams: Vec::new(), owned: Mutex::default() };
-        for _ in 0..streams {
-            let (mut stream, flags) = (ptr::null_mut(), sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
-            // SAFETY: the call writes to a local.
-            unsafe { in_context!(cuda, cuStreamCreate(&raw mut stream, flags))? };
-            cuda.streams.push(stream);
-        }
-        Ok(cuda)
+        Ok(Self { context: context.cu_ctx(), max_shared_bytes, streams, owned: Mutex::default() })
+    }
+
+    fn stream(&self, stream: StreamId) -> sys::CUstream {
+        self.streams[stream.0].cu_stream()
     }
 
     fn function(&self, kernel: Kernel) -> Result<sys::CUfunction> {
@@ -150,22 +152,22 @@ impl Driver for Cuda {
 
     unsafe fn copy_to_device(&self, stream: StreamId, from: Pinned, to: u64, bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for both ranges.
-        unsafe { in_context!(self, cuMemcpyHtoDAsync_v2(to, from.0.cast(), bytes, self.streams[stream.0])) }
+        unsafe { in_context!(self, cuMemcpyHtoDAsync_v2(to, from.0.cast(), bytes, self.stream(stream))) }
     }
 
     unsafe fn copy_to_host(&self, stream: StreamId, from: u64, to: Pinned, bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for both ranges.
-        unsafe { in_context!(self, cuMemcpyDtoHAsync_v2(to.0.cast(), from, bytes, self.streams[stream.0])) }
+        unsafe { in_context!(self, cuMemcpyDtoHAsync_v2(to.0.cast(), from, bytes, self.stream(stream))) }
     }
 
     unsafe fn copy(&self, stream: StreamId, from: u64, to: u64, bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for both ranges.
-        unsafe { in_context!(self, cuMemcpyDtoDAsync_v2(to, from, bytes, self.streams[stream.0])) }
+        unsafe { in_context!(self, cuMemcpyDtoDAsync_v2(to, from, bytes, self.stream(stream))) }
     }
 
     unsafe fn zero(&self, stream: StreamId, address: u64, bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for the range.
-        unsafe { in_context!(self, cuMemsetD8Async(address, 0, bytes, self.streams[stream.0])) }
+        unsafe { in_context!(self, cuMemsetD8Async(address, 0, bytes, self.stream(stream))) }
     }
 
     fn blocks_per_multiprocessor(&self, kernel: Kernel, threads: u32, shared_bytes: u32) -> Result<u32> {
@@ -179,7 +181,7 @@ impl Driver for Cuda {
     }
 
     unsafe fn launch(&self, stream: StreamId, shape: Shape, call: &dyn Call) -> Result<()> {
-        let (function, stream) = (self.function(call.kernel())?, self.streams[stream.0]);
+        let (function, stream) = (self.function(call.kernel())?, self.stream(stream));
         let mut arguments = Vec::new();
         call.arguments(&mut |argument| arguments.push(ptr::from_ref(argument).cast::<c_void>().cast_mut()));
         let (Shape { blocks, threads, shared_bytes }, arguments) = (shape, arguments.as_mut_ptr());
@@ -195,7 +197,11 @@ impl Driver for Cuda {
 
     fn synchronize(&self, stream: StreamId) -> Result<()> {
         // SAFETY: the stream lives as long as the driver.
-        unsafe { in_context!(self, cuStreamSynchronize(self.streams[stream.0])) }
+        unsafe { in_context!(self, cuStreamSynchronize(self.stream(stream))) }
+    }
+
+    fn cudarc_stream(&self, stream: StreamId) -> Option<&Arc<CudaStream>> {
+        Some(&self.streams[stream.0])
     }
 
     fn new_event(&self) -> Result<EventId> {
@@ -216,12 +222,12 @@ impl Driver for Cuda {
 
     fn record(&self, stream: StreamId, event: EventId) -> Result<()> {
         // SAFETY: streams and events live as long as the driver.
-        unsafe { in_context!(self, cuEventRecord(event.handle(), self.streams[stream.0])) }
+        unsafe { in_context!(self, cuEventRecord(event.handle(), self.stream(stream))) }
     }
 
     fn wait(&self, stream: StreamId, event: EventId) -> Result<()> {
         // SAFETY: streams and events live as long as the driver.
-        unsafe { in_context!(self, cuStreamWaitEvent(self.streams[stream.0], event.handle(), 0)) }
+        unsafe { in_context!(self, cuStreamWaitEvent(self.stream(stream), event.handle(), 0)) }
     }
 
     fn synchronize_event(&self, event: EventId) -> Result<()> {
@@ -243,15 +249,11 @@ impl Drop for Cuda {
         // SAFETY: nothing else holds these handles, and their work is waited for first. A failure here has no remedy.
         unsafe {
             sys::cuCtxSetCurrent(self.context);
-            for &stream in &self.streams {
-                sys::cuStreamSynchronize(stream);
-                sys::cuStreamDestroy_v2(stream);
-            }
+            self.streams.iter().for_each(|stream| _ = sys::cuStreamSynchronize(stream.cu_stream()));
             owned.allocations.into_iter().for_each(|address| _ = sys::cuMemFree_v2(address));
             owned.pinned.into_iter().for_each(|memory| _ = sys::cuMemFreeHost(memory.0.cast()));
             owned.events.into_iter().for_each(|event| _ = sys::cuEventDestroy_v2(event.handle()));
             owned.modules.into_values().for_each(|module| _ = sys::cuModuleUnload(module));
-            sys::cuDevicePrimaryCtxRelease_v2(self.device);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Finding the NVIDIA driver and asking it about its devices.
 
 use std::ffi::CStr;
-use std::ptr;
 
+use cudarc::driver::DriverError;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 
 use super::Cuda;
@@ -17,16 +17,15 @@ macro_rules! call {
 pub(super) use call;
 
 pub(super) fn check(call: &'static str, status: CUresult) -> Result<()> {
-    if status == CUresult::CUDA_SUCCESS {
-        return Ok(());
+    status.result().map_err(failure_of(call))
+}
+
+/// Turns cudarc's error into one that names the call.
+pub(crate) fn failure_of(call: &'static str) -> impl Fn(DriverError) -> Error {
+    move |error| {
+        let message = error.error_string().map(|text| text.to_string_lossy().into_owned());
+        Error::Driver { call, message: message.unwrap_or_else(|_| format!("{:?}", error.0)) }
     }
-    let mut text = ptr::null();
-    // SAFETY: the driver that returned the status is loaded, and sets the pointer to a static string or to null.
-    let text = unsafe {
-        sys::cuGetErrorString(status, &raw mut text);
-        text.as_ref().map(|start| CStr::from_ptr(start).to_string_lossy().into_owned())
-    };
-    Err(Error::Driver { call, message: text.unwrap_or_else(|| format!("{status:?}")) })
 }
 
 impl Cuda {

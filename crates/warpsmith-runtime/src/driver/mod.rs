@@ -4,9 +4,12 @@ mod cuda;
 mod cuda_query;
 mod emulator;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use cuda::Cuda;
+pub(crate) use cuda_query::failure_of;
+use cudarc::driver::CudaStream;
 pub(crate) use emulator::Emulator;
 use warpsmith_simt::emulator::Shape;
 use warpsmith_simt::{Call, Kernel};
@@ -53,6 +56,11 @@ pub(crate) trait Driver: Send + Sync {
     fn blocks_per_multiprocessor(&self, kernel: Kernel, threads: u32, shared_bytes: u32) -> Result<u32>;
     unsafe fn launch(&self, stream: StreamId, shape: Shape, call: &dyn Call) -> Result<()>;
     fn synchronize(&self, stream: StreamId) -> Result<()>;
+
+    /// The stream as cudarc knows it, if the device is a GPU.
+    fn cudarc_stream(&self, _stream: StreamId) -> Option<&Arc<CudaStream>> {
+        None
+    }
 
     /// An event that has not been recorded counts as reached.
     fn new_event(&self) -> Result<EventId>;

@@ -45,7 +45,12 @@ pub(crate) struct Pool {
     blocks: BTreeMap<u64, Block>,
     /// Addresses of unused blocks, by size.
     spare: BTreeMap<usize, Vec<u64>>,
+    /// Memory of other owners. Loans may overlap each other, and blocks too.
+    loans: BTreeMap<LoanId, (u64, Block)>,
 }
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct LoanId(u64);
 
 /// Sizes are rounded up by at most a sixteenth, so that nearly equal requests share blocks.
 fn size_class(bytes: u128) -> u128 {
@@ -114,17 +119,35 @@ impl Pool {
         Ok(())
     }
 
+    /// Accepts spans inside another owner's memory, whose contents are ready for work on `stream`.
+    pub fn begin_loan(&mut self, stream: StreamId, address: u64, bytes: usize) -> LoanId {
+        let id = LoanId(self.loans.last_key_value().map_or(0, |(last, _)| last.0 + 1));
+        let block = Block { bytes, writer: Some(stream), after_write: stream.bit(), users: stream.bit() };
+        self.loans.insert(id, (address, block));
+        id
+    }
+
+    /// Forgets a loan, and makes `stream` wait for all work on it.
+    pub fn end_loan(&mut self, driver: &dyn Driver, stream: StreamId, id: LoanId) -> Result<()> {
+        let users = self.loans.remove(&id).map_or(0, |(_, block)| block.users);
+        members(users & !stream.bit()).try_for_each(|earlier| driver.order(earlier, stream))
+    }
+
     /// Notes that `stream` is about to use `span`, and makes it wait for work elsewhere that must come first.
     pub fn claim(&mut self, driver: &dyn Driver, stream: StreamId, span: Span) -> Result<()> {
-        let (start, block) = self.blocks.range_mut(..=span.address).next_back().ok_or(Error::OtherDevice)?;
-        if span.address - start + span.bytes as u64 > block.bytes as u64 {
-            return Err(Error::OtherDevice);
-        }
-        members(block.use_on(stream, span.written)).try_for_each(|earlier| driver.order(earlier, stream))
+        let own = self.blocks.range_mut(..=span.address).next_back().map(|(&start, block)| (start, block));
+        let borrowed = self.loans.values_mut().map(|(start, block)| (*start, block));
+        let holders = own.into_iter().chain(borrowed).filter(|(start, block)| block.holds(*start, span));
+        let earlier = holders.map(|(_, block)| block.use_on(stream, span.written)).reduce(|a, b| a | b);
+        members(earlier.ok_or(Error::OtherDevice)?).try_for_each(|earlier| driver.order(earlier, stream))
     }
 }
 
 impl Block {
+    fn holds(&self, start: u64, span: Span) -> bool {
+        span.address.checked_sub(start).is_some_and(|offset| offset + span.bytes as u64 <= self.bytes as u64)
+    }
+
     /// Records a use, and returns the other streams whose queued work it must follow.
     fn use_on(&mut self, stream: StreamId, written: bool) -> Streams {
         let earlier = match self.writer {
@@ -155,6 +178,21 @@ mod tests {
             let class = size_class(bytes);
             assert!(class.is_multiple_of(256) && class >= bytes.max(1) && class - bytes <= (bytes / 16).max(256));
         }
+    }
+
+    #[test]
+    fn borrowed_memory_is_accepted_for_as_long_as_a_loan_holds_it() {
+        let (driver, stream, mut pool) = (crate::driver::Emulator::new(0, 0), StreamId(0), Pool::default());
+        let accepts = |pool: &mut Pool, address, bytes| {
+            pool.claim(&driver, stream, Span { address, bytes, written: false }).is_ok()
+        };
+        let (whole, part) = (pool.begin_loan(stream, 1000, 100), pool.begin_loan(stream, 1010, 10));
+        assert!(accepts(&mut pool, 1000, 100) && accepts(&mut pool, 1015, 50));
+        assert!(!accepts(&mut pool, 999, 2) && !accepts(&mut pool, 1001, 100));
+        pool.end_loan(&driver, stream, whole).unwrap();
+        assert!(accepts(&mut pool, 1010, 10) && !accepts(&mut pool, 1015, 50));
+        pool.end_loan(&driver, stream, part).unwrap();
+        assert!(!accepts(&mut pool, 1010, 10));
     }
 
     #[test]
