@@ -34,6 +34,7 @@ fn shuffles_and_votes() {
                     any.into(),
                     (!any).into(),
                     warp.iter().map(|value| value & 0xFFFF_FFFF).sum::<u64>() & 0xFFFF_FFFF,
+                    (0..32).filter(|&other| warp[other] % 8 == warp[lane] % 8).map(|other| 1 << other).sum(),
                 ];
                 assert_eq!(results, expected, "{:?}, thread {index}", stream.device());
             }
@@ -91,6 +92,18 @@ fn blocks_hand_on_with_release_and_acquire() {
         let mut chain = stream.zeros(301).unwrap();
         stream.launch(Launch::exact(300, 32), kernels::relay(chain.view_mut())).unwrap();
         assert_eq!(chain.to_vec().unwrap()[1..], (1..=300).collect::<Vec<u64>>());
+    });
+}
+
+#[test]
+fn blocks_hand_on_with_signals_and_fences() {
+    on_each_device(|stream, _, _| {
+        for blocks in [300, 7, 300] {
+            let mut counts = stream.alloc(blocks).unwrap();
+            let (launch, view) = (Launch::exact(blocks, 1), counts.view_mut());
+            stream.launch_with_signals(launch, blocks, |signals| kernels::signal_relay(view, signals)).unwrap();
+            assert_eq!(counts.to_vec().unwrap(), (1..=blocks as u32).collect::<Vec<_>>());
+        }
     });
 }
 

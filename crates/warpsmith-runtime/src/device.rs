@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use crate::driver::{Cuda, Driver, Emulator, StreamId};
 use crate::memory::{Pool, Staging};
+use crate::signals::SignalWords;
 use crate::{DeviceInfo, Error, MemoryStats, Result, Stream, Tuning, Workload};
 
 /// An open GPU, or the emulator. Clones share it, and it closes when they and its buffers are all dropped.
@@ -20,6 +21,7 @@ pub(crate) struct Shared {
     pub driver: Box<dyn Driver>,
     pub pool: Mutex<Pool>,
     pub staging: Vec<Mutex<Staging>>,
+    pub signals: [Mutex<SignalWords>; Device::STREAMS],
 }
 
 impl Device {
@@ -70,7 +72,7 @@ impl Device {
 
     fn new(info: DeviceInfo, driver: Box<dyn Driver>) -> Self {
         let staging = (0..Self::STREAMS).map(|_| Mutex::default()).collect();
-        Self(Arc::new(Shared { info, driver, pool: Mutex::default(), staging }))
+        Self(Arc::new(Shared { info, driver, pool: Mutex::default(), staging, signals: Default::default() }))
     }
 
     /// Its properties.
@@ -108,6 +110,7 @@ impl Device {
     /// # Errors
     /// If earlier work on that memory failed.
     pub fn trim_memory(&self) -> Result<()> {
+        self.0.signals.iter().for_each(|words| words.lock().release(self));
         self.0.pool.lock().trim(self.driver())
     }
 

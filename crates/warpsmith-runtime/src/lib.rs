@@ -34,6 +34,7 @@ mod info;
 mod interop;
 mod launch;
 mod memory;
+mod signals;
 mod stream;
 mod tuning;
 
@@ -46,3 +47,6 @@ pub use launch::Launch;
 pub use memory::{Arena, Buffer, MemoryStats, Scratch};
 pub use stream::{Event, Stream};
 pub use tuning::{Family, Tuning, Workload};
+
+#[cfg(test)]
+warpsmith_simt::module!("the unit tests' kernels run only on the emulator");

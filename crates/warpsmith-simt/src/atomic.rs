@@ -37,6 +37,8 @@ mod sealed {
         fn compare_and_swap(place: Place<Self>, expected: Self, value: Self) -> Self;
         fn load_acquire(item: *mut Self) -> Self;
         fn store_release(item: *mut Self, value: Self);
+        fn load_relaxed(item: *mut Self) -> Self;
+        fn store_relaxed(item: *mut Self, value: Self);
     }
 }
 
@@ -94,6 +96,44 @@ macro_rules! operation {
     };
 }
 
+macro_rules! ordered {
+    ($load:ident $load_op:literal, $store:ident $store_op:literal, $class:ident, $bits:literal) => {
+        #[inline(always)]
+        fn $load(item: *mut Self) -> Self {
+            twin! {
+                device => {
+                    let value;
+                    // SAFETY: the address is an item of a view.
+                    unsafe {
+                        asm!(
+                            concat!($load_op, ".gpu.global.", $bits, " {}, [{}];"),
+                            out($class) value, in(reg64) item, options(nostack),
+                        );
+                    }
+                    value
+                },
+                host => update(Place::Global(item), |old| old),
+            }
+        }
+
+        #[inline(always)]
+        fn $store(item: *mut Self, value: Self) {
+            twin! {
+                // SAFETY: the address is an item of a view.
+                device => unsafe {
+                    asm!(
+                        concat!($store_op, ".gpu.global.", $bits, " [{}], {};"),
+                        in(reg64) item, in($class) value, options(nostack),
+                    );
+                },
+                host => {
+                    update(Place::Global(item), |_| value);
+                },
+            }
+        }
+    };
+}
+
 macro_rules! float {
     ($type:ty, $class:ident, $suffix:literal) => {
         impl AtomicNumber for $type {}
@@ -118,40 +158,8 @@ macro_rules! integer {
             operation!(compare_and_swap(expected, value), $class, "cas", $bits, "{}, {}", |old| {
                 if old == expected { value } else { old }
             });
-
-            #[inline(always)]
-            fn load_acquire(item: *mut Self) -> Self {
-                twin! {
-                    device => {
-                        let value;
-                        // SAFETY: the address is an item of a view.
-                        unsafe {
-                            asm!(
-                                concat!("ld.acquire.gpu.global.", $bits, " {}, [{}];"),
-                                out($class) value, in(reg64) item, options(nostack),
-                            );
-                        }
-                        value
-                    },
-                    host => update(Place::Global(item), |old| old),
-                }
-            }
-
-            #[inline(always)]
-            fn store_release(item: *mut Self, value: Self) {
-                twin! {
-                    // SAFETY: the address is an item of a view.
-                    device => unsafe {
-                        asm!(
-                            concat!("st.release.gpu.global.", $bits, " [{}], {};"),
-                            in(reg64) item, in($class) value, options(nostack),
-                        );
-                    },
-                    host => {
-                        update(Place::Global(item), |_| value);
-                    },
-                }
-            }
+            ordered!(load_acquire "ld.acquire", store_release "st.release", $class, $bits);
+            ordered!(load_relaxed "ld.relaxed", store_relaxed "st.relaxed", $class, $bits);
         }
     };
 }
@@ -207,5 +215,19 @@ impl<T: AtomicInteger> SliceMut<'_, T> {
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn store_release(self, index: usize, value: T) {
         T::store_release(self.item(index), value);
+    }
+
+    /// Reads an item that another block may be writing, and orders no other access.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn load_relaxed(self, index: usize) -> T {
+        T::load_relaxed(self.item(index))
+    }
+
+    /// Writes an item that another block may be reading, and orders no other access.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn store_relaxed(self, index: usize, value: T) {
+        T::store_relaxed(self.item(index), value);
     }
 }

@@ -36,6 +36,13 @@ macro_rules! view {
 
         impl<T> Copy for $view<'_, T> {}
 
+        /// A view of no items.
+        impl<T> Default for $view<'_, T> {
+            fn default() -> Self {
+                Self { start: core::ptr::dangling_mut(), len: 0, borrow: PhantomData }
+            }
+        }
+
         impl<'a, T: Pod> $view<'a, T> {
             /// A view of `len` items at a device address.
             ///
@@ -80,8 +87,24 @@ macro_rules! view {
             #[inline(always)]
             #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             pub fn load(self, index: usize) -> T {
-                // SAFETY: the emulator has checked the index; on the device it is the kernel's duty.
-                unsafe { self.item(index).read() }
+                twin! {
+                    // SAFETY: on the device the index is the kernel's duty.
+                    device => unsafe { crate::access::load_global(self.item(index) as u64) },
+                    // SAFETY: the emulator has checked the index.
+                    host => unsafe { self.item(index).read() },
+                }
+            }
+
+            /// The same bytes as whole items of another type, whose alignment the first item must have.
+            ///
+            /// # Panics
+            /// On the host, if it has not.
+            #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+            pub fn cast<U: Pod>(self) -> $view<'a, U> {
+                #[cfg(not(target_arch = "nvptx64"))]
+                assert!(self.is_empty() || self.start.cast::<U>().is_aligned(), "the view is not aligned for the cast");
+                $view { start: self.start.cast(), len: self.len * size_of::<T>() / size_of::<U>(), borrow: PhantomData }
             }
 
             #[inline(always)]
@@ -123,9 +146,14 @@ impl<'a, T: Pod> SliceMut<'a, T> {
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn store(self, index: usize, value: T) {
-        // SAFETY: the emulator has checked the index; on the device it is the kernel's duty.
-        unsafe { self.item(index).write(value) };
-        #[cfg(not(target_arch = "nvptx64"))]
-        current::note_progress();
+        twin! {
+            // SAFETY: on the device the index is the kernel's duty.
+            device => unsafe { crate::access::store_global(self.item(index) as u64, value) },
+            host => {
+                // SAFETY: the emulator has checked the index.
+                unsafe { self.item(index).write(value) };
+                current::note_progress();
+            },
+        }
     }
 }

@@ -43,6 +43,8 @@ macro_rules! twin {
     }};
 }
 
+#[cfg(target_arch = "nvptx64")]
+mod access;
 mod argument;
 mod atomic;
 #[cfg(not(target_arch = "nvptx64"))]
@@ -52,7 +54,9 @@ mod kernel;
 #[cfg(target_arch = "nvptx64")]
 mod nvvm;
 mod shared;
+mod signals;
 pub mod thread;
+mod unroll;
 pub mod warp;
 
 pub use atomic::{AtomicInteger, AtomicNumber};
@@ -62,6 +66,8 @@ pub use global::{Slice, SliceMut};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use kernel::{Argument, Call, Kernel, Span};
 pub use shared::{Shared, SharedMemory};
+pub use signals::{Signal, Signals};
+pub use unroll::unrolled;
 
 #[doc(hidden)]
 #[cfg(not(target_arch = "nvptx64"))]

@@ -1,7 +1,4 @@
 //! A block's shared memory.
-//!
-//! It is reached through `ld.shared` and `st.shared`, since a plain pointer would make every access a slower generic
-//! one.
 
 #[cfg(target_arch = "nvptx64")]
 use core::arch::asm;
@@ -96,18 +93,11 @@ impl<T: Pod> Shared<T> {
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn load(self, index: usize) -> T {
         let address = self.address(index);
-        let mut value = T::zeroed();
         twin! {
-            device => for piece in 0..size_of::<T>() / Self::PIECE {
-                let offset = piece * Self::PIECE;
-                // SAFETY: the piece lies inside `value` and is aligned to its size, on both sides.
-                unsafe { Self::load_piece(address + offset as u32, (&raw mut value).cast::<u8>().add(offset)) }
-            },
-            host => current::with_shared(address, size_of::<T>(), Access::Read, |bytes| {
-                bytemuck::bytes_of_mut(&mut value).copy_from_slice(bytes);
-            }),
-        };
-        value
+            // SAFETY: the emulator checks the index; on the device it is the kernel's duty.
+            device => unsafe { crate::access::load_shared(address) },
+            host => current::with_shared(address, size_of::<T>(), Access::Read, |bytes| bytemuck::pod_read_unaligned(bytes)),
+        }
     }
 
     /// Writes the item at `index`.
@@ -116,11 +106,8 @@ impl<T: Pod> Shared<T> {
     pub fn store(self, index: usize, value: T) {
         let address = self.address(index);
         twin! {
-            device => for piece in 0..size_of::<T>() / Self::PIECE {
-                let offset = piece * Self::PIECE;
-                // SAFETY: the piece lies inside `value` and is aligned to its size, on both sides.
-                unsafe { Self::store_piece(address + offset as u32, (&raw const value).cast::<u8>().add(offset)) }
-            },
+            // SAFETY: the emulator checks the index; on the device it is the kernel's duty.
+            device => unsafe { crate::access::store_shared(address, value) },
             host => current::with_shared(address, size_of::<T>(), Access::Write, |bytes| {
                 bytes.copy_from_slice(bytemuck::bytes_of(&value));
             }),
@@ -133,65 +120,5 @@ impl<T: Pod> Shared<T> {
         #[cfg(not(target_arch = "nvptx64"))]
         current::check_index("shared", index, self.len());
         self.start + index as u32 * size_of::<T>() as u32
-    }
-}
-
-#[cfg(target_arch = "nvptx64")]
-impl<T: Pod> Shared<T> {
-    /// The widest access that the item's alignment allows.
-    const PIECE: usize = if align_of::<T>() < 16 { align_of::<T>() } else { 16 };
-
-    /// # Safety
-    /// `to` has room for a piece and is aligned to one.
-    #[inline(always)]
-    unsafe fn load_piece(from: u32, to: *mut u8) {
-        macro_rules! load {
-            ($text:literal, $($class:ident $value:ident: $type:ty),+) => {{
-                $(let $value: $type;)+
-                asm!($text, $(out($class) $value,)+ in(reg32) from, options(pure, readonly, nostack));
-                [$($value),+]
-            }};
-        }
-        // SAFETY: the caller vouches for `to`, and the kernel for the shared address.
-        unsafe {
-            match Self::PIECE {
-                1 => to.write(load!("ld.shared.u8 {}, [{}];", reg32 a: u32)[0] as u8),
-                2 => to.cast::<u16>().write(load!("ld.shared.u16 {}, [{}];", reg32 a: u32)[0] as u16),
-                4 => to.cast::<[u32; 1]>().write(load!("ld.shared.u32 {}, [{}];", reg32 a: u32)),
-                8 => to.cast::<[u64; 1]>().write(load!("ld.shared.u64 {}, [{}];", reg64 a: u64)),
-                _ => to.cast::<[u32; 4]>().write(load!(
-                    "ld.shared.v4.u32 {{{}, {}, {}, {}}}, [{}];",
-                    reg32 a: u32, reg32 b: u32, reg32 c: u32, reg32 d: u32
-                )),
-            }
-        }
-    }
-
-    /// # Safety
-    /// `from` holds a piece and is aligned to one.
-    #[inline(always)]
-    unsafe fn store_piece(to: u32, from: *const u8) {
-        macro_rules! store {
-            ($text:literal, $($class:ident: $value:expr),+) => {
-                asm!($text, in(reg32) to, $(in($class) $value,)+ options(nostack))
-            };
-        }
-        let words = from.cast::<u32>();
-        // SAFETY: the caller vouches for `from`, and the kernel for the shared address.
-        unsafe {
-            match Self::PIECE {
-                1 => store!("st.shared.u8 [{}], {};", reg32: u32::from(*from)),
-                2 => store!("st.shared.u16 [{}], {};", reg32: u32::from(*from.cast::<u16>())),
-                4 => store!("st.shared.u32 [{}], {};", reg32: *words),
-                8 => store!("st.shared.u64 [{}], {};", reg64: *from.cast::<u64>()),
-                _ => store!(
-                    "st.shared.v4.u32 [{}], {{{}, {}, {}, {}}};",
-                    reg32: *words,
-                    reg32: *words.add(1),
-                    reg32: *words.add(2),
-                    reg32: *words.add(3)
-                ),
-            }
-        }
     }
 }

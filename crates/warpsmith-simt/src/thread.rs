@@ -47,3 +47,15 @@ pub fn num_threads_1d() -> usize {
 pub fn sync_threads() {
     twin!(device => nvvm::sync_block(0), host => current::sync_block())
 }
+
+/// Orders this thread's earlier memory accesses before its later ones, as every block sees them.
+///
+/// To hand data to another block: write it, fence, and post a signal; the other sees the signal, fences, and reads.
+#[inline(always)]
+pub fn fence() {
+    twin! {
+        // SAFETY: a fence has no operands.
+        device => unsafe { core::arch::asm!("fence.acq_rel.gpu;", options(nostack)) },
+        host => current::give_way(),
+    }
+}

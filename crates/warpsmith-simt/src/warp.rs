@@ -23,6 +23,12 @@ pub fn lane_id() -> u32 {
     thread::thread_idx_x() % SIZE
 }
 
+/// One bit for each lane before this one.
+#[inline(always)]
+pub fn lanes_below() -> u32 {
+    (1 << lane_id()) - 1
+}
+
 /// This warp's index in its block.
 #[inline(always)]
 pub fn warp_id() -> u32 {
@@ -109,4 +115,34 @@ pub fn all(vote: bool) -> bool {
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn sum(value: u32) -> u32 {
     twin!(device => nvvm::sum(value, ALL_LANES), host => current::exchange("sum", value).sum())
+}
+
+/// One bit for each lane whose `value` has the same low `BITS` bits as this lane's. The warp must be whole.
+///
+/// It takes a vote on each bit, which beats the `match` instruction when the lanes hold many different values.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub fn match_any<const BITS: usize>(value: u32) -> u32 {
+    const { assert!(BITS >= 1 && BITS <= 32) };
+    twin! {
+        device => {
+            let mut peers = u32::MAX;
+            crate::unrolled::<BITS>(#[inline(always)] |bit| {
+                let alike: u32;
+                // SAFETY: it only votes. As one block of PTX it becomes a predicated `not`, where Rust gives a select.
+                unsafe {
+                    core::arch::asm!(
+                        "{{ .reg .pred set;",
+                        "setp.ne.u32 set, {masked}, 0;",
+                        "vote.sync.ballot.b32 {alike}, set, 0xffffffff;",
+                        "@!set not.b32 {alike}, {alike}; }}",
+                        masked = in(reg32) value & 1 << bit, alike = out(reg32) alike, options(nomem, nostack),
+                    );
+                }
+                peers &= alike;
+            });
+            peers
+        },
+        host => current::exchange("match", value << (32 - BITS)).lanes_with(value << (32 - BITS)),
+    }
 }

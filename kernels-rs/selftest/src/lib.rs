@@ -3,7 +3,9 @@
 #![no_std]
 
 use bytemuck::{Pod, Zeroable};
-use warpsmith_simt::{AtomicInteger, AtomicNumber, SharedMemory, Slice, SliceMut, kernel, module, thread, warp};
+use warpsmith_simt::{
+    AtomicInteger, AtomicNumber, SharedMemory, Signal, Signals, Slice, SliceMut, kernel, module, thread, warp,
+};
 
 module!(include_str!("../kernels.ptx"));
 
@@ -26,7 +28,7 @@ kernel! {
 
 kernel! {
     /// Writes, for each thread, what each shuffle and vote gives it.
-    pub fn exchange(input: Slice<u64>, operand: u32, output: SliceMut<[u64; 8]>) [max_threads = THREADS] {
+    pub fn exchange(input: Slice<u64>, operand: u32, output: SliceMut<[u64; 9]>) [max_threads = THREADS] {
         let value = input.load(thread::index_1d());
         let results = [
             warp::shuffle_idx(value, operand),
@@ -37,6 +39,7 @@ kernel! {
             u64::from(warp::any(value.is_multiple_of(32))),
             u64::from(warp::all(!value.is_multiple_of(32))),
             u64::from(warp::sum(value as u32)),
+u64::from(warp::match_any::<3>(value as u32)),
         ];
         output.store(thread::index_1d(), results);
     }
@@ -130,6 +133,21 @@ kernel! {
             }
             chain.store_release(ticket + 1, before + 1);
         }
+    }
+}
+
+kernel! {
+    /// The same relay through signals. `counts` is handed on in plain memory, between fences.
+    pub fn signal_relay(counts: SliceMut<u32>, signals: Signals) [max_threads = 1] {
+        let (ticket, mut before) = (signals.ticket() as usize, 0);
+        if ticket > 0 {
+            while signals.peek(ticket - 1).stage == 0 {}
+            thread::fence();
+            before = counts.load(signals.peek(ticket - 1).payload as usize);
+        }
+        counts.store(ticket, before + 1);
+        thread::fence();
+        signals.post(ticket, Signal { stage: 1, payload: ticket as u64 });
     }
 }
 

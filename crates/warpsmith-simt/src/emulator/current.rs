@@ -134,6 +134,10 @@ impl Exchanged {
         self.read(|values| values.get(lane as usize).copied().unwrap_or(Self::JUNK))
     }
 
+    pub fn lanes_with(self, wanted: u32) -> u32 {
+        self.read(|values| values.iter().rev().fold(0, |lanes, value| lanes << 1 | u32::from(*value == wanted)))
+    }
+
     pub fn sum(self) -> u32 {
         self.read(|values| values.iter().fold(0, |sum, value| sum.wrapping_add(*value)))
     }

@@ -1,0 +1,111 @@
+//! Marking some items of a tile, and ranking them: the core of select, partition and unique.
+
+use bytemuck::Pod;
+use warpsmith_simt::warp::{SIZE, lane_id, shuffle_idx};
+
+use super::{Pack, WarpTile};
+use crate::{Sum, warp};
+
+/// Which items of a [`WarpTile`] are marked.
+#[derive(Clone, Copy, Debug)]
+pub struct Marks {
+    /// One for each item that this lane holds.
+    bits: u32,
+    /// A byte for each row: the marks of the lanes before this one, and of all lanes. A row has at most 128.
+    before_lane: u64,
+    in_row: u64,
+}
+
+impl Marks {
+    #[inline(always)]
+    fn byte(bytes: u64, row: usize) -> u32 {
+        u32::from((bytes >> (8 * row)) as u8)
+    }
+
+    /// How many items of the whole tile are marked.
+    #[inline(always)]
+    pub fn count(self) -> u32 {
+        (0..8).map(|row| Self::byte(self.in_row, row)).sum()
+    }
+}
+
+impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
+    /// Marks those of the first `len` items that pass `test`, which is given an index in the tile and the item.
+    ///
+    /// It is called for the items past `len` as well.
+    #[inline(always)]
+    pub fn mark(&self, len: usize, mut test: impl FnMut(usize, T) -> bool) -> Marks {
+        let mut bits = 0;
+        Self::for_each_place(
+            #[inline(always)]
+            |row, place| {
+                bits |= u32::from(test(Self::index(row, place), self.rows[row].items()[place])) << Self::bit(row, place)
+            },
+        );
+        Self::rank(bits, len)
+    }
+
+    /// Marks those of the first `len` items that start a run: that differ from the item before.
+    ///
+    /// `before_tile` is the item before the first, if there is one.
+    #[inline(always)]
+    pub fn mark_run_starts(&self, len: usize, before_tile: Option<T>) -> Marks
+    where
+        T: PartialEq,
+    {
+        let (mut bits, mut end_of_row_above) = (0, before_tile.unwrap_or(T::zeroed()));
+        Self::for_each_place(
+            #[inline(always)]
+            |row, place| {
+                let items = self.rows[row].items();
+                let previous = if place == 0 {
+                    // The shuffle goes round, so the first lane gets what it needs for the next row.
+                    let left = shuffle_idx(items[items.len() - 1], lane_id() + SIZE - 1);
+                    let above = core::mem::replace(&mut end_of_row_above, left);
+                    if lane_id() == 0 { above } else { left }
+                } else {
+                    items[place - 1]
+                };
+                bits |= u32::from(items[place] != previous) << Self::bit(row, place);
+            },
+        );
+        Self::rank(bits | u32::from(before_tile.is_none() && lane_id() == 0), len)
+    }
+
+    /// Shows this lane's items: the index in the tile, the item, whether it is marked, and the marks before it.
+    #[inline(always)]
+    pub fn for_each_ranked(&self, marks: Marks, mut visit: impl FnMut(usize, T, bool, u32)) {
+        let (mut before_row, mut rank) = (0, 0);
+        Self::for_each_place(
+            #[inline(always)]
+            |row, place| {
+                if place == 0 {
+                    rank = before_row + Marks::byte(marks.before_lane, row);
+                    before_row += Marks::byte(marks.in_row, row);
+                }
+                let marked = marks.bits >> Self::bit(row, place) & 1 == 1;
+                visit(Self::index(row, place), self.rows[row].items()[place], marked, rank);
+                rank += u32::from(marked);
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn bit(row: usize, place: usize) -> usize {
+        const { assert!(ROWS <= 8 && Pack::<T>::ITEMS <= 4) };
+        row * Pack::<T>::ITEMS + place
+    }
+
+    #[inline(always)]
+    fn rank(mut bits: u32, len: usize) -> Marks {
+        let (row_items, own_items) = (Self::ITEMS / ROWS, Pack::<T>::ITEMS);
+        if len < Self::ITEMS {
+            let in_last_row = (len % row_items).saturating_sub(Self::index(0, 0)).min(own_items);
+            bits &= ((1u64 << Self::bit(len / row_items, in_last_row)) - 1) as u32;
+        }
+        let in_row = |row| (bits >> Self::bit(row, 0) & ((1 << own_items) - 1)).count_ones();
+        let own: u64 = (0..ROWS).map(|row| u64::from(in_row(row)) << (8 * row)).sum();
+        let lanes = warp::inclusive_scan(Sum, own);
+        Marks { bits, before_lane: lanes - own, in_row: shuffle_idx(lanes, SIZE - 1) }
+    }
+}
