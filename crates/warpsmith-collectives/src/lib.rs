@@ -33,6 +33,8 @@ mod look_back;
 mod operator;
 pub mod tile;
 pub mod warp;
+#[doc(hidden)]
+pub mod word;
 
 pub use look_back::{LookBack, Postable};
 pub use operator::{Max, Min, Operator, Sum};

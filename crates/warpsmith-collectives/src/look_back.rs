@@ -1,10 +1,10 @@
 //! What comes before a block's tile, found within the same launch: decoupled look-back.
 
 use bytemuck::Pod;
-use warpsmith_simt::warp::{SIZE, ballot, lane_id, shuffle_idx};
+use warpsmith_simt::warp::{SIZE, ballot, lane_id, shuffle_idx, warp_id};
 use warpsmith_simt::{SharedMemory, Signal, Signals, thread, unrolled};
 
-use crate::{Operator, warp};
+use crate::{Operator, block, warp};
 
 /// A tile has posted nothing, then its own total, then the total of everything up to its end.
 const NOTHING: u32 = 0;
@@ -95,6 +95,14 @@ impl<'a> LookBack<'a> {
     #[inline(always)]
     pub fn tile(self) -> usize {
         self.tile as usize
+    }
+
+    /// The index of this warp's first item, when each warp takes `warp_items` of `len`. `None`, for the whole block, if
+    /// the tile lies past the end; the first tile never does.
+    #[inline(always)]
+    pub fn warp_start(self, warp_items: usize, len: usize) -> Option<usize> {
+        let start = self.tile() * block::warps() as usize * warp_items;
+        (start < len.max(1)).then_some(start + warp_id() as usize * warp_items)
     }
 
     /// Posts this tile's total, and returns the totals of all earlier tiles, combined. One whole warp must call this.

@@ -1,7 +1,13 @@
 //! Device-wide algorithms and containers.
 
+mod algorithms;
 mod containers;
 mod error;
+mod items;
+mod key;
 
+pub use algorithms::*;
 pub use containers::*;
 pub use error::{Error, Result};
+pub use items::{Items, ItemsMut};
+pub use key::Key;

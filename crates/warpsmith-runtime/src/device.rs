@@ -22,6 +22,7 @@ pub(crate) struct Shared {
     pub pool: Mutex<Pool>,
     pub staging: Vec<Mutex<Staging>>,
     pub signals: [Mutex<SignalWords>; Device::STREAMS],
+    trial_tunings: Mutex<Vec<(Workload, Tuning)>>,
 }
 
 impl Device {
@@ -72,7 +73,14 @@ impl Device {
 
     fn new(info: DeviceInfo, driver: Box<dyn Driver>) -> Self {
         let staging = (0..Self::STREAMS).map(|_| Mutex::default()).collect();
-        Self(Arc::new(Shared { info, driver, pool: Mutex::default(), staging, signals: Default::default() }))
+        Self(Arc::new(Shared {
+            info,
+            driver,
+            pool: Mutex::default(),
+            staging,
+            signals: Default::default(),
+            trial_tunings: Mutex::default(),
+        }))
     }
 
     /// Its properties.
@@ -82,7 +90,14 @@ impl Device {
 
     /// How to launch a class of kernels on it.
     pub fn tuning(&self, workload: Workload) -> Tuning {
-        Tuning::of(self.info(), workload)
+        let trial = self.0.trial_tunings.lock().iter().rev().find(|(tried, _)| *tried == workload).map(|trial| trial.1);
+        trial.unwrap_or_else(|| Tuning::of(self.info(), workload))
+    }
+
+    /// Replaces an entry on this open device, so that the tuner can time it.
+    #[doc(hidden)]
+    pub fn try_tuning(&self, workload: Workload, tuning: Tuning) {
+        self.0.trial_tunings.lock().push((workload, tuning));
     }
 
     /// The first stream, for programs that need only one.

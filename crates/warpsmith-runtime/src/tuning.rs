@@ -30,11 +30,22 @@ pub enum Workload {
     Streaming,
     /// Keeps a large table in shared memory, which leaves room for few blocks, so they should be large.
     SharedTable,
+    /// Reads each item once and writes little. The items per thread set how many blocks there are.
+    Reduce,
+    /// Counts items into bins in shared memory. The items per thread are the fewest that are worth a thread.
+    Histogram,
+    /// Scans a tile in registers, and looks back at earlier tiles.
+    Scan,
+    /// Packs part of a tile in shared memory, and looks back at earlier tiles.
+    Select,
+    /// Puts a tile in order in shared memory, and looks back at earlier tiles.
+    Sort,
 }
 
 impl Workload {
     /// Every class.
-    pub const ALL: &[Self] = &[Self::Streaming, Self::SharedTable];
+    pub const ALL: &[Self] =
+        &[Self::Streaming, Self::SharedTable, Self::Reduce, Self::Histogram, Self::Scan, Self::Select, Self::Sort];
 }
 
 /// How to launch one class of kernels on one device.
@@ -43,7 +54,7 @@ impl Workload {
 pub struct Tuning {
     /// Threads in a block.
     pub block_threads: u32,
-    /// Items that a thread takes of each tile.
+    /// Items that a thread takes of each tile. Scan, select and sort have theirs compiled in; it is for 32-bit items.
     pub items_per_thread: u32,
     /// The shared memory that a block should keep within.
     pub shared_bytes: u32,
@@ -61,6 +72,15 @@ impl Tuning {
             (Workload::SharedTable, Hopper) => (768, 16, 227, false),
             (Workload::SharedTable, BlackwellDataCentre) => (768, 16, 227, false),
             (Workload::SharedTable, BlackwellConsumer | Generic) => (512, 8, 99, false),
+            (Workload::Reduce, _) => (512, 256, 48, false),
+            (Workload::Histogram, Hopper | BlackwellDataCentre) => (1024, 16, 227, false),
+            (Workload::Histogram, BlackwellConsumer | Generic) => (512, 16, 99, false),
+            (Workload::Scan, Hopper | BlackwellDataCentre) => (512, 32, 48, false),
+            (Workload::Scan, BlackwellConsumer | Generic) => (256, 32, 48, false),
+            (Workload::Select, Hopper | BlackwellDataCentre) => (512, 32, 113, false),
+            (Workload::Select, BlackwellConsumer | Generic) => (256, 32, 49, false),
+            (Workload::Sort, Hopper | BlackwellDataCentre) => (512, 24, 113, false),
+            (Workload::Sort, BlackwellConsumer | Generic) => (256, 24, 49, false),
         };
         Self {
             block_threads: device.max_block_threads.min(block_threads),
@@ -87,6 +107,11 @@ impl fmt::Display for Workload {
         f.pad(match self {
             Self::Streaming => "streaming",
             Self::SharedTable => "shared-table",
+            Self::Reduce => "reduce",
+            Self::Histogram => "histogram",
+            Self::Scan => "scan",
+            Self::Select => "select",
+            Self::Sort => "sort",
         })
     }
 }

@@ -24,14 +24,15 @@ impl Signal {
     pub const PAYLOAD_BITS: u32 = 40;
 }
 
-/// Slots that are empty at the start of each launch, and a counter of tickets.
-///
-/// Each word carries the number of its launch, so nothing has to clear them in between.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct Signals<'a> {
-    words: SliceMut<'a, u64>,
-    launch: u64,
+crate::argument! {
+    /// Slots that are empty at the start of each launch, and a counter of tickets.
+    ///
+    /// Each word carries the number of its launch, so nothing has to clear them in between.
+    #[derive(Debug)]
+    pub struct Signals<'a> {
+        words: SliceMut<'a, u64>,
+        launch: u64,
+    }
 }
 
 #[cfg(not(target_arch = "nvptx64"))]
@@ -48,14 +49,6 @@ impl<'a> Signals<'a> {
     #[doc(hidden)]
     pub fn new(words: SliceMut<'a, u64>, launch: u64) -> Self {
         Self { words, launch }
-    }
-}
-
-// SAFETY: the type is `#[repr(C)]`, and `words` is its one view.
-#[cfg(not(target_arch = "nvptx64"))]
-unsafe impl crate::Argument for Signals<'_> {
-    fn spans(&self, report: &mut dyn FnMut(crate::Span)) {
-        self.words.spans(report);
     }
 }
 

@@ -1,0 +1,87 @@
+//! Histograms with bins of equal width.
+
+use std::ops::{Bound, RangeBounds};
+
+use warpsmith_collectives::block::Histogram;
+use warpsmith_kernels_histogram::{self as kernels, FloatBins, IntegerBins};
+use warpsmith_runtime::{Launch, Stream, Workload};
+use warpsmith_simt::{SliceMut, warp};
+
+use super::checks;
+use crate::key::{Kind, Number, all_bits, ends};
+use crate::{Error, Items, Key, Result};
+
+/// A [`Key`], or `u8`.
+pub trait Sample: Number {}
+
+impl<T: Key> Sample for T {}
+impl Sample for u8 {}
+
+/// Cuts `range` into as many equal bins as there are `counts`, and writes how many samples fall in each.
+///
+/// Samples outside the range, and NaN, are not counted. For integers the bins are exact, and `..` is the whole type.
+/// For floats, `..=` puts the upper edge in the last bin, and a sample within `f64`'s rounding of an edge may go to the
+/// bin above.
+///
+/// ```
+/// # use warpsmith_primitives::histogram;
+/// # let stream = warpsmith_runtime::Device::emulated(1).stream();
+/// let (samples, mut counts) = (stream.upload(&[0.1, 0.5, 0.7, 1.0, 3.0])?, stream.alloc(2)?);
+/// histogram(&stream, &samples, 0.0..=1.0, counts.view_mut())?;
+/// assert_eq!(counts.to_vec()?, [1, 3]);
+/// # Ok::<(), warpsmith_primitives::Error>(())
+/// ```
+pub fn histogram<'a, T: Sample>(
+    stream: &Stream,
+    samples: impl Into<Items<'a, T>>,
+    range: impl RangeBounds<T>,
+    counts: SliceMut<u64>,
+) -> Result<()> {
+    let Items { view, limit } = samples.into();
+    checks::apart(&[&view, &limit, &counts])?;
+    let bad = |reason| Error::BadBins { reason };
+    let bins =
+        u32::try_from(counts.len()).ok().filter(|&bins| bins > 0).ok_or(bad("there must be 1 to 2³² − 1 counts"))?;
+    let (first, last) = ends(&range).ok_or(bad("the range is empty"))?;
+    let integer_bins = IntegerBins::new(first.word(), last.word().wrapping_sub(first.word()) & all_bits::<T>(), bins);
+    let float_bins = || {
+        let edge =
+            |bound: Bound<&T>, otherwise: T| if let Bound::Excluded(edge) = bound { *edge } else { otherwise }.to_f64();
+        FloatBins::new(
+            edge(range.start_bound(), first)..edge(range.end_bound(), last),
+            first.to_f64()..=last.to_f64(),
+            bins,
+        )
+        .ok_or(bad("a range of floats must have a finite width above zero"))
+    };
+
+    let (launch, copies) = counting_launch::<T>(stream, view.len(), counts.len());
+    macro_rules! launch {
+        ($launch:expr, $kernel:ident($($argument:expr),+)) => {{
+            let call = kernels::$kernel(view.cast(), limit, $($argument,)+ counts);
+            stream.zero(counts)?;
+            stream.launch($launch, call)
+        }};
+    }
+    Ok(match (T::KIND, T::BITS) {
+        (_, 8) => launch!(launch.shared_bytes(Histogram::bytes(kernels::BYTE_VALUES, warp::SIZE)), bytes(integer_bins)),
+        (Kind::Float, 32) => launch!(launch, floats_32(float_bins()?, copies)),
+        (Kind::Float, _) => launch!(launch, floats_64(float_bins()?, copies)),
+        (_, 32) => launch!(launch, integers_32(integer_bins, copies)),
+        _ => launch!(launch, integers_64(integer_bins, copies)),
+    }?)
+}
+
+/// The launch for counting `len` items into `bins`, and how many copies of those it has room for, which may be none.
+pub(super) fn counting_launch<T>(stream: &Stream, len: usize, bins: usize) -> (Launch, u32) {
+    /// Clearing and adding up a counter costs about as much as counting this many items.
+    const ITEMS_PER_COUNTER: usize = 4;
+    let device = stream.device();
+    let tuning = device.tuning(Workload::Histogram);
+    let each = tuning.items_per_thread as usize * size_of::<u32>() / size_of::<T>();
+    let worthwhile = len / device.info().multiprocessors as usize / ITEMS_PER_COUNTER;
+    let bytes = (worthwhile.max(bins).next_multiple_of(4) * size_of::<u32>()).min(tuning.shared_bytes as usize);
+    let copies = Histogram::copies_within(bins, bytes).unwrap_or(0);
+    let launch = Launch::resident(len.div_ceil(each), tuning.block_threads);
+    (launch.shared_bytes(Histogram::bytes(bins as u32, copies)), copies)
+}

@@ -1,0 +1,90 @@
+//! Moves the marked items together, in their order.
+
+use bytemuck::Pod;
+use warpsmith_collectives::tile::Marks;
+use warpsmith_collectives::word::Word;
+use warpsmith_collectives::{LookBack, Sum, block};
+use warpsmith_simt::{Shared, SharedMemory, Signals, Slice, SliceMut, warp};
+
+use crate::Tile;
+use crate::progress::Kept;
+
+#[inline(always)]
+pub fn compact<W: Word>(
+    input: Slice<W>,
+    mark: impl FnOnce(&Tile<W>, usize, usize) -> Marks,
+    kept: SliceMut<W>,
+    rejected: SliceMut<W>,
+    count: SliceMut<u64>,
+    signals: Signals,
+) {
+    let mut memory = SharedMemory::start();
+    let (tiles, scan) = (LookBack::claim(signals, &mut memory), block::Scan::new(&mut memory));
+    let packed = take_for_warp::<W>(&mut memory, Tile::<W>::ITEMS);
+    let Some(warp_start) = tiles.warp_start(Tile::<W>::ITEMS, input.len()) else { return };
+    let start = warp_start.min(input.len());
+    let len = (input.len() - start).min(Tile::<W>::ITEMS);
+
+    // Pack the marked items, and behind them the others if they are wanted.
+    let tile = Tile::load(input, start, W::zeroed());
+    let marks = mark(&tile, start, len);
+    let marked = marks.count();
+    if rejected.is_empty() {
+        tile.for_each_ranked(marks, |_, item, is_marked, rank| {
+            if is_marked {
+                packed.store(rank as usize, item);
+            }
+        });
+    } else {
+        tile.for_each_ranked(marks, |index, item, is_marked, rank| {
+            packed.store(if is_marked { rank } else { marked + index as u32 - rank } as usize, item);
+        });
+    }
+
+    let Kept(before) = scan.of_warps(Sum, Kept(marked.into()), |total| tiles.prefix(Sum, total)).before;
+    write_lines(kept, before as usize, marked, |index| packed.load(index as usize));
+    if !rejected.is_empty() {
+        write_lines(rejected, start - before as usize, len as u32 - marked, |index| {
+            packed.load((marked + index) as usize)
+        });
+    }
+    if holds_the_end::<W>(warp_start, input.len()) {
+        count.store(0, before + u64::from(marked));
+    }
+}
+
+/// This warp's part of an array with `len` items for each warp.
+#[inline(always)]
+pub fn take_for_warp<T: Pod>(memory: &mut SharedMemory, len: usize) -> Shared<T> {
+    let start = warp::warp_id() as usize * len;
+    memory.take(block::warps() as usize * len).range(start..start + len)
+}
+
+/// True in one thread of the grid: the first of the warp that has the last item.
+#[inline(always)]
+pub fn holds_the_end<W: Word>(warp_start: usize, len: usize) -> bool {
+    warp::lane_id() == 0 && len.saturating_sub(1).wrapping_sub(warp_start) < Tile::<W>::ITEMS
+}
+
+/// The warp writes `len` items from `start` on. Its first turn is short, so that the rest fill whole cache lines.
+#[inline(always)]
+pub fn write_lines<T: Pod>(output: SliceMut<T>, start: usize, len: u32, item: impl Fn(u32) -> T) {
+    const TURNS: u32 = 4;
+    let output = output.range(start..start + len as usize);
+    let skew = (output.address() / size_of::<T>() as u64) as u32 % warp::SIZE;
+    let write = |index: u32| {
+        if index < len {
+            output.store(index as usize, item(index));
+        }
+    };
+    write(warp::lane_id().wrapping_sub(skew));
+    let mut index = warp::lane_id() + warp::SIZE - skew;
+    while index + (TURNS - 1) * warp::SIZE < len {
+        let items: [T; TURNS as usize] = core::array::from_fn(|turn| item(index + turn as u32 * warp::SIZE));
+        for (turn, item) in items.into_iter().enumerate() {
+            output.store(index as usize + turn * warp::SIZE as usize, item);
+        }
+        index += TURNS * warp::SIZE;
+    }
+    (0..TURNS - 1).for_each(|turn| write(index + turn * warp::SIZE));
+}

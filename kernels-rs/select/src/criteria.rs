@@ -1,0 +1,49 @@
+//! What decides whether an item is kept. `start` is a tile's first index, and `len` how many items there are from it on.
+
+use bytemuck::{Pod, Zeroable};
+use warpsmith_collectives::tile::Marks;
+use warpsmith_collectives::word::Word;
+use warpsmith_simt::Slice;
+
+use crate::Tile;
+
+/// The words from `first` to `first + span`, going round at the top, once a float's magnitude is put in order.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Interval<W> {
+    pub if_negative: W,
+    pub first: W,
+    pub span: W,
+    /// Not zero if it is the other words that are meant.
+    pub outside: W,
+}
+
+// SAFETY: fields of one `Pod` type leave no padding.
+unsafe impl<W: Pod> Zeroable for Interval<W> {}
+// SAFETY: as above.
+unsafe impl<W: Pod> Pod for Interval<W> {}
+
+impl<W: Word> Interval<W> {
+    #[inline(always)]
+    pub(crate) fn holds(self, item: W) -> bool {
+        let within = (item ^ (item.spread_sign() & self.if_negative)).above(self.first) <= self.span;
+        within == (self.outside == W::zeroed())
+    }
+}
+
+#[inline(always)]
+pub fn flagged<W: Word>(tile: &Tile<W>, flags: Slice<u8>, start: usize, len: usize) -> Marks {
+    let flags = flags.range(start..start + len);
+    if len >= Tile::<W>::ITEMS && flags.address().is_multiple_of(4) {
+        // Neighbours share a load.
+        tile.mark(len, |index, _| flags.cast::<u32>().load(index / 4) >> (index % 4 * 8) & 0xFF != 0)
+    } else {
+        let loaded = len.min(Tile::<W>::ITEMS) as u32;
+        tile.mark(len, |index, _| (index as u32) < loaded && flags.load(index) != 0)
+    }
+}
+
+#[inline(always)]
+pub fn run_starts<W: Word>(tile: &Tile<W>, input: Slice<W>, start: usize, len: usize) -> Marks {
+    tile.mark_run_starts(len, start.checked_sub(1).map(|before| input.load(before)))
+}

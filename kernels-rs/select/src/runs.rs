@@ -1,0 +1,56 @@
+//! Run-length encoding. The warp that sees a run start writes its item, and the length of the run before it.
+
+use warpsmith_collectives::word::Word;
+use warpsmith_collectives::{LookBack, Operator, Sum, block};
+use warpsmith_simt::{SharedMemory, Signals, Slice, SliceMut, warp};
+
+use crate::Tile;
+use crate::compact::{holds_the_end, take_for_warp, write_lines};
+use crate::criteria::run_starts;
+use crate::progress::Runs;
+
+#[inline(always)]
+pub fn encode<W: Word>(
+    input: Slice<W>,
+    values: SliceMut<W>,
+    lengths: SliceMut<u64>,
+    count: SliceMut<u64>,
+    signals: Signals,
+) {
+    let mut memory = SharedMemory::start();
+    let (tiles, scan) = (LookBack::claim(signals, &mut memory), block::Scan::new(&mut memory));
+    let items = take_for_warp::<W>(&mut memory, Tile::<W>::ITEMS);
+    let positions = take_for_warp::<u16>(&mut memory, Tile::<W>::ITEMS);
+    let Some(warp_start) = tiles.warp_start(Tile::<W>::ITEMS, input.len()) else { return };
+    let start = warp_start.min(input.len());
+
+    // Pack the item and position of each run's start.
+    let tile = Tile::load(input, start, W::zeroed());
+    let marks = run_starts(&tile, input, start, input.len() - start);
+    tile.for_each_ranked(marks, |index, item, is_marked, rank| {
+        if is_marked {
+            items.store(rank as usize, item);
+            positions.store(rank as usize, index as u16);
+        }
+    });
+    warp::sync_warp();
+    let (runs, start_of) = (marks.count(), |run: u32| start as u64 + u64::from(positions.load(run as usize)));
+    let own = Runs { count: runs.into(), last_start: runs.checked_sub(1).map_or(0, start_of) };
+
+    let before = scan.of_warps(Sum, own, |total| tiles.prefix(Sum, total)).before;
+    write_lines(values, before.count as usize, runs, |run| items.load(run as usize));
+    if runs > 0 {
+        let length = |run: u32| u64::from(positions.load(run as usize + 1) - positions.load(run as usize));
+        write_lines(lengths, before.count as usize, runs - 1, length);
+        if warp::lane_id() == 0 && before.count > 0 {
+            lengths.store(before.count as usize - 1, start_of(0) - before.last_start);
+        }
+    }
+    if holds_the_end::<W>(warp_start, input.len()) {
+        let all = Sum.combine(before, own);
+        count.store(0, all.count);
+        if all.count > 0 {
+            lengths.store(all.count as usize - 1, input.len() as u64 - all.last_start);
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! One stable pass: a block puts its tile in order in shared memory, and writes each digit's keys where they belong.
+
+use bytemuck::Pod;
+use warpsmith_collectives::block::{self, RadixRank};
+use warpsmith_collectives::word::Word;
+use warpsmith_collectives::{LookBack, Sum};
+use warpsmith_simt::{SharedMemory, Signal, Signals, Slice, thread, unrolled, warp};
+
+use crate::{Pass, items_per_thread};
+
+const DIGITS: u32 = RadixRank::DIGITS;
+
+/// For each digit a tile posts how many such keys it has, and then where the next tile's go.
+const NOTHING: u32 = 0;
+const OWN_COUNT: u32 = 1;
+const END: u32 = 2;
+
+/// Earlier tiles that are read at once. One at a time, the walk back takes longer than ranking the keys.
+const WINDOW: usize = 4;
+
+/// The shared memory for a block of this size, with keys and values of `item_bytes` together.
+pub const fn shared_bytes(threads: u32, item_bytes: usize) -> u32 {
+    let tile = threads * (items_per_thread(item_bytes) * item_bytes) as u32;
+    LookBack::BYTES + block::Scan::<u64>::BYTES + DIGITS * size_of::<u64>() as u32 + RadixRank::bytes(threads) + tile
+}
+
+#[inline(always)]
+pub fn sort_by_digit<K: Word, V: Pod, const ITEMS: usize>(pass: Pass<K, V>, signals: Signals) {
+    let (own, threads) = (thread::thread_idx_x(), thread::block_dim_x());
+    let (tile_items, has_values) = (threads as usize * ITEMS, size_of::<V>() > 0);
+    let mut memory = SharedMemory::start();
+    let (tiles, scan) = (LookBack::claim(signals, &mut memory), block::Scan::<u64>::new(&mut memory));
+    let destinations = memory.take::<u64>(DIGITS as usize);
+    let ranks = RadixRank::new(&mut memory);
+    let (ranked_keys, ranked_values) = (memory.take::<K>(tile_items), memory.take::<V>(tile_items));
+    let Some(start) = tiles.warp_start(ITEMS * warp::SIZE as usize, pass.keys.len()) else { return };
+    let slot = |tile: usize| tile * DIGITS as usize + own as usize;
+
+    // Load. The padding has the highest digit and comes last, so it is ranked last.
+    let mut keys = load::<K, ITEMS>(pass.keys, start, pass.encode.decode(K::ONES));
+    let values =
+        load::<V, ITEMS>(pass.values.range(0..if has_values { pass.keys.len() } else { 0 }), start, V::zeroed());
+    if !pass.encode.is_plain() {
+        unrolled::<ITEMS>(
+            #[inline(always)]
+            |item| keys[item] = pass.encode.encode(keys[item]),
+        );
+    }
+
+    // Count, and tell later tiles at once. The first tile starts each digit behind all keys with lower ones.
+    unrolled::<ITEMS>(
+        #[inline(always)]
+        |item| ranks.count(pass.digit.of(keys[item])),
+    );
+    let (count, mut before) = (ranks.total(), 0);
+    if tiles.tile() == 0 {
+        before = scan.exclusive(Sum, if own < DIGITS { pass.counts.load(own as usize) } else { 0 }).before;
+    }
+    if own < DIGITS {
+        let stage = if tiles.tile() == 0 { END } else { OWN_COUNT };
+        signals.post(slot(tiles.tile()), Signal { stage, payload: before + u64::from(count) });
+    }
+
+    // Rank.
+    let first_rank = ranks.start(count);
+    unrolled::<ITEMS>(
+        #[inline(always)]
+        |item| {
+            let rank = ranks.rank(pass.digit.of(keys[item])) as usize;
+            ranked_keys.store(rank, keys[item]);
+            ranked_values.store(rank, values[item]);
+        },
+    );
+
+    // Look back.
+    if own < DIGITS {
+        if tiles.tile() > 0 {
+            before = end_of_earlier_tiles(tiles.tile() as u32, |tile| signals.peek(slot(tile as usize)));
+            signals.post(slot(tiles.tile()), Signal { stage: END, payload: before + u64::from(count) });
+        }
+        destinations.store(own as usize, before.wrapping_sub(first_rank.into()));
+    }
+    thread::sync_threads();
+
+    // Write, neighbours side by side.
+    let write = |rank: u32, decode: bool| {
+        let key = ranked_keys.load(rank as usize);
+        let index = destinations.load(pass.digit.of(key) as usize).wrapping_add(rank.into()) as usize;
+        pass.sorted_keys.store(index, if decode { pass.decode.decode(key) } else { key });
+        if has_values {
+            pass.sorted_values.store(index, ranked_values.load(rank as usize));
+        }
+    };
+    let len = (pass.keys.len() - tiles.tile() * tile_items).min(tile_items) as u32;
+    if len < tile_items as u32 {
+        (own..len).step_by(threads as usize).for_each(|rank| write(rank, true));
+    } else if pass.decode.is_plain() {
+        unrolled::<ITEMS>(
+            #[inline(always)]
+            |item| write(item as u32 * threads + own, false),
+        );
+    } else {
+        unrolled::<ITEMS>(
+            #[inline(always)]
+            |item| write(item as u32 * threads + own, true),
+        );
+    }
+}
+
+/// The warp's items from `start` on, a row of 32 at a time.
+#[inline(always)]
+fn load<T: Pod, const ITEMS: usize>(items: Slice<T>, start: usize, padding: T) -> [T; ITEMS] {
+    let items = items.range(start.min(items.len())..items.len());
+    let (index, mut loaded) = (|row: usize| row * warp::SIZE as usize + warp::lane_id() as usize, [padding; ITEMS]);
+    if items.len() >= ITEMS * warp::SIZE as usize {
+        unrolled::<ITEMS>(
+            #[inline(always)]
+            |row| loaded[row] = items.load(index(row)),
+        );
+    } else {
+        unrolled::<ITEMS>(
+            #[inline(always)]
+            |row| {
+                if (index(row) as u32) < items.len() as u32 {
+                    loaded[row] = items.load(index(row));
+                }
+            },
+        );
+    }
+    loaded
+}
+
+/// Walks back from `tile`, adding up counts until it meets a tile that knows its end. The first tile always does.
+#[inline(always)]
+fn end_of_earlier_tiles(mut tile: u32, peek: impl Fn(u32) -> Signal) -> u64 {
+    let mut sum = 0;
+    loop {
+        let window: [_; WINDOW] = core::array::from_fn(|back| peek(tile.saturating_sub(back as u32 + 1)));
+        let mut last_stage = OWN_COUNT;
+        unrolled::<WINDOW>(
+            #[inline(always)]
+            |back| {
+                if last_stage == OWN_COUNT {
+                    last_stage = window[back].stage;
+                    if last_stage != NOTHING {
+                        (sum, tile) = (sum + window[back].payload, tile - 1);
+                    }
+                }
+            },
+        );
+        if last_stage == END {
+            return sum;
+        }
+    }
+}
