@@ -16,18 +16,25 @@ export WARPSMITH_REQUIRE_GPU=1 WARPSMITH_BINARY="$PWD/warpsmith"
 for test in tests/*; do "$test" "$@"; done
 "#;
 
+const PACKAGES: [&str; 4] = ["warpsmith", "warpsmith-primitives", "warpsmith-tests", "warpsmith-benches"];
+
 pub fn gather(root: &Path) -> Result<()> {
     let bundle = root.join("bundle");
-    for folder in ["tests", "benches"].map(|name| bundle.join(name)) {
+    for folder in ["tests", "benches", "examples"].map(|name| bundle.join(name)) {
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
         }
         fs::create_dir_all(folder)?;
     }
 
+    // The benchmark looks for its peers beside itself.
+    fs::copy(crate::bench::build_peers(root)?, bundle.join("benches/peers.so"))?;
+
+    let examples = example_packages(root)?;
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(root).args(["build", "--release", "--message-format=json-render-diagnostics"]);
-    cargo.args(["--package=warpsmith", "--package=warpsmith-tests", "--package=warpsmith-benches"]);
+    let packages = PACKAGES.into_iter().chain(examples.iter().map(String::as_str));
+    cargo.args(packages.map(|package| format!("--package={package}")));
     let output = cargo.args(["--bins", "--test=*", "--bench=*"]).stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "the build failed");
 
@@ -36,14 +43,13 @@ pub fn gather(root: &Path) -> Result<()> {
         let Some(program) = message["executable"].as_str() else { continue };
         let name = message["target"]["name"].as_str().context("cargo reported a program with no name")?;
         // Two packages may each have a test of the same name.
-        let package = message["manifest_path"]
-            .as_str()
-            .and_then(|path| Path::new(path).parent()?.file_name())
-            .unwrap_or_default();
+        let package = manifest(&message).parent().and_then(Path::file_name).unwrap_or_default();
         let copy = bundle.join(match message["target"]["kind"][0].as_str() {
             Some("test") if package == "tests" => format!("tests/{name}"),
             Some("test") => format!("tests/{}-{name}", package.display()),
             Some("bench") => format!("benches/{name}"),
+            _ if package == "benches" => format!("benches/{name}"),
+            _ if is_example(root, &message) => format!("examples/{name}"),
             _ => name.to_owned(),
         });
         let stripped = Command::new("strip").arg("-o").args([copy.as_os_str(), program.as_ref()]).status();
@@ -52,4 +58,25 @@ pub fn gather(root: &Path) -> Result<()> {
     fs::write(bundle.join("test.sh"), TEST_SCRIPT)?;
     println!("wrote {}; copy it over and run `sh test.sh`", bundle.display());
     Ok(())
+}
+
+/// The names of the packages in examples/.
+fn example_packages(root: &Path) -> Result<Vec<String>> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(root).args(["metadata", "--no-deps", "--format-version=1"]);
+    let output = cargo.stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "cargo cannot list the packages");
+    let metadata: Value = serde_json::from_slice(&output.stdout)?;
+    let packages = metadata["packages"].as_array().into_iter().flatten();
+    let examples = packages.filter(|package| is_example(root, package));
+    Ok(examples.filter_map(|package| package["name"].as_str().map(str::to_owned)).collect())
+}
+
+fn is_example(root: &Path, package: &Value) -> bool {
+    manifest(package).starts_with(root.join("examples"))
+}
+
+/// The manifest that cargo names in its description of a package or of something built.
+fn manifest(description: &Value) -> &Path {
+    Path::new(description["manifest_path"].as_str().unwrap_or_default())
 }

@@ -1,5 +1,6 @@
 //! The workspace's chores: `cargo xtask --help`.
 
+mod bench;
 mod bundle;
 mod ptx;
 
@@ -18,7 +19,16 @@ enum Chore {
         /// Only these folders of kernels-rs/
         families: Vec<String>,
     },
-    /// Gather the command line, tests and benchmarks in bundle/, for a machine with a GPU and no Rust
+    /// Time the primitives beside CUB on this machine's GPU, and write the table and plot to docs/benchmarks/
+    Bench {
+        /// Only build the library of CUDA C++ peers, which needs no GPU
+        #[arg(long)]
+        peers_only: bool,
+        /// Options for the benchmark, such as `--case sort`; with any, docs/ is left alone
+        #[arg(last = true)]
+        options: Vec<String>,
+    },
+    /// Gather the command line, examples, tests and benchmarks in bundle/, for a machine with a GPU and no Rust
     Bundle,
 }
 
@@ -27,6 +37,10 @@ fn main() -> anyhow::Result<()> {
     match Chore::parse() {
         Chore::Ptx { check: false, families } => ptx::write(&root, &families),
         Chore::Ptx { check: true, families } => ptx::check(&root, &families),
+        Chore::Bench { peers_only: true, .. } => {
+            bench::build_peers(&root).map(|path| println!("wrote {}", path.display()))
+        }
+        Chore::Bench { peers_only: false, options } => bench::run(&root, &options),
         Chore::Bundle => bundle::gather(&root),
     }
 }

@@ -1,0 +1,100 @@
+//! The measurements, and their Markdown form.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::bench::{Outcome, Side};
+use crate::cases::Size;
+
+/// The most scratch that we may use, over the peer's.
+const SCRATCH_MARK: f64 = 1.1;
+const ALLOCATION_MARK: Duration = Duration::from_micros(1);
+const GIGA: f64 = 1e9;
+
+pub struct Table {
+    pub device: String,
+    pub runs: u32,
+    /// Bytes read and written in a second.
+    pub copy_bandwidth: f64,
+    pub warm_allocation: Duration,
+    pub rows: Vec<Row>,
+}
+
+pub struct Row {
+    pub case: &'static str,
+    pub size: Size,
+    pub outcome: Outcome,
+}
+
+impl Row {
+    /// Our throughput over the peer's.
+    pub fn ratio(&self) -> f64 {
+        self.outcome.peer.time.div_duration_f64(self.outcome.ours.time)
+    }
+
+    fn is_fast_enough(&self) -> bool {
+        self.ratio() >= self.size.mark
+    }
+
+    fn is_small_enough(&self) -> bool {
+        self.outcome.ours.scratch_bytes as f64 <= SCRATCH_MARK * self.outcome.peer.scratch_bytes as f64
+    }
+
+    fn cells(&self, copy_bandwidth: f64) -> [String; COLUMNS.len()] {
+        let Outcome { ours, peer, bytes_moved } = self.outcome;
+        let share = |bytes: usize| 100.0 * bytes as f64 / ours.time.as_secs_f64() / copy_bandwidth;
+        let rate = |side: Side| four_digits(self.size.items as f64 / side.time.as_secs_f64() / GIGA);
+        [
+            self.case.to_owned(),
+            self.size.label.clone(),
+            format!("{:.1}", ours.time.as_secs_f64() * 1e6),
+            rate(ours),
+            rate(peer),
+            format!("{:.3}", self.ratio()),
+            format!("{:.2} {}", self.size.mark, verdict(self.is_fast_enough())),
+            bytes_moved.map_or_else(String::new, |bytes| format!("{:.0}%", share(bytes))),
+            format!("{}{}", ours.scratch_bytes, if self.is_small_enough() { "" } else { " **over**" }),
+            peer.scratch_bytes.to_string(),
+        ]
+    }
+}
+
+const COLUMNS: [&str; 10] =
+    ["case", "size", "our µs", "our rate", "peer's rate", "ratio", "mark", "of copy", "our scratch", "peer's scratch"];
+
+fn verdict(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "**missed**" }
+}
+
+fn four_digits(number: f64) -> String {
+    let decimals = (3.0 - number.log10().floor()).clamp(0.0, 12.0) as usize;
+    format!("{number:.decimals$}")
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { device, runs, copy_bandwidth, warm_allocation, rows } = self;
+        writeln!(f, "One {device}; medians of {runs} runs, timed by events; every result equals the peer's.")?;
+        writeln!(f, "Rates are in 10⁹ items a second, and scratch is in bytes. A large copy reads and writes")?;
+        writeln!(
+            f,
+            "{:.0} GB/s; \"of copy\" is our share of that, counting each input and output once.",
+            copy_bandwidth / GIGA
+        )?;
+        writeln!(f, "\n| {} |\n| --- |{}", COLUMNS.join(" | "), " ---: |".repeat(COLUMNS.len() - 1))?;
+        for row in rows {
+            writeln!(f, "| {} |", row.cells(*copy_bandwidth).join(" | "))?;
+        }
+        let fast = rows.iter().filter(|row| row.is_fast_enough()).count();
+        let small = rows.iter().filter(|row| row.is_small_enough()).count();
+        let (rows, allocation) = (rows.len(), verdict(*warm_allocation < ALLOCATION_MARK));
+        writeln!(
+            f,
+            "\nOf {rows} rows, {fast} meet their mark and {small} use at most {SCRATCH_MARK}× the peer's scratch."
+        )?;
+        writeln!(
+            f,
+            "A warm pool allocation and its release take {warm_allocation:?} (under {ALLOCATION_MARK:?}: {allocation})."
+        )
+    }
+}
