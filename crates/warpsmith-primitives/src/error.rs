@@ -20,6 +20,12 @@ pub enum Error {
     #[error("the offsets of segment {segment} fall, or pass the end of the {len} items")]
     BadOffsets { segment: u64, len: usize },
 
+    #[error("{start}..{end} is not a range of the {len} items")]
+    BadRange { start: usize, end: usize, len: usize },
+
+    #[error("row {row} is out of range; there are {rows} rows, numbered from 0")]
+    RowOutOfRange { row: usize, rows: usize },
+
     #[error("bits {start}..{end} are not among the {bits} bits of the key")]
     BadBitRange { start: u32, end: u32, bits: u32 },
 

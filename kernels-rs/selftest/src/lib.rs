@@ -2,6 +2,8 @@
 
 #![no_std]
 
+pub mod containers;
+
 use bytemuck::{Pod, Zeroable};
 use warpsmith_simt::{
     AtomicInteger, AtomicNumber, SharedMemory, Signal, Signals, Slice, SliceMut, kernel, module, thread, warp,

@@ -24,6 +24,11 @@ impl<T: Pod> Buffer<T> {
         Ok(Self { stream: stream.clone(), address, len, item: PhantomData })
     }
 
+    /// The stream that made it, on which [`to_vec`](Self::to_vec) copies.
+    pub fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
     /// The number of items.
     pub fn len(&self) -> usize {
         self.len
