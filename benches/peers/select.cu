@@ -9,8 +9,10 @@ struct Below {
     __device__ bool operator()(uint32_t item) const { return item < limit; }
 };
 
-static cudaError_t select_below(Call& call, const uint32_t* input, uint32_t* kept, int* count, int items, uint32_t limit) {
-    return cub::DeviceSelect::If(call.scratch, call.scratch_bytes, input, kept, count, items, Below{limit}, call.stream);
+static cudaError_t select_below(
+    Call& call, const uint32_t* input, uint32_t* kept, int* count, int items, uint32_t limit) {
+    return cub::DeviceSelect::If(
+        call.scratch, call.scratch_bytes, input, kept, count, items, Below{limit}, call.stream);
 }
 
 // The rejected items follow the kept ones, in reverse.

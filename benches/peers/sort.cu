@@ -19,7 +19,8 @@ static cudaError_t sort_keys(Call& call, Key* keys, Key* spare_keys, uint32_t it
 }
 
 template <class Key, class Value>
-static cudaError_t sort_pairs(Call& call, Key* keys, Key* spare_keys, Value* values, Value* spare_values, uint32_t items) {
+static cudaError_t sort_pairs(
+    Call& call, Key* keys, Key* spare_keys, Value* values, Value* spare_values, uint32_t items) {
     cub::DoubleBuffer<Key> key_buffers(keys, spare_keys);
     cub::DoubleBuffer<Value> value_buffers(values, spare_values);
     cudaError_t status = cub::DeviceRadixSort::SortPairs(
