@@ -11,3 +11,4 @@ pub mod layout;
 pub mod paths;
 mod paths_score;
 mod paths_structure;
+pub mod primitives;
