@@ -35,7 +35,7 @@ pub fn gather(root: &Path) -> Result<()> {
     cargo.current_dir(root).args(["build", "--release", "--message-format=json-render-diagnostics"]);
     let packages = PACKAGES.into_iter().chain(examples.iter().map(String::as_str));
     cargo.args(packages.map(|package| format!("--package={package}")));
-    let output = cargo.args(["--bins", "--test=*", "--bench=*"]).stderr(Stdio::inherit()).output()?;
+    let output = cargo.args(["--bins", "--tests", "--bench=*"]).stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "the build failed");
 
     for message in serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>() {
@@ -45,9 +45,12 @@ pub fn gather(root: &Path) -> Result<()> {
         // Two packages may each have a test of the same name.
         let package = manifest(&message).parent().and_then(Path::file_name).unwrap_or_default();
         let copy = bundle.join(match message["target"]["kind"][0].as_str() {
+            // An example's own tests/ start it by the path that it was built at.
+            Some("test") if is_example(root, &message) => continue,
             Some("test") if package == "tests" => format!("tests/{name}"),
             Some("test") => format!("tests/{}-{name}", package.display()),
             Some("bench") => format!("benches/{name}"),
+            _ if message["profile"]["test"] == true => format!("tests/unit-{name}"),
             _ if package == "benches" => format!("benches/{name}"),
             _ if is_example(root, &message) => format!("examples/{name}"),
             _ => name.to_owned(),
