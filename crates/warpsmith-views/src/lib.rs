@@ -3,7 +3,9 @@
 #![no_std]
 
 mod bits;
+mod grouping;
 mod table;
 
 pub use bits::{BitView, BitViewMut};
+pub use grouping::*;
 pub use table::{TableView, TableViewMut};

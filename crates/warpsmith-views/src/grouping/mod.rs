@@ -1,0 +1,18 @@
+//! The one-to-many map and the binned container, wherever they lie.
+
+mod binned;
+mod bins;
+mod global;
+#[cfg(not(target_arch = "nvptx64"))]
+mod host;
+mod map;
+mod misfit;
+mod shared;
+
+pub use binned::{BinnedView, BinnedViewMut};
+pub use bins::{Binnable, Bins};
+pub use global::{OneToManyView, OneToManyViewMut};
+#[cfg(not(target_arch = "nvptx64"))]
+pub use host::{FixedStorage, HostOneToMany};
+pub use misfit::Misfit;
+pub use shared::SharedOneToMany;
