@@ -5,6 +5,7 @@
 
 mod copy;
 mod histogram;
+mod one_to_many;
 mod reduce;
 mod scan;
 mod select;
@@ -23,7 +24,8 @@ pub fn all() -> Vec<Case> {
         scan::cases,
         select::cases,
         histogram::cases,
-        sort::cases, // In the order of the table.
+        sort::cases,
+        one_to_many::cases, // In the order of the table.
     ];
     families.iter().flat_map(|cases| cases()).collect()
 }
