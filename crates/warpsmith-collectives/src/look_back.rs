@@ -129,21 +129,30 @@ impl<'a> LookBack<'a> {
     fn try_prefix<T: Postable, O: Operator<T>>(self, operator: O) -> Option<T> {
         let rows = (SLOTS_PER_LANE / T::SLOTS) as u32;
         let mut window = [(RUNNING_TOTAL, O::IDENTITY); SLOTS_PER_LANE];
-        for row in 0..rows {
-            if let Some(tile) = (self.tile + lane_id()).checked_sub((rows - row) * SIZE) {
-                window[row as usize] = T::peek(self.signals, tile as usize);
-            }
-        }
+        unrolled::<SLOTS_PER_LANE>(
+            #[inline(always)]
+            |row| {
+                if (row as u32) < rows
+                    && let Some(tile) = (self.tile + lane_id()).checked_sub((rows - row as u32) * SIZE)
+                {
+                    window[row] = T::peek(self.signals, tile as usize);
+                }
+            },
+        );
 
         let (mut first, mut whole) = (0, false);
-        for row in 0..rows {
-            let stage = window[row as usize].0;
-            let (running, missing) = (ballot(stage == RUNNING_TOTAL), ballot(stage == NOTHING));
-            whole &= missing == 0;
-            if let Some(lane) = running.checked_ilog2() {
-                (first, whole) = (row * SIZE + lane, missing >> lane == 0);
-            }
-        }
+        unrolled::<SLOTS_PER_LANE>(
+            #[inline(always)]
+            |row| {
+                if (row as u32) < rows {
+                    let (running, missing) = (ballot(window[row].0 == RUNNING_TOTAL), ballot(window[row].0 == NOTHING));
+                    whole &= missing == 0;
+                    if let Some(lane) = running.checked_ilog2() {
+                        (first, whole) = (row as u32 * SIZE + lane, missing >> lane == 0);
+                    }
+                }
+            },
+        );
         if !whole {
             return None;
         }

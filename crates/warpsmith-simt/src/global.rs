@@ -83,6 +83,14 @@ macro_rules! view {
                 Self { start: self.start.wrapping_add(range.start), len: range.end - range.start, ..self }
             }
 
+            /// The items after the first `count`, or none if there are no more.
+            ///
+            /// Constant indices into the result become offsets in the instructions, which saves registers.
+            #[inline(always)]
+            pub fn skip(self, count: usize) -> Self {
+                Self { start: self.start.wrapping_add(count), len: self.len.saturating_sub(count), ..self }
+            }
+
             /// The item at `index`. Only kernels call this.
             #[inline(always)]
             #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]

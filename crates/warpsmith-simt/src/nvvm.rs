@@ -10,6 +10,8 @@ unsafe extern "unadjusted" {
     pub safe fn block_index() -> u32;
     #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.x"]
     pub safe fn grid_size() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.y"]
+    pub safe fn grid_height() -> u32;
 
     #[link_name = "llvm.nvvm.barrier.cta.sync.aligned.all"]
     pub safe fn sync_block(barrier: u32);

@@ -126,20 +126,35 @@ pub fn match_any<const BITS: usize>(value: u32) -> u32 {
     const { assert!(BITS >= 1 && BITS <= 32) };
     twin! {
         device => {
-            let mut peers = u32::MAX;
-            crate::unrolled::<BITS>(#[inline(always)] |bit| {
+            // This is −1, which the assembler must not know: multiplying by it is a `not` that runs beside the votes, on
+            // another unit.
+            let minus_one = nvvm::grid_height().wrapping_neg();
+            let alike = |bit: usize| {
                 let alike: u32;
-                // SAFETY: it only votes. As one block of PTX it becomes a predicated `not`, where Rust gives a select.
+                // SAFETY: it only votes.
                 unsafe {
                     core::arch::asm!(
                         "{{ .reg .pred set;",
                         "setp.ne.u32 set, {masked}, 0;",
                         "vote.sync.ballot.b32 {alike}, set, 0xffffffff;",
-                        "@!set not.b32 {alike}, {alike}; }}",
+                        "@!set mad.lo.s32 {alike}, {alike}, {minus_one}, {minus_one}; }}",
+                        minus_one = in(reg32) minus_one,
                         masked = in(reg32) value & 1 << bit, alike = out(reg32) alike, options(nomem, nostack),
                     );
                 }
-                peers &= alike;
+                alike
+            };
+            let mut peers = u32::MAX;
+            crate::unrolled::<BITS>(#[inline(always)] |bit| match bit % 2 {
+                0 if bit + 1 == BITS => peers &= alike(bit),
+                // SAFETY: this is the `and` of three values, which the assembler does not merge by itself here.
+                0 => unsafe {
+                    core::arch::asm!(
+                        "lop3.b32 {0}, {0}, {1}, {2}, 0x80;",
+                        inout(reg32) peers, in(reg32) alike(bit), in(reg32) alike(bit + 1), options(pure, nomem, nostack),
+                    );
+                },
+                _ => {}
             });
             peers
         },

@@ -54,7 +54,7 @@ macro_rules! declare {
         kernel! {
             /// Reduces `input` to `result[0]`.
             pub fn $name(input: Slice<$type>, limit: Slice<u64>, result: SliceMut<$type>, signals: Signals)
-            [max_threads = 1024, min_blocks = 1] {
+            [max_threads = 512, min_blocks = 3] {
                 reduce($operator, tile::take(input, limit), result, signals)
             }
         }

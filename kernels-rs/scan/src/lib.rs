@@ -33,9 +33,8 @@ fn scan<T: Postable, O: Operator<T>>(
     let Some(start) = tiles.warp_start(warp_items::<T>(), input.len()) else { return };
 
     let mut items = WarpTile::<T, ROWS>::load(input, start, O::IDENTITY);
-    let total = items.scan(operator, inclusive);
-    let before = scan.of_warps(operator, total, |total| tiles.prefix(operator, total)).before;
-    items.map(|item| operator.combine(before, item));
+    let before = scan.of_warps(operator, items.reduce(operator), |total| tiles.prefix(operator, total)).before;
+    items.scan(operator, before, inclusive);
     items.store(output.range(0..input.len()), start);
 }
 
@@ -44,7 +43,7 @@ macro_rules! declare {
         kernel! {
             /// The launch has a slot for each 32 bits of an item, for each block.
             pub fn $name(input: Slice<$type>, limit: Slice<u64>, output: SliceMut<$type>, inclusive: u32, signals: Signals)
-            [max_threads = 1024, min_blocks = 1] {
+            [max_threads = 768, min_blocks = 1] {
                 scan($operator, tile::take(input, limit), output, inclusive != 0, signals)
             }
         }

@@ -13,6 +13,9 @@ use warpsmith_simt::{SharedMemory, Slice, SliceMut, kernel, module, thread, warp
 
 module!(include_str!("../kernels.ptx"));
 
+/// The size of a block.
+pub const THREADS: u32 = 256;
+
 /// The shared memory that any of these kernels needs.
 pub const SHARED_BYTES: u32 = block::Scan::<u64>::BYTES + SharedMemory::bytes::<u32>(warp::SIZE as usize) as u32;
 
@@ -133,7 +136,7 @@ macro_rules! declare {
         kernel! {
             /// Reduces each segment of `input` to one item of `output`.
             pub fn $name(input: Slice<$type>, segments: Segments, output: SliceMut<$type>)
-            [max_threads = 1024, min_blocks = 1] {
+            [max_threads = THREADS, min_blocks = 6] {
                 reduce($operator, input, segments, output)
             }
         }

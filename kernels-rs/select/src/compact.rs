@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use warpsmith_collectives::tile::Marks;
 use warpsmith_collectives::word::Word;
 use warpsmith_collectives::{LookBack, Sum, block};
-use warpsmith_simt::{Shared, SharedMemory, Signals, Slice, SliceMut, warp};
+use warpsmith_simt::{Shared, SharedMemory, Signals, Slice, SliceMut, unrolled, warp};
 
 use crate::Tile;
 use crate::progress::Kept;
@@ -29,16 +29,9 @@ pub fn compact<W: Word>(
     let tile = Tile::load(input, start, W::zeroed());
     let marks = mark(&tile, start, len);
     let marked = marks.count();
-    if rejected.is_empty() {
-        tile.for_each_ranked(marks, |_, item, is_marked, rank| {
-            if is_marked {
-                packed.store(rank as usize, item);
-            }
-        });
-    } else {
-        tile.for_each_ranked(marks, |index, item, is_marked, rank| {
-            packed.store(if is_marked { rank } else { marked + index as u32 - rank } as usize, item);
-        });
+    pack(&tile, marks, packed);
+    if !rejected.is_empty() {
+        pack(&tile, tile.invert(marks), packed.range(marked as usize..packed.len()));
     }
 
     let Kept(before) = scan.of_warps(Sum, Kept(marked.into()), |total| tiles.prefix(Sum, total)).before;
@@ -51,6 +44,11 @@ pub fn compact<W: Word>(
     if holds_the_end::<W>(warp_start, input.len()) {
         count.store(0, before + u64::from(marked));
     }
+}
+
+#[inline(always)]
+fn pack<W: Word>(tile: &Tile<W>, marks: Marks, packed: Shared<W>) {
+    tile.for_each_marked(marks, |_, item, rank| packed.store(rank as usize, item));
 }
 
 /// This warp's part of an array with `len` items for each warp.
@@ -80,10 +78,9 @@ pub fn write_lines<T: Pod>(output: SliceMut<T>, start: usize, len: u32, item: im
     write(warp::lane_id().wrapping_sub(skew));
     let mut index = warp::lane_id() + warp::SIZE - skew;
     while index + (TURNS - 1) * warp::SIZE < len {
-        let items: [T; TURNS as usize] = core::array::from_fn(|turn| item(index + turn as u32 * warp::SIZE));
-        for (turn, item) in items.into_iter().enumerate() {
-            output.store(index as usize + turn * warp::SIZE as usize, item);
-        }
+        let (items, own): ([T; TURNS as usize], _) =
+            (core::array::from_fn(|turn| item(index + turn as u32 * warp::SIZE)), output.skip(index as usize));
+        unrolled::<{ TURNS as usize }>(|turn| own.store(turn * warp::SIZE as usize, items[turn]));
         index += TURNS * warp::SIZE;
     }
     (0..TURNS - 1).for_each(|turn| write(index + turn * warp::SIZE));

@@ -3,9 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use warpsmith_collectives::tile::Marks;
 use warpsmith_collectives::word::Word;
-use warpsmith_simt::Slice;
+use warpsmith_simt::{Slice, warp};
 
-use crate::Tile;
+use crate::{ROWS, Tile};
 
 /// The words from `first` to `first + span`, going round at the top, once a float's magnitude is put in order.
 #[repr(C)]
@@ -33,14 +33,14 @@ impl<W: Word> Interval<W> {
 
 #[inline(always)]
 pub fn flagged<W: Word>(tile: &Tile<W>, flags: Slice<u8>, start: usize, len: usize) -> Marks {
-    let flags = flags.range(start..start + len);
-    if len >= Tile::<W>::ITEMS && flags.address().is_multiple_of(4) {
-        // Neighbours share a load.
-        tile.mark(len, |index, _| flags.cast::<u32>().load(index / 4) >> (index % 4 * 8) & 0xFF != 0)
-    } else {
-        let loaded = len.min(Tile::<W>::ITEMS) as u32;
-        tile.mark(len, |index, _| (index as u32) < loaded && flags.load(index) != 0)
-    }
+    let first = warp::lane_id() as usize * Tile::<W>::ITEMS / ROWS / warp::SIZE as usize;
+    let own = flags.range(start..start + len).skip(first);
+    let loaded = own.len() as u32;
+    tile.mark(
+        len,
+        #[inline(always)]
+        |index, _| ((index - first) as u32) < loaded && own.load(index - first) != 0,
+    )
 }
 
 #[inline(always)]

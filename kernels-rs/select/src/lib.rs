@@ -50,7 +50,7 @@ macro_rules! kernels {
                 rejected: SliceMut<$word>,
                 count: SliceMut<u64>,
                 signals: Signals,
-            ) [max_threads = 1024, min_blocks = 1] {
+            ) [max_threads = 768, min_blocks = 1] {
                 let mark = |tile: &Tile<$word>, _, len| tile.mark(len, |_, item| interval.holds(item));
                 compact(take(input, limit), mark, kept, rejected, count, signals)
             }
@@ -66,7 +66,7 @@ macro_rules! kernels {
                 rejected: SliceMut<$word>,
                 count: SliceMut<u64>,
                 signals: Signals,
-            ) [max_threads = 1024, min_blocks = 1] {
+            ) [max_threads = 768, min_blocks = 1] {
                 let mark = |tile: &Tile<$word>, start, len| flagged(tile, flags, start, len);
                 compact(take(input, limit), mark, kept, rejected, count, signals)
             }
@@ -80,7 +80,7 @@ macro_rules! kernels {
                 kept: SliceMut<$word>,
                 count: SliceMut<u64>,
                 signals: Signals,
-            ) [max_threads = 1024, min_blocks = 1] {
+            ) [max_threads = 768, min_blocks = 1] {
                 let mark = |tile: &Tile<$word>, start, len| run_starts(tile, input, start, len);
                 compact(take(input, limit), mark, kept, SliceMut::default(), count, signals)
             }
@@ -95,7 +95,7 @@ macro_rules! kernels {
                 lengths: SliceMut<u64>,
                 count: SliceMut<u64>,
                 signals: Signals,
-            ) [max_threads = 1024, min_blocks = 1] {
+            ) [max_threads = 768, min_blocks = 1] {
                 runs::encode(take(input, limit), values, lengths, count, signals)
             }
         }

@@ -27,11 +27,9 @@ pub fn encode<W: Word>(
     // Pack the item and position of each run's start.
     let tile = Tile::load(input, start, W::zeroed());
     let marks = run_starts(&tile, input, start, input.len() - start);
-    tile.for_each_ranked(marks, |index, item, is_marked, rank| {
-        if is_marked {
-            items.store(rank as usize, item);
-            positions.store(rank as usize, index as u16);
-        }
+    tile.for_each_marked(marks, |index, item, rank| {
+        items.store(rank as usize, item);
+        positions.store(rank as usize, index as u16);
     });
     warp::sync_warp();
     let (runs, start_of) = (marks.count(), |run: u32| start as u64 + u64::from(positions.load(run as usize)));

@@ -36,10 +36,16 @@ pub fn sort_by_digit<K: Word, V: Pod, const ITEMS: usize>(pass: Pass<K, V>, sign
     let Some(start) = tiles.warp_start(ITEMS * warp::SIZE as usize, pass.keys.len()) else { return };
     let slot = |tile: usize| tile * DIGITS as usize + own as usize;
 
+    // The first tile starts each digit behind all keys with lower ones.
+    if tiles.tile() == 0 {
+        let before = scan.exclusive(Sum, if own < DIGITS { pass.counts.load(own as usize) } else { 0 }).before;
+        if own < DIGITS {
+            destinations.store(own as usize, before);
+        }
+    }
+
     // Load. The padding has the highest digit and comes last, so it is ranked last.
     let mut keys = load::<K, ITEMS>(pass.keys, start, pass.encode.decode(K::ONES));
-    let values =
-        load::<V, ITEMS>(pass.values.range(0..if has_values { pass.keys.len() } else { 0 }), start, V::zeroed());
     if !pass.encode.is_plain() {
         unrolled::<ITEMS>(
             #[inline(always)]
@@ -47,26 +53,27 @@ pub fn sort_by_digit<K: Word, V: Pod, const ITEMS: usize>(pass: Pass<K, V>, sign
         );
     }
 
-    // Count, and tell later tiles at once. The first tile starts each digit behind all keys with lower ones.
+    // Count, and tell later tiles at once.
     unrolled::<ITEMS>(
         #[inline(always)]
         |item| ranks.count(pass.digit.of(keys[item])),
     );
-    let (count, mut before) = (ranks.total(), 0);
-    if tiles.tile() == 0 {
-        before = scan.exclusive(Sum, if own < DIGITS { pass.counts.load(own as usize) } else { 0 }).before;
-    }
+    let values =
+        load::<V, ITEMS>(pass.values.range(0..if has_values { pass.keys.len() } else { 0 }), start, V::zeroed());
+    let count = ranks.total();
     if own < DIGITS {
-        let stage = if tiles.tile() == 0 { END } else { OWN_COUNT };
+        let (stage, before) = if tiles.tile() == 0 { (END, destinations.load(own as usize)) } else { (OWN_COUNT, 0) };
         signals.post(slot(tiles.tile()), Signal { stage, payload: before + u64::from(count) });
     }
 
     // Rank.
     let first_rank = ranks.start(count);
+    // Hidden from the compiler, which would rather spill the digits that it has counted than work them out again.
+    let digit = warp::shuffle_xor(pass.digit, 1);
     unrolled::<ITEMS>(
         #[inline(always)]
         |item| {
-            let rank = ranks.rank(pass.digit.of(keys[item])) as usize;
+            let rank = ranks.rank(digit.of(keys[item])) as usize;
             ranked_keys.store(rank, keys[item]);
             ranked_values.store(rank, values[item]);
         },
@@ -74,10 +81,11 @@ pub fn sort_by_digit<K: Word, V: Pod, const ITEMS: usize>(pass: Pass<K, V>, sign
 
     // Look back.
     if own < DIGITS {
-        if tiles.tile() > 0 {
-            before = end_of_earlier_tiles(tiles.tile() as u32, |tile| signals.peek(slot(tile as usize)));
-            signals.post(slot(tiles.tile()), Signal { stage: END, payload: before + u64::from(count) });
-        }
+        let before = match tiles.tile() {
+            0 => destinations.load(own as usize),
+            tile => end_of_earlier_tiles(tile as u32, |tile| signals.peek(slot(tile as usize))),
+        };
+        signals.post(slot(tiles.tile()), Signal { stage: END, payload: before + u64::from(count) });
         destinations.store(own as usize, before.wrapping_sub(first_rank.into()));
     }
     thread::sync_threads();
@@ -110,19 +118,19 @@ pub fn sort_by_digit<K: Word, V: Pod, const ITEMS: usize>(pass: Pass<K, V>, sign
 /// The warp's items from `start` on, a row of 32 at a time.
 #[inline(always)]
 fn load<T: Pod, const ITEMS: usize>(items: Slice<T>, start: usize, padding: T) -> [T; ITEMS] {
-    let items = items.range(start.min(items.len())..items.len());
-    let (index, mut loaded) = (|row: usize| row * warp::SIZE as usize + warp::lane_id() as usize, [padding; ITEMS]);
-    if items.len() >= ITEMS * warp::SIZE as usize {
+    let (own, mut loaded) = (items.skip(start + warp::lane_id() as usize), [padding; ITEMS]);
+    let (lanes, len) = (warp::SIZE as usize, own.len().min(ITEMS * warp::SIZE as usize) as u32);
+    if start + ITEMS * lanes <= items.len() {
         unrolled::<ITEMS>(
             #[inline(always)]
-            |row| loaded[row] = items.load(index(row)),
+            |row| loaded[row] = own.load(row * lanes),
         );
     } else {
         unrolled::<ITEMS>(
             #[inline(always)]
             |row| {
-                if (index(row) as u32) < items.len() as u32 {
-                    loaded[row] = items.load(index(row));
+                if ((row * lanes) as u32) < len {
+                    loaded[row] = own.load(row * lanes);
                 }
             },
         );

@@ -72,9 +72,21 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
         Self::rank(bits | u32::from(before_tile.is_none() && lane_id() == 0), len)
     }
 
-    /// Shows this lane's items: the index in the tile, the item, whether it is marked, and the marks before it.
+    /// Marks the other items instead, any padding among them.
     #[inline(always)]
-    pub fn for_each_ranked(&self, marks: Marks, mut visit: impl FnMut(usize, T, bool, u32)) {
+    pub fn invert(&self, marks: Marks) -> Marks {
+        let in_each_row =
+            |lanes: u32| u64::from(lanes) * Pack::<T>::ITEMS as u64 * (u64::MAX / 0xFF >> (8 * (8 - ROWS)));
+        Marks {
+            bits: !marks.bits,
+            before_lane: in_each_row(lane_id()) - marks.before_lane,
+            in_row: in_each_row(SIZE) - marks.in_row,
+        }
+    }
+
+    /// Shows this lane's marked items: the index in the tile, the item, and how many marked items come before it.
+    #[inline(always)]
+    pub fn for_each_marked(&self, marks: Marks, mut visit: impl FnMut(usize, T, u32)) {
         let (mut before_row, mut rank) = (0, 0);
         Self::for_each_place(
             #[inline(always)]
@@ -84,7 +96,9 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
                     before_row += Marks::byte(marks.in_row, row);
                 }
                 let marked = marks.bits >> Self::bit(row, place) & 1 == 1;
-                visit(Self::index(row, place), self.rows[row].items()[place], marked, rank);
+                if marked {
+                    visit(Self::index(row, place), self.rows[row].items()[place], rank);
+                }
                 rank += u32::from(marked);
             },
         );

@@ -22,7 +22,7 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     /// The index in the tile of what this lane holds at `place` in `row`.
     #[inline(always)]
     pub(super) fn index(row: usize, place: usize) -> usize {
-        (row * SIZE as usize + lane_id() as usize) * Pack::<T>::ITEMS + place
+        lane_id() as usize * Pack::<T>::ITEMS + Self::offset(row, place)
     }
 
     /// Calls `step` with each row and place, as constants and in order.
@@ -39,6 +39,12 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
         );
     }
 
+    /// Where this lane's item is, counted from its first.
+    #[inline(always)]
+    fn offset(row: usize, place: usize) -> usize {
+        row * SIZE as usize * Pack::<T>::ITEMS + place
+    }
+
     #[inline(always)]
     fn moves_in_packs(items: Slice<T>) -> bool {
         items.len() >= Self::ITEMS && items.address().is_multiple_of(size_of::<Pack<T>>() as u64)
@@ -47,19 +53,19 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     /// The items from `start` on, with `padding` past their end.
     #[inline(always)]
     pub fn load(items: Slice<T>, start: usize, padding: T) -> Self {
-        let (items, mut rows) = (items.range(start.min(items.len())..items.len()), [Pack::zeroed(); ROWS]);
-        if Self::moves_in_packs(items) {
+        let (own, mut rows) = (items.skip(start + Self::index(0, 0)), [Pack::zeroed(); ROWS]);
+        if Self::moves_in_packs(items.skip(start)) {
             unrolled::<ROWS>(
                 #[inline(always)]
-                |row| rows[row] = items.cast().load(row * SIZE as usize + lane_id() as usize),
+                |row| rows[row] = own.cast().load(row * SIZE as usize),
             );
         } else {
-            let len = items.len().min(Self::ITEMS) as u32;
+            let len = own.len().min(Self::ITEMS) as u32;
             Self::for_each_place(
                 #[inline(always)]
                 |row, place| {
-                    let index = Self::index(row, place);
-                    rows[row].items_mut()[place] = if (index as u32) < len { items.load(index) } else { padding };
+                    let offset = Self::offset(row, place);
+                    rows[row].items_mut()[place] = if (offset as u32) < len { own.load(offset) } else { padding };
                 },
             );
         }
@@ -69,53 +75,63 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     /// Writes as much of the tile as fits from `start` on.
     #[inline(always)]
     pub fn store(&self, items: SliceMut<T>, start: usize) {
-        let items = items.range(start.min(items.len())..items.len());
-        if Self::moves_in_packs(items.read_only()) {
+        let own = items.skip(start + Self::index(0, 0));
+        if Self::moves_in_packs(items.read_only().skip(start)) {
             unrolled::<ROWS>(
                 #[inline(always)]
-                |row| items.cast().store(row * SIZE as usize + lane_id() as usize, self.rows[row]),
+                |row| own.cast().store(row * SIZE as usize, self.rows[row]),
             );
         } else {
-            let len = items.len().min(Self::ITEMS) as u32;
+            let len = own.len().min(Self::ITEMS) as u32;
             Self::for_each_place(
                 #[inline(always)]
                 |row, place| {
-                    if (Self::index(row, place) as u32) < len {
-                        items.store(Self::index(row, place), self.rows[row].items()[place]);
+                    if (Self::offset(row, place) as u32) < len {
+                        own.store(Self::offset(row, place), self.rows[row].items()[place]);
                     }
                 },
             );
         }
     }
 
-    /// Replaces each item by what `change` makes of it.
+    /// All items combined, in an order of its own: the operator must be commutative.
     #[inline(always)]
-    pub fn map(&mut self, change: impl Fn(T) -> T) {
+    pub fn reduce<O: Operator<T>>(&self, operator: O) -> T {
+        let mut columns = self.rows[0];
         Self::for_each_place(
             #[inline(always)]
-            |row, place| self.rows[row].items_mut()[place] = change(self.rows[row].items()[place]),
+            |row, place| {
+                if row > 0 {
+                    columns.items_mut()[place] =
+                        operator.combine(columns.items()[place], self.rows[row].items()[place]);
+                }
+            },
         );
+        warp::reduce(operator, Self::fold(operator, columns))
     }
 
-    /// Replaces each item by those before it in the tile, and itself if `inclusive`, combined. Returns the total.
     #[inline(always)]
-    pub fn scan<O: Operator<T>>(&mut self, operator: O, inclusive: bool) -> T {
-        let mut total = O::IDENTITY;
+    fn fold(operator: impl Operator<T>, pack: Pack<T>) -> T {
+        (1..Pack::<T>::ITEMS).fold(pack.items()[0], |sum, place| operator.combine(sum, pack.items()[place]))
+    }
+
+    /// Replaces each item by `before_tile`, the items before it, and itself if `inclusive`, combined.
+    #[inline(always)]
+    pub fn scan<O: Operator<T>>(&mut self, operator: O, before_tile: T, inclusive: bool) {
+        let mut before_row = O::IDENTITY;
         unrolled::<ROWS>(
             #[inline(always)]
             |row| {
-                let items = self.rows[row].items_mut();
-                let own = (1..items.len()).fold(items[0], |sum, place| operator.combine(sum, items[place]));
-                let lanes = warp::inclusive_scan(operator, own);
-                let mut before = operator.combine(total, warp::from_lane_before(operator, lanes));
-                total = operator.combine(total, shuffle_idx(lanes, SIZE - 1));
-                for item in items {
+                let lanes = warp::inclusive_scan(operator, Self::fold(operator, self.rows[row]));
+                let mut before = operator.combine(before_row, warp::from_lane_before(operator, lanes));
+                before_row = operator.combine(before_row, shuffle_idx(lanes, SIZE - 1));
+                for item in self.rows[row].items_mut() {
+                    // `before_tile` comes in last, so that small floats add up before they meet a large one.
                     let after = operator.combine(before, *item);
-                    *item = if inclusive { after } else { before };
+                    *item = operator.combine(before_tile, if inclusive { after } else { before });
                     before = after;
                 }
             },
         );
-        total
     }
 }

@@ -2,15 +2,13 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use warpsmith_kernels_segmented::{self as kernels, OffsetFault, Offsets, SHARED_BYTES, Segments};
+use warpsmith_kernels_segmented::{self as kernels, OffsetFault, Offsets, SHARED_BYTES, Segments, THREADS};
 use warpsmith_runtime::{Launch, Stream};
 use warpsmith_simt::{Slice, SliceMut, warp};
 
 use super::checks;
 use super::op::for_op_and_key;
 use crate::{Error, Items, Key, Op, Result, Value};
-
-const BLOCK_THREADS: u32 = 256;
 
 /// A group has enough lanes for each to take about this many items of an average segment.
 const USUAL_ITEMS_PER_LANE: usize = 4;
@@ -74,10 +72,10 @@ pub fn segmented_reduce<'a, T: Key, O: Offset>(
     let average = input.len() / output.len().max(1);
     let lanes = (average / USUAL_ITEMS_PER_LANE).clamp(1, warp::SIZE as usize).next_power_of_two();
     let (per_block, longest_for_lanes) = match lanes * MOST_ITEMS_PER_LANE {
-        longest if average <= longest / 4 => (BLOCK_THREADS / lanes as u32, longest as u64),
+        longest if average <= longest / 4 => (THREADS / lanes as u32, longest as u64),
         _ => (1, 0),
     };
-    let launch = Launch::exact(output.len().div_ceil(per_block as usize), BLOCK_THREADS).shared_bytes(SHARED_BYTES);
+    let launch = Launch::exact(output.len().div_ceil(per_block as usize), THREADS).shared_bytes(SHARED_BYTES);
 
     // A random mark saves clearing the fault, which would take as long as a small reduction.
     let mut check =

@@ -16,6 +16,7 @@ use warpsmith_simt::emulator::Shape;
 use warpsmith_simt::{Call, Kernel};
 
 use super::cuda_query::{call, check, failure_of};
+use super::ptx::only_entry;
 use super::{Driver, EventId, Pinned, StreamId};
 use crate::{DeviceInfo, Error, Result};
 
@@ -30,8 +31,8 @@ pub(crate) struct Cuda {
 /// What must be released on drop, because the context is shared with the rest of the process and may live on.
 #[derive(Default)]
 struct Owned {
-    /// By the address of the crate's PTX.
-    modules: HashMap<usize, sys::CUmodule>,
+    modules: Vec<sys::CUmodule>,
+    /// By the address of the crate's PTX, and the kernel's name.
     functions: HashMap<(usize, &'static str), sys::CUfunction>,
     allocations: HashSet<u64>,
     pinned: Vec<Pinned>,
@@ -82,11 +83,8 @@ impl Cuda {
         if let Some(&function) = owned.functions.get(&(crate_id, kernel.name)) {
             return Ok(function);
         }
-        let module = match owned.modules.get(&crate_id) {
-            Some(&module) => module,
-            None => self.load(kernel)?,
-        };
-        owned.modules.insert(crate_id, module);
+        let module = self.load(kernel)?;
+        owned.modules.push(module);
         let (mut function, name) = (ptr::null_mut(), c_text(kernel, kernel.name)?);
         let shared_limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the module is loaded and the name ends in a zero.
@@ -99,7 +97,8 @@ impl Cuda {
     }
 
     fn load(&self, kernel: Kernel) -> Result<sys::CUmodule> {
-        let (mut module, mut log, ptx) = (ptr::null_mut(), [0u8; 4096], c_text(kernel, kernel.ptx)?);
+        let (mut module, mut log, ptx) =
+            (ptr::null_mut(), [0u8; 4096], c_text(kernel, &only_entry(kernel.ptx, kernel.name))?);
         let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
         // SAFETY: the PTX ends in a zero, and the log has the size that the options give.
@@ -253,7 +252,7 @@ impl Drop for Cuda {
             owned.allocations.into_iter().for_each(|address| _ = sys::cuMemFree_v2(address));
             owned.pinned.into_iter().for_each(|memory| _ = sys::cuMemFreeHost(memory.0.cast()));
             owned.events.into_iter().for_each(|event| _ = sys::cuEventDestroy_v2(event.handle()));
-            owned.modules.into_values().for_each(|module| _ = sys::cuModuleUnload(module));
+            owned.modules.into_iter().for_each(|module| _ = sys::cuModuleUnload(module));
         }
     }
 }

@@ -3,6 +3,7 @@
 mod cuda;
 mod cuda_query;
 mod emulator;
+mod ptx;
 
 use std::sync::Arc;
 use std::time::Duration;
