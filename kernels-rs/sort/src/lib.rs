@@ -26,7 +26,7 @@ pub const MAX_THREADS: u32 = 512;
 pub const fn items_per_thread(bytes: usize) -> usize {
     match bytes {
         ..=4 => 24,
-        5..=8 => 16,
+        5..=8 => 15,
         9..=12 => 12,
         _ => 8,
     }

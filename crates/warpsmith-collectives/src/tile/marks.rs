@@ -77,8 +77,9 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     pub fn invert(&self, marks: Marks) -> Marks {
         let in_each_row =
             |lanes: u32| u64::from(lanes) * Pack::<T>::ITEMS as u64 * (u64::MAX / 0xFF >> (8 * (8 - ROWS)));
+        // The shuffle hides the bits from the compiler, which would otherwise keep each in a register for later.
         Marks {
-            bits: !marks.bits,
+            bits: shuffle_idx(!marks.bits, lane_id()),
             before_lane: in_each_row(lane_id()) - marks.before_lane,
             in_row: in_each_row(SIZE) - marks.in_row,
         }
@@ -95,11 +96,10 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
                     rank = before_row + Marks::byte(marks.before_lane, row);
                     before_row += Marks::byte(marks.in_row, row);
                 }
-                let marked = marks.bits >> Self::bit(row, place) & 1 == 1;
-                if marked {
+                if marks.bits & 1 << Self::bit(row, place) != 0 {
                     visit(Self::index(row, place), self.rows[row].items()[place], rank);
+                    rank += 1;
                 }
-                rank += u32::from(marked);
             },
         );
     }
