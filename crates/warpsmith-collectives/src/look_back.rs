@@ -11,12 +11,16 @@ const NOTHING: u32 = 0;
 const OWN_TOTAL: u32 = 1;
 const RUNNING_TOTAL: u32 = 2;
 
-/// Slots that a lane reads at once. Running totals advance by one window for each trip to memory.
-const SLOTS_PER_LANE: usize = 4;
+/// The earlier tiles that each lane reads at once. Running totals advance by one such window for each trip to memory.
+const ROWS: usize = 2;
+
+/// Polls slow down the very posts that they wait for, so the first is put off until those have likely landed.
+const FIRST_WAIT_NS: u32 = 600;
+const LATER_WAIT_NS: u32 = 200;
 
 /// A value that fits the payloads of a few [`Signal`]s.
 pub trait Postable: Pod {
-    /// How many slots it takes: 1 to 4.
+    /// How many slots it takes.
     const SLOTS: usize;
 
     /// The payload for one of its slots.
@@ -113,10 +117,13 @@ impl<'a> LookBack<'a> {
         if lane_id() == 0 {
             total.post(self.signals, self.tile(), OWN_TOTAL);
         }
+        let (mut before, mut wait) = ((self.tile == 0).then_some(O::IDENTITY), FIRST_WAIT_NS);
         let before = loop {
-            if let Some(before) = self.try_prefix(operator) {
+            if let Some(before) = before {
                 break before;
             }
+            thread::sleep(wait);
+            (before, wait) = (self.try_prefix(operator), LATER_WAIT_NS);
         };
         if lane_id() == 0 {
             operator.combine(before, total).post(self.signals, self.tile(), RUNNING_TOTAL);
@@ -127,29 +134,19 @@ impl<'a> LookBack<'a> {
     /// Reads a window of earlier tiles. It serves if it holds a running total with no gap after it.
     #[inline(always)]
     fn try_prefix<T: Postable, O: Operator<T>>(self, operator: O) -> Option<T> {
-        let rows = (SLOTS_PER_LANE / T::SLOTS) as u32;
-        let mut window = [(RUNNING_TOTAL, O::IDENTITY); SLOTS_PER_LANE];
-        unrolled::<SLOTS_PER_LANE>(
-            #[inline(always)]
-            |row| {
-                if (row as u32) < rows
-                    && let Some(tile) = (self.tile + lane_id()).checked_sub((rows - row as u32) * SIZE)
-                {
-                    window[row] = T::peek(self.signals, tile as usize);
-                }
-            },
-        );
+        let window: [_; ROWS] = core::array::from_fn(|row| {
+            let tile = (self.tile + lane_id()).checked_sub((ROWS - row) as u32 * SIZE);
+            tile.map_or((RUNNING_TOTAL, O::IDENTITY), |tile| T::peek(self.signals, tile as usize))
+        });
 
         let (mut first, mut whole) = (0, false);
-        unrolled::<SLOTS_PER_LANE>(
+        unrolled::<ROWS>(
             #[inline(always)]
             |row| {
-                if (row as u32) < rows {
-                    let (running, missing) = (ballot(window[row].0 == RUNNING_TOTAL), ballot(window[row].0 == NOTHING));
-                    whole &= missing == 0;
-                    if let Some(lane) = running.checked_ilog2() {
-                        (first, whole) = (row as u32 * SIZE + lane, missing >> lane == 0);
-                    }
+                let (running, missing) = (ballot(window[row].0 == RUNNING_TOTAL), ballot(window[row].0 == NOTHING));
+                whole &= missing == 0;
+                if let Some(lane) = running.checked_ilog2() {
+                    (first, whole) = (row as u32 * SIZE + lane, missing >> lane == 0);
                 }
             },
         );
@@ -158,11 +155,11 @@ impl<'a> LookBack<'a> {
         }
 
         let mut before = O::IDENTITY;
-        unrolled::<SLOTS_PER_LANE>(
+        unrolled::<ROWS>(
             #[inline(always)]
             |row| {
                 let start = row as u32 * SIZE;
-                if (row as u32) < rows && first < start + SIZE {
+                if first < start + SIZE {
                     let value = if start + lane_id() >= first { window[row].1 } else { O::IDENTITY };
                     before = match O::ROUNDS {
                         true => (0..SIZE).fold(before, |sum, lane| operator.combine(sum, shuffle_idx(value, lane))),

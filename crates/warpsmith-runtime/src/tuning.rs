@@ -30,7 +30,7 @@ pub enum Workload {
     Streaming,
     /// Keeps a large table in shared memory, which leaves room for few blocks, so they should be large.
     SharedTable,
-    /// Reads each item once and writes little. The items per thread set how many blocks there are.
+    /// Reads each item once and writes little. The items per thread are the fewest that are worth a thread.
     Reduce,
     /// Counts items into bins in shared memory. The items per thread are the fewest that are worth a thread.
     Histogram,
@@ -72,15 +72,14 @@ impl Tuning {
             (Workload::SharedTable, Hopper) => (768, 16, 227, false),
             (Workload::SharedTable, BlackwellDataCentre) => (768, 16, 227, false),
             (Workload::SharedTable, BlackwellConsumer | Generic) => (512, 8, 99, false),
-            (Workload::Reduce, _) => (512, 256, 48, false),
+            (Workload::Reduce, family) => (512, 16, 48, family == Hopper),
             (Workload::Histogram, Hopper | BlackwellDataCentre) => (1024, 16, 227, false),
             (Workload::Histogram, BlackwellConsumer | Generic) => (512, 16, 99, false),
-            (Workload::Scan, Hopper | BlackwellDataCentre) => (384, 32, 48, false),
-            (Workload::Scan, BlackwellConsumer | Generic) => (256, 32, 48, false),
-            (Workload::Select, Hopper | BlackwellDataCentre) => (384, 32, 113, false),
+            (Workload::Scan, family) => (256, 32, 48, family == Hopper),
+            (Workload::Select, family @ (Hopper | BlackwellDataCentre)) => (384, 32, 75, family == Hopper),
             (Workload::Select, BlackwellConsumer | Generic) => (256, 32, 49, false),
-            (Workload::Sort, Hopper | BlackwellDataCentre) => (512, 24, 113, false),
-            (Workload::Sort, BlackwellConsumer | Generic) => (256, 24, 49, false),
+            (Workload::Sort, family @ (Hopper | BlackwellDataCentre)) => (512, 30, 113, family == Hopper),
+            (Workload::Sort, BlackwellConsumer | Generic) => (256, 30, 99, false),
         };
         Self {
             block_threads: device.max_block_threads.min(block_threads),

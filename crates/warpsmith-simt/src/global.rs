@@ -91,6 +91,18 @@ macro_rules! view {
                 Self { start: self.start.wrapping_add(count), len: self.len.saturating_sub(count), ..self }
             }
 
+            /// Starts to bring the cache line of the item at `index` into the device's shared cache, and does not wait.
+            #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+            pub fn prefetch(self, index: usize) {
+                let _item = self.item(index);
+                // SAFETY: a prefetch changes no value.
+                #[cfg(target_arch = "nvptx64")]
+                unsafe {
+                    core::arch::asm!("prefetch.global.L2 [{}];", in(reg64) _item, options(nostack));
+                }
+            }
+
             /// The item at `index`. Only kernels call this.
             #[inline(always)]
             #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]

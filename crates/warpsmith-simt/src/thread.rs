@@ -59,3 +59,13 @@ pub fn fence() {
         host => current::give_way(),
     }
 }
+
+/// Steps aside for about this long, as a thread that polls should. Kernels must not count on the time.
+#[inline(always)]
+pub fn sleep(_nanoseconds: u32) {
+    twin! {
+        // SAFETY: it only waits.
+        device => unsafe { core::arch::asm!("nanosleep.u32 {};", in(reg32) _nanoseconds, options(nostack)) },
+        host => current::give_way(),
+    }
+}

@@ -26,6 +26,7 @@ fn scan<T: Postable, O: Operator<T>>(
     input: Slice<T>,
     output: SliceMut<T>,
     inclusive: bool,
+    ahead: usize,
     signals: Signals,
 ) {
     let mut memory = SharedMemory::start();
@@ -33,6 +34,7 @@ fn scan<T: Postable, O: Operator<T>>(
     let Some(start) = tiles.warp_start(warp_items::<T>(), input.len()) else { return };
 
     let mut items = WarpTile::<T, ROWS>::load(input, start, O::IDENTITY);
+    tile::prefetch(input, start + ahead, warp_items::<T>());
     let before = scan.of_warps(operator, items.reduce(operator), |total| tiles.prefix(operator, total)).before;
     items.scan(operator, before, inclusive);
     items.store(output.range(0..input.len()), start);
@@ -41,10 +43,16 @@ fn scan<T: Postable, O: Operator<T>>(
 macro_rules! declare {
     ($name:ident, $operator:expr, $type:ty) => {
         kernel! {
-            /// The launch has a slot for each 32 bits of an item, for each block.
-            pub fn $name(input: Slice<$type>, limit: Slice<u64>, output: SliceMut<$type>, inclusive: u32, signals: Signals)
-            [max_threads = 768, min_blocks = 1] {
-                scan($operator, tile::take(input, limit), output, inclusive != 0, signals)
+            /// The launch has a slot for each 32 bits of an item, for each block. It prefetches `ahead` items ahead.
+            pub fn $name(
+                input: Slice<$type>,
+                limit: Slice<u64>,
+                output: SliceMut<$type>,
+                inclusive: u32,
+                ahead: usize,
+                signals: Signals,
+            ) [max_threads = 512, min_blocks = 2] {
+                scan($operator, tile::take(input, limit), output, inclusive != 0, ahead, signals)
             }
         }
     };

@@ -1,24 +1,24 @@
 //! Moves the marked items together, in their order.
 
 use bytemuck::Pod;
-use warpsmith_collectives::tile::Marks;
+use warpsmith_collectives::tile::{Marks, prefetch, take};
 use warpsmith_collectives::word::Word;
 use warpsmith_collectives::{LookBack, Sum, block};
-use warpsmith_simt::{Shared, SharedMemory, Signals, Slice, SliceMut, unrolled, warp};
+use warpsmith_simt::{Shared, SharedMemory, Signals, SliceMut, unrolled, warp};
 
-use crate::Tile;
 use crate::progress::Kept;
+use crate::{Input, Tile};
 
 #[inline(always)]
 pub fn compact<W: Word>(
-    input: Slice<W>,
+    Input { view, limit, ahead }: Input<W>,
     mark: impl FnOnce(&Tile<W>, usize, usize) -> Marks,
     kept: SliceMut<W>,
     rejected: SliceMut<W>,
     count: SliceMut<u64>,
     signals: Signals,
 ) {
-    let mut memory = SharedMemory::start();
+    let (input, mut memory) = (take(view, limit), SharedMemory::start());
     let (tiles, scan) = (LookBack::claim(signals, &mut memory), block::Scan::new(&mut memory));
     let packed = take_for_warp::<W>(&mut memory, Tile::<W>::ITEMS);
     let Some(warp_start) = tiles.warp_start(Tile::<W>::ITEMS, input.len()) else { return };
@@ -27,6 +27,7 @@ pub fn compact<W: Word>(
 
     // Pack the marked items, and behind them the others if they are wanted.
     let tile = Tile::load(input, start, W::zeroed());
+    prefetch(input, start + ahead, Tile::<W>::ITEMS);
     let marks = mark(&tile, start, len);
     let marked = marks.count();
     pack(&tile, marks, packed);

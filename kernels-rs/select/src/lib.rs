@@ -12,9 +12,9 @@ mod progress;
 mod runs;
 
 pub use criteria::Interval;
-use warpsmith_collectives::tile::{WarpTile, take};
+use warpsmith_collectives::tile::WarpTile;
 use warpsmith_collectives::{LookBack, block};
-use warpsmith_simt::{Signals, Slice, SliceMut, kernel, module};
+use warpsmith_simt::{Signals, Slice, SliceMut, argument, kernel, module};
 
 use crate::compact::compact;
 use crate::criteria::{flagged, run_starts};
@@ -38,65 +38,71 @@ pub const fn warp_bytes<W: bytemuck::Pod>(run_lengths: bool) -> u32 {
     (warp_items::<W>() * (size_of::<W>() + if run_lengths { size_of::<u16>() } else { 0 })) as u32
 }
 
+argument! {
+    pub struct Input<'a, W> {
+        pub view: Slice<'a, W>,
+        /// The number of items, if that is on the device.
+        pub limit: Slice<'a, u64>,
+        /// How many items ahead of its own a warp prefetches.
+        pub ahead: usize,
+    }
+}
+
 macro_rules! kernels {
     ($word:ty: $within:ident $flagged:ident $unique:ident $encode:ident) => {
         kernel! {
             /// Keeps the items in an interval, and the others too if `rejected` is not empty.
             pub fn $within(
-                input: Slice<$word>,
-                limit: Slice<u64>,
+                input: Input<$word>,
                 interval: Interval<$word>,
                 kept: SliceMut<$word>,
                 rejected: SliceMut<$word>,
                 count: SliceMut<u64>,
                 signals: Signals,
-            ) [max_threads = 768, min_blocks = 1] {
+            ) [max_threads = 384, min_blocks = 3] {
                 let mark = |tile: &Tile<$word>, _, len| tile.mark(len, |_, item| interval.holds(item));
-                compact(take(input, limit), mark, kept, rejected, count, signals)
+                compact(input, mark, kept, rejected, count, signals)
             }
         }
 
         kernel! {
             /// Keeps the items whose flag is not zero, and the others too if `rejected` is not empty.
             pub fn $flagged(
-                input: Slice<$word>,
-                limit: Slice<u64>,
+                input: Input<$word>,
                 flags: Slice<u8>,
                 kept: SliceMut<$word>,
                 rejected: SliceMut<$word>,
                 count: SliceMut<u64>,
                 signals: Signals,
-            ) [max_threads = 768, min_blocks = 1] {
+            ) [max_threads = 384, min_blocks = 3] {
                 let mark = |tile: &Tile<$word>, start, len| flagged(tile, flags, start, len);
-                compact(take(input, limit), mark, kept, rejected, count, signals)
+                compact(input, mark, kept, rejected, count, signals)
             }
         }
 
         kernel! {
             /// Keeps the first item of each run.
             pub fn $unique(
-                input: Slice<$word>,
-                limit: Slice<u64>,
+                input: Input<$word>,
                 kept: SliceMut<$word>,
                 count: SliceMut<u64>,
                 signals: Signals,
-            ) [max_threads = 768, min_blocks = 1] {
-                let mark = |tile: &Tile<$word>, start, len| run_starts(tile, input, start, len);
-                compact(take(input, limit), mark, kept, SliceMut::default(), count, signals)
+            ) [max_threads = 384, min_blocks = 3] {
+                let mark = |tile: &Tile<$word>, start, len| run_starts(tile, input.view, start, len);
+                compact(input, mark, kept, SliceMut::default(), count, signals)
             }
         }
 
         kernel! {
             /// Writes the item and length of each run. It needs two slots for each block; the others need one.
             pub fn $encode(
-                input: Slice<$word>,
-                limit: Slice<u64>,
+                input: Input<$word>,
                 values: SliceMut<$word>,
                 lengths: SliceMut<u64>,
                 count: SliceMut<u64>,
                 signals: Signals,
-            ) [max_threads = 768, min_blocks = 1] {
-                runs::encode(take(input, limit), values, lengths, count, signals)
+            ) [max_threads = 384, min_blocks = 3] {
+                runs::encode(input, values, lengths, count, signals)
             }
         }
     };

@@ -1,23 +1,24 @@
 //! Run-length encoding. The warp that sees a run start writes its item, and the length of the run before it.
 
+use warpsmith_collectives::tile::{prefetch, take};
 use warpsmith_collectives::word::Word;
 use warpsmith_collectives::{LookBack, Operator, Sum, block};
-use warpsmith_simt::{SharedMemory, Signals, Slice, SliceMut, warp};
+use warpsmith_simt::{SharedMemory, Signals, SliceMut, warp};
 
-use crate::Tile;
 use crate::compact::{holds_the_end, take_for_warp, write_lines};
 use crate::criteria::run_starts;
 use crate::progress::Runs;
+use crate::{Input, Tile};
 
 #[inline(always)]
 pub fn encode<W: Word>(
-    input: Slice<W>,
+    Input { view, limit, ahead }: Input<W>,
     values: SliceMut<W>,
     lengths: SliceMut<u64>,
     count: SliceMut<u64>,
     signals: Signals,
 ) {
-    let mut memory = SharedMemory::start();
+    let (input, mut memory) = (take(view, limit), SharedMemory::start());
     let (tiles, scan) = (LookBack::claim(signals, &mut memory), block::Scan::new(&mut memory));
     let items = take_for_warp::<W>(&mut memory, Tile::<W>::ITEMS);
     let positions = take_for_warp::<u16>(&mut memory, Tile::<W>::ITEMS);
@@ -26,6 +27,7 @@ pub fn encode<W: Word>(
 
     // Pack the item and position of each run's start.
     let tile = Tile::load(input, start, W::zeroed());
+    prefetch(input, start + ahead, Tile::<W>::ITEMS);
     let marks = run_starts(&tile, input, start, input.len() - start);
     tile.for_each_marked(marks, |index, item, rank| {
         items.store(rank as usize, item);

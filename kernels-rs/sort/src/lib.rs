@@ -25,10 +25,10 @@ pub const MAX_THREADS: u32 = 512;
 /// The items that each thread of a pass takes, for keys and values of these sizes together.
 pub const fn items_per_thread(bytes: usize) -> usize {
     match bytes {
-        ..=4 => 24,
-        5..=8 => 15,
-        9..=12 => 12,
-        _ => 8,
+        ..=4 => 30,
+        5..=8 => 23,
+        9..=12 => 15,
+        _ => 11,
     }
 }
 
@@ -67,6 +67,8 @@ warpsmith_simt::argument! {
         pub encode: Ordering<K>,
         pub decode: Ordering<K>,
         pub digit: Digit,
+        /// How many keys ahead of its own a warp prefetches.
+        pub ahead: usize,
     }
 }
 

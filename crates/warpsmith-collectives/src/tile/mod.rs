@@ -8,7 +8,7 @@ use bytemuck::Pod;
 pub use marks::Marks;
 use pack::Pack;
 pub use warp_tile::WarpTile;
-use warpsmith_simt::{Slice, unrolled};
+use warpsmith_simt::{Slice, unrolled, warp};
 
 /// The first `limit[0]` items, for a length that an earlier kernel worked out. An empty `limit` takes them all.
 #[inline(always)]
@@ -16,11 +16,23 @@ pub fn take<'a, T: Pod>(items: Slice<'a, T>, limit: Slice<u64>) -> Slice<'a, T> 
     if limit.is_empty() { items } else { items.range(0..items.len().min(limit.load(0) as usize)) }
 }
 
+/// The warp starts to bring `len` items from `start` on into the device's cache, as far as there are any.
+///
+/// A block that waits for earlier tiles loads nothing meanwhile. If each block prefetches a tile some megabytes ahead
+/// of its own, main memory stays busy all the same.
+#[inline(always)]
+pub fn prefetch<T: Pod>(items: Slice<T>, start: usize, len: usize) {
+    const LINE_BYTES: usize = 128;
+    let (items, line) = (items.skip(start), (LINE_BYTES / size_of::<T>()).max(1) as u32);
+    let (mut index, len) = (warp::lane_id() * line, items.len().min(len) as u32);
+    while index < len {
+        items.prefetch(index as usize);
+        index += warp::SIZE * line;
+    }
+}
+
 /// The loads that [`for_each_shared_out`] keeps in flight.
 const LOADS: usize = 4;
-
-/// The bytes that a thread of [`for_each_shared_out`] takes at a time.
-pub const BYTES_AT_A_TIME: usize = LOADS * 16;
 
 /// Shares `items` out among `threads` threads, and shows thread number `own` its part, in no useful order.
 ///

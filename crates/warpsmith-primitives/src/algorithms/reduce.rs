@@ -1,14 +1,13 @@
 //! Reduce.
 
-use warpsmith_collectives::tile::BYTES_AT_A_TIME;
 use warpsmith_kernels_reduce as kernels;
 use warpsmith_runtime::{Launch, Stream, Workload};
 
 use super::op::for_op_and_key;
 use crate::{Items, Key, Op, Result, Value};
 
-/// The last block reads every block's total, so their number is kept small beside the time that the items take.
-const MOST_BLOCKS_PER_MULTIPROCESSOR: usize = 16;
+/// With more, the last block has more totals to read, and main memory is no busier.
+const BLOCKS_PER_MULTIPROCESSOR: usize = 2;
 
 /// Combines all items into one value, which stays on the device until it is asked for.
 ///
@@ -22,11 +21,8 @@ const MOST_BLOCKS_PER_MULTIPROCESSOR: usize = 16;
 pub fn reduce<'a, T: Key>(stream: &Stream, input: impl Into<Items<'a, T>>, op: Op) -> Result<Value<T>> {
     let (Items { view, limit }, device) = (input.into(), stream.device());
     let (tuning, multiprocessors) = (device.tuning(Workload::Reduce), device.info().multiprocessors as usize);
-    let blocks_for = |each: usize| view.len().div_ceil(tuning.block_threads as usize * each).max(1);
-    // A short input is spread over the whole device even if threads then get less than their tuned share.
-    let spread = blocks_for(BYTES_AT_A_TIME / size_of::<T>()).min(2 * multiprocessors);
-    let tuned = blocks_for(tuning.items_per_thread as usize).min(MOST_BLOCKS_PER_MULTIPROCESSOR * multiprocessors);
-    let blocks = if tuned > spread { tuned.next_multiple_of(multiprocessors) } else { spread };
+    let block_items = (tuning.block_threads * tuning.items_per_thread) as usize * size_of::<u32>() / size_of::<T>();
+    let blocks = view.len().div_ceil(block_items).clamp(1, BLOCKS_PER_MULTIPROCESSOR * multiprocessors);
 
     let launch = Launch::exact(blocks, tuning.block_threads).shared_bytes(kernels::SHARED_BYTES);
     let mut result = Value::<T>::unset(stream)?;

@@ -6,7 +6,7 @@ use warpsmith_simt::SliceMut;
 
 use super::checks;
 use super::op::for_op_and_key;
-use super::tiling::Tiling;
+use super::tiling::{Tiling, prefetch_distance};
 use crate::{Items, Key, Op, Result};
 
 /// Writes, for each item, that item combined with all before it.
@@ -57,7 +57,14 @@ fn scan<T: Key>(
     macro_rules! launch {
         ($kernel:ident) => {
             stream.launch_with_signals(launch, slots, |signals| {
-                kernels::$kernel(view.cast(), limit, output.cast(), inclusive.into(), signals)
+                kernels::$kernel(
+                    view.cast(),
+                    limit,
+                    output.cast(),
+                    inclusive.into(),
+                    prefetch_distance::<T>(stream),
+                    signals,
+                )
             })
         };
     }

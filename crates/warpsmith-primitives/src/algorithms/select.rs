@@ -2,13 +2,13 @@
 //!
 //! Each returns a count that stays on the device, and leaves the rest of its outputs as they were.
 
-use warpsmith_kernels_select::{self as kernels, Interval};
+use warpsmith_kernels_select::{self as kernels, Input, Interval};
 use warpsmith_runtime::{Launch, Stream, Workload};
 use warpsmith_simt::SliceMut;
 
 use super::checks;
 use super::keep::Criterion;
-use super::tiling::Tiling;
+use super::tiling::{Tiling, prefetch_distance};
 use crate::{Items, Keep, Key, Result, Value};
 
 /// Copies the items that are kept to the start of `output`, in their order, and returns how many there are.
@@ -61,11 +61,18 @@ fn split<T: Key>(
         checks::apart(&[&flags, &kept, &rejected])?;
     }
     let ((launch, slots), mut result) = (shape::<T>(stream, view.len(), false), Value::unset(stream)?);
-    let count = result.view_mut();
+    let (count, ahead) = (result.view_mut(), prefetch_distance::<T>(stream));
     macro_rules! launch {
         ($kernel:ident, $criterion:expr) => {
             stream.launch_with_signals(launch, slots, |signals| {
-                kernels::$kernel(view.cast(), limit, $criterion, kept.cast(), rejected.cast(), count, signals)
+                kernels::$kernel(
+                    Input { view: view.cast(), limit, ahead },
+                    $criterion,
+                    kept.cast(),
+                    rejected.cast(),
+                    count,
+                    signals,
+                )
             })
         };
     }
@@ -88,11 +95,11 @@ pub fn unique<'a, T: Key>(stream: &Stream, input: impl Into<Items<'a, T>>, outpu
     checks::room(view.len(), output.len())?;
     checks::apart(&[&view, &output])?;
     let ((launch, slots), mut result) = (shape::<T>(stream, view.len(), false), Value::unset(stream)?);
-    let count = result.view_mut();
+    let (count, ahead) = (result.view_mut(), prefetch_distance::<T>(stream));
     macro_rules! launch {
         ($kernel:ident) => {
             stream.launch_with_signals(launch, slots, |signals| {
-                kernels::$kernel(view.cast(), limit, output.cast(), count, signals)
+                kernels::$kernel(Input { view: view.cast(), limit, ahead }, output.cast(), count, signals)
             })
         };
     }
@@ -120,11 +127,11 @@ pub fn run_length_encode<'a, T: Key>(
     checks::room(view.len(), values.len().min(lengths.len()))?;
     checks::apart(&[&view, &values, &lengths])?;
     let ((launch, slots), mut result) = (shape::<T>(stream, view.len(), true), Value::unset(stream)?);
-    let count = result.view_mut();
+    let (count, ahead) = (result.view_mut(), prefetch_distance::<T>(stream));
     macro_rules! launch {
         ($kernel:ident) => {
             stream.launch_with_signals(launch, slots, |signals| {
-                kernels::$kernel(view.cast(), limit, values.cast(), lengths, count, signals)
+                kernels::$kernel(Input { view: view.cast(), limit, ahead }, values.cast(), lengths, count, signals)
             })
         };
     }

@@ -11,7 +11,7 @@ use warpsmith_simt::{SliceMut, warp};
 
 use super::checks;
 use super::histogram::counting_launch;
-use super::tiling::Tiling;
+use super::tiling::{Tiling, prefetch_distance};
 use crate::key::{Kind, all_bits, flipped_if_negative};
 use crate::{Error, ItemsMut, Key, Result};
 
@@ -135,6 +135,7 @@ fn sort_by_keys<K: Key, V: Pod>(
                     encode: $fit(only_in(0)),
                     decode: $fit(only_in(passes - 1)),
                     digit,
+                    ahead: prefetch_distance::<K>(stream),
                 };
                 stream.launch_with_signals(launch, tiling.tiles * DIGITS, |signals| kernels::$kernel(pass, signals))
             }};

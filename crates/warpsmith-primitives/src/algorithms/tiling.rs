@@ -28,3 +28,9 @@ impl Tiling {
         Launch::exact(self.tiles, self.threads()).shared_bytes(shared_bytes)
     }
 }
+
+/// How many items ahead of its own a warp prefetches: enough to keep main memory busy, and a small part of the cache.
+pub(super) fn prefetch_distance<T>(stream: &Stream) -> usize {
+    const BYTES_PER_MULTIPROCESSOR: usize = 24 << 10;
+    stream.device().info().multiprocessors as usize * BYTES_PER_MULTIPROCESSOR / size_of::<T>()
+}
