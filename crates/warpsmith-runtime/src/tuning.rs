@@ -34,7 +34,7 @@ pub enum Workload {
     Reduce,
     /// Counts items into bins in shared memory. The items per thread are the fewest that are worth a thread.
     Histogram,
-    /// Scans a tile in registers, and looks back at earlier tiles.
+    /// Scans a tile, and looks back at earlier tiles.
     Scan,
     /// Packs part of a tile in shared memory, and looks back at earlier tiles.
     Select,

@@ -53,10 +53,10 @@ mod global;
 mod kernel;
 #[cfg(target_arch = "nvptx64")]
 mod nvvm;
+mod optimiser;
 mod shared;
 mod signals;
 pub mod thread;
-mod unroll;
 pub mod warp;
 
 pub use atomic::{AtomicInteger, AtomicNumber};
@@ -65,9 +65,9 @@ pub use bytemuck::Pod;
 pub use global::{Slice, SliceMut};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use kernel::{Argument, Call, Kernel, Span};
+pub use optimiser::{opaque, unrolled};
 pub use shared::{Shared, SharedMemory};
 pub use signals::{Signal, Signals};
-pub use unroll::unrolled;
 
 #[doc(hidden)]
 #[cfg(not(target_arch = "nvptx64"))]

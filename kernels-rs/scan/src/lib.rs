@@ -9,10 +9,14 @@ use warpsmith_simt::{SharedMemory, Signals, Slice, SliceMut, kernel, module};
 
 module!(include_str!("../kernels.ptx"));
 
+/// A warp loads this many rows at once, and scans and writes them a few at a time.
 const ROWS: usize = 8;
+const ROWS_AT_A_TIME: usize = 2;
 
-/// The shared memory that any of these kernels needs.
-pub const SHARED_BYTES: u32 = LookBack::BYTES + block::Scan::<u64>::BYTES;
+/// The shared memory for a block of this many warps.
+pub const fn shared_bytes(warps: u32) -> u32 {
+    LookBack::BYTES + block::Scan::<u64>::BYTES + warps * (warp_items::<u32>() * size_of::<u32>()) as u32
+}
 
 /// The items that each warp scans.
 pub const fn warp_items<T: bytemuck::Pod>() -> usize {
@@ -31,13 +35,20 @@ fn scan<T: Postable, O: Operator<T>>(
 ) {
     let mut memory = SharedMemory::start();
     let (tiles, scan) = (LookBack::claim(signals, &mut memory), block::Scan::new(&mut memory));
+    let parked = block::take_for_warp(&mut memory, warp_items::<T>());
     let Some(start) = tiles.warp_start(warp_items::<T>(), input.len()) else { return };
 
-    let mut items = WarpTile::<T, ROWS>::load(input, start, O::IDENTITY);
+    // The items wait out the look-back in shared memory, since it needs their registers.
+    let items = WarpTile::<T, ROWS>::load(input, start, O::IDENTITY);
     tile::prefetch(input, start + ahead, warp_items::<T>());
-    let before = scan.of_warps(operator, items.reduce(operator), |total| tiles.prefix(operator, total)).before;
-    items.scan(operator, before, inclusive);
-    items.store(output.range(0..input.len()), start);
+    items.store_shared(parked);
+    let mut before = scan.of_warps(operator, items.reduce(operator), |total| tiles.prefix(operator, total)).before;
+
+    for offset in (0..parked.len()).step_by(WarpTile::<T, ROWS_AT_A_TIME>::ITEMS) {
+        let mut part = WarpTile::<T, ROWS_AT_A_TIME>::load_shared(parked.range(offset..parked.len()));
+        before = part.scan(operator, before, inclusive);
+        part.store(output.range(0..input.len()), start + offset);
+    }
 }
 
 macro_rules! declare {

@@ -20,7 +20,7 @@ pub fn compact<W: Word>(
 ) {
     let (input, mut memory) = (take(view, limit), SharedMemory::start());
     let (tiles, scan) = (LookBack::claim(signals, &mut memory), block::Scan::new(&mut memory));
-    let packed = take_for_warp::<W>(&mut memory, Tile::<W>::ITEMS);
+    let packed = block::take_for_warp::<W>(&mut memory, Tile::<W>::ITEMS);
     let Some(warp_start) = tiles.warp_start(Tile::<W>::ITEMS, input.len()) else { return };
     let start = warp_start.min(input.len());
     let len = (input.len() - start).min(Tile::<W>::ITEMS);
@@ -50,13 +50,6 @@ pub fn compact<W: Word>(
 #[inline(always)]
 fn pack<W: Word>(tile: &Tile<W>, marks: Marks, packed: Shared<W>) {
     tile.for_each_marked(marks, |_, item, rank| packed.store(rank as usize, item));
-}
-
-/// This warp's part of an array with `len` items for each warp.
-#[inline(always)]
-pub fn take_for_warp<T: Pod>(memory: &mut SharedMemory, len: usize) -> Shared<T> {
-    let start = warp::warp_id() as usize * len;
-    memory.take(block::warps() as usize * len).range(start..start + len)
 }
 
 /// True in one thread of the grid: the first of the warp that has the last item.

@@ -14,8 +14,8 @@ pub struct Interval<W> {
     pub if_negative: W,
     pub first: W,
     pub span: W,
-    /// Not zero if it is the other words that are meant.
-    pub outside: W,
+    /// Not zero if it holds no word at all, which no span can say.
+    pub empty: W,
 }
 
 // SAFETY: fields of one `Pod` type leave no padding.
@@ -25,9 +25,9 @@ unsafe impl<W: Pod> Pod for Interval<W> {}
 
 impl<W: Word> Interval<W> {
     #[inline(always)]
-    pub(crate) fn holds(self, item: W) -> bool {
-        let within = (item ^ (item.spread_sign() & self.if_negative)).above(self.first) <= self.span;
-        within == (self.outside == W::zeroed())
+    pub(crate) fn mark(self, tile: &Tile<W>, len: usize) -> Marks {
+        let holds = |_, item: W| (item ^ (item.spread_sign() & self.if_negative)).above(self.first) <= self.span;
+        tile.mark(if self.empty == W::zeroed() { len } else { 0 }, holds)
     }
 }
 

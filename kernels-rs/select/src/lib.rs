@@ -60,7 +60,7 @@ macro_rules! kernels {
                 count: SliceMut<u64>,
                 signals: Signals,
             ) [max_threads = 384, min_blocks = 3] {
-                let mark = |tile: &Tile<$word>, _, len| tile.mark(len, |_, item| interval.holds(item));
+                let mark = |tile: &Tile<$word>, _, len| interval.mark(tile, len);
                 compact(input, mark, kept, rejected, count, signals)
             }
         }
@@ -74,7 +74,7 @@ macro_rules! kernels {
                 rejected: SliceMut<$word>,
                 count: SliceMut<u64>,
                 signals: Signals,
-            ) [max_threads = 384, min_blocks = 3] {
+            ) [max_threads = 384, min_blocks = 2] {
                 let mark = |tile: &Tile<$word>, start, len| flagged(tile, flags, start, len);
                 compact(input, mark, kept, rejected, count, signals)
             }

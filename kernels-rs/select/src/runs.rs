@@ -5,7 +5,7 @@ use warpsmith_collectives::word::Word;
 use warpsmith_collectives::{LookBack, Operator, Sum, block};
 use warpsmith_simt::{SharedMemory, Signals, SliceMut, warp};
 
-use crate::compact::{holds_the_end, take_for_warp, write_lines};
+use crate::compact::{holds_the_end, write_lines};
 use crate::criteria::run_starts;
 use crate::progress::Runs;
 use crate::{Input, Tile};
@@ -20,8 +20,8 @@ pub fn encode<W: Word>(
 ) {
     let (input, mut memory) = (take(view, limit), SharedMemory::start());
     let (tiles, scan) = (LookBack::claim(signals, &mut memory), block::Scan::new(&mut memory));
-    let items = take_for_warp::<W>(&mut memory, Tile::<W>::ITEMS);
-    let positions = take_for_warp::<u16>(&mut memory, Tile::<W>::ITEMS);
+    let items = block::take_for_warp::<W>(&mut memory, Tile::<W>::ITEMS);
+    let positions = block::take_for_warp::<u16>(&mut memory, Tile::<W>::ITEMS);
     let Some(warp_start) = tiles.warp_start(Tile::<W>::ITEMS, input.len()) else { return };
     let start = warp_start.min(input.len());
 

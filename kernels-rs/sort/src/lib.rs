@@ -22,13 +22,17 @@ module!(include_str!("../kernels.ptx"));
 /// The largest block for a pass. The smallest has a thread for each digit.
 pub const MAX_THREADS: u32 = 512;
 
-/// The items that each thread of a pass takes, for keys and values of these sizes together.
-pub const fn items_per_thread(bytes: usize) -> usize {
-    match bytes {
-        ..=4 => 30,
-        5..=8 => 23,
-        9..=12 => 15,
-        _ => 11,
+/// The items that each thread of a pass takes, for keys and values of these sizes.
+///
+/// Larger tiles write longer runs. These are the largest of which two fit in a multiprocessor's registers and, on
+/// Hopper, its shared memory.
+pub const fn items_per_thread(key_bytes: usize, value_bytes: usize) -> usize {
+    match (key_bytes, value_bytes) {
+        (4, 0) => 30,
+        (4, 4) => 23,
+        (8, 0) => 18,
+        (8, 8) => 11,
+        _ => 15,
     }
 }
 
@@ -95,7 +99,7 @@ macro_rules! passes {
         kernel! {
             /// The launch has 256 slots for each block.
             pub fn $name(pass: Pass<$key, $value>, signals: Signals) [max_threads = MAX_THREADS, min_blocks = 2] {
-                const ITEMS: usize = items_per_thread(size_of::<$key>() + size_of::<$value>());
+                const ITEMS: usize = items_per_thread(size_of::<$key>(), size_of::<$value>());
                 pass::sort_by_digit::<_, _, ITEMS>(Pass { keys: take(pass.keys, pass.limit), ..pass }, signals)
             }
         }

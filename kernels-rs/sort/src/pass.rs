@@ -19,9 +19,9 @@ const END: u32 = 2;
 /// Earlier tiles that are read at once. One at a time, the walk back takes longer than ranking the keys.
 const WINDOW: usize = 8;
 
-/// The shared memory for a block of this size, with keys and values of `item_bytes` together.
-pub const fn shared_bytes(threads: u32, item_bytes: usize) -> u32 {
-    let tile = threads * (items_per_thread(item_bytes) * item_bytes) as u32;
+/// The shared memory for a block of this size, with keys and values of these sizes.
+pub const fn shared_bytes(threads: u32, key_bytes: usize, value_bytes: usize) -> u32 {
+    let tile = threads * (items_per_thread(key_bytes, value_bytes) * (key_bytes + value_bytes)) as u32;
     LookBack::BYTES + block::Scan::<u64>::BYTES + DIGITS * size_of::<u64>() as u32 + RadixRank::bytes(threads) + tile
 }
 

@@ -1,6 +1,7 @@
 //! Marking some items of a tile, and ranking them: the core of select, partition and unique.
 
 use bytemuck::Pod;
+use warpsmith_simt::opaque;
 use warpsmith_simt::warp::{SIZE, lane_id, shuffle_idx};
 
 use super::{Pack, WarpTile};
@@ -39,7 +40,9 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
         Self::for_each_place(
             #[inline(always)]
             |row, place| {
-                bits |= u32::from(test(Self::index(row, place), self.rows[row].items()[place])) << Self::bit(row, place)
+                let passes = test(Self::index(row, place), self.rows[row].items()[place]);
+                // Left to itself, the compiler makes all the tests first and has no registers for their results.
+                bits = opaque(bits | u32::from(passes) << Self::bit(row, place));
             },
         );
         Self::rank(bits, len)

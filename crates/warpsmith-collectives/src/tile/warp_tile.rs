@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpsmith_simt::warp::{SIZE, lane_id, shuffle_idx};
-use warpsmith_simt::{Slice, SliceMut, unrolled};
+use warpsmith_simt::{Shared, Slice, SliceMut, unrolled};
 
 use super::Pack;
 use crate::{Operator, warp};
@@ -94,6 +94,21 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
         }
     }
 
+    /// The first items of `items`, which starts at a multiple of 16 bytes.
+    #[inline(always)]
+    pub fn load_shared(items: Shared<T>) -> Self {
+        Self { rows: core::array::from_fn(|row| items.cast().load(row * SIZE as usize + lane_id() as usize)) }
+    }
+
+    /// Writes the tile to the start of `items`. Each lane writes what [`load_shared`](Self::load_shared) has it read.
+    #[inline(always)]
+    pub fn store_shared(&self, items: Shared<T>) {
+        unrolled::<ROWS>(
+            #[inline(always)]
+            |row| items.cast().store(row * SIZE as usize + lane_id() as usize, self.rows[row]),
+        );
+    }
+
     /// All items combined, in an order of its own: the operator must be commutative.
     #[inline(always)]
     pub fn reduce<O: Operator<T>>(&self, operator: O) -> T {
@@ -116,8 +131,10 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     }
 
     /// Replaces each item by `before_tile`, the items before it, and itself if `inclusive`, combined.
+    ///
+    /// Returns `before_tile` and the whole tile, combined.
     #[inline(always)]
-    pub fn scan<O: Operator<T>>(&mut self, operator: O, before_tile: T, inclusive: bool) {
+    pub fn scan<O: Operator<T>>(&mut self, operator: O, before_tile: T, inclusive: bool) -> T {
         let mut before_row = O::IDENTITY;
         unrolled::<ROWS>(
             #[inline(always)]
@@ -133,5 +150,6 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
                 }
             },
         );
+        operator.combine(before_tile, before_row)
     }
 }

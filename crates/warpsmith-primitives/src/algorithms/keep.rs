@@ -39,16 +39,21 @@ impl<'a, T: Key> Keep<'a, T> {
         let if_negative = flipped_if_negative::<T>();
         let ordered = |value: T| value.word() ^ if value.word() >> (T::BITS - 1) == 1 { if_negative } else { 0 };
         let float_zero = |value: T| T::KIND == Kind::Float && value == T::zeroed();
-        let interval = match ends(range) {
-            Some((first, last)) => {
-                // In order, −0.0 is the word below +0.0, which is all ones.
-                let first = if float_zero(first) { all_bits::<T>() } else { ordered(first) };
-                let last = if float_zero(last) { 0 } else { ordered(last) };
-                Interval { if_negative, first, span: last.wrapping_sub(first), outside: outside.into() }
-            }
-            // An empty range is what lies outside all words.
-            None => Interval { if_negative, first: 0, span: u64::MAX, outside: (!outside).into() },
+        // In order, −0.0 is the word below +0.0, which is all ones.
+        let within = ends(range).map(|(first, last)| {
+            let first = if float_zero(first) { all_bits::<T>() } else { ordered(first) };
+            let last = if float_zero(last) { 0 } else { ordered(last) };
+            (first, last.wrapping_sub(first) & all_bits::<T>())
+        });
+        // Words go round, so those outside an interval are an interval too.
+        let kept = match within {
+            _ if !outside => within,
+            None => Some((0, all_bits::<T>())),
+            Some((_, span)) if span == all_bits::<T>() => None,
+            Some((first, span)) => Some((first.wrapping_add(span + 1), all_bits::<T>() - span - 1)),
         };
+        let (first, span) = kept.unwrap_or_default();
+        let interval = Interval { if_negative, first, span, empty: kept.is_none().into() };
         Self(Criterion::Interval(interval), PhantomData)
     }
 }

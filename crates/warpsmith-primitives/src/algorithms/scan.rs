@@ -53,7 +53,7 @@ fn scan<T: Key>(
         checks::apart(&[&view, &output])?;
     }
     let tiling = Tiling::new(stream, Workload::Scan, view.len(), kernels::warp_items::<T>(), 4);
-    let (launch, slots) = (tiling.launch(kernels::SHARED_BYTES), tiling.tiles * size_of::<T>() / 4);
+    let (launch, slots) = (tiling.launch(kernels::shared_bytes(tiling.warps)), tiling.tiles * size_of::<T>() / 4);
     macro_rules! launch {
         ($kernel:ident) => {
             stream.launch_with_signals(launch, slots, |signals| {

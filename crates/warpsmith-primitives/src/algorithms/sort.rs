@@ -99,7 +99,7 @@ fn sort_by_keys<K: Key, V: Pod>(
         return Ok(());
     }
     let value_bytes = values.map_or(0, |_| size_of::<V>());
-    let (item_bytes, values) = (size_of::<K>() + value_bytes, values.unwrap_or_default());
+    let values = values.unwrap_or_default();
     let (mut spare_keys, mut spare_values) = (stream.alloc::<K>(len)?, stream.alloc::<V>(values.len())?);
     let mut counts = stream.zeros::<u64>(passes * DIGITS)?;
 
@@ -118,9 +118,9 @@ fn sort_by_keys<K: Key, V: Pod>(
         stream.copy(from.1.read_only(), to.1)?;
         (from, to) = (to, from);
     }
-    let warp_items = kernels::items_per_thread(item_bytes) * warp::SIZE as usize;
+    let warp_items = kernels::items_per_thread(size_of::<K>(), value_bytes) * warp::SIZE as usize;
     let tiling = Tiling::new(stream, Workload::Sort, len, warp_items, RadixRank::DIGITS / warp::SIZE);
-    let launch = tiling.launch(kernels::shared_bytes(tiling.threads(), item_bytes));
+    let launch = tiling.launch(kernels::shared_bytes(tiling.threads(), size_of::<K>(), value_bytes));
     for (index, digit) in digits.enumerate() {
         let only_in = |pass| if index == pass { ordering } else { Ordering { if_negative: 0, always: 0 } };
         macro_rules! launch {

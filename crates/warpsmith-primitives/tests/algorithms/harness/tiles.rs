@@ -1,7 +1,7 @@
 //! The lengths at which each operation's work divides evenly, from its kernels' constants and the device's tuning.
 
 use warpsmith_collectives::block::RadixRank;
-use warpsmith_collectives::tile::BYTES_AT_A_TIME;
+
 use warpsmith_runtime::{Device, Workload};
 
 use super::WARP;
@@ -32,7 +32,8 @@ impl Tiling {
     /// For a kernel whose threads stride over the whole input.
     fn strided<T>(device: &Device, workload: Workload) -> Self {
         let threads = device.tuning(workload).block_threads as usize;
-        Self::new(device, workload, WARP * BYTES_AT_A_TIME / size_of::<T>(), threads)
+        let thread_bytes = device.tuning(workload).items_per_thread as usize * size_of::<u32>();
+        Self::new(device, workload, WARP * thread_bytes / size_of::<T>(), threads)
     }
 }
 
@@ -61,6 +62,6 @@ pub fn sort_with_words<K>(device: &Device) -> Tiling {
 }
 
 pub fn sort_with<K, V>(device: &Device) -> Tiling {
-    let warp_items = WARP * warpsmith_kernels_sort::items_per_thread(size_of::<K>() + size_of::<V>());
+    let warp_items = WARP * warpsmith_kernels_sort::items_per_thread(size_of::<K>(), size_of::<V>());
     Tiling::new(device, Workload::Sort, warp_items, RadixRank::DIGITS as usize)
 }
