@@ -1,4 +1,22 @@
-//! Device-wide algorithms and containers.
+//! Sort, scan, reduce, select and histogram on the GPU, and containers that your own kernels can use.
+//!
+//! ```
+//! use warpsmith_primitives::{Items, Op, Order, reduce, sort, unique};
+//! use warpsmith_runtime::Device;
+//!
+//! let stream = Device::emulated(1).stream(); // or `Device::best()?`
+//! let mut keys = stream.upload(&[3u32, 1, 4, 1, 5, 3])?;
+//! let mut distinct = stream.alloc(keys.len())?;
+//!
+//! sort(&stream, &mut keys, Order::ASCENDING)?;
+//! let count = unique(&stream, &keys, distinct.view_mut())?;
+//! let sum = reduce(&stream, Items::from(&distinct).take(&count), Op::Sum)?;
+//! assert_eq!(sum.get()?, 13); // Only here does the host wait.
+//! # Ok::<(), warpsmith_primitives::Error>(())
+//! ```
+//!
+//! The algorithms queue their work and return, and take their scratch space from the device's pool. The parts that
+//! they are made of are in `warpsmith-collectives`.
 
 mod algorithms;
 mod containers;

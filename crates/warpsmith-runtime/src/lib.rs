@@ -11,9 +11,7 @@
 //!
 //! kernel! {
 //!     fn square(items: SliceMut<u32>) [max_threads = 1024] {
-//!         for index in (thread::index_1d()..items.len()).step_by(thread::num_threads_1d()) {
-//!             items.store(index, items.load(index).pow(2));
-//!         }
+//!         thread::for_each_index(items.len(), |index| items.store(index, items.load(index).pow(2)));
 //!     }
 //! }
 //!

@@ -41,6 +41,16 @@ pub fn num_threads_1d() -> usize {
     grid_dim_x() as usize * block_dim_x() as usize
 }
 
+/// Visits this thread's share of the indices below `len`, whatever the grid's size.
+#[inline(always)]
+pub fn for_each_index(len: usize, mut visit: impl FnMut(usize)) {
+    let mut index = index_1d();
+    while index < len {
+        visit(index);
+        index += num_threads_1d();
+    }
+}
+
 /// Waits for the whole block, and orders its memory accesses. Every thread of the block must reach this same call.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]

@@ -11,19 +11,9 @@ module!(include_str!("../kernels.ptx"));
 /// The block size of all these kernels.
 pub const THREADS: u32 = 256;
 
-/// Visits this thread's share of `0..len`, whatever the grid's size.
-#[inline(always)]
-fn for_own_indices(len: usize, mut visit: impl FnMut(usize)) {
-    let mut index = thread::index_1d();
-    while index < len {
-        visit(index);
-        index += thread::num_threads_1d();
-    }
-}
-
 #[inline(always)]
 fn fill<T: Pod>(items: SliceMut<T>, value: T) {
-    for_own_indices(items.len(), |index| items.store(index, value));
+    thread::for_each_index(items.len(), |index| items.store(index, value));
 }
 
 kernel! {
@@ -43,7 +33,7 @@ kernel! {
 kernel! {
     /// Copies `sizes` to `wide`, and sets the items of `wide` after them to zero.
     pub fn widen(sizes: Slice<u32>, wide: SliceMut<u64>) [max_threads = THREADS] {
-        for_own_indices(wide.len(), |index| {
+        thread::for_each_index(wide.len(), |index| {
             wide.store(index, if index < sizes.len() { u64::from(sizes.load(index)) } else { 0 });
         });
     }
@@ -53,7 +43,7 @@ kernel! {
     /// Adds the number of set bits to `total`. Of the last word, only the bits in `last_mask` count.
     pub fn count_bits(words: Slice<u32>, last_mask: u32, total: SliceMut<u64>) [max_threads = THREADS] {
         let mut count = 0;
-        for_own_indices(words.len(), |index| {
+        thread::for_each_index(words.len(), |index| {
             let mask = if index + 1 == words.len() { last_mask } else { u32::MAX };
             count += u64::from((words.load(index) & mask).count_ones());
         });

@@ -13,11 +13,6 @@ pub const BLOCK_CAPACITY: u32 = 500;
 pub type BlockMap = SharedOneToMany<{ BLOCK_KEYS as usize }, { BLOCK_CAPACITY as usize }>;
 pub type BlockCounters = SharedOneToMany<{ BLOCK_KEYS as usize }, 0>;
 
-#[inline(always)]
-fn each(len: usize, visit: impl FnMut(usize)) {
-    (thread::index_1d()..len).step_by(thread::num_threads_1d()).for_each(visit);
-}
-
 /// What the bulk kernels store: it tells which input a row came from.
 #[inline(always)]
 pub fn bulk_value(input: usize, place: usize) -> u32 {
@@ -26,28 +21,28 @@ pub fn bulk_value(input: usize, place: usize) -> u32 {
 
 kernel! {
     pub fn count(keys: Slice<u32>, map: OneToManyViewMut) [max_threads = 1024] {
-        each(keys.len(), |index| map.count(keys.load(index)));
+        thread::for_each_index(keys.len(), |index| map.count(keys.load(index)));
     }
 }
 
 kernel! {
     pub fn count_by_block(keys: Slice<u32>, map: OneToManyViewMut) [max_threads = 1024] {
         let counters = BlockCounters::new(&mut SharedMemory::start());
-        each(keys.len(), |index| counters.count(keys.load(index)));
+        thread::for_each_index(keys.len(), |index| counters.count(keys.load(index)));
         map.add_counts(counters);
     }
 }
 
 kernel! {
     pub fn fill(keys: Slice<u32>, values: Slice<u32>, map: OneToManyViewMut) [max_threads = 1024] {
-        each(keys.len(), |index| map.fill(keys.load(index), values.load(index)));
+        thread::for_each_index(keys.len(), |index| map.fill(keys.load(index), values.load(index)));
     }
 }
 
 kernel! {
     /// Pushes a row of each length, and notes the key that it got.
     pub fn push(lens: Slice<u32>, keys: SliceMut<u32>, map: OneToManyViewMut) [max_threads = 1024] {
-        each(lens.len(), |index| {
+        thread::for_each_index(lens.len(), |index| {
             if let Some((key, row)) = map.push_row(lens.load(index)) {
                 keys.store(index, key);
                 (0..row.len()).for_each(|place| row.store(place, bulk_value(index, place)));
@@ -66,7 +61,7 @@ fn copy_out(values: Slice<u32>, output: SliceMut<u32>, index: usize, parts: usiz
 
 kernel! {
     pub fn read_rows(map: OneToManyView, keys: Slice<u32>, output: SliceMut<u32>) [max_threads = 1024] {
-        each(keys.len(), |index| copy_out(map.row(keys.load(index)), output, index, keys.len()));
+        thread::for_each_index(keys.len(), |index| copy_out(map.row(keys.load(index)), output, index, keys.len()));
     }
 }
 
@@ -76,9 +71,9 @@ fn copy_block_map(block: BlockMap, lens: SliceMut<u32>, values: SliceMut<u32>, r
     if let Err(misfit) = block.check() {
         report_to.report(misfit);
     }
-    each(lens.len(), |key| lens.store(key, block.row(key as u32).len() as u32));
+    thread::for_each_index(lens.len(), |key| lens.store(key, block.row(key as u32).len() as u32));
     let all = block.rows(0..u32::MAX);
-    each(all.len(), |place| values.store(place, all.load(place)));
+    thread::for_each_index(all.len(), |place| values.store(place, all.load(place)));
 }
 
 kernel! {
@@ -88,9 +83,9 @@ kernel! {
         let block = BlockMap::new(&mut SharedMemory::start());
         for _ in 0..2 {
             block.clear();
-            each(keys.len(), |index| block.count(keys.load(index)));
+            thread::for_each_index(keys.len(), |index| block.count(keys.load(index)));
             block.finalize();
-            each(keys.len(), |index| block.fill(keys.load(index), index as u32));
+            thread::for_each_index(keys.len(), |index| block.fill(keys.load(index), index as u32));
         }
         copy_block_map(block, lens, values, report_to);
     }
@@ -101,7 +96,7 @@ kernel! {
     pub fn push_in_block(wanted: Slice<u32>, lens: SliceMut<u32>, values: SliceMut<u32>, report_to: OneToManyViewMut)
     [max_threads = 1024] {
         let block = BlockMap::new(&mut SharedMemory::start());
-        each(wanted.len(), |index| {
+        thread::for_each_index(wanted.len(), |index| {
             if let Some((_, row)) = block.push_row(wanted.load(index)) {
                 (0..row.len()).for_each(|place| row.store(place, bulk_value(index, place)));
             }
@@ -113,13 +108,13 @@ kernel! {
 
 kernel! {
     pub fn count_samples(samples: Slice<f32>, histograms: Slice<u32>, binned: BinnedViewMut<f32>) [max_threads = 1024] {
-        each(samples.len(), |index| binned.count(histograms.load(index), samples.load(index)));
+        thread::for_each_index(samples.len(), |index| binned.count(histograms.load(index), samples.load(index)));
     }
 }
 
 kernel! {
     pub fn fill_samples(samples: Slice<f32>, histograms: Slice<u32>, binned: BinnedViewMut<f32>) [max_threads = 1024] {
-        each(samples.len(), |index| binned.fill(histograms.load(index), samples.load(index), index as u32));
+        thread::for_each_index(samples.len(), |index| binned.fill(histograms.load(index), samples.load(index), index as u32));
     }
 }
 

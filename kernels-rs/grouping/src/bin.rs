@@ -1,10 +1,8 @@
 //! From samples to the pairs that a binned container is built from.
 
 use warpsmith_collectives::tile;
-use warpsmith_simt::{Slice, SliceMut, argument, kernel};
+use warpsmith_simt::{Slice, SliceMut, argument, kernel, thread};
 use warpsmith_views::{Binnable, Bins, Misfit, OneToManyViewMut};
-
-use crate::each_in_grid;
 
 argument! {
     /// Samples of any type, as bits, and room for a pair for each.
@@ -25,7 +23,7 @@ argument! {
 #[inline(always)]
 fn bin<T: Binnable>(job: Binning, map: OneToManyViewMut) {
     let bins = job.bins.cast::<T>();
-    each_in_grid(tile::take(job.samples, job.limit).len(), |index| {
+    thread::for_each_index(tile::take(job.samples, job.limit).len(), |index| {
         let histogram = if job.histograms.is_empty() { 0 } else { job.histograms.load(index) };
         if histogram >= bins.histograms() {
             map.report(Misfit::Key { key: histogram, keys: bins.histograms() });

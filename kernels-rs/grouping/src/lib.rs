@@ -65,16 +65,6 @@ argument! {
     }
 }
 
-/// Shares the indices below `len` among the threads of the grid.
-#[inline(always)]
-fn each_in_grid(len: usize, visit: impl Fn(usize)) {
-    let mut index = thread::index_1d();
-    while index < len {
-        visit(index);
-        index += thread::num_threads_1d();
-    }
-}
-
 /// Shares the indices below `len` among the threads of the block.
 #[inline(always)]
 fn each_in_block(len: u32, mut visit: impl FnMut(usize)) {

@@ -1,9 +1,9 @@
 //! The ends of the other ways to fill a map: in bulk, and by sorting.
 
-use warpsmith_simt::{SliceMut, kernel};
+use warpsmith_simt::{SliceMut, kernel, thread};
 use warpsmith_views::OneToManyViewMut;
 
-use crate::{Pairs, each_in_grid};
+use crate::Pairs;
 
 kernel! {
     /// Ends a bulk fill.
@@ -16,7 +16,7 @@ kernel! {
     /// Copies the pairs for sorting. A key that is out of range becomes the one after the last, and sorts there.
     pub fn copy_pairs(pairs: Pairs, keys: SliceMut<u32>, values: SliceMut<u32>, map: OneToManyViewMut)
     [max_threads = 1024] {
-        each_in_grid(pairs.len(), |index| {
+        thread::for_each_index(pairs.len(), |index| {
             let key = pairs.keys.load(index);
             pairs.vet(key, map);
             keys.store(index, key.min(map.keys()));
@@ -29,8 +29,8 @@ kernel! {
     /// Makes the map of pairs that are sorted by key.
     pub fn adopt_sorted(pairs: Pairs, map: OneToManyViewMut) [max_threads = 1024] {
         let len = pairs.len();
-        each_in_grid(len.min(map.contents().len()), |index| map.contents().store(index, pairs.values.load(index)));
-        each_in_grid(map.offsets().len(), |key| {
+        thread::for_each_index(len.min(map.contents().len()), |index| map.contents().store(index, pairs.values.load(index)));
+        thread::for_each_index(map.offsets().len(), |key| {
             let (mut low, mut high) = (0, len);
             while low < high {
                 let middle = low.midpoint(high);

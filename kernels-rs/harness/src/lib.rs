@@ -11,20 +11,11 @@ module!(include_str!("../kernels.ptx"));
 /// The largest block for any of these kernels.
 pub const THREADS: u32 = 256;
 
-#[inline(always)]
-fn for_each_index(len: usize, mut visit: impl FnMut(usize)) {
-    let mut index = thread::index_1d();
-    while index < len {
-        visit(index);
-        index += thread::num_threads_1d();
-    }
-}
-
 /// Adds to `count[0]` the number of indices below `len` at which `is_wrong` holds.
 #[inline(always)]
 fn count_wrong(len: usize, count: SliceMut<u64>, is_wrong: impl Fn(usize) -> bool) {
     let mut wrong = 0;
-    for_each_index(len, |index| wrong += u64::from(is_wrong(index)));
+    thread::for_each_index(len, |index| wrong += u64::from(is_wrong(index)));
     if wrong > 0 {
         count.atomic_add(0, wrong);
     }
@@ -42,7 +33,7 @@ fn random(position: usize) -> u32 {
 kernel! {
     /// Writes uniform random words, the same on every run.
     pub fn fill_random(words: SliceMut<u32>) [max_threads = THREADS] {
-        for_each_index(words.len(), |index| words.store(index, random(index)));
+        thread::for_each_index(words.len(), |index| words.store(index, random(index)));
     }
 }
 
@@ -50,7 +41,7 @@ kernel! {
     /// Writes whole numbers that are uniform in `-largest..=largest`, as near as a float holds them.
     pub fn fill_whole_floats(items: SliceMut<f32>, largest: u32) [max_threads = THREADS] {
         let choices = 2 * u64::from(largest) + 1;
-        for_each_index(items.len(), |index| {
+        thread::for_each_index(items.len(), |index| {
             let choice = (u64::from(random(index)) * choices) >> 32;
             items.store(index, (choice as i64 - i64::from(largest)) as f32);
         });
@@ -60,7 +51,7 @@ kernel! {
 kernel! {
     /// Writes runs of one to seven equal items, four on average: each eight items are cut in two at random.
     pub fn fill_short_runs(items: SliceMut<u32>) [max_threads = THREADS] {
-        for_each_index(items.len(), |index| {
+        thread::for_each_index(items.len(), |index| {
             let is_second = index as u32 % 8 > random(index / 8) % 7;
             items.store(index, random(index / 8 * 2 + usize::from(is_second)));
         });
@@ -70,7 +61,7 @@ kernel! {
 kernel! {
     /// Writes the offsets of segments of random lengths that average `mean` and stay below twice that.
     pub fn fill_offsets(offsets: SliceMut<u32>, mean: u32) [max_threads = THREADS] {
-        for_each_index(offsets.len(), |index| {
+        thread::for_each_index(offsets.len(), |index| {
             let is_inner = index > 0 && index + 1 < offsets.len();
             let delay = if is_inner { random(index).checked_rem(mean).unwrap_or(0) } else { 0 };
             offsets.store(index, index as u32 * mean + delay);
@@ -81,21 +72,21 @@ kernel! {
 kernel! {
     /// Writes `first`, `first + step`, `first + 2 * step` and so on, wrapping.
     pub fn fill_ramp(items: SliceMut<u32>, first: u32, step: u32) [max_threads = THREADS] {
-        for_each_index(items.len(), |index| items.store(index, first.wrapping_add(step.wrapping_mul(index as u32))));
+        thread::for_each_index(items.len(), |index| items.store(index, first.wrapping_add(step.wrapping_mul(index as u32))));
     }
 }
 
 kernel! {
     /// Copies the items in reverse order.
     pub fn reverse(from: Slice<u32>, to: SliceMut<u32>) [max_threads = THREADS] {
-        for_each_index(from.len(), |index| to.store(from.len() - 1 - index, from.load(index)));
+        thread::for_each_index(from.len(), |index| to.store(from.len() - 1 - index, from.load(index)));
     }
 }
 
 kernel! {
     /// Copies the items to a wider type.
     pub fn widen(from: Slice<u32>, to: SliceMut<u64>) [max_threads = THREADS] {
-        for_each_index(from.len(), |index| to.store(index, u64::from(from.load(index))));
+        thread::for_each_index(from.len(), |index| to.store(index, u64::from(from.load(index))));
     }
 }
 

@@ -20,11 +20,7 @@ pub const SHARED_BYTES: u32 = THREADS * size_of::<Wide>() as u32;
 kernel! {
     /// Adds `addend` to each item, whatever the grid's size.
     pub fn add(input: Slice<u32>, addend: u32, output: SliceMut<u32>) [max_threads = THREADS] {
-        let mut index = thread::index_1d();
-        while index < input.len() {
-            output.store(index, input.load(index).wrapping_add(addend));
-            index += thread::num_threads_1d();
-        }
+        thread::for_each_index(input.len(), |index| output.store(index, input.load(index).wrapping_add(addend)));
     }
 }
 

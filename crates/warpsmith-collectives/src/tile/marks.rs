@@ -79,7 +79,7 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     #[inline(always)]
     pub fn invert(&self, marks: Marks) -> Marks {
         let in_each_row =
-            |lanes: u32| u64::from(lanes) * Pack::<T>::ITEMS as u64 * (u64::MAX / 0xFF >> (8 * (8 - ROWS)));
+            |lanes: u32| u64::from(lanes) * Pack::<T>::ITEMS as u64 * ((u64::MAX / 0xFF) >> (8 * (8 - ROWS)));
         // The shuffle hides the bits from the compiler, which would otherwise keep each in a register for later.
         Marks {
             bits: shuffle_idx(!marks.bits, lane_id()),

@@ -3,10 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use warpsmith_primitives::{OneToMany, RowOrder};
 
-use super::{Case, LEVEL, Size};
+use super::{Case, Size};
 use crate::bench::{Bench, Outcome};
 
-/// The mark for keys as events have them. Lopsided keys only have to keep level.
 const MARK: f64 = 1.5;
 
 /// A label, the keys and the values.
@@ -21,15 +20,15 @@ const SIZES: [(&str, u32, usize); 4] = [
 type Spread = fn(&[u32], u32) -> Vec<u32>;
 
 pub fn cases() -> Vec<Case> {
-    let case = |name, mark, run| {
-        let sizes = SIZES.map(|(label, _, items)| Size { label: label.to_owned(), items, mark }).into();
+    let case = |name, run| {
+        let sizes = SIZES.map(|(label, _, items)| Size { label: label.to_owned(), items, mark: MARK }).into();
         Case { name, sizes, run }
     };
     vec![
-        case("one-to-many uniform", MARK, |bench, size| build(bench, size, uniform)),
-        case("one-to-many short runs", MARK, |bench, size| build(bench, size, short_runs)),
-        case("one-to-many skewed", LEVEL, |bench, size| build(bench, size, skewed)),
-        case("one-to-many one key", LEVEL, |bench, size| build(bench, size, |words, _| vec![0; words.len()])),
+        case("one-to-many uniform", |bench, size| build(bench, size, uniform)),
+        case("one-to-many short runs", |bench, size| build(bench, size, short_runs)),
+        case("one-to-many skewed", |bench, size| build(bench, size, skewed)),
+        case("one-to-many one key", |bench, size| build(bench, size, |words, _| vec![0; words.len()])),
     ]
 }
 
