@@ -8,11 +8,11 @@ use warpsmith_primitives::{
 use warpsmith_reference::primitives::{self as oracle, Fold};
 use warpsmith_runtime::Stream;
 
-use crate::harness::{Guarded, is_gpu, on_each_device};
+use crate::harness::{Guarded, is_fast, on_each_device};
 
 /// Numbers of which most occur a few times.
 fn numbers(stream: &Stream, seed: u64) -> Vec<u32> {
-    let (len, mut rng) = (if is_gpu(stream.device()) { 1_000_003 } else { 20_011 }, Rng::with_seed(seed));
+    let (len, mut rng) = (if is_fast(stream.device()) { 1_000_003 } else { 20_011 }, Rng::with_seed(seed));
     (0..len).map(|_| rng.u32(..len / 2)).collect()
 }
 

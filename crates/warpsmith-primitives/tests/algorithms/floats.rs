@@ -5,7 +5,7 @@ use warpsmith_primitives::{Op, exclusive_scan, inclusive_scan, reduce, segmented
 use warpsmith_reference::primitives::{self as oracle, Fold};
 use warpsmith_runtime::{Device, Stream};
 
-use crate::harness::{Guarded, Item, Note, is_gpu, on_each_device, tiles};
+use crate::harness::{Guarded, Item, Note, is_fast, on_each_device, tiles};
 
 /// Every item is a whole number of these, so integers give the true sums.
 const UNIT: f64 = 1.0 / (1u64 << 36) as f64;
@@ -67,8 +67,8 @@ fn true_sums(units: &[i64]) -> Vec<i64> {
 }
 
 fn check<T: Float>(stream: &Stream, seed: u64) {
-    let is_gpu = is_gpu(stream.device());
-    let items = summands::<T>(if is_gpu { 4_000_037 } else { 35 * tiles::scan::<T>(stream.device()).tile + 11 }, seed);
+    let is_fast = is_fast(stream.device());
+    let items = summands::<T>(if is_fast { 4_000_037 } else { 35 * tiles::scan::<T>(stream.device()).tile + 11 }, seed);
     let _note = Note(format!("{} of {}", items.len(), std::any::type_name::<T>()));
     let first = device_sums(stream, &items);
 
@@ -84,8 +84,8 @@ fn check<T: Float>(stream: &Stream, seed: u64) {
     }
 
     // The GPU orders blocks differently from run to run, and the emulator from seed to seed.
-    for run in 1..=if is_gpu { 8 } else { 2 } {
-        let stream = if is_gpu { stream.clone() } else { Device::emulated(seed + run).stream() };
+    for run in 1..=if is_fast { 8 } else { 2 } {
+        let stream = if is_fast { stream.clone() } else { Device::emulated(seed + run).stream() };
         let again = device_sums(&stream, &items);
         let change = first.iter().zip(&again).position(|(first, again)| first.total_order(again).is_ne());
         assert_eq!(change, None, "a sum has other bits in run {run}");

@@ -8,7 +8,7 @@ use warpsmith_reference::primitives as oracle;
 use warpsmith_runtime::Stream;
 
 use crate::harness::{
-    Case, Distribution, Guarded, Item, Note, Shape, either_side, is_gpu, on_each_device, suite, tiles,
+    Case, Distribution, Guarded, Item, Note, Shape, either_side, is_fast, on_each_device, suite, tiles,
 };
 
 suite!(keys, check, histogram);
@@ -38,7 +38,7 @@ fn bytes() {
     on_each_device(|stream, seed| {
         let (mut rng, tiling) = (Rng::with_seed(seed), tiles::histogram::<u8>(stream.device()));
         let edges = either_side([1, 16, 32, tiling.least_threads, tiling.tile]);
-        for len in edges.chain([3 * tiling.tile + 7]).chain(is_gpu(stream.device()).then_some(20_000_003)) {
+        for len in edges.chain([3 * tiling.tile + 7]).chain(is_fast(stream.device()).then_some(20_000_003)) {
             for (first, last, bins, largest) in [(0, 255, 256, 255), (0, 255, 256, 0), (3, 200, 7, 255), (1, 2, 300, 3)]
             {
                 let (shift, taken) = (rng.usize(..16), rng.usize(len / 2..=2 * len));
@@ -103,7 +103,7 @@ fn floats_at_the_edges() {
 #[test]
 fn more_bins_than_shared_memory_holds() {
     on_each_device(|stream, seed| {
-        let len = if is_gpu(stream.device()) { 2_000_003 } else { 20_011 };
+        let len = if is_fast(stream.device()) { 2_000_003 } else { 20_011 };
         for distribution in [Distribution::Uniform, Distribution::AllEqual] {
             let shape = Shape::plain(len, distribution);
             for bins in (10..=17).flat_map(|power| [1 << power, (1 << power) + 1]).chain([1_000_003]) {

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use warpsmith_primitives::{Items, Offset, Op, Value, reduce, segmented_reduce};
 use warpsmith_reference::primitives::{self as oracle, Fold};
 
-use crate::harness::{Case, Distribution, Guarded, Item, Note, Shape, is_gpu, on_each_device, suite};
+use crate::harness::{Case, Distribution, Guarded, Item, Note, Shape, is_fast, on_each_device, suite};
 
 suite!(whole, check_whole, reduce);
 suite!(segments, check_segments, reduce);
@@ -52,7 +52,7 @@ fn compare<T: Item, O: Offset + TryFrom<usize, Error: Debug> + Debug>(case: &Cas
 #[test]
 fn segments_may_be_skewed_or_empty_and_need_not_cover_the_input() {
     on_each_device(|stream, seed| {
-        let len = if is_gpu(stream.device()) { 1_000_003 } else { 30_011 };
+        let len = if is_fast(stream.device()) { 1_000_003 } else { 30_011 };
         let mut rng = Rng::with_seed(seed);
         let layouts = [
             ("none", vec![0]),

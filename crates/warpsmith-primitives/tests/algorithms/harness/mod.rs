@@ -77,12 +77,13 @@ fn shapes(device: &Device, tiling: Tiling) -> Vec<Shape> {
     let (threads, tile) = (tiling.least_threads, tiling.small_tile);
     let several_tiles = 2 * tiling.tile + tile / 3;
     let sizes =
-        either_side([1, WARP, threads, tile]).chain([several_tiles]).chain(is_gpu(device).then_some(GPU_SIZES[0]));
+        either_side([1, WARP, threads, tile]).chain([several_tiles]).chain(is_fast(device).then_some(GPU_SIZES[0]));
     let mut shapes: Vec<_> = sizes.flat_map(|len| Distribution::ALL.map(|kind| Shape::plain(len, kind))).collect();
 
     // These sizes take the distributions in turn.
     let a_tile_each = tiling.tile * device.info().multiprocessors as usize;
-    let sizes = is_gpu(device).then_some(GPU_SIZES[1]).into_iter().chain(either_side([tiling.warp_items, a_tile_each]));
+    let sizes =
+        is_fast(device).then_some(GPU_SIZES[1]).into_iter().chain(either_side([tiling.warp_items, a_tile_each]));
     shapes.extend(sizes.zip(Distribution::ALL.into_iter().cycle()).map(|(len, kind)| Shape::plain(len, kind)));
 
     let (short, long) = (Shape::plain(2, Distribution::Uniform), Shape::plain(tile + 5, Distribution::FewDistinct));
@@ -103,6 +104,11 @@ pub fn on_each_device(test: impl Fn(&Stream, u64)) {
             test(&device.stream(), seed);
         }
     });
+}
+
+/// Whether there is time for large inputs: not on the emulator, nor with `WARPSMITH_SMALL=1`, which suits racecheck.
+pub fn is_fast(device: &Device) -> bool {
+    is_gpu(device) && std::env::var_os("WARPSMITH_SMALL").is_none()
 }
 
 pub fn is_gpu(device: &Device) -> bool {
@@ -146,7 +152,7 @@ impl<'a, T: Item> Case<'a, T> {
 
     /// The variants of an operation to try: all on a GPU, and on the slow emulator each in its turn.
     pub fn variants<V: Clone>(&self, all: &[V]) -> Vec<V> {
-        let try_all = self.shape.len <= WARP + 1 || is_gpu(self.stream.device()) && self.shape.len <= GPU_SIZES[0];
+        let try_all = self.shape.len <= WARP + 1 || is_fast(self.stream.device()) && self.shape.len <= GPU_SIZES[0];
         if try_all { all.to_vec() } else { vec![all[self.turn % all.len()].clone()] }
     }
 
