@@ -58,6 +58,7 @@ mod shared;
 mod signals;
 pub mod thread;
 pub mod warp;
+pub mod wide;
 
 pub use atomic::{AtomicInteger, AtomicNumber};
 #[doc(hidden)]

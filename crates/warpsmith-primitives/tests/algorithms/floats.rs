@@ -5,7 +5,7 @@ use warpsmith_primitives::{Op, exclusive_scan, inclusive_scan, reduce, segmented
 use warpsmith_reference::primitives::{self as oracle, Fold};
 use warpsmith_runtime::{Device, Stream};
 
-use crate::harness::{Guarded, Item, Note, is_fast, on_each_device, tiles};
+use crate::harness::{Guarded, Item, Note, is_fast, is_gpu, on_each_device, tiles};
 
 /// Every item is a whole number of these, so integers give the true sums.
 const UNIT: f64 = 1.0 / (1u64 << 36) as f64;
@@ -85,7 +85,7 @@ fn check<T: Float>(stream: &Stream, seed: u64) {
 
     // The GPU orders blocks differently from run to run, and the emulator from seed to seed.
     for run in 1..=if is_fast { 8 } else { 2 } {
-        let stream = if is_fast { stream.clone() } else { Device::emulated(seed + run).stream() };
+        let stream = if is_gpu(stream.device()) { stream.clone() } else { Device::emulated(seed + run).stream() };
         let again = device_sums(&stream, &items);
         let change = first.iter().zip(&again).position(|(first, again)| first.total_order(again).is_ne());
         assert_eq!(change, None, "a sum has other bits in run {run}");
