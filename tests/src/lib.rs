@@ -3,6 +3,7 @@
 pub mod carriers;
 pub mod payloads;
 
+use std::fmt::Display;
 use std::io::Write;
 use std::sync::LazyLock;
 
@@ -16,12 +17,16 @@ pub fn gpu() -> Option<Device> {
         Ok(device) => Some(device),
         Err(error) => {
             assert!(std::env::var("WARPSMITH_REQUIRE_GPU").as_deref() != Ok("1"), "a GPU is required, but {error}");
-            // Written past the test harness, which would hide it.
-            let test = std::thread::current().name().unwrap_or("a test").to_owned();
-            writeln!(std::io::stderr(), "SKIPPED the GPU part of {test}: {error}").ok();
+            skipped("the GPU part", error);
             None
         }
     }
+}
+
+/// Says that a part of the running test was left out, past the test harness, which would hide it.
+pub fn skipped(part: &str, reason: impl Display) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    writeln!(std::io::stderr(), "SKIPPED {part} of {test}: {reason}").ok();
 }
 
 /// The emulator with this seed, and the GPU if there is one. `WARPSMITH_ONLY_GPU=1` leaves the emulator out, which
