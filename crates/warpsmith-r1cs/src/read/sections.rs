@@ -1,0 +1,122 @@
+//! The container that `.r1cs` and `.wtns` share: a version, and typed sections in any order.
+
+use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
+
+use warpsmith_modular::{Element, Modulus};
+
+use super::{BUFFER_BYTES, MAGIC_BYTES, Seekable, element};
+use crate::error::invalid;
+use crate::{Prime, Result};
+
+/// A type of section, and what messages call it.
+#[derive(Clone, Copy)]
+pub(super) struct Kind(pub u32, pub &'static str);
+
+pub(super) struct Sections {
+    reader: BufReader<Box<dyn Seekable>>,
+    pub file_bytes: u64,
+    found: Vec<(u32, Range<u64>)>,
+}
+
+impl Sections {
+    /// Finds the sections of the `known` kinds, and checks that all sections together fill the file.
+    pub fn index(mut file: Box<dyn Seekable>, version: u32, known: &[Kind]) -> Result<Self> {
+        let file_bytes = file.seek(SeekFrom::End(0))?;
+        file.seek(SeekFrom::Start(MAGIC_BYTES))?;
+        let mut reader = BufReader::with_capacity(BUFFER_BYTES, file);
+        let mut rest = Section { reader: &mut reader, left: file_bytes.saturating_sub(MAGIC_BYTES), name: "file" };
+
+        let stated = rest.u32()?;
+        if stated != version {
+            return Err(invalid!("the file is in version {stated} of its format, and only version {version} is known"));
+        }
+        let mut found = Vec::<(u32, Range<u64>)>::new();
+        for _ in 0..rest.u32()? {
+            let (id, bytes) = (rest.u32()?, rest.u64()?);
+            let (start, left) = (file_bytes - rest.left, rest.left);
+            if bytes > left {
+                return Err(invalid!(
+                    "the file is cut off: section {id} should have {bytes} bytes, and {left} are left"
+                ));
+            }
+            if let Some(Kind(_, name)) = known.iter().find(|kind| kind.0 == id) {
+                if found.iter().any(|(earlier, _)| *earlier == id) {
+                    return Err(invalid!("the file has more than one {name}"));
+                }
+                found.push((id, start..start + bytes));
+            }
+            rest.reader.seek_relative(bytes.cast_signed())?;
+            rest.left -= bytes;
+        }
+        rest.finish()?;
+        Ok(Self { reader, file_bytes, found })
+    }
+
+    pub fn optional(&mut self, Kind(id, name): Kind) -> Result<Option<Section<'_>>> {
+        let Some((_, place)) = self.found.iter().find(|(found, _)| *found == id) else { return Ok(None) };
+        self.reader.seek(SeekFrom::Start(place.start))?;
+        Ok(Some(Section { reader: &mut self.reader, left: place.end - place.start, name }))
+    }
+
+    pub fn required(&mut self, kind: Kind) -> Result<Section<'_>> {
+        self.optional(kind)?.ok_or_else(|| invalid!("the file has no {}", kind.1))
+    }
+}
+
+/// Reads up to the end of one section.
+pub(super) struct Section<'a> {
+    reader: &'a mut BufReader<Box<dyn Seekable>>,
+    pub left: u64,
+    name: &'static str,
+}
+
+impl Section<'_> {
+    #[inline(always)]
+    fn fill(&mut self, bytes: &mut [u8]) -> Result<()> {
+        self.left =
+            self.left.checked_sub(bytes.len() as u64).ok_or_else(|| invalid!("the {} is cut off", self.name))?;
+        Ok(self.reader.read_exact(bytes)?)
+    }
+
+    #[inline(always)]
+    fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let mut bytes = [0; N];
+        self.fill(&mut bytes).map(|()| bytes)
+    }
+
+    #[inline(always)]
+    pub fn u32(&mut self) -> Result<u32> {
+        self.array().map(u32::from_le_bytes)
+    }
+
+    pub fn u64(&mut self) -> Result<u64> {
+        self.array().map(u64::from_le_bytes)
+    }
+
+    /// An element of the size that [`prime`](Self::prime) gave.
+    #[inline(always)]
+    pub fn element(&mut self, size: usize) -> Result<Element> {
+        let mut bytes = [0; size_of::<Element>()];
+        // With its length known, the usual copy is two instructions and not a call.
+        if size == bytes.len() { self.fill(&mut bytes) } else { self.fill(&mut bytes[..size]) }?;
+        Ok(element(&bytes))
+    }
+
+    /// The start of either header: the size of an element, and the prime.
+    pub fn prime(&mut self) -> Result<(usize, Prime)> {
+        let size = self.u32()? as usize;
+        if !matches!(size, 8 | 16 | 24 | 32) {
+            return Err(invalid!("the header gives elements {size} bytes, and only 8, 16, 24 or 32 are supported"));
+        }
+        let modulus = Modulus::new(self.element(size)?).ok_or_else(|| invalid!("the header's prime is even, or 1"))?;
+        Ok((size, Prime(modulus)))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        match self.left {
+            0 => Ok(()),
+            left => Err(invalid!("the {} has {left} bytes more than its counts account for", self.name)),
+        }
+    }
+}
