@@ -4,6 +4,7 @@
 
 #![no_std]
 
+use warpsmith_modular::{Element, Modulus};
 use warpsmith_simt::{Slice, SliceMut, kernel, module, thread};
 
 module!(include_str!("../kernels.ptx"));
@@ -104,5 +105,29 @@ kernel! {
             let before = if index == 0 { 0 } else { sums.load(index - 1) };
             sums.load(index) != before.wrapping_add(items.load(index))
         });
+    }
+}
+
+kernel! {
+    /// Cuts each element to 253 bits, which puts it below BN254's modulus.
+    pub fn shorten(elements: SliceMut<Element>) [max_threads = THREADS] {
+        thread::for_each_index(elements.len(), |index| {
+            let Element([a, b, c, d]) = elements.load(index);
+            elements.store(index, Element([a, b, c, d >> 3]));
+        });
+    }
+}
+
+kernel! {
+    /// Each thread multiplies its two elements into each other, again and again, without leaving its registers.
+    pub fn repeat_multiply(modulus: Modulus, a: Slice<Element>, b: Slice<Element>, rounds: u32, products: SliceMut<Element>)
+    [max_threads = THREADS] {
+        let index = thread::index_1d();
+        let (mut x, mut y) = (Element::load(a, index), Element::load(b, index));
+        for _ in 0..rounds {
+            x = modulus.multiply(x, y);
+            y = modulus.multiply(y, x);
+        }
+        y.store(products, index);
     }
 }

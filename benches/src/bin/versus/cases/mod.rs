@@ -4,6 +4,7 @@
 //! compares the two.
 
 mod copy;
+mod field;
 mod histogram;
 mod one_to_many;
 mod reduce;
@@ -25,7 +26,8 @@ pub fn all() -> Vec<Case> {
         select::cases,
         histogram::cases,
         sort::cases,
-        one_to_many::cases, // In the order of the table.
+        one_to_many::cases,
+        field::cases, // In the order of the table.
     ];
     families.iter().flat_map(|cases| cases()).collect()
 }
