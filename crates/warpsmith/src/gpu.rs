@@ -15,7 +15,7 @@ pub enum Backend {
 
 #[derive(clap::Args)]
 pub struct Choice {
-    /// Where the search runs; the results are the same
+    /// Where the work runs; the results are the same
     #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
     pub backend: Backend,
 
@@ -31,5 +31,15 @@ impl Choice {
             Some(_) if self.backend == Backend::Cpu => bail!("--device names a GPU, which --backend cpu does not use"),
             ordinal => ordinal.map(|n| Device::open(n).with_context(|| format!("cannot use --device {n}"))).transpose(),
         }
+    }
+
+    /// The GPU to work on, if any. `auto` starts one only if the job is `worth_a_gpu`.
+    pub fn device(&self, worth_a_gpu: bool) -> Result<Option<Device>> {
+        Ok(match (self.named_device()?, self.backend) {
+            (Some(device), _) => Some(device),
+            (None, Backend::Cuda) => Some(Device::best().context("cannot use --backend cuda")?),
+            (None, Backend::Auto) if worth_a_gpu => Device::best().ok(),
+            (None, _) => None,
+        })
     }
 }

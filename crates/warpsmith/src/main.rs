@@ -5,6 +5,7 @@ mod extract;
 mod files;
 mod gpu;
 mod paths;
+mod r1cs;
 mod terminal;
 
 use std::io;
@@ -18,14 +19,17 @@ use clap::Parser;
 enum Command {
     Extract(extract::Arguments),
     Paths(paths::Arguments),
+    #[command(subcommand)]
+    R1cs(r1cs::Command),
     Devices(devices::Arguments),
 }
 
-/// How a command ended, in the way of `grep`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a command ended, in the way of `grep`. A later one outweighs an earlier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Success = 0,
-    NothingFound = 1,
+    /// The answer is no: nothing was found, or a constraint does not hold.
+    Negative = 1,
     Failure = 2,
 }
 
@@ -33,6 +37,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Extract(arguments) => extract::run(arguments),
         Command::Paths(arguments) => paths::run(&arguments),
+        Command::R1cs(command) => r1cs::run(&command),
         Command::Devices(arguments) => devices::run(&arguments),
     };
     let status = outcome.unwrap_or_else(|error| {

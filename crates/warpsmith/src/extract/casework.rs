@@ -69,7 +69,7 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, extractor: Extractor) -> R
     }
     Ok(match run.tally {
         print::Tally { failed: 1.., .. } => Status::Failure,
-        print::Tally { with_findings: 0, .. } => Status::NothingFound,
+        print::Tally { with_findings: 0, .. } => Status::Negative,
         _ => Status::Success,
     })
 }

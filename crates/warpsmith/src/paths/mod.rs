@@ -92,7 +92,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let mut out = io::stdout().lock();
     if arguments.json { report.json(&mut out) } else { report.text(&mut out) }?;
     out.flush()?;
-    Ok(if outcome.candidates.is_empty() { Status::NothingFound } else { Status::Success })
+    Ok(if outcome.candidates.is_empty() { Status::Negative } else { Status::Success })
 }
 
 impl Arguments {
@@ -124,14 +124,7 @@ impl Arguments {
 
     fn device(&self, settings: &Settings) -> Result<Option<Device>> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Ok(match (self.gpu.named_device()?, self.gpu.backend) {
-            (Some(device), _) => Some(device),
-            (None, gpu::Backend::Cuda) => Some(Device::best().context("cannot use --backend cuda")?),
-            (None, gpu::Backend::Auto) if settings.memoization.max_entries > cores * NODES_PER_CORE => {
-                Device::best().ok()
-            }
-            (None, _) => None,
-        })
+        self.gpu.device(settings.memoization.max_entries > cores * NODES_PER_CORE)
     }
 }
 

@@ -1,0 +1,159 @@
+//! `warpsmith r1cs check`.
+
+use std::borrow::Cow;
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use warpsmith_r1cs::{Checker, Circuit, Error, Verdict, Witness};
+
+use super::violation::{Explainer, Violation};
+use super::{Common, counted, is_standard_input, parse_limit};
+use crate::{Status, gpu, terminal};
+
+/// How much is shown unless more is asked for.
+struct Defaults {
+    violations: usize,
+    terms: usize,
+}
+
+const TEXT: Defaults = Defaults { violations: 10, terms: 12 };
+const JSON: Defaults = Defaults { violations: 100, terms: 1000 };
+
+/// Find the constraints that each witness violates
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit status: 0 if all constraints hold, 1 if one is violated, 2 if something cannot be checked."
+)]
+pub struct Arguments {
+    #[command(flatten)]
+    common: Common,
+
+    /// .wtns files or JSON arrays of decimal strings, or - for standard input
+    #[arg(required = true, value_name = "WITNESS")]
+    witnesses: Vec<PathBuf>,
+
+    /// How many violations to show for each witness [default: 10, or 100 with --json]
+    #[arg(long, value_name = "N|all", value_parser = parse_limit)]
+    limit: Option<usize>,
+
+    /// Show every term of long constraints
+    #[arg(long)]
+    full: bool,
+
+    #[command(flatten)]
+    gpu: gpu::Choice,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status> {
+    let Arguments { common, witnesses, .. } = arguments;
+    let (circuit, mut symbols) = common.open(witnesses)?;
+    let on_cpu = Checker::on_cpu(&circuit).with_context(|| common.circuit.display().to_string())?;
+    let checker = match arguments.gpu.device(is_worth_a_gpu(&circuit, witnesses.len()))? {
+        Some(device) => Checker::on_device(&circuit, &device.stream()).context("cannot use the GPU")?,
+        None => on_cpu,
+    };
+
+    let defaults = if common.json { JSON } else { TEXT };
+    let limit = arguments.limit.unwrap_or(defaults.violations);
+    let max_terms = if arguments.full { usize::MAX } else { defaults.terms };
+    let (mut status, mut out) = (Status::Success, BufWriter::new(io::stdout().lock()));
+    for path in witnesses {
+        let witness = if is_standard_input(path) { Witness::read(io::stdin()) } else { Witness::open(path) };
+        let written = match witness.and_then(|witness| Ok((checker.check(&witness)?, witness))) {
+            Ok((verdict, witness)) => {
+                status = status.max(if verdict.is_satisfied() { Status::Success } else { Status::Negative });
+                if limit.min(verdict.violated_count()) > 0 {
+                    symbols.load(&circuit);
+                }
+                let explainer =
+                    Explainer { circuit: &circuit, witness: witness.values(), names: symbols.names(), max_terms };
+                let report = Report { path, verdict, explainer, limit };
+                if common.json { report.json(&mut out) } else { report.text(&mut out) }
+            }
+            Err(Error::Device(error)) => return Err(error).context("cannot use the GPU"),
+            Err(error) => {
+                status = Status::Failure;
+                terminal::complain(&format!("{}: {error}", path.display()));
+                if common.json { write_refusal(path, &error, &mut out) } else { Ok(()) }
+            }
+        };
+        // The status is the verdict, so it must not depend on whether a reader such as `head` stays to the end.
+        match written.and_then(|()| out.flush()) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => return Err(error.into()),
+            _ => {}
+        }
+    }
+    Ok(status.max(symbols.status))
+}
+
+/// Whether a GPU would win back the time that it takes to start and to fill.
+fn is_worth_a_gpu(circuit: &Circuit, witnesses: usize) -> bool {
+    // In nanoseconds, roughly.
+    const START: f64 = 4e8;
+    const TERM_ON_ONE_CORE: f64 = 10.0;
+    const UPLOAD_TERM: f64 = 1.0;
+    const UPLOAD_VALUE: f64 = 4.0;
+
+    let cores = std::thread::available_parallelism().map_or(1, usize::from) as f64;
+    let (terms, wires) = (circuit.term_count() as f64, f64::from(circuit.header().wires));
+    let saved_on_each = terms * TERM_ON_ONE_CORE / cores - wires * UPLOAD_VALUE;
+    saved_on_each * witnesses as f64 > START + terms * UPLOAD_TERM
+}
+
+fn write_refusal(path: &Path, error: &Error, out: &mut impl Write) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        witness: Cow<'a, str>,
+        error: String,
+    }
+    out.write_all(terminal::json_line(&Line { witness: path.to_string_lossy(), error: error.to_string() })?.as_bytes())
+}
+
+/// The result for one witness.
+struct Report<'a> {
+    path: &'a Path,
+    verdict: Verdict,
+    explainer: Explainer<'a>,
+    limit: usize,
+}
+
+impl Report<'_> {
+    fn violations(&self) -> impl Iterator<Item = Violation<'_>> {
+        self.verdict.violated().take(self.limit).map(|index| self.explainer.explain(index))
+    }
+
+    fn json(&self, out: &mut impl Write) -> io::Result<()> {
+        #[derive(Serialize)]
+        struct Line<'a> {
+            witness: Cow<'a, str>,
+            satisfied: bool,
+            constraints: u32,
+            violated_count: usize,
+            violated: Vec<Violation<'a>>,
+        }
+        let line = Line {
+            witness: self.path.to_string_lossy(),
+            satisfied: self.verdict.is_satisfied(),
+            constraints: self.explainer.circuit.header().constraints,
+            violated_count: self.verdict.violated_count(),
+            violated: self.violations().collect(),
+        };
+        out.write_all(terminal::json_line(&line)?.as_bytes())
+    }
+
+    fn text(&self, out: &mut impl Write) -> io::Result<()> {
+        let (path, header) = (terminal::inert(&self.path.to_string_lossy()), self.explainer.circuit.header());
+        let (all, violated) = (counted(header.constraints as usize, "constraint"), self.verdict.violated_count());
+        if violated == 0 {
+            return writeln!(out, "{path}: satisfied ({all})");
+        }
+        writeln!(out, "{path}: {violated} of {all} violated")?;
+        self.violations().try_for_each(|violation| violation.text(&header.prime, out))?;
+        if violated > self.limit {
+            writeln!(out, "  [{}; --limit shows more]", counted(violated - self.limit, "more violation"))?;
+        }
+        Ok(())
+    }
+}

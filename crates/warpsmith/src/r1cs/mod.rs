@@ -1,0 +1,74 @@
+//! `warpsmith r1cs`.
+
+mod check;
+mod info;
+mod symbols;
+mod violation;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use warpsmith_r1cs::Circuit;
+
+use crate::{Status, files};
+
+/// Check witnesses against circom circuits
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Check(check::Arguments),
+    Info(info::Arguments),
+}
+
+pub fn run(command: &Command) -> Result<Status> {
+    match command {
+        Command::Check(arguments) => check::run(arguments),
+        Command::Info(arguments) => info::run(arguments),
+    }
+}
+
+/// The arguments of both commands.
+#[derive(clap::Args)]
+struct Common {
+    /// An .r1cs file, or - for standard input
+    circuit: PathBuf,
+
+    /// The signals' names [default: the .sym file beside the circuit, if there is one]
+    #[arg(long, value_name = "FILE")]
+    sym: Option<PathBuf>,
+
+    /// Print JSON, one object to a line
+    #[arg(long)]
+    json: bool,
+}
+
+impl Common {
+    /// `others` are the command's further files.
+    fn open(&self, others: &[PathBuf]) -> Result<(Circuit, symbols::Symbols)> {
+        let named = others.iter().chain([&self.circuit]).chain(&self.sym);
+        ensure!(
+            named.filter(|path| is_standard_input(path)).count() <= 1,
+            "only one file can come from standard input"
+        );
+        let symbols = symbols::Symbols::find(self.sym.as_deref(), &self.circuit)?;
+        let circuit = match is_standard_input(&self.circuit) {
+            true => Circuit::read(io::stdin()),
+            false => Circuit::open(&self.circuit),
+        };
+        Ok((circuit.with_context(|| self.circuit.display().to_string())?, symbols))
+    }
+}
+
+fn is_standard_input(path: &Path) -> bool {
+    path == Path::new(files::STANDARD_INPUT)
+}
+
+/// The value of `--limit`.
+fn parse_limit(text: &str) -> Result<usize> {
+    if text.eq_ignore_ascii_case("all") { Ok(usize::MAX) } else { text.parse().context("it takes a number, or `all`") }
+}
+
+/// Such as `1 wire` or `2 wires`.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
