@@ -43,6 +43,10 @@ impl<'de> Visitor<'de> for Values {
         Ok(values)
     }
 
+    fn visit_u64<E: de::Error>(self, _: u64) -> Result<Self::Value, E> {
+        Err(E::custom("this is neither a .wtns file nor a JSON array: it starts with a number, like a .sym file,"))
+    }
+
     fn visit_map<A: MapAccess<'de>>(self, _: A) -> Result<Self::Value, A::Error> {
         Err(de::Error::custom("a witness is an array of all wires' values, and this is an object, like an input file,"))
     }

@@ -1,5 +1,6 @@
 //! The file formats. Each is told by its first bytes.
 
+mod dictionary;
 mod json;
 mod r1cs;
 mod sections;
@@ -98,6 +99,10 @@ pub(crate) fn text(reader: impl Read) -> BufReader<impl Read> {
 /// The number in up to 32 little-endian bytes.
 #[inline(always)]
 fn element(bytes: &[u8]) -> Element {
+    // The usual size goes straight to registers.
+    if let (&[a, b, c, d], []) = bytes.as_chunks() {
+        return Element([a, b, c, d].map(u64::from_le_bytes));
+    }
     let mut limbs = [[0; 8]; 4];
     limbs.as_flattened_mut()[..bytes.len()].copy_from_slice(bytes);
     Element(limbs.map(u64::from_le_bytes))

@@ -1,11 +1,10 @@
 //! The `.r1cs` format.
 
-use foldhash::HashMap;
 use warpsmith_kernels_r1cs::Term;
-use warpsmith_modular::{Element, Modulus};
 
+use super::dictionary::Dictionary;
 use super::sections::{Kind, Section, Sections};
-use super::{Seekable, with_room};
+use super::{Seekable, element, with_room};
 use crate::error::invalid;
 use crate::{Circuit, Header, Result};
 
@@ -21,9 +20,6 @@ const GATE_USES: Kind = Kind(5, "section of custom gates' uses");
 /// A term count, or a wire.
 const WORD_BYTES: u64 = 4;
 const LABEL_BYTES: u64 = 8;
-
-/// Coefficients after this many are stored once for each use, which keeps the table that finds them in the cache.
-const MAX_SHARED_COEFFICIENTS: usize = 1 << 13;
 
 pub(super) fn read(file: Box<dyn Seekable>) -> Result<Circuit> {
     let mut sections = Sections::index(file, VERSION, &[HEADER, CONSTRAINTS, LABELS, GATES, GATE_USES])?;
@@ -85,53 +81,20 @@ fn constraints(mut section: Section, element_bytes: usize, header: Header) -> Re
         let overrun = || invalid!("constraint {index} counts {count} terms, more than the constraint section has left");
         terms_left = terms_left.checked_sub(count.into()).ok_or_else(overrun)?;
         for _ in 0..count {
-            let wire = section.u32()?;
+            let (wire, coefficient) = section.take(WORD_BYTES as usize + element_bytes, |term| {
+                (u32::from_le_bytes([term[0], term[1], term[2], term[3]]), element(&term[WORD_BYTES as usize..]))
+            })?;
             if wire >= wires {
                 return Err(invalid!(
                     "constraint {index} uses wire {wire}, out of range for a circuit of {wires} wires"
                 ));
             }
             let too_large = || invalid!("constraint {index} has a coefficient that is not below the prime");
-            let coefficient = dictionary.index(section.element(element_bytes)?).ok_or_else(too_large)?;
+            let coefficient = dictionary.index(coefficient).ok_or_else(too_large)?;
             terms.push(Term { wire, coefficient });
         }
         bounds.push(terms.len() as u32);
     }
     section.finish()?;
     Ok(Circuit { header, bounds, terms, coefficients: dictionary.entries })
-}
-
-/// Numbers the coefficients, of which most circuits have few.
-struct Dictionary {
-    modulus: Modulus,
-    entries: Vec<Element>,
-    shared: HashMap<Element, u32>,
-}
-
-impl Dictionary {
-    /// Each term may add an entry to the first two.
-    const MAX_TERMS: u64 = u32::MAX as u64 - 2;
-
-    fn new(modulus: Modulus) -> Self {
-        let units = [(Element::ONE, Term::PLUS_ONE), (modulus.negate(Element::ONE), Term::MINUS_ONE)];
-        Self { modulus, entries: units.map(|(unit, _)| unit).into(), shared: units.into_iter().collect() }
-    }
-
-    /// `None` if the coefficient is not below the modulus.
-    #[inline(always)]
-    fn index(&mut self, coefficient: Element) -> Option<u32> {
-        self.shared.get(&coefficient).copied().or_else(|| self.add(coefficient))
-    }
-
-    fn add(&mut self, coefficient: Element) -> Option<u32> {
-        if !self.modulus.contains(coefficient) {
-            return None;
-        }
-        let index = self.entries.len() as u32;
-        self.entries.push(coefficient);
-        if self.shared.len() < MAX_SHARED_COEFFICIENTS {
-            self.shared.insert(coefficient, index);
-        }
-        Some(index)
-    }
 }

@@ -1,9 +1,9 @@
 //! The container that `.r1cs` and `.wtns` share: a version, and typed sections in any order.
 
-use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use warpsmith_modular::{Element, Modulus};
+use warpsmith_modular::Modulus;
 
 use super::{BUFFER_BYTES, MAGIC_BYTES, Seekable, element};
 use crate::error::invalid;
@@ -72,35 +72,31 @@ pub(super) struct Section<'a> {
 }
 
 impl Section<'_> {
+    /// Decodes the next `len` bytes, where they lie in the buffer if it holds them all.
     #[inline(always)]
-    fn fill(&mut self, bytes: &mut [u8]) -> Result<()> {
-        self.left =
-            self.left.checked_sub(bytes.len() as u64).ok_or_else(|| invalid!("the {} is cut off", self.name))?;
-        Ok(self.reader.read_exact(bytes)?)
+    pub fn take<T>(&mut self, len: usize, decode: impl Fn(&[u8]) -> T) -> Result<T> {
+        let cut_off = || invalid!("the {} is cut off", self.name);
+        self.left = self.left.checked_sub(len as u64).ok_or_else(cut_off)?;
+        let Some(bytes) = self.reader.buffer().get(..len) else { return Ok(decode(&self.copy(len)?)) };
+        let value = decode(bytes);
+        self.reader.consume(len);
+        Ok(value)
     }
 
-    #[inline(always)]
-    fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
-        let mut bytes = [0; N];
-        self.fill(&mut bytes).map(|()| bytes)
+    #[cold]
+    fn copy(&mut self, len: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; len];
+        self.reader.read_exact(&mut bytes)?;
+        Ok(bytes)
     }
 
     #[inline(always)]
     pub fn u32(&mut self) -> Result<u32> {
-        self.array().map(u32::from_le_bytes)
+        self.take(size_of::<u32>(), bytemuck::pod_read_unaligned).map(u32::from_le)
     }
 
     pub fn u64(&mut self) -> Result<u64> {
-        self.array().map(u64::from_le_bytes)
-    }
-
-    /// An element of the size that [`prime`](Self::prime) gave.
-    #[inline(always)]
-    pub fn element(&mut self, size: usize) -> Result<Element> {
-        let mut bytes = [0; size_of::<Element>()];
-        // With its length known, the usual copy is two instructions and not a call.
-        if size == bytes.len() { self.fill(&mut bytes) } else { self.fill(&mut bytes[..size]) }?;
-        Ok(element(&bytes))
+        self.take(size_of::<u64>(), bytemuck::pod_read_unaligned).map(u64::from_le)
     }
 
     /// The start of either header: the size of an element, and the prime.
@@ -109,7 +105,8 @@ impl Section<'_> {
         if !matches!(size, 8 | 16 | 24 | 32) {
             return Err(invalid!("the header gives elements {size} bytes, and only 8, 16, 24 or 32 are supported"));
         }
-        let modulus = Modulus::new(self.element(size)?).ok_or_else(|| invalid!("the header's prime is even, or 1"))?;
+        let modulus =
+            Modulus::new(self.take(size, element)?).ok_or_else(|| invalid!("the header's prime is even, or 1"))?;
         Ok((size, Prime(modulus)))
     }
 

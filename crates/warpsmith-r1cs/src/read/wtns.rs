@@ -1,7 +1,7 @@
 //! The `.wtns` format.
 
 use super::sections::{Kind, Sections};
-use super::{Seekable, with_room};
+use super::{Seekable, element, with_room};
 use crate::error::invalid;
 use crate::{Result, Witness};
 
@@ -26,7 +26,7 @@ pub(super) fn read(file: Box<dyn Seekable>) -> Result<Witness> {
     }
     let mut values = with_room(count)?;
     for _ in 0..count {
-        values.push(section.element(element_bytes)?);
+        values.push(section.take(element_bytes, element)?);
     }
     Ok(Witness { prime: Some(prime), values })
 }

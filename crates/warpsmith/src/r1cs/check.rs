@@ -48,7 +48,10 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let Arguments { common, witnesses, .. } = arguments;
-    let (circuit, mut symbols) = common.open(witnesses)?;
+    // The first witness is read alongside the circuit, unless it is a pipe, which could keep an error waiting.
+    let first = witnesses.first().filter(|path| !is_standard_input(path) && path.is_file());
+    let (opened, mut read_ahead) = rayon::join(|| common.open(witnesses), || first.map(Witness::open));
+    let (circuit, mut symbols) = opened?;
     let on_cpu = Checker::on_cpu(&circuit).with_context(|| common.circuit.display().to_string())?;
     let checker = match arguments.gpu.device(is_worth_a_gpu(&circuit, witnesses.len()))? {
         Some(device) => Checker::on_device(&circuit, &device.stream()).context("cannot use the GPU")?,
@@ -60,7 +63,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let max_terms = if arguments.full { usize::MAX } else { defaults.terms };
     let (mut status, mut out) = (Status::Success, BufWriter::new(io::stdout().lock()));
     for path in witnesses {
-        let witness = if is_standard_input(path) { Witness::read(io::stdin()) } else { Witness::open(path) };
+        let read = || if is_standard_input(path) { Witness::read(io::stdin()) } else { Witness::open(path) };
+        let witness = read_ahead.take().unwrap_or_else(read);
         let written = match witness.and_then(|witness| Ok((checker.check(&witness)?, witness))) {
             Ok((verdict, witness)) => {
                 status = status.max(if verdict.is_satisfied() { Status::Success } else { Status::Negative });

@@ -11,7 +11,7 @@ use super::is_standard_input;
 use crate::{Status, terminal};
 
 pub struct Symbols {
-    unread: Option<(PathBuf, Box<dyn Read>)>,
+    unread: Option<(PathBuf, Box<dyn Read + Send>)>,
     /// Whether the user asked for the file, so that a fault in it is a failure and not only a warning.
     required: bool,
     names: Names,
@@ -21,7 +21,7 @@ pub struct Symbols {
 impl Symbols {
     /// Opens the file that the user named, or else the one beside the circuit, if any.
     pub fn find(named: Option<&Path>, circuit: &Path) -> Result<Self> {
-        let open = |path: &Path| -> io::Result<(PathBuf, Box<dyn Read>)> {
+        let open = |path: &Path| -> io::Result<(PathBuf, Box<dyn Read + Send>)> {
             Ok((path.into(), if is_standard_input(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) }))
         };
         let unread = match named {

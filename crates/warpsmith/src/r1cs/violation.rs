@@ -12,6 +12,9 @@ use crate::terminal::inert;
 /// Values line up after names of up to this length.
 const MAX_NAME_COLUMN: usize = 60;
 
+/// A, B and C get a line each if together they are longer.
+const MAX_SUMS_LINE: usize = 80;
+
 /// What it takes to explain a witness's violations.
 pub struct Explainer<'a> {
     pub circuit: &'a Circuit,
@@ -109,6 +112,7 @@ impl Violation<'_> {
             writeln!(out, "    [{}; --full shows all]", counted(self.terms_omitted, "more term"))?;
         }
         let [a, b, c] = [self.a, self.b, self.c].map(|value| prime.signed(value));
-        writeln!(out, "    A = {a}, B = {b}, C = {c}")
+        let sums = format!("    A = {a}, B = {b}, C = {c}");
+        writeln!(out, "{}", if sums.len() > MAX_SUMS_LINE { sums.replace(", ", "\n    ") } else { sums })
     }
 }
