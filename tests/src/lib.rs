@@ -1,6 +1,7 @@
 //! What the workspace's tests and benchmarks share: the devices at hand, and seeded inputs.
 
 pub mod carriers;
+pub mod circuits;
 pub mod payloads;
 
 use std::fmt::Display;

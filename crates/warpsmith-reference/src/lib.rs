@@ -13,3 +13,4 @@ pub mod paths;
 mod paths_score;
 mod paths_structure;
 pub mod primitives;
+pub mod r1cs;

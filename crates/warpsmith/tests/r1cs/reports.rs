@@ -1,0 +1,106 @@
+//! What the commands print.
+
+use serde_json::{Value, json};
+use warpsmith_tests::circuits::{self, Container};
+
+use crate::{Folder, WRONG_REPORT, element, prime, r1cs, system, wtns};
+
+#[test]
+fn a_violation_is_written_with_names_and_values() {
+    let folder = Folder::new();
+    assert_eq!(folder.text("check c.r1cs right.wtns", 0), "right.wtns: satisfied (3 constraints)\n");
+    let backends = ["auto", "cpu"].into_iter().chain(warpsmith_tests::gpu().map(|_| "cuda"));
+    for backend in backends {
+        let report = folder.text(&format!("check c.r1cs wrong.wtns --backend {backend}"), 1);
+        assert_eq!(report, format!("wrong.wtns{WRONG_REPORT}"));
+    }
+}
+
+#[test]
+fn json_has_values_as_the_witness_does() {
+    let decimal = |value| element(value).to_string();
+    let signals = [(2, "main.x", 3), (3, "main.y", -5), (1, "main.out", -12)]
+        .map(|(wire, name, value)| json!({"wire": wire, "name": name, "value": decimal(value)}));
+    let first = json!({
+        "index": 0, "constraint": "(-main.x) * (main.y) = -main.out", "a": decimal(-3), "b": decimal(-5), "c": "12",
+        "signals": signals, "terms_omitted": 0,
+    });
+    assert_eq!(
+        Folder::new().json("check c.r1cs wrong.wtns --limit 1", 1),
+        json!({"witness": "wrong.wtns", "satisfied": false, "constraints": 3, "violated_count": 2, "violated": [first]})
+    );
+}
+
+#[test]
+fn a_bad_witness_does_not_hide_the_others() {
+    let folder = Folder::new();
+    let outcome = folder.run("check c.r1cs missing wrong.wtns c.sym right.wtns --json", b"");
+    let lines: Vec<Value> = outcome.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let seen: Vec<_> = lines.iter().map(|line| (line["satisfied"].as_bool(), line["error"].is_string())).collect();
+    assert_eq!(seen, [(None, true), (Some(false), false), (None, true), (Some(true), false)]);
+    assert_eq!((outcome.status, outcome.complaints.lines().count()), (2, 2));
+    assert!(folder.text("check c.r1cs wrong.wtns right.wtns", 1).ends_with("right.wtns: satisfied (3 constraints)\n"));
+}
+
+#[test]
+fn long_constraints_and_lists_are_shortened_visibly() {
+    let folder = Folder::new();
+    let terms: Vec<_> = (1..40).map(|wire| (wire, 1)).collect();
+    folder.write("long.r1cs", Container::r1cs(&system(40, &[[&[], &[], &terms[..]]; 130])).bytes());
+    folder.write("ones", wtns(&[1; 40]).bytes());
+
+    let short = folder.text("check long.r1cs ones", 1);
+    assert_eq!(short.matches(" + w[12] + [27 more terms]\n").count(), 10);
+    assert!(
+        short.ends_with("--full shows all]\n    A = 0, B = 0, C = 39\n  [120 more violations; --limit shows more]\n")
+    );
+    let full = folder.text("check long.r1cs ones --full --limit all", 1);
+    assert_eq!((full.matches("w[39] = 1").count(), full.contains("more")), (130, false));
+
+    let report = folder.json("check long.r1cs ones", 1);
+    let indices = report["violated"].as_array().unwrap().iter().map(|item| item["index"].as_u64().unwrap());
+    assert!(indices.eq(0..100));
+    assert_eq!(report["violated_count"], 130);
+}
+
+#[test]
+fn names_stay_inert() {
+    let folder = Folder::new();
+    folder.write("c.sym", circuits::sym(&["o", "x\x1b[2J", "y\u{202e}", "s\x1b]0;title\x07"]));
+    for (arguments, status) in [("check c.r1cs wrong.wtns", 1), ("info c.r1cs", 0)] {
+        let (text, json) = (folder.text(arguments, status), folder.text(&format!("{arguments} --json"), status));
+        assert!(text.contains(r"\u{1b}") && json.contains(r"\u001b"));
+        assert!((text + &json).chars().all(|character| matches!(character, ' '..='~' | '\n')));
+    }
+}
+
+#[test]
+fn the_status_stands_when_nobody_reads_the_report() {
+    let (folder, (reader, writer)) = (Folder::new(), std::io::pipe().unwrap());
+    drop(reader);
+    let status = folder.command("check c.r1cs right.wtns wrong.wtns").stdout(writer).status().unwrap();
+    assert_eq!(status.code(), Some(1));
+}
+
+#[test]
+fn info_names_the_wires_that_no_constraint_mentions() {
+    let folder = Folder::new();
+    assert!(
+        folder.text("info c.r1cs", 0).ends_with("No constraint mentions 1 wire:\n  main.spare (wire 4, private)\n")
+    );
+    let expected = json!({
+        "circuit": "c.r1cs", "prime": prime().to_string(), "prime_name": "bn128", "constraints": 3, "terms": 9,
+        "wires": 5, "public_outputs": 1, "public_inputs": 1, "private_inputs": 0, "labels": 5, "custom_gates": false,
+        "unconstrained_count": 1, "unconstrained": [{"wire": 4, "name": "main.spare", "role": "private"}],
+    });
+    assert_eq!(folder.json("info c.r1cs", 0), expected);
+
+    folder.write("none.r1cs", Container::r1cs(&system(200, &[])).bytes());
+    let text = folder.text("info none.r1cs", 0);
+    assert!(text.contains("199 wires:\n  wire 1 (output)\n  wire 2 (public input)\n  wire 3 (private)\n"));
+    assert!(text.ends_with("[99 more wires; --limit shows more]\n"));
+    assert_eq!(folder.json("info none.r1cs", 0)["unconstrained"][198]["wire"], 199);
+
+    folder.write("gated.r1cs", r1cs().with_section(4, &[1; 20]).bytes());
+    assert!(folder.text("info gated.r1cs", 0).contains("custom gates"));
+}
