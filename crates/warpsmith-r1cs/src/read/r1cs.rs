@@ -6,7 +6,7 @@ use super::dictionary::Dictionary;
 use super::sections::{Kind, Section, Sections};
 use super::{Seekable, element, with_room};
 use crate::error::invalid;
-use crate::{Circuit, Header, Result};
+use crate::{Circuit, Element, Header, Result};
 
 pub(super) const MAGIC: &[u8] = b"r1cs";
 const VERSION: u32 = 1;
@@ -81,9 +81,7 @@ fn constraints(mut section: Section, element_bytes: usize, header: Header) -> Re
         let overrun = || invalid!("constraint {index} counts {count} terms, more than the constraint section has left");
         terms_left = terms_left.checked_sub(count.into()).ok_or_else(overrun)?;
         for _ in 0..count {
-            let (wire, coefficient) = section.take(WORD_BYTES as usize + element_bytes, |term| {
-                (u32::from_le_bytes([term[0], term[1], term[2], term[3]]), element(&term[WORD_BYTES as usize..]))
-            })?;
+            let (wire, coefficient) = section.take(WORD_BYTES as usize + element_bytes, term)?;
             if wire >= wires {
                 return Err(invalid!(
                     "constraint {index} uses wire {wire}, out of range for a circuit of {wires} wires"
@@ -97,4 +95,11 @@ fn constraints(mut section: Section, element_bytes: usize, header: Header) -> Re
     }
     section.finish()?;
     Ok(Circuit { header, bounds, terms, coefficients: dictionary.entries })
+}
+
+/// A wire and its coefficient.
+#[inline(always)]
+fn term(bytes: &[u8]) -> (u32, Element) {
+    let (wire, coefficient) = bytes.split_at(WORD_BYTES as usize);
+    (u32::from_le(bytemuck::pod_read_unaligned(wire)), element(coefficient))
 }

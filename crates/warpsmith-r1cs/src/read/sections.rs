@@ -74,12 +74,12 @@ pub(super) struct Section<'a> {
 impl Section<'_> {
     /// Decodes the next `len` bytes, where they lie in the buffer if it holds them all.
     #[inline(always)]
-    pub fn take<T>(&mut self, len: usize, decode: impl Fn(&[u8]) -> T) -> Result<T> {
+    pub fn take<T>(&mut self, len: usize, decode: impl FnOnce(&[u8]) -> T) -> Result<T> {
         let cut_off = || invalid!("the {} is cut off", self.name);
         self.left = self.left.checked_sub(len as u64).ok_or_else(cut_off)?;
-        let Some(bytes) = self.reader.buffer().get(..len) else { return Ok(decode(&self.copy(len)?)) };
-        let value = decode(bytes);
-        self.reader.consume(len);
+        let copied = if self.reader.buffer().len() < len { Some(self.copy(len)?) } else { None };
+        let value = decode(copied.as_deref().unwrap_or_else(|| &self.reader.buffer()[..len]));
+        self.reader.consume(if copied.is_some() { 0 } else { len });
         Ok(value)
     }
 

@@ -124,8 +124,8 @@ struct Report<'a> {
 }
 
 impl Report<'_> {
-    fn violations(&self) -> impl Iterator<Item = Violation<'_>> {
-        self.verdict.violated().take(self.limit).map(|index| self.explainer.explain(index))
+    fn shown(&self) -> impl Iterator<Item = usize> {
+        self.verdict.violated().take(self.limit)
     }
 
     fn json(&self, out: &mut impl Write) -> io::Result<()> {
@@ -142,7 +142,7 @@ impl Report<'_> {
             satisfied: self.verdict.is_satisfied(),
             constraints: self.explainer.circuit.header().constraints,
             violated_count: self.verdict.violated_count(),
-            violated: self.violations().collect(),
+            violated: self.shown().map(|index| self.explainer.explain(index)).collect(),
         };
         out.write_all(terminal::json_line(&line)?.as_bytes())
     }
@@ -154,7 +154,7 @@ impl Report<'_> {
             return writeln!(out, "{path}: satisfied ({all})");
         }
         writeln!(out, "{path}: {violated} of {all} violated")?;
-        self.violations().try_for_each(|violation| violation.text(&header.prime, out))?;
+        self.shown().try_for_each(|index| self.explainer.text(index, out))?;
         if violated > self.limit {
             writeln!(out, "  [{}; --limit shows more]", counted(violated - self.limit, "more violation"))?;
         }

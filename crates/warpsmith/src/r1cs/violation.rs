@@ -10,10 +10,13 @@ use super::counted;
 use crate::terminal::inert;
 
 /// Values line up after names of up to this length.
-const MAX_NAME_COLUMN: usize = 60;
+const MAX_NAME_COLUMN: usize = 100;
 
 /// A, B and C get a line each if together they are longer.
 const MAX_SUMS_LINE: usize = 80;
+
+/// A component's path of this length is written once before a constraint, not in each term.
+const LONG_SCOPE: usize = 24;
 
 /// What it takes to explain a witness's violations.
 pub struct Explainer<'a> {
@@ -62,10 +65,9 @@ impl<'a> Explainer<'a> {
         let wires = sides.iter().flat_map(|side| side.terms().take(self.max_terms)).map(|(wire, _)| wire);
         let signal = |wire| Signal { wire, name: self.names.get(wire), value: self.witness[wire as usize] };
         let [a, b, c] = sides.map(|side| side.value(self.witness));
-        let [first, second, product] = sides.map(|side| self.write(side));
         Violation {
             index,
-            constraint: format!("({first}) * ({second}) = {product}"),
+            constraint: self.equation(index, ""),
             a,
             b,
             c,
@@ -74,8 +76,14 @@ impl<'a> Explainer<'a> {
         }
     }
 
+    /// The constraint, with `scope` taken off the front of each name.
+    fn equation(&self, index: usize, scope: &str) -> String {
+        let [a, b, c] = self.circuit.constraint(index).map(|side| self.write(side, scope));
+        format!("({a}) * ({b}) = {c}")
+    }
+
     /// Such as `-main.a + 3*main.b - 1`.
-    fn write(&self, side: Combination) -> String {
+    fn write(&self, side: Combination, scope: &str) -> String {
         let mut text = String::new();
         for (wire, coefficient) in side.terms().take(self.max_terms) {
             let Decimal { negative, magnitude } = self.circuit.header().prime.signed(coefficient);
@@ -85,7 +93,8 @@ impl<'a> Explainer<'a> {
                 (false, false) => " + ",
                 (false, true) => " - ",
             };
-            let (factor, signal) = (Decimal::from(magnitude), label(wire, self.names.get(wire)));
+            let name = self.names.get(wire).map(|name| name.strip_prefix(scope).unwrap_or(name));
+            let (factor, signal) = (Decimal::from(magnitude), label(wire, name));
             text += &match (wire, magnitude) {
                 (0, _) => factor.to_string(),
                 (_, Element::ONE) => signal,
@@ -98,11 +107,29 @@ impl<'a> Explainer<'a> {
             _ => text,
         }
     }
+
+    /// Writes the violation of a constraint for a person.
+    pub fn text(&self, index: usize, out: &mut impl Write) -> io::Result<()> {
+        let (violation, prime) = (self.explain(index), &self.circuit.header().prime);
+        let heading = match violation.scope().filter(|scope| scope.len() >= LONG_SCOPE) {
+            Some(scope) => format!("{index} in {scope}: {}", self.equation(index, &format!("{scope}."))),
+            None => format!("{index}: {}", violation.constraint),
+        };
+        writeln!(out, "  constraint {}", inert(&heading))?;
+        violation.values(prime, out)
+    }
 }
 
 impl Violation<'_> {
-    pub fn text(&self, prime: &Prime, out: &mut impl Write) -> io::Result<()> {
-        writeln!(out, "  constraint {}: {}", self.index, inert(&self.constraint))?;
+    /// The innermost component that all its signals lie in.
+    fn scope(&self) -> Option<&str> {
+        let first = self.signals.first()?.name?;
+        let shared = |name: &str| first.bytes().zip(name.bytes()).take_while(|(ours, theirs)| ours == theirs).count();
+        let shared = self.signals.iter().map(|signal| signal.name.map_or(0, shared)).min()?;
+        first.as_bytes()[..shared].iter().rposition(|&byte| byte == b'.').map(|dot| &first[..dot])
+    }
+
+    fn values(&self, prime: &Prime, out: &mut impl Write) -> io::Result<()> {
         let labels: Vec<_> = self.signals.iter().map(|signal| inert(&label(signal.wire, signal.name))).collect();
         let width = labels.iter().map(|label| label.chars().count()).max().unwrap_or(0).min(MAX_NAME_COLUMN);
         for (label, signal) in labels.iter().zip(&self.signals) {

@@ -64,6 +64,18 @@ fn long_constraints_and_lists_are_shortened_visibly() {
 }
 
 #[test]
+fn a_long_path_that_all_names_share_is_written_once() {
+    let (folder, scope) = (Folder::new(), "main.hasher[16].compression[0]");
+    let names = ["sum.out", "sum.é", "sum.è", "spare"].map(|name| format!("{scope}.{name}"));
+    folder.write("c.sym", circuits::sym(&names.each_ref().map(String::as_str)));
+    let text = folder.text("check c.r1cs wrong.wtns", 1);
+    assert!(
+        text.contains(&format!("constraint 0 in {scope}.sum: (-é) * (è) = -out\n    {scope}.sum.é   = 3\n")),
+        "{text}"
+    );
+}
+
+#[test]
 fn names_stay_inert() {
     let folder = Folder::new();
     folder.write("c.sym", circuits::sym(&["o", "x\x1b[2J", "y\u{202e}", "s\x1b]0;title\x07"]));
