@@ -16,7 +16,8 @@ export WARPSMITH_REQUIRE_GPU=1 WARPSMITH_BINARY="$PWD/warpsmith"
 for test in tests/*; do "$test" "$@"; done
 "#;
 
-const PACKAGES: [&str; 4] = ["warpsmith", "warpsmith-primitives", "warpsmith-tests", "warpsmith-benches"];
+const PACKAGES: [&str; 5] =
+    ["warpsmith", "warpsmith-primitives", "warpsmith-r1cs", "warpsmith-tests", "warpsmith-benches"];
 
 pub fn gather(root: &Path) -> Result<()> {
     let bundle = root.join("bundle");
