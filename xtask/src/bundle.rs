@@ -16,8 +16,8 @@ export WARPSMITH_REQUIRE_GPU=1 WARPSMITH_BINARY="$PWD/warpsmith"
 for test in tests/*; do "$test" "$@"; done
 "#;
 
-const PACKAGES: [&str; 5] =
-    ["warpsmith", "warpsmith-primitives", "warpsmith-r1cs", "warpsmith-tests", "warpsmith-benches"];
+const PACKAGES: &[&str] =
+    &["warpsmith", "warpsmith-field", "warpsmith-primitives", "warpsmith-r1cs", "warpsmith-tests", "warpsmith-benches"];
 
 pub fn gather(root: &Path) -> Result<()> {
     let bundle = root.join("bundle");
@@ -34,7 +34,7 @@ pub fn gather(root: &Path) -> Result<()> {
     let examples = example_packages(root)?;
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(root).args(["build", "--release", "--message-format=json-render-diagnostics"]);
-    let packages = PACKAGES.into_iter().chain(examples.iter().map(String::as_str));
+    let packages = PACKAGES.iter().copied().chain(examples.iter().map(String::as_str));
     cargo.args(packages.map(|package| format!("--package={package}")));
     let output = cargo.args(["--bins", "--tests", "--bench=*"]).stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "the build failed");

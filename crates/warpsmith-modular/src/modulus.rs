@@ -91,10 +91,14 @@ impl<const HOST: bool> Modulus<HOST> {
     /// a · b / 2²⁵⁶: in Montgomery form if both are, and plain if one is. One of the two may be any number.
     #[inline(always)]
     pub fn multiply(&self, a: Element, b: Element) -> Element {
-        self.reduce(match HOST {
-            true => montgomery::by_64_bits(a.0, b.0, self.value.0, self.negative_inverse),
-            false => montgomery::by_32_bits(a.0, b.0, self.value.0, self.negative_inverse as u32),
-        })
+        let (Element(a), Element(b), Element(modulus), inverse) = (a, b, self.value, self.negative_inverse);
+        if HOST {
+            self.reduce(montgomery::by_64_bits(a, b, modulus, inverse))
+        } else if (a[3] | modulus[3]) >> 63 == 0 {
+            self.reduce(montgomery::by_32_bits::<false>(a, b, modulus, inverse as u32))
+        } else {
+            self.reduce(montgomery::by_32_bits::<true>(a, b, modulus, inverse as u32))
+        }
     }
 
     /// x², both in Montgomery form.

@@ -8,8 +8,15 @@ use warpsmith_simt::unrolled;
 use warpsmith_simt::wide::{self, add_products, add_products_above};
 
 /// For the GPU. Products with even and odd words go to separate sums, so that each is an unbroken chain of carries.
+///
+/// The sum stays below a + modulus. So unless one of those is `WIDE`, with its top bit set, there is no bit 256.
 #[inline(always)]
-pub(crate) fn by_32_bits(a: [u64; 4], b: [u64; 4], modulus: [u64; 4], negative_inverse: u32) -> ([u64; 4], bool) {
+pub(crate) fn by_32_bits<const WIDE: bool>(
+    a: [u64; 4],
+    b: [u64; 4],
+    modulus: [u64; 4],
+    negative_inverse: u32,
+) -> ([u64; 4], bool) {
     let split = |[a, b, c, d]: [u64; 4], shift: u32| [a, b, c, d].map(|limb| (limb >> shift) as u32);
     let b: [u32; 8] = cast(b);
     let mut sum = Sum { even: [0; 8], odd: [0; 9] };
@@ -21,11 +28,14 @@ pub(crate) fn by_32_bits(a: [u64; 4], b: [u64; 4], modulus: [u64; 4], negative_i
             let multiple = sum.even[0].wrapping_mul(negative_inverse);
             sum.add_odd(split(modulus, 32), multiple);
             sum.add_even(split(modulus, 0), multiple);
+            if !WIDE {
+                sum.odd[8] = 0;
+            }
         },
     );
     let Sum { even: [_, e1, e2, e3, e4, e5, e6, e7], odd: [odd @ .., top] } = sum;
     let (low, carry) = wide::add(cast(odd), cast([e1, e2, e3, e4, e5, e6, e7, 0]));
-    (low, carry | (top != 0))
+    (low, WIDE & (carry | (top != 0)))
 }
 
 /// The number even + odd · 2³².
