@@ -40,12 +40,22 @@ pub enum Workload {
     Select,
     /// Puts a tile in order in shared memory, and looks back at earlier tiles.
     Sort,
+    /// Matches the rows of a bucket in shared memory, whose size decides how large buckets are.
+    Bucket,
 }
 
 impl Workload {
     /// Every class.
-    pub const ALL: &[Self] =
-        &[Self::Streaming, Self::SharedTable, Self::Reduce, Self::Histogram, Self::Scan, Self::Select, Self::Sort];
+    pub const ALL: &[Self] = &[
+        Self::Streaming,
+        Self::SharedTable,
+        Self::Reduce,
+        Self::Histogram,
+        Self::Scan,
+        Self::Select,
+        Self::Sort,
+        Self::Bucket,
+    ];
 }
 
 /// How to launch one class of kernels on one device.
@@ -80,6 +90,8 @@ impl Tuning {
             (Workload::Select, BlackwellConsumer | Generic) => (256, 32, 49, false),
             (Workload::Sort, family @ (Hopper | BlackwellDataCentre)) => (512, 30, 113, family == Hopper),
             (Workload::Sort, BlackwellConsumer | Generic) => (256, 30, 99, false),
+            (Workload::Bucket, Hopper | BlackwellDataCentre) => (512, 4, 113, false),
+            (Workload::Bucket, BlackwellConsumer | Generic) => (512, 4, 99, false),
         };
         Self {
             block_threads: device.max_block_threads.min(block_threads),
@@ -111,6 +123,7 @@ impl fmt::Display for Workload {
             Self::Scan => "scan",
             Self::Select => "select",
             Self::Sort => "sort",
+            Self::Bucket => "bucket",
         })
     }
 }

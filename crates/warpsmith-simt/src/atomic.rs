@@ -34,6 +34,7 @@ mod sealed {
         fn max(place: Place<Self>, value: Self) -> Self;
         fn or(place: Place<Self>, value: Self) -> Self;
         fn and(place: Place<Self>, value: Self) -> Self;
+        fn exchange(place: Place<Self>, value: Self) -> Self;
         fn compare_and_swap(place: Place<Self>, expected: Self, value: Self) -> Self;
         fn load_acquire(item: *mut Self) -> Self;
         fn store_release(item: *mut Self, value: Self);
@@ -155,6 +156,7 @@ macro_rules! integer {
             operation!(max(value), $class, "max", $order, "{}", |old| Ord::max(old, value));
             operation!(or(value), $class, "or", $bits, "{}", |old| old | value);
             operation!(and(value), $class, "and", $bits, "{}", |old| old & value);
+            operation!(exchange(value), $class, "exch", $bits, "{}", |_| value);
             operation!(compare_and_swap(expected, value), $class, "cas", $bits, "{}, {}", |old| {
                 if old == expected { value } else { old }
             });
@@ -180,6 +182,7 @@ macro_rules! methods {
             methods!(@ $place, $locate, "Raises the item to `value`.", atomic_max(value), AtomicInteger, Integer::max);
             methods!(@ $place, $locate, "Sets the bits of `value`.", atomic_or(value), AtomicInteger, Integer::or);
             methods!(@ $place, $locate, "Keeps the bits of `value`.", atomic_and(value), AtomicInteger, Integer::and);
+            methods!(@ $place, $locate, "Writes `value`.", atomic_exchange(value), AtomicInteger, Integer::exchange);
             methods!(
                 @ $place, $locate, "Writes `value` if the item is `expected`.",
                 compare_and_swap(expected, value), AtomicInteger, Integer::compare_and_swap

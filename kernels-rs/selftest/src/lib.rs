@@ -86,7 +86,8 @@ fn sum_both_ways<T: AtomicNumber>(value: T, totals: SliceMut<T>) {
     }
 }
 
-/// Follows the two sums with a minimum, a maximum, an or, an and, and the first value swapped in for zero.
+/// Follows the two sums with a minimum, a maximum, an or, an and, and the first value swapped in for zero,
+/// out, and in again.
 #[inline(always)]
 fn fold_integer<T: AtomicInteger>(value: T, totals: SliceMut<T>) {
     sum_both_ways(value, totals);
@@ -96,6 +97,7 @@ fn fold_integer<T: AtomicInteger>(value: T, totals: SliceMut<T>) {
     totals.atomic_and(5, value);
     if thread::index_1d() == 0 {
         totals.compare_and_swap(6, T::zeroed(), value);
+        totals.atomic_exchange(6, totals.atomic_exchange(6, T::zeroed()));
     }
 }
 

@@ -1,0 +1,64 @@
+//! BLAKE2b's compression function (RFC 7693). The host uses it too, since no library hands out a state half way.
+
+use warpsmith_simt::unrolled;
+
+pub const BLOCK_BYTES: usize = 128;
+
+pub const IV: [u64; 8] = [
+    0x6a09e667f3bcc908,
+    0xbb67ae8584caa73b,
+    0x3c6ef372fe94f82b,
+    0xa54ff53a5f1d36f1,
+    0x510e527fade682d1,
+    0x9b05688c2b3e6c1f,
+    0x1f83d9abfb41bd6b,
+    0x5be0cd19137e2179,
+];
+
+/// The order of the message's words in each round, a hexadecimal digit each.
+const SCHEDULE: [u64; 10] = [
+    0x0123456789abcdef,
+    0xea489fd61c02b753,
+    0xb8c052fdae367194,
+    0x7931dcbe265a40f8,
+    0x905724afe1bc683d,
+    0x2c6a0b834d75fe19,
+    0xc51fed4a0763928b,
+    0xdb7ec13950f4862a,
+    0x6fe9b308c2d714a5,
+    0xa2847615fb9e3cd0,
+];
+
+/// `bytes` is the length of the message up to the end of this block.
+#[inline(always)]
+pub fn compress(state: [u64; 8], block: [u64; 16], bytes: u64, last: bool) -> [u64; 8] {
+    let mut v = [0; 16];
+    unrolled::<8>(
+        #[inline(always)]
+        |word| (v[word], v[word + 8]) = (state[word], IV[word]),
+    );
+    v[12] ^= bytes;
+    v[14] ^= u64::from(last).wrapping_neg();
+    unrolled::<12>(
+        #[inline(always)]
+        |round| {
+            // The four columns, and then the four diagonals.
+            unrolled::<8>(
+                #[inline(always)]
+                |step| {
+                    let [a, b, c, d] = [0, 1, 2, 3].map(|row| 4 * row + (step + row * (step / 4)) % 4);
+                    let mut mix = |half: usize, first_turn, second_turn| {
+                        let word = SCHEDULE[round % 10] >> (60 - 4 * (2 * step + half)) & 15;
+                        v[a] = v[a].wrapping_add(v[b]).wrapping_add(block[word as usize]);
+                        v[d] = (v[d] ^ v[a]).rotate_right(first_turn);
+                        v[c] = v[c].wrapping_add(v[d]);
+                        v[b] = (v[b] ^ v[c]).rotate_right(second_turn);
+                    };
+                    mix(0, 32, 24);
+                    mix(1, 16, 63);
+                },
+            );
+        },
+    );
+    core::array::from_fn(|word| state[word] ^ v[word] ^ v[word + 8])
+}

@@ -1,0 +1,126 @@
+//! A bucket in shared memory, with the rows that agree on the rest of the digit chained together.
+
+use bytemuck::{Pod, Zeroable};
+use warpsmith_simt::{Shared, SharedMemory, thread, unrolled, warp};
+
+use crate::table::{SLOT_BITS, SLOT_MASK, first_bits, tally, window};
+use crate::{Memory, THREADS, Table};
+
+/// Ends a chain.
+const NO_SLOT: u32 = SLOT_MASK;
+
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct TwoPieces([u64; 2]);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Bucket {
+    len: u32,
+    row_pieces: u32,
+    pieces: Shared<u64>,
+    /// For each row: its tag, which is the 20 bits after the digit, above the slot of the next row in its chain.
+    nodes: Shared<u32>,
+}
+
+impl Bucket {
+    pub fn bytes(table: Table) -> u32 {
+        let (rows, chains) = (table.capacity as usize, 1 << table.rest_bits);
+        let pieces = SharedMemory::bytes::<u64>(rows * table.row_pieces() as usize);
+        (pieces + SharedMemory::bytes::<u32>(rows) + SharedMemory::bytes::<u32>(chains)) as u32
+    }
+
+    /// Loads the bucket that has this block's number. It ends with a barrier.
+    #[inline(always)]
+    pub fn load(shared: &mut SharedMemory, table: Table, memory: Memory) -> Self {
+        let (number, own, row_pieces) = (thread::block_idx_x(), thread::thread_idx_x(), table.row_pieces());
+        let pieces = shared.take::<u64>((table.capacity * row_pieces) as usize);
+        let (nodes, chains) = (shared.take::<u32>(table.capacity as usize), shared.take::<u32>(1 << table.rest_bits));
+        let filed = memory.counters.load((table.first_counter + number) as usize);
+        fill(chains, NO_SLOT);
+        let len = filed.min(table.capacity);
+        if own == 0 && filed > len {
+            memory.counters.atomic_add(tally::DROPPED_ROWS, filed - len);
+        }
+
+        // Copy, with all of a thread's loads in flight together.
+        const LOADS: usize = 9;
+        let from = memory.pieces.skip(table.piece_index(number * table.capacity)).cast::<TwoPieces>();
+        let (mut first, packs) = (own, (len * row_pieces).div_ceil(2));
+        while first < packs {
+            let (mut loaded, from) = ([TwoPieces::zeroed(); LOADS], from.skip(first as usize));
+            let exists = |load: usize| first + load as u32 * THREADS < packs;
+            unrolled::<LOADS>(
+                #[inline(always)]
+                |load| {
+                    if exists(load) {
+                        loaded[load] = from.load(load * THREADS as usize);
+                    }
+                },
+            );
+            unrolled::<LOADS>(
+                #[inline(always)]
+                |load| {
+                    if exists(load) {
+                        pieces.cast().store(first as usize + load * THREADS as usize, loaded[load]);
+                    }
+                },
+            );
+            first += LOADS as u32 * THREADS;
+        }
+        thread::sync_threads();
+
+        // Chain.
+        let start = row_pieces * u64::BITS - table.hash_bits;
+        let (piece, skip) = (start / u64::BITS, start % u64::BITS);
+        let straddles = piece + 1 < row_pieces && skip + table.rest_bits + (u32::BITS - SLOT_BITS) > u64::BITS;
+        for slot in (own..len).step_by(THREADS as usize) {
+            let index = (slot * row_pieces + piece) as usize;
+            let head = window(pieces.load(index), if straddles { pieces.load(index + 1) } else { 0 }, skip);
+            let chain = first_bits((head >> u32::BITS) as u32, table.rest_bits);
+            let tag = (head << table.rest_bits >> u32::BITS) as u32 & !SLOT_MASK;
+            nodes.store(slot as usize, tag | chains.atomic_exchange(chain as usize, slot));
+        }
+        thread::sync_threads();
+        Self { len, row_pieces, pieces, nodes }
+    }
+
+    /// The XOR of two rows' pieces, counted from their end.
+    #[inline(always)]
+    pub fn xor(self, [first, second]: [u32; 2], from_end: u32) -> u64 {
+        let piece = |slot: u32| self.pieces.load(((slot + 1) * self.row_pieces - 1 - from_end) as usize);
+        piece(first) ^ piece(second)
+    }
+
+    /// The XOR of two rows' tags, in the first bits of a word.
+    #[inline(always)]
+    pub fn tag_xor(self, [first, second]: [u32; 2]) -> u32 {
+        (self.nodes.load(first as usize) ^ self.nodes.load(second as usize)) & !SLOT_MASK
+    }
+
+    /// Shows each pair of rows that agree on the digit to one thread, with whether their tags are equal too.
+    ///
+    /// All lanes of a warp are called together, so some with no pair.
+    #[inline(always)]
+    pub fn for_each_pair(self, mut visit: impl FnMut(Option<([u32; 2], bool)>)) {
+        for warp_start in (warp::warp_id() * warp::SIZE..self.len).step_by(THREADS as usize) {
+            let slot = warp_start + warp::lane_id();
+            let own = if slot < self.len { self.nodes.load(slot as usize) } else { NO_SLOT };
+            let mut other = own & SLOT_MASK;
+            while warp::any(other != NO_SLOT) {
+                let node = if other == NO_SLOT { NO_SLOT } else { self.nodes.load(other as usize) };
+                visit((other != NO_SLOT).then_some(([slot, other], (own ^ node) <= SLOT_MASK)));
+                other = node & SLOT_MASK;
+            }
+        }
+    }
+}
+
+/// The whole block sets every item.
+#[inline(always)]
+pub(crate) fn fill(items: Shared<u32>, value: u32) {
+    let mut index = thread::thread_idx_x();
+    while index < items.len() as u32 {
+        items.store(index as usize, value);
+        index += thread::block_dim_x();
+    }
+}

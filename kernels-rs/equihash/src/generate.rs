@@ -1,0 +1,129 @@
+//! Hashes the counters, and files the strings in the first table.
+
+use bytemuck::{Pod, Zeroable};
+use warpsmith_simt::{SharedMemory, kernel, opaque, thread, unrolled};
+
+use crate::blake2b::{BLOCK_BYTES, compress};
+use crate::scatter::Scatter;
+use crate::table::{SLOT_BITS, SLOT_MASK, first_bits, window};
+use crate::{Memory, THREADS, Table};
+
+const DIGEST_WORDS: u32 = 8;
+const COUNTER_BYTES: u64 = 4;
+
+/// The message up to its counter.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Message {
+    /// The state after all whole blocks.
+    pub state: [u64; 8],
+    /// The bytes after those, and then zeros.
+    pub tail: [u64; 16],
+    pub len: u64,
+}
+
+impl Message {
+    /// Whether the tail and the counter fit two words, as a Zcash header's do.
+    pub fn is_short(&self) -> bool {
+        self.len % BLOCK_BYTES as u64 + COUNTER_BYTES <= 16
+    }
+
+    /// `WORDS` is how many words of the last block may be other than zero.
+    #[inline(always)]
+    fn hash<const WORDS: usize>(&self, counter: u32) -> [u64; 8] {
+        let (offset, end) = ((self.len % BLOCK_BYTES as u64) as usize, self.len + COUNTER_BYTES);
+        let (place, shifted) = (offset / 8, u128::from(counter) << (offset % 8 * 8));
+        let (low, high, mut block) = (shifted as u64, (shifted >> 64) as u64, [0; 16]);
+        unrolled::<WORDS>(
+            #[inline(always)]
+            |word| {
+                block[word] = self.tail[word]
+                    | if word == place {
+                        low
+                    } else if word == place + 1 {
+                        high
+                    } else {
+                        0
+                    };
+            },
+        );
+        if WORDS < block.len() {
+            // Hidden, or the compiler works out ahead of the caller's loop more than it has registers for.
+            let state = bytemuck::cast(bytemuck::cast::<_, [u32; 16]>(self.state).map(opaque));
+            return compress(state, block, end, true);
+        }
+        // The counter may run over into one more block.
+        let (mut state, mut bytes) = (self.state, end.min(self.len - offset as u64 + BLOCK_BYTES as u64));
+        loop {
+            state = compress(state, block, bytes, bytes == end);
+            if bytes == end {
+                return state;
+            }
+            (block, bytes) = ([0; 16], end);
+            block[0] = high;
+        }
+    }
+}
+
+/// A block makes about as many rows as a bucket holds, or as many as it has room for the digests of.
+pub fn hashes_per_block(strings_per_hash: u32) -> u32 {
+    (4 * THREADS / strings_per_hash).min(2 * THREADS)
+}
+
+pub fn generate_shared_bytes(strings_per_hash: u32, table: Table) -> u32 {
+    hashes_per_block(strings_per_hash) * DIGEST_WORDS * size_of::<u64>() as u32 + Scatter::bytes(table)
+}
+
+kernel! {
+    /// Each block makes `table.batch` strings of `n` bits.
+    pub fn generate(message: Message, n: u32, table: Table, memory: Memory) [max_threads = THREADS, min_blocks = 1] {
+        fill::<16>(&message, n, table, memory)
+    }
+}
+
+kernel! {
+    /// The same for a message that [is short](Message::is_short), in half the registers.
+    pub fn generate_short(message: Message, n: u32, table: Table, memory: Memory) [max_threads = THREADS, min_blocks = 2] {
+        fill::<2>(&message, n, table, memory)
+    }
+}
+
+#[inline(always)]
+fn fill<const WORDS: usize>(message: &Message, n: u32, table: Table, memory: Memory) {
+    let per_hash = DIGEST_WORDS * u64::BITS / n;
+    let (hashes, first_index) = (table.batch / per_hash, thread::block_idx_x() * table.batch);
+    let mut shared = SharedMemory::start();
+    let (scatter, digests) = (Scatter::new(&mut shared, table), shared.take::<u64>((DIGEST_WORDS * hashes) as usize));
+
+    // Hash. The words are made big-endian, and neighbours' lie side by side.
+    for hash in (thread::thread_idx_x()..hashes).step_by(THREADS as usize) {
+        let digest = message.hash::<WORDS>(thread::block_idx_x() * hashes + hash);
+        unrolled::<{ DIGEST_WORDS as usize }>(
+            #[inline(always)]
+            |word| {
+                digests.store(word * hashes as usize + hash as usize, digest[word].swap_bytes());
+            },
+        );
+    }
+    thread::sync_threads();
+
+    // A string is known by its hash and its place in that. Bits from outside the string are never looked at.
+    let bits_from = |source: u32, bit: i32| {
+        let (hash, bit) = (source & SLOT_MASK, ((source >> SLOT_BITS) * n).wrapping_add_signed(bit));
+        let word = |word: u32| digests.load((word % DIGEST_WORDS * hashes + hash) as usize);
+        window(word(bit / u64::BITS), word(bit / u64::BITS + 1), bit % u64::BITS)
+    };
+    let strings = 2 << (table.bucket_bits + table.rest_bits);
+    scatter.file(
+        memory,
+        table.batch.min(strings - first_index),
+        #[inline(always)]
+        |string| {
+            let source = (string % per_hash) << SLOT_BITS | (string / per_hash);
+            (first_bits((bits_from(source, 0) >> u32::BITS) as u32, table.bucket_bits), source)
+        },
+        #[inline(always)]
+        |source, from_end| bits_from(source, n as i32 - ((from_end + 1) * u64::BITS) as i32),
+        |source| (first_index + (source & SLOT_MASK) * per_hash + (source >> SLOT_BITS)).into(),
+    );
+}

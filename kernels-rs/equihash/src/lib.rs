@@ -1,0 +1,26 @@
+//! The kernels of `warpsmith-equihash`. This crate is a part of that one.
+//!
+//! `generate` hashes and files the strings in the first table. Each `collide` gives a bucket to a block, which finds
+//! the pairs that agree on the rest of the digit and files their XORs in the next table. `finish` lists the pairs of
+//! the last table that cancel, and `recover` walks back from each to its indices.
+
+#![no_std]
+#![doc(hidden)]
+
+pub mod blake2b;
+mod bucket;
+mod collide;
+mod generate;
+mod recover;
+mod scatter;
+mod table;
+
+pub use collide::{collide, collide_shared_bytes, finish};
+pub use generate::{Message, generate, generate_shared_bytes, generate_short, hashes_per_block};
+pub use recover::{RECOVER_THREADS, recover, recover_shared_bytes};
+pub use table::{MAX_SLOTS, Memory, Table, tally};
+
+warpsmith_simt::module!(include_str!("../kernels.ptx"));
+
+/// The size of a block in all kernels but `recover`.
+pub const THREADS: u32 = 512;
