@@ -6,6 +6,7 @@
 #![doc(hidden)]
 
 mod deflate;
+pub mod equihash;
 pub mod grouping;
 pub mod hits;
 pub mod layout;
