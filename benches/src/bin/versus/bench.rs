@@ -31,6 +31,10 @@ pub struct Outcome {
     pub peer: Side,
     /// With each input read once and each output written once; `None` where bandwidth is not the limit.
     pub bytes_moved: Option<usize>,
+    /// The most scratch that we may use, where the peer's is no measure of that.
+    pub scratch_limit: Option<usize>,
+    /// Sentences to go under the table, if any.
+    pub remark: String,
 }
 
 impl Outcome {
@@ -86,17 +90,31 @@ impl<'a> Bench<'a> {
     ) -> Result<Outcome> {
         restore()?;
         let scratch_bytes = self.scratch_of(&mut ours)?;
+        let mut outcome = self.race_in_turn(restore, || Ok(ours()?), peer)?;
+        outcome.ours.scratch_bytes = scratch_bytes;
+        Ok(outcome)
+    }
+
+    /// Only the timing; the caller fills in our scratch.
+    pub fn race_in_turn<R>(
+        &self,
+        restore: impl Fn() -> Result<()>,
+        mut ours: impl FnMut() -> Result<R>,
+        peer: &Peer,
+    ) -> Result<Outcome> {
         let (mut our_times, mut peer_times) = (Vec::new(), Vec::new());
         for _ in 0..WARM_UP_RUNS + self.runs {
             restore()?;
-            our_times.push(self.time(|| Ok(ours()?))?);
+            our_times.push(self.time(&mut ours)?);
             restore()?;
             peer_times.push(self.time(|| peer.run())?);
         }
         Ok(Outcome {
-            ours: Side { time: warm_median(our_times), scratch_bytes },
+            ours: Side { time: warm_median(our_times), scratch_bytes: 0 },
             peer: Side { time: warm_median(peer_times), scratch_bytes: peer.scratch_bytes },
             bytes_moved: None,
+            scratch_limit: None,
+            remark: String::new(),
         })
     }
 

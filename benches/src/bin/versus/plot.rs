@@ -45,11 +45,13 @@ pub fn draw(table: &Table, path: &Path) -> Result<()> {
         page.draw_text(rows[0].case, &text(15, HPos::Right), (left - MARGIN as i32, middle))?;
         for row in rows {
             let (ratio, mark, bottom) = (row.ratio(), row.size.mark, top - 0.9);
-            let (end, colour) = (ratio.min(LONGEST_BAR), if ratio >= mark { MET } else { MISSED });
+            let (end, colour) = (ratio.min(LONGEST_BAR), if row.misses_its_mark() { MISSED } else { MET });
             area.draw(&Rectangle::new([(0.0, top), (end, bottom)], colour.filled()))?;
-            area.draw(&PathElement::new([(mark, top), (mark, bottom)], BLACK.stroke_width(2)))?;
+            if let Some(mark) = mark {
+                area.draw(&PathElement::new([(mark, top), (mark, bottom)], BLACK.stroke_width(2)))?;
+            }
             let label = format!("{ratio:.2} at {}", row.size.label);
-            area.draw(&Text::new(label, (end.max(mark) + 0.02, top - 0.5), text(12, HPos::Left)))?;
+            area.draw(&Text::new(label, (end.max(mark.unwrap_or(0.0)) + 0.02, top - 0.5), text(12, HPos::Left)))?;
             top -= 1.0;
         }
         top -= 1.0;
@@ -68,17 +70,28 @@ mod tests {
     #[test]
     fn the_table_and_the_plot_show_a_missed_mark() {
         let side = |micros, scratch_bytes| Side { time: Duration::from_micros(micros), scratch_bytes };
-        let row = |case, ours| Row {
+        let row = |case, ours, mark| Row {
             case,
-            size: Size { label: "1 M".to_owned(), items: 1_000_000, mark: 1.0 },
-            outcome: Outcome { ours, peer: side(10, 100), bytes_moved: Some(8_000_000) },
+            size: Size { label: "1 M".to_owned(), items: 1_000_000, mark },
+            outcome: Outcome {
+                ours,
+                peer: side(10, 100),
+                bytes_moved: Some(8_000_000),
+                scratch_limit: None,
+                remark: String::new(),
+            },
         };
-        let rows = vec![row("quick", side(5, 110)), row("slow", side(20, 111))];
+        let rows = vec![
+            row("quick", side(5, 110), Some(1.0)),
+            row("slow", side(20, 111), Some(1.0)),
+            row("yardstick", side(40, 1), None),
+        ];
         let table =
             Table { device: "GPU".to_owned(), runs: 1, copy_bandwidth: 2e12, warm_allocation: Duration::ZERO, rows };
         let text = table.to_string();
         assert!(text.contains("| quick | 1 M | 5.0 | 200.0 | 100.0 | 2.000 | 1.00 met | 80% | 110 | 100 |"), "{text}");
         assert!(text.contains("| 0.500 | 1.00 **missed** | 20% | 111 **over** | 100 |"), "{text}");
+        assert!(text.contains("| 0.250 | none |") && text.contains("Of 2 rows with a mark, 1 meet it."), "{text}");
 
         let file = tempfile::NamedTempFile::new().unwrap();
         super::draw(&table, file.path()).unwrap();

@@ -32,16 +32,17 @@ impl Row {
         self.outcome.peer.time.div_duration_f64(self.outcome.ours.time)
     }
 
-    fn is_fast_enough(&self) -> bool {
-        self.ratio() >= self.size.mark
+    pub fn misses_its_mark(&self) -> bool {
+        self.size.mark.is_some_and(|mark| self.ratio() < mark)
     }
 
     fn is_small_enough(&self) -> bool {
-        self.outcome.ours.scratch_bytes as f64 <= SCRATCH_MARK * self.outcome.peer.scratch_bytes as f64
+        let Outcome { ours, peer, scratch_limit, .. } = self.outcome;
+        ours.scratch_bytes <= scratch_limit.unwrap_or((SCRATCH_MARK * peer.scratch_bytes as f64) as usize)
     }
 
     fn cells(&self, copy_bandwidth: f64) -> [String; COLUMNS.len()] {
-        let Outcome { ours, peer, bytes_moved } = self.outcome;
+        let Outcome { ours, peer, bytes_moved, .. } = self.outcome;
         let share = |bytes: usize| 100.0 * bytes as f64 / ours.time.as_secs_f64() / copy_bandwidth;
         let rate = |side: Side| four_digits(self.size.items as f64 / side.time.as_secs_f64() / GIGA);
         [
@@ -51,7 +52,7 @@ impl Row {
             rate(ours),
             rate(peer),
             format!("{:.3}", self.ratio()),
-            format!("{:.2} {}", self.size.mark, verdict(self.is_fast_enough())),
+            self.size.mark.map_or("none".to_owned(), |mark| format!("{mark:.2} {}", verdict(!self.misses_its_mark()))),
             bytes_moved.map_or_else(String::new, |bytes| format!("{:.0}%", share(bytes))),
             format!("{}{}", ours.scratch_bytes, if self.is_small_enough() { "" } else { " **over**" }),
             peer.scratch_bytes.to_string(),
@@ -74,7 +75,7 @@ fn four_digits(number: f64) -> String {
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { device, runs, copy_bandwidth, warm_allocation, rows } = self;
-        writeln!(f, "One {device}; medians of {runs} runs, timed by events; every result equals the peer's.")?;
+        writeln!(f, "One {device}; medians of {runs} runs, timed by events; every result is checked.")?;
         writeln!(f, "Rates are in 10⁹ items a second, and scratch is in bytes. A large copy reads and writes")?;
         writeln!(
             f,
@@ -85,13 +86,15 @@ impl fmt::Display for Table {
         for row in rows {
             writeln!(f, "| {} |", row.cells(*copy_bandwidth).join(" | "))?;
         }
-        let fast = rows.iter().filter(|row| row.is_fast_enough()).count();
+        for row in rows.iter().filter(|row| !row.outcome.remark.is_empty()) {
+            writeln!(f, "\n**{}:** {}", row.case, row.outcome.remark)?;
+        }
+        let marked = rows.iter().filter(|row| row.size.mark.is_some()).count();
+        let fast = marked - rows.iter().filter(|row| row.misses_its_mark()).count();
         let small = rows.iter().filter(|row| row.is_small_enough()).count();
         let (rows, allocation) = (rows.len(), verdict(*warm_allocation < ALLOCATION_MARK));
-        writeln!(
-            f,
-            "\nOf {rows} rows, {fast} meet their mark and {small} use at most {SCRATCH_MARK}× the peer's scratch."
-        )?;
+        writeln!(f, "\nOf {marked} rows with a mark, {fast} meet it.")?;
+        writeln!(f, "Of all {rows}, {small} keep to {SCRATCH_MARK}× the peer's scratch or to a limit of their own.")?;
         writeln!(
             f,
             "A warm pool allocation and its release take {warm_allocation:?} (under {ALLOCATION_MARK:?}: {allocation})."

@@ -19,7 +19,7 @@ const NEAR_LIMIT: f64 = 0.9;
 pub fn cases() -> Vec<Case> {
     let case = |name, power: u32, mark, run| Case {
         name,
-        sizes: vec![Size { label: format!("2^{power}"), items: 1 << power, mark }],
+        sizes: vec![Size { label: format!("2^{power}"), items: 1 << power, mark: Some(mark) }],
         run,
     };
     vec![

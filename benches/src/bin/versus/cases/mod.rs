@@ -4,6 +4,7 @@
 //! compares the two.
 
 mod copy;
+mod equihash;
 mod field;
 mod histogram;
 mod one_to_many;
@@ -27,7 +28,8 @@ pub fn all() -> Vec<Case> {
         histogram::cases,
         sort::cases,
         one_to_many::cases,
-        field::cases, // In the order of the table.
+        field::cases,
+        equihash::cases, // In the order of the table.
     ];
     families.iter().flat_map(|cases| cases()).collect()
 }
@@ -43,8 +45,8 @@ pub struct Size {
     pub label: String,
     /// What the rates count.
     pub items: usize,
-    /// The least that our throughput over the peer's should be.
-    pub mark: f64,
+    /// The least that our throughput over the peer's should be; `None` for a yardstick.
+    pub mark: Option<f64>,
 }
 
 /// The mark for any primitive at any size.
@@ -55,7 +57,8 @@ const LEVEL: f64 = 1.0;
 impl Case {
     /// A case at the four usual sizes, of which the larger two have a mark of their own.
     fn primitive(name: &'static str, large_mark: f64, run: fn(&Bench, &Size) -> Result<Outcome>) -> Self {
-        let size = |(power, mark): (u32, f64)| Size { label: format!("2^{power}"), items: 1 << power, mark };
+        let size =
+            |(power, mark): (u32, f64)| Size { label: format!("2^{power}"), items: 1 << power, mark: Some(mark) };
         Self { name, sizes: [(16, NEAR), (20, NEAR), (24, large_mark), (28, large_mark)].map(size).into(), run }
     }
 }

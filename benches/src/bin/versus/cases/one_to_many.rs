@@ -21,7 +21,7 @@ type Spread = fn(&[u32], u32) -> Vec<u32>;
 
 pub fn cases() -> Vec<Case> {
     let case = |name, run| {
-        let sizes = SIZES.map(|(label, _, items)| Size { label: label.to_owned(), items, mark: MARK }).into();
+        let sizes = SIZES.map(|(label, _, items)| Size { label: label.to_owned(), items, mark: Some(MARK) }).into();
         Case { name, sizes, run }
     };
     vec![
