@@ -22,6 +22,15 @@ pub enum Error {
     #[error("a nonce needs {} MiB of memory with these parameters, and {} MiB are free", needed >> 20, free >> 20)]
     TooLittleMemory { needed: u64, free: u64 },
 
+    #[error("wrong length: a solution for {params} has {} bytes, and this has {found}", params.solution_bytes())]
+    SolutionLength { params: Params, found: usize },
+
+    #[error("the solution starts with its compact size, which is part of a header but not of the encoding")]
+    SizePrefix { bytes: usize },
+
+    #[error("not a Zcash block header: {0}")]
+    BadHeader(String),
+
     #[error(transparent)]
     Runtime(#[from] warpsmith_runtime::Error),
 }

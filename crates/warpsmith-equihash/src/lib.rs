@@ -15,13 +15,18 @@
 //! # Ok::<(), warpsmith_equihash::Error>(())
 //! ```
 
+mod compact_size;
 mod error;
 mod gpu;
+mod header;
 mod params;
 mod solution;
 mod solver;
+mod verify;
 
 pub use error::{Error, Result};
+pub use header::Header;
 pub use params::Params;
 pub use solution::Solution;
 pub use solver::{Outcome, Solver};
+pub use verify::Violation;

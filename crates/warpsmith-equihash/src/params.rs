@@ -18,6 +18,9 @@ impl Params {
     /// Those of Zcash's main and test networks.
     pub const ZCASH: Self = Self { n: 200, k: 9 };
 
+    /// Those of Zcash's local network for regression tests.
+    pub const REGTEST: Self = Self { n: 48, k: 5 };
+
     /// # Errors
     /// If no Equihash puzzle has these parameters.
     pub fn new(n: u32, k: u32) -> Result<Self> {
