@@ -27,7 +27,8 @@ struct Score {
 
 /// Fails at a solution that the oracle does not have, or that comes twice.
 fn score(device: &Device, params: Params, input: &[u8], count: u32) -> Score {
-    let oracle = |nonce: [u8; 32]| warpsmith_reference::equihash::solve(params.n(), params.k(), &[input, &nonce].concat());
+    let oracle =
+        |nonce: [u8; 32]| warpsmith_reference::equihash::solve(params.n(), params.k(), &[input, &nonce].concat());
     let wanted: Vec<_> = nonces(count).into_par_iter().map(oracle).collect();
     let mut score = Score::default();
     for (nonce, (outcome, wanted)) in solve(device, params, input, count).into_iter().zip(wanted).enumerate() {
@@ -72,9 +73,9 @@ fn rows_that_find_no_room_are_counted_and_spoil_nothing() {
     for device in devices(1) {
         // So little shared memory makes buckets tiny, and their sizes uneven.
         let mut tuning = device.tuning(Workload::Bucket);
-        tuning.shared_bytes = 6 << 10;
+        tuning.shared_bytes = 3 << 10;
         device.try_tuning(Workload::Bucket, tuning);
-        let score = score(&device, Params::new(56, 3).unwrap(), b"crowded", 1);
+        let score = score(&device, Params::new(48, 5).unwrap(), b"crowded", 40);
         assert!(score.dropped_rows > 0 && score.found > 0, "{device:?}: {score:?}");
     }
 }

@@ -1,17 +1,17 @@
 //! A bucket in shared memory, with the rows that agree on the rest of the digit chained together.
 
-use bytemuck::{Pod, Zeroable};
-use warpsmith_simt::{Shared, SharedMemory, thread, unrolled, warp};
+use bytemuck::Zeroable;
+use warpsmith_simt::{Shared, SharedMemory, opaque, thread, unrolled};
 
-use crate::table::{SLOT_BITS, SLOT_MASK, first_bits, tally, window};
+use crate::scatter::MOST_OFFERS;
+use crate::table::{MAX_SLOTS, SLOT_BITS, SLOT_MASK, TwoPieces, first_bits, tally, window};
 use crate::{Memory, THREADS, Table};
 
 /// Ends a chain.
 const NO_SLOT: u32 = SLOT_MASK;
 
-#[repr(C, align(16))]
-#[derive(Clone, Copy, Pod, Zeroable)]
-struct TwoPieces([u64; 2]);
+/// A row is paired with at most this many earlier ones. Chance makes a longer chain once in a thousand nonces.
+const LONGEST_CHAIN: u32 = MOST_OFFERS / MAX_SLOTS;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Bucket {
@@ -73,54 +73,66 @@ impl Bucket {
         let start = row_pieces * u64::BITS - table.hash_bits;
         let (piece, skip) = (start / u64::BITS, start % u64::BITS);
         let straddles = piece + 1 < row_pieces && skip + table.rest_bits + (u32::BITS - SLOT_BITS) > u64::BITS;
-        for slot in (own..len).step_by(THREADS as usize) {
+        for_each_own(len, |slot| {
             let index = (slot * row_pieces + piece) as usize;
             let head = window(pieces.load(index), if straddles { pieces.load(index + 1) } else { 0 }, skip);
             let chain = first_bits((head >> u32::BITS) as u32, table.rest_bits);
             let tag = (head << table.rest_bits >> u32::BITS) as u32 & !SLOT_MASK;
             nodes.store(slot as usize, tag | chains.atomic_exchange(chain as usize, slot));
-        }
+        });
         thread::sync_threads();
         Self { len, row_pieces, pieces, nodes }
     }
 
-    /// The XOR of two rows' pieces, counted from their end.
+    /// The XOR of two rows' last pieces.
     #[inline(always)]
-    pub fn xor(self, [first, second]: [u32; 2], from_end: u32) -> u64 {
-        let piece = |slot: u32| self.pieces.load(((slot + 1) * self.row_pieces - 1 - from_end) as usize);
+    pub fn xor_last(self, [first, second]: [u32; 2]) -> u64 {
+        let piece = |slot: u32| self.pieces.load(((slot + 1) * self.row_pieces - 1) as usize);
         piece(first) ^ piece(second)
     }
 
-    /// The XOR of two rows' tags, in the first bits of a word.
+    /// The XOR of two pieces of two rows, with `from_end` such pairs after them.
     #[inline(always)]
-    pub fn tag_xor(self, [first, second]: [u32; 2]) -> u32 {
-        (self.nodes.load(first as usize) ^ self.nodes.load(second as usize)) & !SLOT_MASK
+    pub fn xor(self, [first, second]: [u32; 2], from_end: u32) -> TwoPieces {
+        let (all, parts) = (self.pieces.cast::<TwoPieces>(), self.row_pieces / 2);
+        let column = all.range((parts - 1 - from_end) as usize..all.len());
+        let (TwoPieces(a), TwoPieces(b)) =
+            (column.load((first * parts) as usize), column.load((second * parts) as usize));
+        TwoPieces([a[0] ^ b[0], a[1] ^ b[1]])
     }
 
-    /// Shows each pair of rows that agree on the digit to one thread, with whether their tags are equal too.
-    ///
-    /// All lanes of a warp are called together, so some with no pair.
+    /// Shows one thread each pair of rows that agree on the digit, with the XOR of their tags in a word's first bits.
     #[inline(always)]
-    pub fn for_each_pair(self, mut visit: impl FnMut(Option<([u32; 2], bool)>)) {
-        for warp_start in (warp::warp_id() * warp::SIZE..self.len).step_by(THREADS as usize) {
-            let slot = warp_start + warp::lane_id();
-            let own = if slot < self.len { self.nodes.load(slot as usize) } else { NO_SLOT };
-            let mut other = own & SLOT_MASK;
-            while warp::any(other != NO_SLOT) {
-                let node = if other == NO_SLOT { NO_SLOT } else { self.nodes.load(other as usize) };
-                visit((other != NO_SLOT).then_some(([slot, other], (own ^ node) <= SLOT_MASK)));
-                other = node & SLOT_MASK;
-            }
-        }
+    pub fn for_each_pair(self, mut visit: impl FnMut([u32; 2], u32)) {
+        for_each_own(
+            self.len,
+            #[inline(always)]
+            |slot| {
+                let own = self.nodes.load(slot as usize);
+                // Hidden, or the loop is unrolled in full.
+                let (mut other, mut left) = (own & SLOT_MASK, opaque(LONGEST_CHAIN));
+                while (other != NO_SLOT) & (left > 0) {
+                    let node = self.nodes.load(other as usize);
+                    visit([slot, other], (own ^ node) & !SLOT_MASK);
+                    (other, left) = (node & SLOT_MASK, left - 1);
+                }
+            },
+        );
+    }
+}
+
+/// Shares the numbers below `len` among the block's threads.
+#[inline(always)]
+pub(crate) fn for_each_own(len: u32, mut visit: impl FnMut(u32)) {
+    let mut index = thread::thread_idx_x();
+    while index < len {
+        visit(index);
+        index += thread::block_dim_x();
     }
 }
 
 /// The whole block sets every item.
 #[inline(always)]
 pub(crate) fn fill(items: Shared<u32>, value: u32) {
-    let mut index = thread::thread_idx_x();
-    while index < items.len() as u32 {
-        items.store(index as usize, value);
-        index += thread::block_dim_x();
-    }
+    for_each_own(items.len() as u32, |index| items.store(index as usize, value));
 }

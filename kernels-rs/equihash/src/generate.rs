@@ -1,11 +1,12 @@
 //! Hashes the counters, and files the strings in the first table.
 
 use bytemuck::{Pod, Zeroable};
-use warpsmith_simt::{SharedMemory, kernel, opaque, thread, unrolled};
+use warpsmith_simt::{Shared, SharedMemory, kernel, opaque, thread, unrolled};
 
 use crate::blake2b::{BLOCK_BYTES, compress};
-use crate::scatter::Scatter;
-use crate::table::{SLOT_BITS, SLOT_MASK, first_bits, window};
+use crate::bucket::for_each_own;
+use crate::scatter::{Rows, Scatter};
+use crate::table::{TwoPieces, first_bits, pair, slots, window};
 use crate::{Memory, THREADS, Table};
 
 const DIGEST_WORDS: u32 = 8;
@@ -107,23 +108,70 @@ fn fill<const WORDS: usize>(message: &Message, n: u32, table: Table, memory: Mem
     }
     thread::sync_threads();
 
-    // A string is known by its hash and its place in that. Bits from outside the string are never looked at.
-    let bits_from = |source: u32, bit: i32| {
-        let (hash, bit) = (source & SLOT_MASK, ((source >> SLOT_BITS) * n).wrapping_add_signed(bit));
-        let word = |word: u32| digests.load((word % DIGEST_WORDS * hashes + hash) as usize);
-        window(word(bit / u64::BITS), word(bit / u64::BITS + 1), bit % u64::BITS)
-    };
-    let strings = 2 << (table.bucket_bits + table.rest_bits);
+    let strings = (2 << (table.bucket_bits + table.rest_bits)) - first_index;
     scatter.file(
         memory,
-        table.batch.min(strings - first_index),
-        #[inline(always)]
-        |string| {
-            let source = (string % per_hash) << SLOT_BITS | (string / per_hash);
-            (first_bits((bits_from(source, 0) >> u32::BITS) as u32, table.bucket_bits), source)
+        &Strings {
+            digests,
+            hashes,
+            per_hash,
+            n,
+            first_index,
+            len: table.batch.min(strings),
+            bucket_bits: table.bucket_bits,
         },
-        #[inline(always)]
-        |source, from_end| bits_from(source, n as i32 - ((from_end + 1) * u64::BITS) as i32),
-        |source| (first_index + (source & SLOT_MASK) * per_hash + (source >> SLOT_BITS)).into(),
     );
+}
+
+/// A string's source is its place in its digest, and the number of that in the block.
+struct Strings {
+    digests: Shared<u64>,
+    hashes: u32,
+    per_hash: u32,
+    n: u32,
+    first_index: u32,
+    len: u32,
+    bucket_bits: u32,
+}
+
+impl Strings {
+    /// Two pieces from `bit` of a string on. Bits from outside the string are junk, which is never looked at.
+    #[inline(always)]
+    fn pieces_from(&self, source: u32, bit: i32) -> TwoPieces {
+        let [place, hash] = slots(source);
+        let bit = (place * self.n).wrapping_add_signed(bit);
+        let word =
+            |step: u32| self.digests.load(((bit / u64::BITS + step) % DIGEST_WORDS * self.hashes + hash) as usize);
+        TwoPieces([window(word(0), word(1), bit % u64::BITS), window(word(1), word(2), bit % u64::BITS)])
+    }
+}
+
+impl Rows for Strings {
+    #[inline(always)]
+    fn for_each(&self, mut visit: impl FnMut(u32, u32)) {
+        for place in 0..self.per_hash {
+            for_each_own(self.hashes, |hash| {
+                if hash * self.per_hash + place < self.len {
+                    let TwoPieces([start, _]) = self.pieces_from(pair(place, hash), 0);
+                    visit(first_bits((start >> u32::BITS) as u32, self.bucket_bits), pair(place, hash));
+                }
+            });
+        }
+    }
+
+    #[inline(always)]
+    fn last_piece(&self, source: u32) -> u64 {
+        self.two_pieces(source, 0).0[1]
+    }
+
+    #[inline(always)]
+    fn two_pieces(&self, source: u32, from_end: u32) -> TwoPieces {
+        self.pieces_from(source, self.n as i32 - ((from_end + 1) * 2 * u64::BITS) as i32)
+    }
+
+    #[inline(always)]
+    fn link(&self, source: u32) -> u64 {
+        let [place, hash] = slots(source);
+        (self.first_index + hash * self.per_hash + place).into()
+    }
 }

@@ -2,7 +2,7 @@
 
 use warpsmith_simt::{Shared, SharedMemory, Slice, SliceMut, kernel, thread};
 
-use crate::bucket::fill;
+use crate::bucket::{fill, for_each_own};
 use crate::table::tally;
 use crate::{Memory, Table};
 
@@ -43,8 +43,8 @@ struct Tree {
 }
 
 #[inline(always)]
-fn each(len: u32, visit: impl FnMut(usize)) {
-    (thread::thread_idx_x() as usize..len as usize).step_by(RECOVER_THREADS as usize).for_each(visit);
+fn each(len: u32, mut visit: impl FnMut(usize)) {
+    for_each_own(len, |index| visit(index as usize));
 }
 
 impl Tree {

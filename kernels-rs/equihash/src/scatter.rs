@@ -4,26 +4,45 @@
 //! their slots with one atomic, and writes them side by side.
 
 use warpsmith_collectives::{Sum, warp as lanes};
-use warpsmith_simt::{Shared, SharedMemory, thread, unrolled, warp};
+use warpsmith_simt::{Shared, SharedMemory, SliceMut, thread, unrolled, warp};
 
-use crate::table::{SLOT_BITS, SLOT_MASK};
+use crate::table::{MAX_SLOTS, TwoPieces, tally};
 use crate::{Memory, THREADS, Table};
-
-const ROWS_PER_THREAD: usize = (1 << SLOT_BITS) / THREADS as usize;
 
 /// With more buckets than this for each thread, hardly two rows share one, and each takes its own slot.
 const BUCKETS_PER_THREAD: usize = 4;
 
+/// A cursor is the next slot in a bucket, above the next index in the block's list.
+const CURSOR_SHIFT: u32 = 16;
+
+/// The most rows that a block may offer without a cursor running over.
+pub(crate) const MOST_OFFERS: u32 = (1 << CURSOR_SHIFT) - 1 - MAX_SLOTS;
+
 /// The place of a row for which its bucket has no room.
 const NOWHERE: u32 = u32::MAX;
+
+/// The rows that a block makes. Each is known by its source, a word from which it can be made again.
+pub(crate) trait Rows {
+    /// Shows this thread's rows, each as its bucket and its source; the same ones at each call.
+    fn for_each(&self, visit: impl FnMut(u32, u32));
+
+    /// The last piece of a row.
+    fn last_piece(&self, source: u32) -> u64;
+
+    /// Two pieces of a row, with `from_end` such pairs after them.
+    fn two_pieces(&self, source: u32, from_end: u32) -> TwoPieces;
+
+    fn link(&self, source: u32) -> u64;
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scatter {
     table: Table,
-    /// For each row, its place in the table and its source.
-    rows: Shared<u64>,
-    /// For each bucket: first a count; then the first slot, above the first index in `rows`. Last, the rows so far.
+    /// For each row, its place in the table above its source.
+    list: Shared<u64>,
+    /// For each bucket, first a count and then a cursor.
     groups: Shared<u32>,
+    offered: Shared<u32>,
 }
 
 impl Scatter {
@@ -33,138 +52,149 @@ impl Scatter {
     }
 
     pub fn bytes(table: Table) -> u32 {
-        (SharedMemory::bytes::<u64>(table.batch as usize) + SharedMemory::bytes::<u32>(Self::groups(table) + 1)) as u32
+        let words = SharedMemory::bytes::<u32>(Self::groups(table)) + SharedMemory::bytes::<u32>(1);
+        (SharedMemory::bytes::<u64>(table.batch as usize) + words) as u32
     }
 
     /// A barrier must follow.
     #[inline(always)]
     pub fn new(shared: &mut SharedMemory, table: Table) -> Self {
-        let (rows, groups) = (shared.take(table.batch as usize), shared.take(Self::groups(table) + 1));
+        let (list, groups, offered) =
+            (shared.take(table.batch as usize), shared.take(Self::groups(table)), shared.take(1));
         crate::bucket::fill(groups, 0);
-        Self { table, rows, groups }
+        crate::bucket::fill(offered, 0);
+        Self { table, list, groups, offered }
     }
 
-    /// Room for a word for each row, which the caller may use until [`file`](Self::file) has asked for the sources.
     #[inline(always)]
-    pub fn spare(self) -> Shared<u32> {
-        self.rows.cast().range(0..self.rows.len())
-    }
-
-    /// Files `len` rows. `locate` gives a row's bucket, and its source: a word from which `piece` makes each piece,
-    /// counted from the row's end, and `link` its link.
-    #[inline(always)]
-    pub fn file(
-        self,
-        memory: Memory,
-        len: u32,
-        locate: impl Fn(u32) -> (u32, u32),
-        piece: impl Fn(u32, u32) -> u64,
-        link: impl Fn(u32) -> u64,
-    ) {
-        let Self { table, rows, groups } = self;
-        let (grouped, counters) = (Self::groups(table) > 0, memory.counters.skip(table.first_counter as usize));
-        let row_at = |turn: usize| turn as u32 * THREADS + thread::thread_idx_x();
-
-        // Rank each row among those of its bucket.
-        let mut held = [(0, 0); ROWS_PER_THREAD];
-        unrolled::<ROWS_PER_THREAD>(
-            #[inline(always)]
-            |turn| {
-                if row_at(turn) < len {
-                    let (bucket, source) = locate(row_at(turn));
-                    let rank = match grouped {
-                        true => groups.atomic_add(bucket as usize, 1),
-                        false => counters.atomic_add(bucket as usize, 1).min(SLOT_MASK),
-                    };
-                    held[turn] = (bucket << SLOT_BITS | rank, source);
-                }
-            },
-        );
-        thread::sync_threads();
-        if grouped {
-            self.reserve(memory);
+    pub fn file(self, memory: Memory, rows: &impl Rows) {
+        let (table, counters) = (self.table, memory.counters.skip(self.table.first_counter as usize));
+        let len =
+            if self.groups.is_empty() { self.list_singly(counters, rows) } else { self.list_in_groups(counters, rows) };
+        if thread::thread_idx_x() == 0 && len > table.batch {
+            memory.counters.atomic_add(tally::DROPPED_ROWS, len - table.batch);
         }
 
-        // Line the rows up by bucket.
-        unrolled::<ROWS_PER_THREAD>(
+        let (len, output) = (len.min(table.batch), memory.pieces.skip(table.first_piece as usize));
+        if table.row_pieces() == 1 {
+            self.write(len, 1, output, |source, _| table.with_link(rows.last_piece(source), rows.link(source)));
+        } else {
+            let parts = table.row_pieces() / 2;
+            self.write(
+                len,
+                parts,
+                output.cast(),
+                #[inline(always)]
+                |source, part| {
+                    let TwoPieces([first, second]) = rows.two_pieces(source, parts - 1 - part);
+                    TwoPieces([if part == 0 { table.with_link(first, rows.link(source)) } else { first }, second])
+                },
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn place(self, bucket: u32, slot: u32) -> u32 {
+        if slot < self.table.capacity { bucket * self.table.capacity + slot } else { NOWHERE }
+    }
+
+    #[inline(always)]
+    fn enter(self, index: u32, place: u32, source: u32) {
+        if index < self.table.batch {
+            self.list.store(index as usize, u64::from(place) << u32::BITS | u64::from(source));
+        }
+    }
+
+    /// Returns how many rows were offered.
+    #[inline(always)]
+    fn list_in_groups(self, counters: SliceMut<u32>, rows: &impl Rows) -> u32 {
+        rows.for_each(|bucket, _| _ = self.groups.atomic_add(bucket as usize, 1));
+        thread::sync_threads();
+        self.reserve(counters);
+        thread::sync_threads();
+        rows.for_each(|bucket, source| {
+            let cursor = self.groups.atomic_add(bucket as usize, 1 << CURSOR_SHIFT | 1);
+            self.enter(cursor % (1 << CURSOR_SHIFT), self.place(bucket, cursor >> CURSOR_SHIFT), source);
+        });
+        thread::sync_threads();
+        self.offered.load(0)
+    }
+
+    /// Turns each count into a cursor. Slots are taken only for rows that fit the list, so that none stays unwritten.
+    #[inline(always)]
+    fn reserve(self, counters: SliceMut<u32>) {
+        let Self { table, groups, .. } = self;
+        let bucket_at = |turn: usize| turn * THREADS as usize + thread::thread_idx_x() as usize;
+        let count_at = |turn| if bucket_at(turn) < groups.len() { groups.load(bucket_at(turn)) } else { 0 };
+        let counts: [u32; BUCKETS_PER_THREAD] = core::array::from_fn(count_at);
+        let own: u32 = counts.iter().sum();
+        let through = lanes::inclusive_scan(Sum, own);
+        let before_warp = if warp::lane_id() == warp::SIZE - 1 { self.offered.atomic_add(0, through) } else { 0 };
+        let mut index = (warp::shuffle_idx(before_warp, warp::SIZE - 1) + through - own).min(table.batch);
+
+        let mut starts = [(0, 0); BUCKETS_PER_THREAD];
+        unrolled::<BUCKETS_PER_THREAD>(
             #[inline(always)]
             |turn| {
-                if row_at(turn) < len {
-                    let (bucket, rank, source) = (held[turn].0 >> SLOT_BITS, held[turn].0 & SLOT_MASK, held[turn].1);
-                    let group = if grouped { groups.load(bucket as usize) } else { 0 };
-                    let index = if grouped { (group & SLOT_MASK) + rank } else { row_at(turn) };
-                    let slot = (group >> SLOT_BITS) + rank;
-                    let place = if slot < table.capacity { bucket * table.capacity + slot } else { NOWHERE };
-                    rows.store(index as usize, u64::from(place) << u32::BITS | u64::from(source));
+                if bucket_at(turn) < groups.len() {
+                    let count = counts[turn].min(table.batch - index);
+                    starts[turn] = (counters.atomic_add(bucket_at(turn), count), index);
+                    index += count;
                 }
             },
         );
-        thread::sync_threads();
+        unrolled::<BUCKETS_PER_THREAD>(
+            #[inline(always)]
+            |turn| {
+                if bucket_at(turn) < groups.len() {
+                    groups.store(bucket_at(turn), starts[turn].0.min(MAX_SLOTS) << CURSOR_SHIFT | starts[turn].1);
+                }
+            },
+        );
+    }
 
-        // Write. A thread keeps to one piece, and its neighbours have the row's others.
-        let pieces = table.row_pieces();
-        let (per_turn, own) = (warp::SIZE / pieces, warp::lane_id() % pieces);
-        let mut index = if warp::lane_id() < per_turn * pieces {
-            warp::warp_id() * per_turn + warp::lane_id() / pieces
-        } else {
-            len
-        };
-        let output = memory.pieces.skip(table.first_piece as usize + own as usize);
+    /// Returns how many rows were offered.
+    #[inline(always)]
+    fn list_singly(self, counters: SliceMut<u32>, rows: &impl Rows) -> u32 {
+        rows.for_each(|bucket, source| self.enter(self.offered.atomic_add(0, 1), bucket, source));
+        thread::sync_threads();
+        let (len, mut index) = (self.offered.load(0), thread::thread_idx_x());
+        while index < len.min(self.table.batch) {
+            let entry = self.list.load(index as usize);
+            let bucket = (entry >> u32::BITS) as u32;
+            self.enter(index, self.place(bucket, counters.atomic_add(bucket as usize, 1)), entry as u32);
+            index += THREADS;
+        }
+        thread::sync_threads();
+        len
+    }
+
+    /// Writes the listed rows, each as `parts` items. A thread keeps to one part, and its neighbours have the others.
+    #[inline(always)]
+    fn write<T: bytemuck::Pod>(self, len: u32, parts: u32, output: SliceMut<T>, make: impl Fn(u32, u32) -> T) {
+        const TURNS: usize = 3;
+        let (step, own) = (THREADS / parts, thread::thread_idx_x());
+        let (mut index, part) = (if own < step * parts { own / parts } else { len }, own % parts);
+        let output = output.skip(part as usize);
         while index < len {
-            const TURNS: usize = 4;
-            let step = THREADS / warp::SIZE * per_turn;
-            let mut made = [(NOWHERE, 0); TURNS];
+            // Past the end, the last row is made again and not written, which keeps the loads free of branches.
+            let entry_at = |turn: usize| self.list.load((index + turn as u32 * step).min(len - 1) as usize);
+            let entries: [u64; TURNS] = core::array::from_fn(entry_at);
+            let mut made = [T::zeroed(); TURNS];
+            unrolled::<TURNS>(
+                #[inline(always)]
+                |turn| made[turn] = make(entries[turn] as u32, part),
+            );
             unrolled::<TURNS>(
                 #[inline(always)]
                 |turn| {
-                    let row = rows.load(index.min(len - 1) as usize);
-                    let value = piece(row as u32, pieces - 1 - own);
-                    let place = if index < len { (row >> u32::BITS) as u32 } else { NOWHERE };
-                    made[turn] = (place, if own == 0 { table.with_link(value, link(row as u32)) } else { value });
+                    let place = (entries[turn] >> u32::BITS) as u32;
+                    if (index < len) & (place != NOWHERE) {
+                        output.store(place as usize * parts as usize, made[turn]);
+                    }
                     index += step;
                 },
             );
-            unrolled::<TURNS>(
-                #[inline(always)]
-                |turn| {
-                    if made[turn].0 != NOWHERE {
-                        output.store(made[turn].0 as usize * pieces as usize, made[turn].1);
-                    }
-                },
-            );
         }
-    }
-
-    /// Turns each bucket's count into its first slot in the table and its first index in the block.
-    #[inline(always)]
-    fn reserve(self, memory: Memory) {
-        let Self { table, groups, .. } = self;
-        let bucket_at = |turn: usize| turn * THREADS as usize + thread::thread_idx_x() as usize;
-        let (mut counts, mut slots) = ([0; BUCKETS_PER_THREAD], [0; BUCKETS_PER_THREAD]);
-        unrolled::<BUCKETS_PER_THREAD>(
-            #[inline(always)]
-            |turn| {
-                if bucket_at(turn) < Self::groups(table) {
-                    counts[turn] = groups.load(bucket_at(turn));
-                    slots[turn] =
-                        memory.counters.atomic_add(table.first_counter as usize + bucket_at(turn), counts[turn]);
-                }
-            },
-        );
-        let own: u32 = counts.iter().sum();
-        let through = lanes::inclusive_scan(Sum, own);
-        let before_warp =
-            if warp::lane_id() == warp::SIZE - 1 { groups.atomic_add(groups.len() - 1, through) } else { 0 };
-        let mut index = warp::shuffle_idx(before_warp, warp::SIZE - 1) + through - own;
-        unrolled::<BUCKETS_PER_THREAD>(
-            #[inline(always)]
-            |turn| {
-                if bucket_at(turn) < Self::groups(table) {
-                    groups.store(bucket_at(turn), slots[turn].min(SLOT_MASK) << SLOT_BITS | index);
-                    index += counts[turn];
-                }
-            },
-        );
-        thread::sync_threads();
     }
 }

@@ -58,9 +58,11 @@ impl Table {
         self.bucket_bits + 2 * SLOT_BITS
     }
 
+    /// One, or an even number: rows of three would be written in parts of sectors, which is slower than writing four.
     #[inline(always)]
     pub fn row_pieces(self) -> u32 {
-        (self.link_bits() + self.hash_bits).div_ceil(u64::BITS)
+        let least = (self.link_bits() + self.hash_bits).div_ceil(u64::BITS);
+        if least == 1 { 1 } else { least.next_multiple_of(2) }
     }
 
     /// The index of the first piece of a row, counting rows through all buckets.
@@ -86,6 +88,11 @@ impl Table {
         [bucket_start + first, bucket_start + second]
     }
 }
+
+/// What moves in one access.
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub(crate) struct TwoPieces(pub [u64; 2]);
 
 /// Two slots of a bucket in one word.
 #[inline(always)]

@@ -9,7 +9,7 @@ const MOST_REST_BITS: u32 = 10;
 
 /// How many standard deviations there is room for: of a table's size, and of a bucket's or a block's share of it.
 const TABLE_DEVIATIONS: f64 = 3.0;
-const SHARE_DEVIATIONS: f64 = 3.5;
+const SHARE_DEVIATIONS: f64 = 4.5;
 
 #[derive(Clone, Debug)]
 pub(super) struct Plan {
@@ -90,7 +90,6 @@ mod tests {
     fn zcash_gets_the_largest_buckets_on_hopper_within_512_mib() {
         let plan = Plan::new(Params::ZCASH, 113 << 10).unwrap();
         assert_eq!(plan.tables[0].rest_bits, MOST_REST_BITS);
-        assert!(plan.pieces * size_of::<u64>() < 510 << 20, "{plan:?}");
-        println!("{plan:?}");
+        assert!(plan.pieces * size_of::<u64>() < 495 << 20, "{plan:?}");
     }
 }
