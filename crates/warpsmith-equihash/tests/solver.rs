@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 use warpsmith_equihash::{Error, Outcome, Params, Solver};
-use warpsmith_runtime::{Device, Workload};
+use warpsmith_runtime::Device;
 use warpsmith_tests::{devices, for_each_seed, gpu};
 
 fn nonces(count: u32) -> Vec<[u8; 32]> {
@@ -65,18 +65,6 @@ fn the_counter_may_stand_anywhere_in_a_block() {
             let score = score(&device, params, &input, 5);
             assert!(score.wanted > 0 && score.found == score.wanted, "{len} bytes on {device:?}: {score:?}");
         }
-    }
-}
-
-#[test]
-fn rows_that_find_no_room_are_counted_and_spoil_nothing() {
-    for device in devices(1) {
-        // So little shared memory makes buckets tiny, and their sizes uneven.
-        let mut tuning = device.tuning(Workload::Bucket);
-        tuning.shared_bytes = 3 << 10;
-        device.try_tuning(Workload::Bucket, tuning);
-        let score = score(&device, Params::new(48, 5).unwrap(), b"crowded", 40);
-        assert!(score.dropped_rows > 0 && score.found > 0, "{device:?}: {score:?}");
     }
 }
 

@@ -90,7 +90,7 @@ impl Tuning {
             (Workload::Select, BlackwellConsumer | Generic) => (256, 32, 49, false),
             (Workload::Sort, family @ (Hopper | BlackwellDataCentre)) => (512, 30, 113, family == Hopper),
             (Workload::Sort, BlackwellConsumer | Generic) => (256, 30, 99, false),
-            (Workload::Bucket, Hopper | BlackwellDataCentre) => (512, 4, 113, false),
+            (Workload::Bucket, family @ (Hopper | BlackwellDataCentre)) => (1024, 2, 113, family == Hopper),
             (Workload::Bucket, BlackwellConsumer | Generic) => (512, 4, 99, false),
         };
         Self {

@@ -9,6 +9,7 @@ use bytemuck::Pod;
 
 #[cfg(not(target_arch = "nvptx64"))]
 use crate::emulator::{Access, current};
+use crate::{Slice, thread};
 
 /// Hands out the shared memory that the launch asked for. Every thread takes the same arrays in the same order.
 #[derive(Clone, Debug)]
@@ -111,6 +112,31 @@ impl<T: Pod> Shared<T> {
             host => current::with_shared(address, size_of::<T>(), Access::Write, |bytes| {
                 bytes.copy_from_slice(bytemuck::bytes_of(&value));
             }),
+        }
+    }
+
+    /// Copies this thread's share of `items` to the start of the array: every thread of the block calls it, and a
+    /// barrier follows. An item is 16 bytes, and aligned to that. All are in flight at once, and take no registers.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn copy_from(self, items: Slice<T>) {
+        const { assert!(size_of::<T>() == 16 && align_of::<T>() == 16) };
+        let mut index = thread::thread_idx_x();
+        while index < items.len() as u32 {
+            twin! {
+                // SAFETY: the emulator checks the index; on the device it is the kernel's duty.
+                device => unsafe {
+                    let (to, from) = (self.address(index as usize), items.item(index as usize));
+                    asm!("cp.async.cg.shared.global [{}], [{}], 16;", in(reg32) to, in(reg64) from, options(nostack));
+                },
+                host => self.store(index as usize, items.load(index as usize)),
+            };
+            index += thread::block_dim_x();
+        }
+        // SAFETY: it only waits.
+        #[cfg(target_arch = "nvptx64")]
+        unsafe {
+            asm!("cp.async.wait_all;", options(nostack));
         }
     }
 

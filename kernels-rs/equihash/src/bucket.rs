@@ -1,11 +1,10 @@
 //! A bucket in shared memory, with the rows that agree on the rest of the digit chained together.
 
-use bytemuck::Zeroable;
-use warpsmith_simt::{Shared, SharedMemory, opaque, thread, unrolled};
+use warpsmith_simt::{Shared, SharedMemory, opaque, thread};
 
 use crate::scatter::MOST_OFFERS;
 use crate::table::{MAX_SLOTS, SLOT_BITS, SLOT_MASK, TwoPieces, first_bits, tally, window};
-use crate::{Memory, THREADS, Table};
+use crate::{Memory, Table};
 
 /// Ends a chain.
 const NO_SLOT: u32 = SLOT_MASK;
@@ -42,31 +41,9 @@ impl Bucket {
             memory.counters.atomic_add(tally::DROPPED_ROWS, filed - len);
         }
 
-        // Copy, with all of a thread's loads in flight together.
-        const LOADS: usize = 9;
-        let from = memory.pieces.skip(table.piece_index(number * table.capacity)).cast::<TwoPieces>();
-        let (mut first, packs) = (own, (len * row_pieces).div_ceil(2));
-        while first < packs {
-            let (mut loaded, from) = ([TwoPieces::zeroed(); LOADS], from.skip(first as usize));
-            let exists = |load: usize| first + load as u32 * THREADS < packs;
-            unrolled::<LOADS>(
-                #[inline(always)]
-                |load| {
-                    if exists(load) {
-                        loaded[load] = from.load(load * THREADS as usize);
-                    }
-                },
-            );
-            unrolled::<LOADS>(
-                #[inline(always)]
-                |load| {
-                    if exists(load) {
-                        pieces.cast().store(first as usize + load * THREADS as usize, loaded[load]);
-                    }
-                },
-            );
-            first += LOADS as u32 * THREADS;
-        }
+        let start = table.piece_index(number * table.capacity);
+        let rows = memory.pieces.range(start..start + (len * row_pieces).next_multiple_of(2) as usize);
+        pieces.cast::<TwoPieces>().copy_from(rows.read_only().cast());
         thread::sync_threads();
 
         // Chain.

@@ -5,7 +5,7 @@ use warpsmith_simt::{SharedMemory, SliceMut, kernel, thread};
 use crate::bucket::Bucket;
 use crate::scatter::{Rows, Scatter};
 use crate::table::{TwoPieces, first_bits, link, pair, slots, tally};
-use crate::{Memory, THREADS, Table};
+use crate::{MOST_THREADS, Memory, Table};
 
 /// For `collide`, or with no table to fill, for `finish`.
 pub fn collide_shared_bytes(from: Table, to: Option<Table>) -> u32 {
@@ -14,7 +14,7 @@ pub fn collide_shared_bytes(from: Table, to: Option<Table>) -> u32 {
 
 kernel! {
     /// Files the XOR of each pair of rows that agree on a digit.
-    pub fn collide(from: Table, to: Table, memory: Memory) [max_threads = THREADS, min_blocks = 2] {
+    pub fn collide(from: Table, to: Table, memory: Memory) [max_threads = MOST_THREADS, min_blocks = 2] {
         let mut shared = SharedMemory::start();
         let scatter = Scatter::new(&mut shared, to);
         let bucket = Bucket::load(&mut shared, from, memory);
@@ -57,7 +57,7 @@ impl Rows for Pairs {
 
 kernel! {
     /// Lists the links of the pairs that agree on both of the last two digits.
-    pub fn finish(last: Table, memory: Memory, candidates: SliceMut<u64>) [max_threads = THREADS, min_blocks = 2] {
+    pub fn finish(last: Table, memory: Memory, candidates: SliceMut<u64>) [max_threads = MOST_THREADS, min_blocks = 2] {
         let bucket = Bucket::load(&mut SharedMemory::start(), last, memory);
         bucket.for_each_pair(|[slot, other], tag| {
             if tag == 0 && bucket.xor_last([slot, other]) << (u64::BITS - last.hash_bits) == 0 {

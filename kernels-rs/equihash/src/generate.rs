@@ -7,7 +7,7 @@ use crate::blake2b::{BLOCK_BYTES, compress};
 use crate::bucket::for_each_own;
 use crate::scatter::{Rows, Scatter};
 use crate::table::{TwoPieces, first_bits, pair, slots, window};
-use crate::{Memory, THREADS, Table};
+use crate::{LEAST_THREADS, Memory, Table};
 
 const DIGEST_WORDS: u32 = 8;
 const COUNTER_BYTES: u64 = 4;
@@ -68,7 +68,7 @@ impl Message {
 
 /// A block makes about as many rows as a bucket holds, or as many as it has room for the digests of.
 pub fn hashes_per_block(strings_per_hash: u32) -> u32 {
-    (4 * THREADS / strings_per_hash).min(2 * THREADS)
+    (4 * LEAST_THREADS / strings_per_hash).min(2 * LEAST_THREADS)
 }
 
 pub fn generate_shared_bytes(strings_per_hash: u32, table: Table) -> u32 {
@@ -77,14 +77,14 @@ pub fn generate_shared_bytes(strings_per_hash: u32, table: Table) -> u32 {
 
 kernel! {
     /// Each block makes `table.batch` strings of `n` bits.
-    pub fn generate(message: Message, n: u32, table: Table, memory: Memory) [max_threads = THREADS, min_blocks = 1] {
+    pub fn generate(message: Message, n: u32, table: Table, memory: Memory) [max_threads = LEAST_THREADS, min_blocks = 1] {
         fill::<16>(&message, n, table, memory)
     }
 }
 
 kernel! {
     /// The same for a message that [is short](Message::is_short), in half the registers.
-    pub fn generate_short(message: Message, n: u32, table: Table, memory: Memory) [max_threads = THREADS, min_blocks = 2] {
+    pub fn generate_short(message: Message, n: u32, table: Table, memory: Memory) [max_threads = LEAST_THREADS, min_blocks = 2] {
         fill::<2>(&message, n, table, memory)
     }
 }
@@ -97,7 +97,7 @@ fn fill<const WORDS: usize>(message: &Message, n: u32, table: Table, memory: Mem
     let (scatter, digests) = (Scatter::new(&mut shared, table), shared.take::<u64>((DIGEST_WORDS * hashes) as usize));
 
     // Hash. The words are made big-endian, and neighbours' lie side by side.
-    for hash in (thread::thread_idx_x()..hashes).step_by(THREADS as usize) {
+    for hash in (thread::thread_idx_x()..hashes).step_by(LEAST_THREADS as usize) {
         let digest = message.hash::<WORDS>(thread::block_idx_x() * hashes + hash);
         unrolled::<{ DIGEST_WORDS as usize }>(
             #[inline(always)]

@@ -22,5 +22,6 @@ pub use table::{MAX_SLOTS, Memory, Table, tally};
 
 warpsmith_simt::module!(include_str!("../kernels.ptx"));
 
-/// The size of a block in all kernels but `recover`.
-pub const THREADS: u32 = 512;
+/// The size of a block of `generate`, and the least for the rounds.
+pub const LEAST_THREADS: u32 = 512;
+pub const MOST_THREADS: u32 = 1024;

@@ -7,7 +7,7 @@ use warpsmith_collectives::{Sum, warp as lanes};
 use warpsmith_simt::{Shared, SharedMemory, SliceMut, thread, unrolled, warp};
 
 use crate::table::{MAX_SLOTS, TwoPieces, tally};
-use crate::{Memory, THREADS, Table};
+use crate::{LEAST_THREADS, Memory, Table};
 
 /// With more buckets than this for each thread, hardly two rows share one, and each takes its own slot.
 const BUCKETS_PER_THREAD: usize = 4;
@@ -48,7 +48,7 @@ pub(crate) struct Scatter {
 impl Scatter {
     #[inline(always)]
     fn groups(table: Table) -> usize {
-        if table.buckets() <= BUCKETS_PER_THREAD as u32 * THREADS { table.buckets() as usize } else { 0 }
+        if table.buckets() <= BUCKETS_PER_THREAD as u32 * LEAST_THREADS { table.buckets() as usize } else { 0 }
     }
 
     pub fn bytes(table: Table) -> u32 {
@@ -124,7 +124,7 @@ impl Scatter {
     #[inline(always)]
     fn reserve(self, counters: SliceMut<u32>) {
         let Self { table, groups, .. } = self;
-        let bucket_at = |turn: usize| turn * THREADS as usize + thread::thread_idx_x() as usize;
+        let bucket_at = |turn: usize| turn * thread::block_dim_x() as usize + thread::thread_idx_x() as usize;
         let count_at = |turn| if bucket_at(turn) < groups.len() { groups.load(bucket_at(turn)) } else { 0 };
         let counts: [u32; BUCKETS_PER_THREAD] = core::array::from_fn(count_at);
         let own: u32 = counts.iter().sum();
@@ -163,7 +163,7 @@ impl Scatter {
             let entry = self.list.load(index as usize);
             let bucket = (entry >> u32::BITS) as u32;
             self.enter(index, self.place(bucket, counters.atomic_add(bucket as usize, 1)), entry as u32);
-            index += THREADS;
+            index += thread::block_dim_x();
         }
         thread::sync_threads();
         len
@@ -172,8 +172,8 @@ impl Scatter {
     /// Writes the listed rows, each as `parts` items. A thread keeps to one part, and its neighbours have the others.
     #[inline(always)]
     fn write<T: bytemuck::Pod>(self, len: u32, parts: u32, output: SliceMut<T>, make: impl Fn(u32, u32) -> T) {
-        const TURNS: usize = 3;
-        let (step, own) = (THREADS / parts, thread::thread_idx_x());
+        const TURNS: usize = 2;
+        let (step, own) = (thread::block_dim_x() / parts, thread::thread_idx_x());
         let (mut index, part) = (if own < step * parts { own / parts } else { len }, own % parts);
         let output = output.skip(part as usize);
         while index < len {

@@ -62,7 +62,11 @@ kernel! {
     /// Reverses each block's items five times through shared memory, once with each width of access.
     pub fn reverse(items: SliceMut<Wide>) [max_threads = THREADS] {
         use bytemuck::cast;
-        let item: [u8; 16] = reverse_as(cast(items.load(thread::index_1d())));
+        let (own, threads) = (thread::thread_idx_x() as usize, thread::block_dim_x() as usize);
+        let (copied, first) = (SharedMemory::start().take(threads), thread::index_1d() - own);
+        copied.copy_from(items.read_only().range(first..first + threads));
+        thread::sync_threads();
+        let item: [u8; 16] = reverse_as(cast(copied.load(own)));
         let item: [u16; 8] = reverse_as(cast(item));
         let item: [u32; 4] = reverse_as(cast(item));
         let item: [u64; 2] = reverse_as(cast(item));

@@ -5,7 +5,7 @@ mod plan;
 use std::collections::VecDeque;
 
 use warpsmith_kernels_equihash::blake2b::{self, BLOCK_BYTES};
-use warpsmith_kernels_equihash::{self as kernels, Memory, Message, RECOVER_THREADS, THREADS, Table, tally};
+use warpsmith_kernels_equihash::{self as kernels, LEAST_THREADS, Memory, Message, RECOVER_THREADS, Table, tally};
 use warpsmith_runtime::{Buffer, Device, Launch, Stream, Workload};
 
 use self::plan::Plan;
@@ -97,15 +97,16 @@ impl GpuSolver {
         stream.zero(memory.counters)?;
 
         let blocks = (2usize << params.digit_bits()).div_ceil(first.batch as usize);
-        let launch = Launch::exact(blocks, THREADS)
+        let launch = Launch::exact(blocks, LEAST_THREADS)
             .shared_bytes(kernels::generate_shared_bytes(params.strings_per_hash(), first));
         match message.is_short() {
             true => stream.launch(launch, kernels::generate_short(message, params.n(), first, memory)),
             false => stream.launch(launch, kernels::generate(message, params.n(), first, memory)),
         }?;
 
+        let threads = stream.device().tuning(Workload::Bucket).block_threads.max(LEAST_THREADS);
         let round = |from, to| {
-            Launch::exact(first.buckets() as usize, THREADS).shared_bytes(kernels::collide_shared_bytes(from, to))
+            Launch::exact(first.buckets() as usize, threads).shared_bytes(kernels::collide_shared_bytes(from, to))
         };
         for &[from, to] in tables.array_windows() {
             stream.launch(round(from, Some(to)), kernels::collide(from, to, memory))?;
@@ -185,4 +186,31 @@ fn absorb(params: Params, message: &[u8]) -> Message {
         state = blake2b::compress(state, words(block), end, false);
     }
     Message { state, tail: words(tail), len: message.len() as u64 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_that_find_no_room_are_counted_and_spoil_nothing() {
+        let params = Params::new(56, 3).unwrap();
+        // Large buckets are filed in groups, and tiny ones singly.
+        for (shared_bytes, short_of) in [(99 << 10, "bucket"), (99 << 10, "list"), (1 << 10, "bucket")] {
+            let device = Device::emulated(1);
+            let mut solver = GpuSolver::new(params, &device).unwrap();
+            solver.plan = Plan::new(params, shared_bytes).unwrap();
+            let table = &mut solver.plan.tables[1];
+            *(if short_of == "bucket" { &mut table.capacity } else { &mut table.batch }) = 2 << table.rest_bits;
+            solver.tables = device.stream().upload(&solver.plan.tables).unwrap();
+            solver.idle[0].pieces = device.stream().alloc(solver.plan.pieces).unwrap();
+            solver.idle[0].counters = device.stream().alloc(solver.plan.counters).unwrap();
+
+            solver.start(b"crowded".to_vec()).unwrap();
+            let Outcome { solutions, dropped_rows } = solver.finish().unwrap();
+            let all = warpsmith_reference::equihash::solve(56, 3, b"crowded");
+            assert!(dropped_rows > 0 && !solutions.is_empty(), "{short_of}: {dropped_rows}, {solutions:?} of {all:?}");
+            assert!(solutions.iter().all(|solution| all.contains(&solution.indices().to_vec())));
+        }
+    }
 }
