@@ -16,6 +16,7 @@
 //! ```
 
 mod compact_size;
+mod cpu;
 mod error;
 mod gpu;
 mod header;

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use warpsmith_runtime::Device;
 
+use crate::cpu::CpuSolver;
 use crate::gpu::GpuSolver;
 use crate::{Params, Result, Solution};
 
@@ -50,6 +51,15 @@ impl Solver {
     pub fn on_device(params: Params, device: &Device) -> Result<Self> {
         params.check_solvable()?;
         Ok(Self { backend: Box::new(GpuSolver::new(params, device)?) })
+    }
+
+    /// A solver that needs no GPU, with a nonce on each core as far as memory goes.
+    ///
+    /// # Errors
+    /// If the parameters cannot be solved with, or one nonce needs more memory than the machine has free.
+    pub fn on_cpu(params: Params) -> Result<Self> {
+        params.check_solvable()?;
+        Ok(Self { backend: Box::new(CpuSolver::new(params)?) })
     }
 
     /// The memory for each nonce in flight.

@@ -16,7 +16,7 @@ pub const IV: [u64; 8] = [
 ];
 
 /// The order of the message's words in each round, a hexadecimal digit each.
-const SCHEDULE: [u64; 10] = [
+pub const SCHEDULE: [u64; 10] = [
     0x0123456789abcdef,
     0xea489fd61c02b753,
     0xb8c052fdae367194,

@@ -169,7 +169,7 @@ impl Backend for GpuSolver {
 }
 
 /// Hashes the whole blocks of what comes before the counter.
-fn absorb(params: Params, message: &[u8]) -> Message {
+pub(crate) fn absorb(params: Params, message: &[u8]) -> Message {
     /// Sequential hashing: a fan-out and a depth of 1.
     const SEQUENTIAL: u64 = 0x0101_0000;
     let words = |bytes: &[u8]| {
