@@ -12,16 +12,23 @@ const TEST_SCRIPT: &str = r#"#!/bin/sh
 # Runs every test; one that finds no GPU fails. Arguments go to each test program.
 set -e
 cd "$(dirname "$0")"
-export WARPSMITH_REQUIRE_GPU=1 WARPSMITH_BINARY="$PWD/warpsmith"
+export WARPSMITH_REQUIRE_GPU=1 WARPSMITH_BINARY="$PWD/warpsmith" WARPSMITH_EQUIHASH_VECTORS="$PWD/vectors"
 for test in tests/*; do "$test" "$@"; done
 "#;
 
-const PACKAGES: &[&str] =
-    &["warpsmith", "warpsmith-field", "warpsmith-primitives", "warpsmith-r1cs", "warpsmith-tests", "warpsmith-benches"];
+const PACKAGES: &[&str] = &[
+    "warpsmith",
+    "warpsmith-equihash",
+    "warpsmith-field",
+    "warpsmith-primitives",
+    "warpsmith-r1cs",
+    "warpsmith-tests",
+    "warpsmith-benches",
+];
 
 pub fn gather(root: &Path) -> Result<()> {
     let bundle = root.join("bundle");
-    for folder in ["tests", "benches", "examples"].map(|name| bundle.join(name)) {
+    for folder in ["tests", "benches", "examples", "vectors"].map(|name| bundle.join(name)) {
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
         }
@@ -41,6 +48,9 @@ pub fn gather(root: &Path) -> Result<()> {
 
     for message in serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>() {
         let message = message?;
+        if message["target"]["name"] == "equihash" && message["target"]["kind"][0] == "lib" {
+            copy_files(&manifest(&message).with_file_name("src/test_vectors"), &bundle.join("vectors"))?;
+        }
         let Some(program) = message["executable"].as_str() else { continue };
         let name = message["target"]["name"].as_str().context("cargo reported a program with no name")?;
         // Two packages may each have a test of the same name.
@@ -61,6 +71,14 @@ pub fn gather(root: &Path) -> Result<()> {
     }
     fs::write(bundle.join("test.sh"), TEST_SCRIPT)?;
     println!("wrote {}; copy it over and run `sh test.sh`", bundle.display());
+    Ok(())
+}
+
+fn copy_files(from: &Path, to: &Path) -> Result<()> {
+    for entry in fs::read_dir(from).with_context(|| format!("cannot list {}", from.display()))? {
+        let entry = entry?;
+        fs::copy(entry.path(), to.join(entry.file_name()))?;
+    }
     Ok(())
 }
 

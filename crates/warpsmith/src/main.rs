@@ -1,6 +1,7 @@
 //! The command line: flags in, an engine called, a report out.
 
 mod devices;
+mod equihash;
 mod extract;
 mod files;
 mod gpu;
@@ -21,6 +22,8 @@ enum Command {
     Paths(paths::Arguments),
     #[command(subcommand)]
     R1cs(r1cs::Command),
+    #[command(subcommand)]
+    Equihash(equihash::Command),
     Devices(devices::Arguments),
 }
 
@@ -28,7 +31,7 @@ enum Command {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Success = 0,
-    /// The answer is no: nothing was found, or a constraint does not hold.
+    /// The answer is no: nothing was found, or a constraint or a rule does not hold.
     Negative = 1,
     Failure = 2,
 }
@@ -38,6 +41,7 @@ fn main() -> ExitCode {
         Command::Extract(arguments) => extract::run(arguments),
         Command::Paths(arguments) => paths::run(&arguments),
         Command::R1cs(command) => r1cs::run(&command),
+        Command::Equihash(command) => equihash::run(&command),
         Command::Devices(arguments) => devices::run(&arguments),
     };
     let status = outcome.unwrap_or_else(|error| {

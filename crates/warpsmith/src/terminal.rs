@@ -29,6 +29,11 @@ pub fn json_line(value: &impl Serialize) -> io::Result<String> {
     Ok(escape(&serde_json::to_string(value)?, |character| format!("\\u{:04x}", u32::from(character))) + "\n")
 }
 
+/// Such as `1 wire` or `2 wires`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     const HOSTILE: &str = "a\x1b[2J\n\u{9b}\u{202e}é";

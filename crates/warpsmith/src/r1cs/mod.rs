@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use warpsmith_r1cs::Circuit;
 
+use crate::terminal::counted;
 use crate::{Status, files};
 
 /// Check witnesses against circom circuits
@@ -66,9 +67,4 @@ fn is_standard_input(path: &Path) -> bool {
 /// The value of `--limit`.
 fn parse_limit(text: &str) -> Result<usize> {
     if text.eq_ignore_ascii_case("all") { Ok(usize::MAX) } else { text.parse().context("it takes a number, or `all`") }
-}
-
-/// Such as `1 wire` or `2 wires`.
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

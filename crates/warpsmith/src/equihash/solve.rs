@@ -1,0 +1,151 @@
+//! `warpsmith equihash solve`.
+
+use std::io::{self, IsTerminal, Write};
+use std::num::NonZero;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use data_encoding::HEXLOWER;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use warpsmith_equihash::{Error, Params, Solution, Solver};
+
+use super::{input, nonces};
+use crate::terminal::{self, counted};
+use crate::{Status, gpu};
+
+/// Find the solutions for a run of nonces
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 0 if a solution was found, 1 if none was, 2 for bad input.")]
+pub struct Arguments {
+    /// The puzzle's parameters
+    #[arg(long, value_name = "N,K", default_value_t = Params::ZCASH)]
+    params: Params,
+
+    /// What is hashed before the nonce; in Zcash, the first 108 bytes of the header
+    #[arg(long, value_name = "HEX")]
+    input: String,
+
+    /// The first nonce, with its bytes as they are hashed; in Zcash, 32 bytes
+    #[arg(long, value_name = "HEX")]
+    nonce: String,
+
+    /// How many nonces to try, counting up as a little-endian number
+    #[arg(long, value_name = "N", default_value = "1")]
+    count: NonZero<usize>,
+
+    /// Print JSON, one object for each nonce, and send the statistics to standard error
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    gpu: gpu::Choice,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Status> {
+    let &Arguments { params, count, json, .. } = arguments;
+    let input = input::hex(&arguments.input).context("--input")?;
+    let first = input::hex(&arguments.nonce).context("--nonce")?;
+    let nonces = nonces::counting_from(&first, count.get())?;
+    let (mut solver, place) = solver(params, count.get(), &arguments.gpu)?;
+
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} nonces, {eta} left")?;
+    let progress = ProgressBar::new(count.get() as u64).with_style(style);
+    // Taking the bar down for each line is needed only where the two meet, and would cost a GPU much of its pace.
+    let shares_terminal = io::stdout().is_terminal();
+    let (mut tally, start) = (Tally::default(), Instant::now());
+    progress.tick();
+    for result in solver.solve_each(&input, nonces) {
+        let (nonce, outcome) = result?;
+        tally.nonces += 1;
+        tally.solutions += outcome.solutions.len();
+        tally.dropped_rows += outcome.dropped_rows;
+        let line = Line::new(params, &nonce, &outcome.solutions)?;
+        let text = if json { terminal::json_line(&line)? } else { line.text() };
+        // Standard output is flushed at the end of each line.
+        let print = || io::stdout().write_all(text.as_bytes());
+        if shares_terminal { progress.suspend(print) } else { print() }?;
+        progress.inc(1);
+    }
+    progress.finish_and_clear();
+
+    let summary = tally.summary(start.elapsed(), &place);
+    if json {
+        _ = writeln!(io::stderr(), "{summary}");
+    } else {
+        writeln!(io::stdout(), "{summary}")?;
+    }
+    Ok(if tally.solutions > 0 { Status::Success } else { Status::Negative })
+}
+
+/// A solver, and the name of what it runs on.
+fn solver(params: Params, count: usize, choice: &gpu::Choice) -> Result<(Solver, String)> {
+    if let Some(device) = choice.device(is_worth_a_gpu(params, count))? {
+        match Solver::on_device(params, &device) {
+            // Nobody asked for this GPU, and the host may have more room.
+            Err(Error::TooLittleMemory { .. })
+                if choice.backend == gpu::Backend::Auto && choice.named_device()?.is_none() => {}
+            solver => return Ok((solver?, device.info().name.clone())),
+        }
+    }
+    Ok((Solver::on_cpu(params)?, "the CPU".into()))
+}
+
+/// Whether a GPU would win back the time that it takes to start. Its time for a nonce is too small to count.
+fn is_worth_a_gpu(params: Params, count: usize) -> bool {
+    // In seconds, roughly.
+    const START: f64 = 0.4;
+    const ZCASH_NONCE_ON_ONE_CORE: f64 = 0.1;
+
+    let work = |params: Params| f64::from(params.k() + 1) * f64::from(params.digit_bits()).exp2();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    count.div_ceil(cores) as f64 * ZCASH_NONCE_ON_ONE_CORE * work(params) / work(Params::ZCASH) > START
+}
+
+/// What is printed for a nonce.
+#[derive(Serialize)]
+struct Line<'a> {
+    nonce: String,
+    solutions: Vec<Encoded<'a>>,
+}
+
+#[derive(Serialize)]
+struct Encoded<'a> {
+    indices: &'a [u32],
+    hex: String,
+}
+
+impl<'a> Line<'a> {
+    fn new(params: Params, nonce: &[u8], solutions: &'a [Solution]) -> Result<Self> {
+        let encode = |solution: &'a Solution| {
+            Ok(Encoded { indices: solution.indices(), hex: HEXLOWER.encode(&solution.encode(params)?) })
+        };
+        Ok(Self { nonce: HEXLOWER.encode(nonce), solutions: solutions.iter().map(encode).collect::<Result<_>>()? })
+    }
+
+    fn text(&self) -> String {
+        let heading = format!("nonce {}: {}\n", self.nonce, counted(self.solutions.len(), "solution"));
+        self.solutions.iter().fold(heading, |text, solution| text + "  " + &solution.hex + "\n")
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    nonces: usize,
+    solutions: usize,
+    dropped_rows: u64,
+}
+
+impl Tally {
+    fn summary(&self, time: Duration, place: &str) -> String {
+        let seconds = time.as_secs_f64();
+        format!(
+            "{} from {} in {seconds:.2} s on {place}: {:.1} solutions/s, {:.1} nonces/s; {} dropped",
+            counted(self.solutions, "solution"),
+            counted(self.nonces, "nonce"),
+            self.solutions as f64 / seconds,
+            self.nonces as f64 / seconds,
+            counted(self.dropped_rows as usize, "row"),
+        )
+    }
+}
