@@ -3,18 +3,25 @@
 mod solve;
 mod verify;
 
+use std::ffi::OsString;
 use std::fs::File;
-use std::process::Command;
+use std::process::{Command, Output};
 
 /// Runs the command in a folder where `file` is both `header.txt` and standard input. Gives the status and both outputs.
 fn run_with(file: &[u8], arguments: &[&str]) -> (i32, String, String) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("header.txt");
     std::fs::write(&path, file).unwrap();
-    let mut command =
-        Command::new(std::env::var_os("WARPSMITH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_warpsmith").into()));
-    let output =
-        command.current_dir(&folder).arg("equihash").args(arguments).stdin(File::open(path).unwrap()).output().unwrap();
+    let mut command = Command::new(binary());
+    command.current_dir(&folder).arg("equihash").args(arguments).stdin(File::open(path).unwrap());
+    outcome(command.output().unwrap())
+}
+
+fn binary() -> OsString {
+    std::env::var_os("WARPSMITH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_warpsmith").into())
+}
+
+fn outcome(output: Output) -> (i32, String, String) {
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }

@@ -75,8 +75,16 @@ fn bad_input_is_refused_with_its_cause() {
         ("--input 00 --nonce 00 --params 200", "such as 200,9"),
         ("--input 00 --nonce 00 --params 200,8", "n must be a multiple of k + 1"),
         ("--input 00 --nonce 00 --params 64,7", "hardly any nonce has a solution"),
-        ("--input 00 --nonce 00 --params 360,11 --backend cpu", "MiB of memory"),
     ] {
         assert_says(run(&format!("solve {arguments}")), 2, cause);
     }
+}
+
+/// The limit of 64 GiB keeps a very large machine from setting to work.
+#[test]
+#[cfg(target_os = "linux")]
+fn parameters_that_need_more_memory_than_there_is_are_refused() {
+    let script = r#"ulimit -v 67108864; exec "$0" equihash solve --params 360,11 --input 00 --nonce 00 --backend cpu"#;
+    let output = std::process::Command::new("sh").args(["-c", script]).arg(crate::binary()).output().unwrap();
+    assert_says(crate::outcome(output), 2, "MiB of memory");
 }
