@@ -14,6 +14,8 @@ const INPUT: [u8; 108] = [0x5a; 108];
 type Nonce = [u8; 32];
 /// The encoded solutions of each nonce.
 type Found = Vec<Vec<Vec<u8>>>;
+/// A name, the cores used, and a run.
+type Side<'a> = (&'a str, usize, &'a dyn Fn() -> Result<Found>);
 
 /// Times the CPU's Equihash solver beside the equihash crate's, and prints a table
 #[derive(Parser)]
@@ -31,7 +33,7 @@ fn main() -> Result<()> {
     let nonces: Vec<Nonce> = (0..options.nonces).map(|count| bytemuck::cast([count.to_le(), 0, 0, 0])).collect();
     let cores = Solver::on_cpu(PARAMS)?.nonces_in_flight();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cores).build()?;
-    let sides: [(&str, usize, &dyn Fn() -> Result<Found>); _] = [
+    let sides: [Side; _] = [
         ("`equihash`", 1, &|| Ok(nonces.iter().map(peer).collect())),
         ("ours", 1, &|| ours(nonces.chunks(1), true)),
         ("ours, a new solver for each nonce", 1, &|| ours(nonces.chunks(1), false)),

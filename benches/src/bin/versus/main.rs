@@ -5,6 +5,7 @@ mod cases;
 mod peer;
 mod plot;
 mod table;
+mod wagner;
 
 use std::fs;
 use std::hint::black_box;

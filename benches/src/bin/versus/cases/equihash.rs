@@ -7,6 +7,7 @@ use warpsmith_kernels_harness::fill_ramp;
 
 use super::{Case, Size};
 use crate::bench::{Bench, Outcome};
+use crate::wagner::Wagner;
 
 const PARAMS: Params = Params::ZCASH;
 const NONCES: usize = 64;
@@ -23,7 +24,10 @@ type PeerRow = [u64; 4];
 
 pub fn cases() -> Vec<Case> {
     let sizes = |mark| vec![Size { label: format!("{NONCES} nonces"), items: NONCES * STRINGS, mark }];
-    vec![Case { name: "equihash 200,9", sizes: sizes(Some(MARK)), run: |bench, _| buckets(bench) }]
+    vec![
+        Case { name: "equihash 200,9", sizes: sizes(Some(MARK)), run: |bench, _| buckets(bench) },
+        Case { name: "equihash 200,9 by plain sorts", sizes: sizes(None), run: |bench, _| sorts(bench) },
+    ]
 }
 
 fn nonces() -> impl Iterator<Item = Nonce> {
@@ -48,6 +52,18 @@ fn buckets(bench: &Bench) -> Result<Outcome> {
     Ok(outcome)
 }
 
+fn sorts(bench: &Bench) -> Result<Outcome> {
+    let wagner = Wagner { stream: &bench.stream, params: PARAMS };
+    let solve = |nonce: Nonce| wagner.solve(&[&INPUT[..], &nonce].concat());
+    // The device is fresh, so the pool's peak is this nonce's.
+    solve(Nonce::default())?;
+    let scratch_bytes = bench.stream.device().memory_stats().peak;
+    let mut outcome = race(bench, || nonces().map(solve).collect())?;
+    outcome.ours.scratch_bytes = scratch_bytes;
+    outcome.remark += " This is the yardstick for the solver proper, so it has no mark to meet.";
+    Ok(outcome)
+}
+
 /// Races `solve`, which gives the solutions of each of [`nonces`], and checks those of its last run.
 fn race(bench: &Bench, mut solve: impl FnMut() -> Result<Vec<Vec<Solution>>>) -> Result<Outcome> {
     let (rows, keys) = (bench.random::<PeerRow>(STRINGS)?, bench.random::<u32>(STRINGS)?);
@@ -66,7 +82,7 @@ fn race(bench: &Bench, mut solve: impl FnMut() -> Result<Vec<Vec<Solution>>>) ->
 
     for (nonce, solutions) in nonces().zip(&found) {
         for solution in solutions {
-            equihash::is_valid_solution(PARAMS.n(), PARAMS.k(), &INPUT, &nonce, &encode(solution))
+            equihash::is_valid_solution(PARAMS.n(), PARAMS.k(), &INPUT, &nonce, &solution.encode(PARAMS)?)
                 .map_err(|error| anyhow!("the equihash crate refuses a solution for nonce {}: {error}", nonce[0]))?;
         }
     }
@@ -82,10 +98,4 @@ fn race(bench: &Bench, mut solve: impl FnMut() -> Result<Vec<Vec<Solution>>>) ->
         MOST_BYTES_PER_NONCE >> 20,
     );
     Ok(outcome)
-}
-
-fn encode(solution: &Solution) -> Vec<u8> {
-    let bits_of = |&index: &u32| (0..=PARAMS.digit_bits()).rev().map(move |bit| (index >> bit) as u8 & 1);
-    let bits: Vec<u8> = solution.indices().iter().flat_map(bits_of).collect();
-    bits.chunks(8).map(|bits| bits.iter().fold(0, |byte, bit| byte << 1 | bit)).collect()
 }
