@@ -129,6 +129,19 @@ fn misuse_is_a_typed_error() {
 }
 
 #[test]
+fn a_copy_between_views_that_overlap_in_part_is_refused() {
+    for device in devices(6) {
+        let stream = device.stream();
+        let mut items = stream.upload(&[1u32, 2, 3, 4]).unwrap();
+        let all = items.view_mut();
+        let copy = |from, to| stream.copy(all.range(from).read_only(), all.range(to));
+        assert_eq!([copy(0..2, 1..3), copy(1..3, 0..2)], [Err(Error::Overlap), Err(Error::Overlap)]);
+        assert_eq!([copy(0..4, 0..4), copy(0..2, 2..4)], [Ok(()), Ok(())]);
+        assert_eq!(items.to_vec().unwrap(), [1, 2, 1, 2]);
+    }
+}
+
+#[test]
 fn the_emulator_gives_junk_and_reports_faults_through_the_runtime() {
     let stream = Device::emulated(7).stream();
     drop(stream.zeros::<u32>(64).unwrap());

@@ -35,6 +35,9 @@ pub enum Error {
     #[error("cannot copy {from} items to a place for {to}")]
     LengthMismatch { from: usize, to: usize },
 
+    #[error("cannot copy between views that overlap in part")]
+    Overlap,
+
     #[error("a buffer, stream or event belongs to another device")]
     OtherDevice,
 

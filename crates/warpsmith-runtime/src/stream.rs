@@ -72,13 +72,19 @@ impl Stream {
         Ok(items)
     }
 
-    /// Copies within the device.
+    /// Copies within the device. The two views must be apart, or the very same.
     pub fn copy<T: Pod>(&self, from: Slice<T>, to: SliceMut<T>) -> Result<()> {
         same_length(from.len(), to.len())?;
         self.claim(&from)?;
         self.claim(&to)?;
-        // SAFETY: both spans were just found inside this device's allocations.
-        unsafe { self.device.driver().copy(self.id, from.address(), to.address(), from.len() * size_of::<T>()) }
+        let bytes = from.len() * size_of::<T>();
+        match from.address().abs_diff(to.address()) {
+            0 => Ok(()),
+            // CUDA leaves the result of such a copy undefined.
+            distance if distance < bytes as u64 => Err(Error::Overlap),
+            // SAFETY: both spans were just found inside this device's allocations, and they are apart.
+            _ => unsafe { self.device.driver().copy(self.id, from.address(), to.address(), bytes) },
+        }
     }
 
     /// Sets every byte of the items to zero.
