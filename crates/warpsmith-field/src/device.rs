@@ -3,7 +3,7 @@
 use warpsmith_kernels_field::rules::Fault;
 use warpsmith_kernels_field::{self as kernels, Job, THREADS};
 use warpsmith_runtime::{Buffer, Launch, Stream};
-use warpsmith_simt::{Slice, SliceMut};
+use warpsmith_simt::{Pod, Slice, SliceMut};
 
 use crate::error::{Located, refuse, same_length};
 use crate::{Batch, Element, Error, Field, Gates, Result};
@@ -38,8 +38,7 @@ impl Field {
         fits(output.read_only(), output.len())?;
         batch.try_map(|operands| {
             fits(*operands, output.len())?;
-            let distance = operands.address().abs_diff(output.address()) as usize;
-            if (1..output.len() * size_of::<Element>()).contains(&distance) { Err(Error::Overlap) } else { Ok(()) }
+            if operands.address() == output.address() { Ok(()) } else { apart(*operands, output) }
         })?;
         let (mut check, launch, none) = (Check { fault: stream.zeros(1)? }, launch(output.len()), Slice::default());
         let fault = check.fault.view_mut();
@@ -62,7 +61,8 @@ impl Field {
     /// Queues [`check_gates`](Self::check_gates) for gates that are on the stream's device.
     ///
     /// # Errors
-    /// If lengths differ, or a view is misaligned or another device's.
+    /// If lengths differ, or a view is misaligned, overlaps the verdicts, or is another device's. Only the
+    /// operations may be the very same view as the verdicts.
     pub fn queue_gates(
         &self,
         stream: &Stream,
@@ -72,6 +72,10 @@ impl Field {
         let Gates { a, b, c, operations } = gates;
         [a, b, c].into_iter().try_for_each(|elements| fits(elements, verdicts.len()))?;
         same_length(verdicts.len(), operations.len())?;
+        [a, b, c].into_iter().try_for_each(|elements| apart(elements, verdicts))?;
+        if operations.address() != verdicts.address() {
+            apart(operations, verdicts)?;
+        }
         let mut check = Check { fault: stream.zeros(1)? };
         let job = Job { modulus: self.modulus, a, b, fault: check.fault.view_mut() };
         stream.launch(launch(verdicts.len()), kernels::check_gates(job, c, operations, verdicts))?;
@@ -86,4 +90,10 @@ fn launch(len: usize) -> Launch {
 fn fits(elements: Slice<Element>, len: usize) -> Result<()> {
     same_length(len, elements.len())?;
     if len == 0 || elements.address().is_multiple_of(Element::ALIGNMENT) { Ok(()) } else { Err(Error::Misaligned) }
+}
+
+fn apart<I: Pod, O: Pod>(input: Slice<I>, output: SliceMut<O>) -> Result<()> {
+    let input_end = input.address() + (input.len() * size_of::<I>()) as u64;
+    let output_end = output.address() + (output.len() * size_of::<O>()) as u64;
+    if input.address().max(output.address()) < input_end.min(output_end) { Err(Error::Overlap) } else { Ok(()) }
 }

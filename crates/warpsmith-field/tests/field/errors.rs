@@ -69,6 +69,24 @@ fn bad_gates_and_lengths_are_refused() {
 }
 
 #[test]
+fn verdicts_may_replace_the_operations_and_overlap_nothing_else() {
+    let field = Field::new(7.into()).unwrap();
+    for device in devices(1) {
+        let stream = device.stream();
+        let (mut zeros, mut bytes) = (stream.zeros::<Element>(3).unwrap(), stream.zeros::<u8>(4).unwrap());
+        let (zeros, all) = (zeros.view_mut(), bytes.view_mut());
+        let a = zeros.read_only();
+        let gates = Gates { a, b: a, c: a, operations: all.range(0..3).read_only() };
+        let check = |verdicts| field.queue_gates(&stream, gates, verdicts).and_then(|check| check.wait());
+        assert_eq!(check(all.range(1..4)), Err(Error::Overlap));
+        assert_eq!(check(zeros.cast().range(0..3)), Err(Error::Overlap));
+        assert_eq!(check(zeros.cast().range(93..96)), Err(Error::Overlap));
+        assert_eq!(check(all.range(0..3)), Ok(()));
+        assert_eq!(bytes.to_vec().unwrap(), [1, 1, 1, 0]);
+    }
+}
+
+#[test]
 fn bad_views_and_too_little_memory_leave_the_device_usable() {
     let field = Field::new(7.into()).unwrap();
     for device in devices(1) {
