@@ -88,6 +88,8 @@ impl Solver {
     }
 
     /// Solves for each nonce, and gives the outcomes in order. It takes a few nonces ahead of those that it has given.
+    ///
+    /// It ends after the first error.
     pub fn solve_each<N: AsRef<[u8]>>(
         &mut self,
         input: &[u8],
@@ -95,7 +97,7 @@ impl Solver {
     ) -> impl Iterator<Item = Result<(N, Outcome)>> {
         let (backend, mut nonces, mut started) = (&mut self.backend, nonces.into_iter().fuse(), VecDeque::new());
         backend.abandon();
-        std::iter::from_fn(move || {
+        let outcomes = std::iter::from_fn(move || {
             for nonce in nonces.by_ref().take(backend.nonces_in_flight() - started.len()) {
                 if let Err(error) = backend.start([input, nonce.as_ref()].concat()) {
                     return Some(Err(error));
@@ -104,6 +106,13 @@ impl Solver {
             }
             let nonce = started.pop_front()?;
             Some(backend.finish().map(|outcome| (nonce, outcome)))
+        });
+        // After a failure the back end's queue is out of step with `started`, and would pair the wrong outcomes.
+        let mut outcomes = Some(outcomes);
+        std::iter::from_fn(move || {
+            let result = outcomes.as_mut()?.next()?;
+            outcomes.take_if(|_| result.is_err());
+            Some(result)
         })
     }
 }
@@ -111,5 +120,55 @@ impl Solver {
 impl std::fmt::Debug for Solver {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Solver").field("nonces_in_flight", &self.nonces_in_flight()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Error;
+
+    /// Gives each nonce's byte as its dropped rows. For nonce 1 it fails once, before it takes that off its queue.
+    #[derive(Default)]
+    struct Faltering {
+        queue: VecDeque<u8>,
+        has_failed: bool,
+    }
+
+    impl Backend for Faltering {
+        fn bytes_per_nonce(&self) -> usize {
+            0
+        }
+
+        fn nonces_in_flight(&self) -> usize {
+            2
+        }
+
+        fn start(&mut self, message: Vec<u8>) -> Result<()> {
+            self.queue.extend(message);
+            Ok(())
+        }
+
+        fn finish(&mut self) -> Result<Outcome> {
+            if self.queue[0] == 1 && !std::mem::replace(&mut self.has_failed, true) {
+                return Err(Error::TooLittleMemory { needed: 1, free: 0 });
+            }
+            Ok(Outcome { solutions: Vec::new(), dropped_rows: self.queue.pop_front().unwrap().into() })
+        }
+
+        fn abandon(&mut self) {
+            self.queue.clear();
+        }
+    }
+
+    #[test]
+    fn no_nonce_gets_the_outcome_of_another_after_a_failure() {
+        let mut solver = Solver { backend: Box::new(Faltering::default()) };
+        let mut run = || -> Vec<_> {
+            let results = solver.solve_each(&[], [[0], [1], [2]]);
+            results.map(|result| result.ok().map(|([nonce], outcome)| (nonce, outcome.dropped_rows))).collect()
+        };
+        assert_eq!(run(), [Some((0, 0)), None]);
+        assert_eq!(run(), [Some((0, 0)), Some((1, 1)), Some((2, 2))]);
     }
 }
