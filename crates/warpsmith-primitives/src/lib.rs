@@ -19,6 +19,7 @@
 //! they are made of are in `warpsmith-collectives`.
 
 mod algorithms;
+mod checks;
 mod containers;
 mod error;
 mod grouping;

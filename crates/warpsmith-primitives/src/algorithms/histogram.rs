@@ -7,9 +7,8 @@ use warpsmith_kernels_histogram::{self as kernels, FloatBins, IntegerBins};
 use warpsmith_runtime::{Launch, Stream, Workload};
 use warpsmith_simt::{SliceMut, warp};
 
-use super::checks;
 use crate::key::{Kind, Number, all_bits, ends};
-use crate::{Error, Items, Key, Result};
+use crate::{Error, Items, Key, Result, checks};
 
 /// A [`Key`], or `u8`.
 pub trait Sample: Number {}

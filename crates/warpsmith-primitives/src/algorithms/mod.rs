@@ -1,6 +1,5 @@
 //! The device-wide algorithms. Each checks its arguments, sizes a launch and queues it; none waits for the device.
 
-mod checks;
 mod histogram;
 mod keep;
 mod op;

@@ -4,10 +4,9 @@ use warpsmith_kernels_scan as kernels;
 use warpsmith_runtime::{Stream, Workload};
 use warpsmith_simt::SliceMut;
 
-use super::checks;
 use super::op::for_op_and_key;
 use super::tiling::{Tiling, prefetch_distance};
-use crate::{Items, Key, Op, Result};
+use crate::{Items, Key, Op, Result, checks};
 
 /// Writes, for each item, that item combined with all before it.
 ///

@@ -6,9 +6,8 @@ use warpsmith_kernels_segmented::{self as kernels, OffsetFault, Offsets, SHARED_
 use warpsmith_runtime::{Launch, Stream};
 use warpsmith_simt::{Slice, SliceMut, warp};
 
-use super::checks;
 use super::op::for_op_and_key;
-use crate::{Error, Items, Key, Op, Result, Value};
+use crate::{Error, Items, Key, Op, Result, Value, checks};
 
 /// A group has enough lanes for each to take about this many items of an average segment.
 const USUAL_ITEMS_PER_LANE: usize = 4;
@@ -24,6 +23,7 @@ impl Offset for u64 {}
 
 /// Whether a [`segmented_reduce`] met bad offsets, which only the device can see.
 #[derive(Debug)]
+#[must_use = "a segment with bad offsets is reduced as if it were empty, and only this tells"]
 pub struct OffsetCheck {
     fault: Value<OffsetFault>,
     mark: u64,

@@ -6,10 +6,9 @@ use warpsmith_kernels_select::{self as kernels, Input, Interval};
 use warpsmith_runtime::{Launch, Stream, Workload};
 use warpsmith_simt::SliceMut;
 
-use super::checks;
 use super::keep::Criterion;
 use super::tiling::{Tiling, prefetch_distance};
-use crate::{Items, Keep, Key, Result, Value};
+use crate::{Items, Keep, Key, Result, Value, checks};
 
 /// Copies the items that are kept to the start of `output`, in their order, and returns how many there are.
 ///

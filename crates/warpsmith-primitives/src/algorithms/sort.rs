@@ -9,11 +9,10 @@ use warpsmith_kernels_sort::{self as kernels, Digit, Pass};
 use warpsmith_runtime::{Stream, Workload};
 use warpsmith_simt::{SliceMut, warp};
 
-use super::checks;
 use super::histogram::counting_launch;
 use super::tiling::{Tiling, prefetch_distance};
 use crate::key::{Kind, all_bits, flipped_if_negative};
-use crate::{Error, ItemsMut, Key, Result};
+use crate::{Error, ItemsMut, Key, Result, checks};
 
 const DIGITS: usize = RadixRank::DIGITS as usize;
 

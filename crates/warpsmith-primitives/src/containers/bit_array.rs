@@ -5,7 +5,7 @@ use warpsmith_runtime::{Buffer, Launch, Stream};
 use warpsmith_views::{BitView, BitViewMut};
 
 use super::{Value, fill};
-use crate::{Error, Result};
+use crate::{Result, checks};
 
 const WORD_BITS: usize = u32::BITS as usize;
 
@@ -49,12 +49,10 @@ impl BitArray {
     /// A copy of `len` bits that the host keeps packed, each byte's lowest first.
     ///
     /// # Errors
-    /// [`Error::LengthMismatch`] unless there are just enough bytes.
+    /// [`LengthMismatch`](crate::Error::LengthMismatch) unless there are just enough bytes.
     pub fn from_packed(stream: &Stream, bytes: &[u8], len: usize) -> Result<Self> {
         let expected = len.div_ceil(u8::BITS as usize);
-        if bytes.len() != expected {
-            return Err(Error::LengthMismatch { what: "bytes of bits", expected, found: bytes.len() });
-        }
+        checks::same_length("bytes of bits", expected, bytes.len())?;
         let mut bits = Self::filled(stream, len, false)?;
         // Every device is little-endian, so the bytes are already in the words' order.
         stream.write(bytes, bits.words.view_mut().cast().range(0..expected))?;

@@ -9,7 +9,7 @@ use warpsmith_simt::{Slice, SliceMut};
 use warpsmith_views::TableViewMut;
 
 use super::Table;
-use crate::{Error, Result};
+use crate::{Error, Result, checks};
 
 /// A [`Table`] whose offsets the host keeps as well, so that it can pick out a row without waiting for the device.
 ///
@@ -53,10 +53,7 @@ impl<T: Pod> MirroredTable<T> {
         if let Some(row) = bad_row.or((*first > len as u64).then_some(0)) {
             return Err(Error::BadOffsets { segment: row as u64, len });
         }
-        let in_rows = (last - first) as usize;
-        if in_rows != len {
-            return Err(Error::LengthMismatch { what: "values", expected: in_rows, found: len });
-        }
+        checks::same_length("values", (last - first) as usize, len)?;
         Self::new(offsets.to_vec(), stream.upload(values)?)
     }
 

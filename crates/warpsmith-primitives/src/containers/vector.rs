@@ -7,7 +7,7 @@ use warpsmith_runtime::{Buffer, Stream};
 use warpsmith_simt::{Slice, SliceMut};
 
 use super::fill;
-use crate::{Error, Result};
+use crate::{Error, Result, checks};
 
 /// Items in device memory whose number can change. Kernels take its [`view`](Self::view) or a [`range`](Self::range).
 ///
@@ -83,19 +83,19 @@ impl<T: Pod> Vector<T> {
 
     /// Replaces the items with as many of the host's.
     pub fn write(&mut self, from: &[T]) -> Result<()> {
-        self.expect_len(from.len())?;
+        checks::same_length("items", self.len, from.len())?;
         Ok(self.memory.stream().clone().write(from, self.view_mut())?)
     }
 
     /// Replaces the items with as many that are on the device.
     pub fn copy_from(&mut self, from: Slice<T>) -> Result<()> {
-        self.expect_len(from.len())?;
+        checks::same_length("items", self.len, from.len())?;
         Ok(self.memory.stream().clone().copy(from, self.view_mut())?)
     }
 
     /// Waits for work on the items, and copies them over as many of the host's.
     pub fn read(&self, to: &mut [T]) -> Result<()> {
-        self.expect_len(to.len())?;
+        checks::same_length("items", self.len, to.len())?;
         Ok(self.memory.stream().read(self.view(), to)?)
     }
 
@@ -129,10 +129,6 @@ impl<T: Pod> Vector<T> {
     pub fn range_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, T>> {
         let range = self.check_range(range)?;
         Ok(self.view_mut().range(range))
-    }
-
-    fn expect_len(&self, found: usize) -> Result<()> {
-        if found == self.len { Ok(()) } else { Err(Error::LengthMismatch { what: "items", expected: self.len, found }) }
     }
 
     fn check_range(&self, range: impl RangeBounds<usize>) -> Result<Range<usize>> {

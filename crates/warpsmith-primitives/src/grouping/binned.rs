@@ -8,7 +8,7 @@ use warpsmith_views::{Binnable, BinnedView, BinnedViewMut, Bins, HostOneToMany};
 
 use super::build::{build, looping};
 use super::{OneToMany, RowOrder};
-use crate::{Error, Items, Result};
+use crate::{Error, Items, Result, checks};
 
 /// Values filed by the bin of a sample, in one or several histograms, so that kernels can find a sample's neighbours.
 ///
@@ -58,9 +58,7 @@ impl<T: Binnable> Binned<T> {
     ) -> Result<()> {
         let Items { view: samples, limit } = samples.into();
         let (samples, len) = (samples.cast(), samples.len());
-        if let Some(found) = histograms.map(Slice::len).filter(|&found| found != len) {
-            return Err(Error::LengthMismatch { what: "histogram numbers", expected: len, found });
-        }
+        checks::same_length("histogram numbers", len, histograms.map_or(len, Slice::len))?;
         let histograms = histograms.unwrap_or_default();
         let (mut keys, mut indices) = (stream.alloc(len)?, stream.alloc(len)?);
         let (keys, indices) = (keys.view_mut(), indices.view_mut());

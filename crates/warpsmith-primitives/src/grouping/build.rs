@@ -11,6 +11,7 @@ use crate::{ItemsMut, Order, Result, sort_pairs};
 
 /// The order of the values within a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum RowOrder {
     /// Whatever is fastest, which may differ from run to run.
     Any,

@@ -6,7 +6,7 @@ use warpsmith_simt::Slice;
 use warpsmith_views::{HostOneToMany, Misfit, OneToManyView, OneToManyViewMut};
 
 use super::build::{RowOrder, build, looping};
-use crate::{Error, Items, Op, Result, inclusive_scan};
+use crate::{Error, Items, Op, Result, checks, inclusive_scan};
 
 /// A map from each key below some number to its row of values, made to be refilled again and again.
 ///
@@ -86,9 +86,7 @@ impl OneToMany {
         order: RowOrder,
     ) -> Result<()> {
         let Items { view: keys, limit } = keys.into();
-        if values.len() != keys.len() {
-            return Err(Error::LengthMismatch { what: "values", expected: keys.len(), found: values.len() });
-        }
+        checks::same_length("values", keys.len(), values.len())?;
         let pairs = Pairs { keys, values, limit, vetted: 0 };
         self.admit(pairs)?;
         build(stream, pairs, self.view_mut(), order)

@@ -1,21 +1,21 @@
-//! The checks of arguments that the algorithms share.
+//! The checks of arguments that the algorithms and containers share.
 
 use warpsmith_simt::{Argument, Span};
 
 use crate::{Error, Result};
 
-pub(super) fn same_length(what: &'static str, expected: usize, found: usize) -> Result<()> {
+pub(crate) fn same_length(what: &'static str, expected: usize, found: usize) -> Result<()> {
     if expected == found { Ok(()) } else { Err(Error::LengthMismatch { what, expected, found }) }
 }
 
 /// An output must have room for every input, since the host does not learn how many are written.
-pub(super) fn room(needed: usize, capacity: usize) -> Result<()> {
+pub(crate) fn room(needed: usize, capacity: usize) -> Result<()> {
     let error = Error::TooLittleCapacity { what: "items", needed: needed as u64, capacity: capacity as u64 };
     if needed <= capacity { Ok(()) } else { Err(error) }
 }
 
 /// Refuses views that share a byte which one of them may write.
-pub(super) fn apart(views: &[&dyn Argument]) -> Result<()> {
+pub(crate) fn apart(views: &[&dyn Argument]) -> Result<()> {
     let clash = |a: Span, b: Span| {
         let shared = a.address.max(b.address) < (a.address + a.bytes as u64).min(b.address + b.bytes as u64);
         shared && (a.written || b.written)
