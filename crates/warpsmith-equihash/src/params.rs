@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use warpsmith_kernels_equihash::Message;
+
 use crate::{Error, Result};
 
 const DIGEST_BITS: u32 = 512;
@@ -70,6 +72,11 @@ impl Params {
 
     pub(crate) fn personalisation(self) -> [u8; 16] {
         bytemuck::cast([*b"Zcas", *b"hPoW", self.n.to_le_bytes(), self.k.to_le_bytes()])
+    }
+
+    /// Hashes the whole blocks of what comes before the counter.
+    pub(crate) fn absorb(self, message: &[u8]) -> Message {
+        Message::absorb(self.digest_bytes(), self.personalisation(), message)
     }
 
     /// Refuses what no back end solves.

@@ -1,5 +1,6 @@
 //! BLAKE2b's compression function (RFC 7693). The host uses it too, since no library hands out a state half way.
 
+use bytemuck::{Pod, Zeroable};
 use warpsmith_simt::unrolled;
 
 pub const BLOCK_BYTES: usize = 128;
@@ -28,6 +29,40 @@ pub const SCHEDULE: [u64; 10] = [
     0x6fe9b308c2d714a5,
     0xa2847615fb9e3cd0,
 ];
+
+/// The start of a message, whose whole blocks have been hashed.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Message {
+    /// The state after all whole blocks.
+    pub state: [u64; 8],
+    /// The bytes after those, and then zeros.
+    pub tail: [u64; 16],
+    pub len: u64,
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+impl Message {
+    /// Takes in `message`, for a digest of `digest_bytes`. More must follow, so no block of it is the last.
+    pub fn absorb(digest_bytes: usize, personalisation: [u8; 16], message: &[u8]) -> Self {
+        /// Sequential hashing: a fan-out and a depth of 1.
+        const SEQUENTIAL: u64 = 0x0101_0000;
+        let words = |bytes: &[u8]| {
+            let mut block = [0; BLOCK_BYTES];
+            block[..bytes.len()].copy_from_slice(bytes);
+            bytemuck::cast::<_, [u64; 16]>(block).map(u64::from_le)
+        };
+        let (mut state, personalisation) = (IV, words(&personalisation));
+        state[0] ^= SEQUENTIAL | digest_bytes as u64;
+        state[6] ^= personalisation[0];
+        state[7] ^= personalisation[1];
+        let (blocks, tail) = message.as_chunks::<BLOCK_BYTES>();
+        for (block, end) in blocks.iter().zip((1..).map(|count| count * BLOCK_BYTES as u64)) {
+            state = compress(state, words(block), end, false);
+        }
+        Self { state, tail: words(tail), len: message.len() as u64 }
+    }
+}
 
 /// `bytes` is the length of the message up to the end of this block.
 #[inline(always)]

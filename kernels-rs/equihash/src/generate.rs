@@ -1,9 +1,8 @@
 //! Hashes the counters, and files the strings in the first table.
 
-use bytemuck::{Pod, Zeroable};
 use warpsmith_simt::{Shared, SharedMemory, kernel, opaque, thread, unrolled};
 
-use crate::blake2b::{BLOCK_BYTES, compress};
+use crate::blake2b::{BLOCK_BYTES, Message, compress};
 use crate::bucket::for_each_own;
 use crate::scatter::{Rows, Scatter};
 use crate::table::{TwoPieces, first_bits, pair, slots, window};
@@ -11,17 +10,6 @@ use crate::{LEAST_THREADS, Memory, Table};
 
 const DIGEST_WORDS: u32 = 8;
 const COUNTER_BYTES: u64 = 4;
-
-/// The message up to its counter.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub struct Message {
-    /// The state after all whole blocks.
-    pub state: [u64; 8],
-    /// The bytes after those, and then zeros.
-    pub tail: [u64; 16],
-    pub len: u64,
-}
 
 impl Message {
     /// Whether the tail and the counter fit two words, as a Zcash header's do.

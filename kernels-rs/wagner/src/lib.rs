@@ -7,10 +7,11 @@
 // As a dependency, that crate would bring its kernels into this one's PTX.
 #[path = "../../equihash/src/blake2b.rs"]
 #[allow(missing_docs)]
-pub mod blake2b;
+mod blake2b;
 
 use core::array::from_fn;
 
+pub use blake2b::Message;
 use bytemuck::{Pod, Zeroable};
 use warpsmith_simt::{Slice, SliceMut, kernel, module, thread, unrolled};
 
@@ -44,18 +45,6 @@ impl Row {
     }
 }
 
-/// A message up to its counter.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Message {
-    /// BLAKE2b's state after all whole blocks.
-    pub state: [u64; 8],
-    /// The bytes after those, and then zeros.
-    pub tail: [u64; 16],
-    /// A multiple of 4, so that the counter lies within a word.
-    pub len: u64,
-}
-
 /// The number of earlier places in the sorted keys that have the same key. A key above all digits collides with none.
 #[inline(always)]
 fn earlier_equals(keys: Slice<u32>, place: usize, digit_bits: u32) -> usize {
@@ -67,7 +56,7 @@ fn earlier_equals(keys: Slice<u32>, place: usize, digit_bits: u32) -> usize {
 }
 
 kernel! {
-    /// Writes the digest for each counter.
+    /// Writes the digest for each counter. The message's length is a multiple of 4, so the counter lies within a word.
     pub fn hash(message: Message, digests: SliceMut<[u64; 8]>) [max_threads = THREADS] {
         let offset = message.len as usize % blake2b::BLOCK_BYTES;
         let mut counter = thread::index_1d();

@@ -4,7 +4,6 @@
 
 use anyhow::{Result, ensure};
 use warpsmith_equihash::{Params, Solution};
-use warpsmith_kernels_wagner::blake2b::{BLOCK_BYTES, IV, compress};
 use warpsmith_kernels_wagner::{self as kernels, Message, Row, THREADS};
 use warpsmith_primitives::{Op, Order, inclusive_scan, sort_pairs};
 use warpsmith_runtime::{Buffer, Launch, Stream};
@@ -47,26 +46,11 @@ impl Wagner<'_> {
         let (n, count) = (self.params.n(), 2usize << self.params.digit_bits());
         ensure!(n <= Row::BITS && message.len().is_multiple_of(4), "the plain solver takes no such puzzle");
         let (mut digests, mut rows) = (self.stream.alloc(count.div_ceil(512 / n as usize))?, self.stream.alloc(count)?);
-        self.launch(digests.len(), kernels::hash(self.absorb(message), digests.view_mut()))?;
+        let personalisation = bytemuck::cast([*b"Zcas", *b"hPoW", n.to_le_bytes(), self.params.k().to_le_bytes()]);
+        let message = Message::absorb((512 / n * n / 8) as usize, personalisation, message);
+        self.launch(digests.len(), kernels::hash(message, digests.view_mut()))?;
         self.launch(count, kernels::split(digests.view().cast(), n, rows.view_mut()))?;
         Ok(rows)
-    }
-
-    fn absorb(&self, message: &[u8]) -> Message {
-        let (n, k) = (u64::from(self.params.n()), u64::from(self.params.k()));
-        // BLAKE2b's parameter block: the digest's length, a fan-out and a depth of 1, and the personalisation.
-        let settings =
-            [(512 / n * n / 8) | 1 << 16 | 1 << 24, 0, 0, 0, 0, 0, u64::from_le_bytes(*b"ZcashPoW"), k << 32 | n];
-        let mut absorbed =
-            Message { state: std::array::from_fn(|word| IV[word] ^ settings[word]), tail: [0; 16], len: 0 };
-        for &byte in message {
-            absorbed.tail[absorbed.len as usize % BLOCK_BYTES / 8] |= u64::from(byte) << (absorbed.len % 8 * 8);
-            absorbed.len += 1;
-            if absorbed.len.is_multiple_of(BLOCK_BYTES as u64) {
-                absorbed.state = compress(absorbed.state, std::mem::take(&mut absorbed.tail), absorbed.len, false);
-            }
-        }
-        absorbed
     }
 
     /// The rows' first digits in order, and the rows' numbers in the same order.

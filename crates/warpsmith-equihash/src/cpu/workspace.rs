@@ -11,7 +11,6 @@ use super::generate::generate;
 use super::pairs::Pairs;
 use super::recover::{Link, recover};
 use super::table::{Filing, Slot, Table};
-use crate::gpu::absorb;
 use crate::{Outcome, Params};
 
 pub struct Workspace {
@@ -62,7 +61,7 @@ impl Workspace {
     /// Once `stop` is set, it returns early with an outcome that means nothing.
     pub fn solve(&mut self, message: &[u8], stop: &AtomicBool) -> Outcome {
         let (params, first, last) = (self.params, self.tables[0], self.tables.len() - 1);
-        let message = absorb(params, message);
+        let message = params.absorb(message);
         let mut dropped_rows =
             with_words!(first.words, WORDS => fill::<WORDS>(params, &message, first, &mut self.stores[0]));
 

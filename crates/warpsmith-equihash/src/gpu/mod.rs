@@ -4,7 +4,6 @@ mod plan;
 
 use std::collections::VecDeque;
 
-use warpsmith_kernels_equihash::blake2b::{self, BLOCK_BYTES};
 use warpsmith_kernels_equihash::{self as kernels, LEAST_THREADS, Memory, Message, RECOVER_THREADS, Table, tally};
 use warpsmith_runtime::{Buffer, Device, Launch, Stream, Workload};
 
@@ -150,7 +149,7 @@ impl Backend for GpuSolver {
             // The memory is used up, so nonces take turns in the lanes that there are.
             self.unused.clear();
         }
-        self.waiting.push_back(absorb(self.params, &message));
+        self.waiting.push_back(self.params.absorb(&message));
         self.start_waiting()
     }
 
@@ -166,26 +165,6 @@ impl Backend for GpuSolver {
         self.idle.extend(self.busy.drain(..));
         self.waiting.clear();
     }
-}
-
-/// Hashes the whole blocks of what comes before the counter.
-pub(crate) fn absorb(params: Params, message: &[u8]) -> Message {
-    /// Sequential hashing: a fan-out and a depth of 1.
-    const SEQUENTIAL: u64 = 0x0101_0000;
-    let words = |bytes: &[u8]| {
-        let mut block = [0; BLOCK_BYTES];
-        block[..bytes.len()].copy_from_slice(bytes);
-        bytemuck::cast::<_, [u64; 16]>(block).map(u64::from_le)
-    };
-    let (mut state, personalisation) = (blake2b::IV, words(&params.personalisation()));
-    state[0] ^= SEQUENTIAL | params.digest_bytes() as u64;
-    state[6] ^= personalisation[0];
-    state[7] ^= personalisation[1];
-    let (blocks, tail) = message.as_chunks::<BLOCK_BYTES>();
-    for (block, end) in blocks.iter().zip((1..).map(|count| count * BLOCK_BYTES as u64)) {
-        state = blake2b::compress(state, words(block), end, false);
-    }
-    Message { state, tail: words(tail), len: message.len() as u64 }
 }
 
 #[cfg(test)]
