@@ -2,6 +2,8 @@
 
 pub mod carriers;
 pub mod circuits;
+#[cfg(doctest)]
+mod manual;
 pub mod payloads;
 
 use std::fmt::Display;
