@@ -9,6 +9,8 @@ use crate::{Error, finish};
 
 pub(crate) const RUST_RELEASE: &str = "1.95.0";
 
+pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
+
 const RUST_FLAGS: [&str; 7] = [
     // The driver compiles older PTX forward, so the oldest chip that is supported serves all.
     "-Ctarget-cpu=sm_80",
@@ -29,6 +31,10 @@ const RUST_FLAGS: [&str; 7] = [
 /// # Errors
 /// If the compiler is not Rust 1.95.0 with `rust-src`, or the crate does not compile.
 pub fn compile(crate_dir: &Path, build_dir: &Path) -> Result<String, Error> {
+    compile_with(crate_dir, build_dir, &[])
+}
+
+pub(crate) fn compile_with(crate_dir: &Path, build_dir: &Path, cargo_options: &[&str]) -> Result<String, Error> {
     check_toolchain()?;
     let build_dir = std::path::absolute(build_dir).map_err(io_error(build_dir))?;
     // Cargo does not write the PTX again for a crate that it thinks fresh. A new file name is a new command line.
@@ -39,7 +45,11 @@ pub fn compile(crate_dir: &Path, build_dir: &Path) -> Result<String, Error> {
     cargo.current_dir(crate_dir).env("RUSTC_BOOTSTRAP", "1").env("CARGO_ENCODED_RUSTFLAGS", RUST_FLAGS.join("\x1f"));
     // Under `cargo clippy` a build script inherits the linter, which generates no code.
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER");
-    cargo.args(["rustc", "--lib", "--release", "--crate-type=staticlib", "--target=nvptx64-nvidia-cuda"]);
+    // A `build.build-dir` in the user's settings would have this cargo wait for the lock of the one that started it.
+    cargo.env("CARGO_BUILD_BUILD_DIR", &build_dir);
+    cargo
+        .args(["rustc", "--quiet", "--lib", "--release", "--crate-type=staticlib", "--target", TARGET])
+        .args(cargo_options);
     cargo.args(["-Zbuild-std=core", "--target-dir"]).arg(&build_dir);
     for setting in ["lto='fat'", "codegen-units=1", "opt-level=3", "debug=false"] {
         cargo.arg(format!("--config=profile.release.{setting}"));
@@ -71,15 +81,15 @@ fn check_toolchain() -> Result<(), Error> {
 }
 
 /// Cargo names its own programs in the environment of what it runs.
-fn tool(variable: &str, name: &str) -> Command {
+pub(crate) fn tool(variable: &str, name: &str) -> Command {
     Command::new(env::var_os(variable).unwrap_or_else(|| name.into()))
 }
 
-fn run(command: &mut Command) -> Result<Output, Error> {
+pub(crate) fn run(command: &mut Command) -> Result<Output, Error> {
     command.output().map_err(io_error(command.get_program().as_ref()))
 }
 
-fn io_error(path: &Path) -> impl FnOnce(io::Error) -> Error {
+pub(crate) fn io_error(path: &Path) -> impl FnOnce(io::Error) -> Error {
     let path = path.to_owned();
     |source| Error::Io { path, source }
 }

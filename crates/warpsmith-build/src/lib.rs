@@ -1,5 +1,13 @@
 //! Compiles a kernel crate to PTX with rustc's own NVPTX back end.
 //!
+//! The `main` of the crate's `build.rs` needs one line:
+//!
+//! ```no_run
+//! warpsmith_build::kernels();
+//! ```
+//!
+//! Or check the PTX in, so that those who use the crate need no particular compiler:
+//!
 //! ```no_run
 //! let ptx = warpsmith_build::compile("kernels".as_ref(), "target/ptx".as_ref())?;
 //! std::fs::write("kernels/kernels.ptx", ptx)?;
@@ -8,11 +16,13 @@
 
 mod compile;
 mod finish;
+mod script;
 
 use std::io;
 use std::path::PathBuf;
 
 pub use compile::compile;
+pub use script::kernels;
 
 /// Why a kernel crate did not become PTX.
 #[derive(Debug, thiserror::Error)]
