@@ -5,6 +5,7 @@ mod equihash;
 mod extract;
 mod files;
 mod gpu;
+mod manual;
 mod paths;
 mod r1cs;
 mod terminal;
@@ -25,6 +26,8 @@ enum Command {
     #[command(subcommand)]
     Equihash(equihash::Command),
     Devices(devices::Arguments),
+    Completions(manual::Completions),
+    Man(manual::Pages),
 }
 
 /// How a command ended, in the way of `grep`. A later one outweighs an earlier.
@@ -43,6 +46,8 @@ fn main() -> ExitCode {
         Command::R1cs(command) => r1cs::run(&command),
         Command::Equihash(command) => equihash::run(&command),
         Command::Devices(arguments) => devices::run(&arguments),
+        Command::Completions(arguments) => manual::print_completions(&arguments),
+        Command::Man(arguments) => manual::write_pages(&arguments),
     };
     let status = outcome.unwrap_or_else(|error| {
         // A reader such as `head` has seen all that it wants.

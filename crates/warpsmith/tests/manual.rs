@@ -1,0 +1,49 @@
+//! Shell completions and man pages, made as a user makes them.
+
+use std::fs;
+use std::process::{Command, Output};
+
+fn warpsmith(arguments: &[&str]) -> Output {
+    let program = std::env::var_os("WARPSMITH_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_warpsmith").into());
+    Command::new(program).args(arguments).output().unwrap()
+}
+
+#[test]
+fn each_shell_gets_the_commands_and_their_flags() {
+    for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
+        let output = warpsmith(&["completions", shell]);
+        let script = String::from_utf8(output.stdout).unwrap();
+        assert!(output.status.success(), "{shell}");
+        assert!(["extract", "equihash", "report"].iter().all(|word| script.contains(word)), "{shell}: {script}");
+    }
+}
+
+#[test]
+fn bash_completes_a_flag() {
+    let script = String::from_utf8(warpsmith(&["completions", "bash"]).stdout).unwrap();
+    let scratch = tempfile::tempdir().unwrap();
+    let press_tab = "COMP_WORDS=(warpsmith extract --rep); COMP_CWORD=2; _warpsmith warpsmith --rep extract";
+    fs::write(scratch.path().join("tab"), format!("{script}\n{press_tab}; echo ${{COMPREPLY[*]}}")).unwrap();
+    let output = Command::new("bash").arg(scratch.path().join("tab")).output().unwrap();
+    assert_eq!(String::from_utf8(output.stdout).unwrap(), "--report\n");
+}
+
+#[test]
+fn every_level_of_command_gets_a_page() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path().join("man/man1");
+    assert!(warpsmith(&["man", folder.to_str().unwrap()]).status.success());
+    let page = |name| fs::read_to_string(folder.join(name)).unwrap();
+    assert!(page("warpsmith.1").contains(r"warpsmith\-extract(1)"));
+    assert!(page("warpsmith-extract.1").contains(r"\-\-report"));
+    assert!(page("warpsmith-r1cs-check.1").contains(r"\-\-json"));
+}
+
+#[test]
+fn a_folder_that_cannot_be_made_is_named() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = file.path().to_str().unwrap();
+    let output = warpsmith(&["man", path]);
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains(&format!("cannot write man pages to {path}")));
+}
