@@ -2,6 +2,7 @@
 
 mod bench;
 mod bundle;
+mod package;
 mod ptx;
 
 use std::path::Path;
@@ -30,6 +31,12 @@ enum Chore {
     },
     /// Gather the command line, examples, tests and benchmarks in bundle/, for a machine with a GPU and no Rust
     Bundle,
+    /// Package the crates, depend on each library alone, and install the program from the packages and from git
+    Package {
+        /// Only make the packages, look into them, and install from them
+        #[arg(long)]
+        quick: bool,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
@@ -42,5 +49,6 @@ fn main() -> anyhow::Result<()> {
         }
         Chore::Bench { peers_only: false, options } => bench::run(&root, &options),
         Chore::Bundle => bundle::gather(&root),
+        Chore::Package { quick } => package::check(&root, quick),
     }
 }
