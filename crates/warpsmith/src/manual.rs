@@ -43,7 +43,8 @@ pub fn write_pages(Pages { folder }: &Pages) -> Result<Status> {
 }
 
 fn write_page_tree(command: &clap::Command, folder: &Path) -> io::Result<()> {
-    let (page, mut draft) = (Man::new(command.clone()), files::draft(folder)?);
+    let page = Man::new(command.clone()).source(concat!(env!("CARGO_BIN_NAME"), " ", env!("CARGO_PKG_VERSION")));
+    let mut draft = files::draft(folder)?;
     page.render(&mut draft)?;
     draft.persist(folder.join(page.get_filename()))?;
     command.get_subcommands().try_for_each(|subcommand| write_page_tree(subcommand, folder))
