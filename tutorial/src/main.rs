@@ -9,7 +9,7 @@ use warpsmith_runtime::{Device, Launch};
 
 const ACCOUNTS: u32 = 8;
 
-fn main() -> Result<()> {
+fn main() -> anyhow::Result<()> {
     let device = Device::best().unwrap_or_else(|reason| {
         eprintln!("{reason}; using the emulator");
         Device::emulated(1)
