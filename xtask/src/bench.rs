@@ -66,3 +66,10 @@ fn files(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
 fn modified(path: &Path) -> Option<SystemTime> {
     fs::metadata(path).and_then(|metadata| metadata.modified()).ok()
 }
+
+pub fn tune(root: &Path) -> Result<()> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(root).args(["bench", "--package=warpsmith-benches", "--bench=tune"]);
+    ensure!(cargo.status()?.success(), "the tuning failed");
+    Ok(())
+}

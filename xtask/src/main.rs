@@ -20,7 +20,7 @@ enum Chore {
         /// Only these folders of kernels-rs/
         families: Vec<String>,
     },
-    /// Time the primitives beside CUB on this machine's GPU, and write the table and plot to docs/benchmarks/
+    /// Time the kernels beside their CUDA C++ peers on this machine's GPU, and write the table and plot to docs/benchmarks/
     Bench {
         /// Only build the library of CUDA C++ peers, which needs no GPU
         #[arg(long)]
@@ -37,6 +37,8 @@ enum Chore {
         #[arg(long)]
         quick: bool,
     },
+    /// Time each block size on the GPU at hand, and print its entries for the launcher's table
+    Tune,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -50,5 +52,6 @@ fn main() -> anyhow::Result<()> {
         Chore::Bench { peers_only: false, options } => bench::run(&root, &options),
         Chore::Bundle => bundle::gather(&root),
         Chore::Package { quick } => package::check(&root, quick),
+        Chore::Tune => bench::tune(&root),
     }
 }
