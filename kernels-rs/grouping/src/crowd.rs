@@ -14,9 +14,6 @@ use crate::{Tiles, counts_to_starts, each_in_block};
 /// The size of a block.
 pub const THREADS: u32 = 1024;
 
-/// The pairs that a share should have.
-pub const SHARE_LEN: u32 = 8 << 10;
-
 /// The words of [`Crowds::tallies`].
 pub const TALLIES: usize = 3;
 const SHARES: usize = 0;
@@ -39,7 +36,9 @@ argument! {
     /// The work on crowded buckets. With room for no shares, no bucket counts as crowded.
     pub struct Crowds<'a> {
         pub tallies: SliceMut<'a, u32>,
-        /// Room for one share in each `SHARE_LEN` pairs.
+        /// The pairs that a share should have.
+        pub share_len: u32,
+        /// Room for one share in each `share_len` pairs.
         pub shares: SliceMut<'a, Share>,
         /// For each leading share and key: the values in the whole bucket.
         pub totals: SliceMut<'a, u32>,
@@ -59,13 +58,13 @@ impl Crowds<'_> {
     /// Whether the bucket is crowded.
     #[inline(always)]
     pub(crate) fn wants(self, bucket: Bucket) -> bool {
-        !self.shares.is_empty() && bucket.len >= 2 * SHARE_LEN
+        !self.shares.is_empty() && bucket.len >= 2 * self.share_len
     }
 
     /// Cuts this block's bucket into shares. Every thread must call this.
     #[inline(always)]
     pub(crate) fn enlist(self, tiles: Tiles, bucket: Bucket) {
-        let shares = (bucket.len / SHARE_LEN).min(tiles.count);
+        let shares = (bucket.len / self.share_len).min(tiles.count);
         let leader = draw(self.tallies, SHARES, shares, bucket.counters);
         each_in_block(shares, |share| {
             let [first_tile, end_tile] = [share as u32, share as u32 + 1].map(|share| share * tiles.count / shares);

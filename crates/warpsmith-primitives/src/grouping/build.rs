@@ -47,7 +47,7 @@ fn by_buckets(stream: &Stream, pairs: Pairs, map: OneToManyViewMut, plan: Plan) 
     let mut scratch = stream.alloc::<u32>(lens.iter().sum())?;
     let [split_pairs, starts, tallies, share_words, totals, ranks] = cut(scratch.view_mut(), lens);
     let tiles = Tiles { pairs: split_pairs.cast(), starts, count, tile_len, buckets, key_bits };
-    let crowds = Crowds { tallies, shares: share_words.cast(), totals, ranks };
+    let crowds = Crowds { tallies, share_len: plan.share_len, shares: share_words.cast(), totals, ranks };
 
     let launch = Launch::exact(count as usize, plan.split_threads).shared_bytes(split::shared_bytes(tile_len, buckets));
     stream.launch(launch, split::split_tiles(pairs, tiles, crowds, map))?;

@@ -1,6 +1,6 @@
 //! The sizes of the tiles and buckets through which a map is built. They were chosen by a sweep on an H100.
 
-use warpsmith_kernels_grouping::{crowd, gather, split};
+use warpsmith_kernels_grouping::{gather, split};
 
 /// These bound the tables in shared memory, which then fit the 99 KiB that every supported chip has.
 const MAX_TILES: u32 = 2048;
@@ -8,7 +8,13 @@ const MAX_BUCKETS: u32 = 4096;
 const MAX_KEY_BITS: u32 = 12;
 
 /// Up to this many pairs, even one block that gets them all is soon done, and a launch for crowds would not pay.
-const FEW_PAIRS: u32 = 256 << 10;
+const FEW_PAIRS: u32 = 32 << 10;
+
+/// A crowded bucket is cut into shares. One multiprocessor scatters a pair in about a cycle, so a small build, which is
+/// over in microseconds, needs short shares; a large one does better with fewer.
+const SHORT_SHARE: u32 = 2 << 10;
+const LONG_SHARE: u32 = 8 << 10;
+const MOST_PAIRS_FOR_SHORT_SHARES: u32 = 256 << 10;
 
 /// Past this many pairs there are so many buckets that tiles must be longer, or their runs would be too short.
 const MANY_PAIRS: u32 = 4 << 20;
@@ -24,6 +30,7 @@ pub(super) struct Plan {
     pub short_batch: bool,
     /// The most shares that crowded buckets are cut into. With none, no bucket counts as crowded.
     pub shares: u32,
+    pub share_len: u32,
 }
 
 impl Plan {
@@ -40,6 +47,8 @@ impl Plan {
         let key_bits = wanted_bits.max(keys.div_ceil(MAX_BUCKETS).next_power_of_two().ilog2());
         let buckets = keys.div_ceil(1 << key_bits).max(1);
 
+        let share_len = if pairs > MOST_PAIRS_FOR_SHORT_SHARES { LONG_SHARE } else { SHORT_SHARE };
+
         (tiles <= MAX_TILES && key_bits <= MAX_KEY_BITS).then_some(Self {
             split_threads,
             tile_len,
@@ -47,7 +56,8 @@ impl Plan {
             buckets,
             key_bits,
             short_batch: pairs / buckets <= with_headroom(gather::SHORT_BATCH),
-            shares: if pairs > FEW_PAIRS { pairs / crowd::SHARE_LEN } else { 0 },
+            shares: if pairs > FEW_PAIRS { pairs / share_len } else { 0 },
+            share_len,
         })
     }
 }
