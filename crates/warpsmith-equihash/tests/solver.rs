@@ -97,10 +97,19 @@ fn a_run_that_is_left_early_does_not_reach_into_the_next() {
     }
 }
 
-#[test]
-fn zcash_solutions_are_nearly_all_found_on_a_gpu() {
+fn nearly_all_zcash_solutions_are_found(nonces: u32) {
     let Some(device) = gpu() else { return };
-    let score = score(&device, Params::ZCASH, &[7; 108], 200);
-    println!("{score:?}");
-    assert!(score.wanted > 300 && 100 * score.found >= 99 * score.wanted, "{score:?}");
+    let score = score(&device, Params::ZCASH, &[7; 108], nonces);
+    assert!(score.wanted >= nonces as usize && 100 * score.found >= 99 * score.wanted, "{score:?}");
+}
+
+#[test]
+fn a_few_zcash_nonces_on_a_gpu() {
+    nearly_all_zcash_solutions_are_found(4);
+}
+
+#[test]
+#[ignore = "the oracle needs a quarter of an hour of a core"]
+fn two_hundred_zcash_nonces_on_a_gpu() {
+    nearly_all_zcash_solutions_are_found(200);
 }

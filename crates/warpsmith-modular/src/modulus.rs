@@ -88,13 +88,13 @@ impl<const HOST: bool> Modulus<HOST> {
         self.subtract(Element::ZERO, x)
     }
 
-    /// a · b / 2²⁵⁶: in Montgomery form if both are, and plain if one is. One of the two may be any number.
+    /// a · b / 2²⁵⁶: in Montgomery form if both are, and plain if one is. `b` may be any number.
     #[inline(always)]
     pub fn multiply(&self, a: Element, b: Element) -> Element {
         let (Element(a), Element(b), Element(modulus), inverse) = (a, b, self.value, self.negative_inverse);
         if HOST {
             self.reduce(montgomery::by_64_bits(a, b, modulus, inverse))
-        } else if (a[3] | modulus[3]) >> 63 == 0 {
+        } else if modulus[3] >> 63 == 0 {
             self.reduce(montgomery::by_32_bits::<false>(a, b, modulus, inverse as u32))
         } else {
             self.reduce(montgomery::by_32_bits::<true>(a, b, modulus, inverse as u32))
@@ -126,7 +126,7 @@ impl<const HOST: bool> Modulus<HOST> {
     /// The Montgomery form of `x`, which may be any number.
     #[inline(always)]
     pub fn to_montgomery(&self, x: Element) -> Element {
-        self.multiply(x, self.shift)
+        self.multiply(self.shift, x)
     }
 
     /// The plain number whose Montgomery form is `x`.

@@ -9,7 +9,7 @@ use warpsmith_simt::wide::{self, add_products, add_products_above};
 
 /// For the GPU. Products with even and odd words go to separate sums, so that each is an unbroken chain of carries.
 ///
-/// The sum stays below a + modulus. So unless one of those is `WIDE`, with its top bit set, there is no bit 256.
+/// The sum stays below twice the modulus. So unless that is `WIDE`, with its top bit set, there is no bit 256.
 #[inline(always)]
 pub(crate) fn by_32_bits<const WIDE: bool>(
     a: [u64; 4],

@@ -101,16 +101,14 @@ fn each_operation_equals_arkworks() {
 }
 
 #[test]
-fn one_factor_of_a_product_may_be_any_number() {
+fn the_second_factor_of_a_product_may_be_any_number() {
     for_each_modulus(|_, p, rng| {
         let (modulus, unshift) = (field(p).modulus(), (BigUint::from(1u8) << 256u32).modinv(p).unwrap());
         for x in operands(p, rng).1 {
             let any = random(rng);
             let (a, b, expected) = (element(&x), element(&any), element(&(&x * &any * &unshift % p)));
-            let on_host = modulus.for_host();
-            let found =
-                [modulus.multiply(a, b), modulus.multiply(b, a), on_host.multiply(a, b), on_host.multiply(b, a)];
-            assert_eq!(found, [expected; 4], "{x:x} · {any:x} modulo {p:x}");
+            let found = [modulus.multiply(a, b), modulus.for_host().multiply(a, b)];
+            assert_eq!(found, [expected; 2], "{x:x} · {any:x} modulo {p:x}");
         }
     });
 }
