@@ -4,6 +4,7 @@ pub mod carriers;
 pub mod circuits;
 #[cfg(doctest)]
 mod manual;
+pub mod mutation;
 pub mod payloads;
 
 use std::fmt::Display;

@@ -51,3 +51,7 @@ pub use layout::{Layout, LayoutError};
 pub use limits::FILE_BYTES as MAX_FILE_BYTES;
 pub use parts::read_stream;
 pub use report::{Area, EmbeddingRate, Finding, Metadata, Report, Stats};
+
+#[cfg(test)]
+#[global_allocator]
+static ALLOCATOR: warpsmith_tests::mutation::Counting = warpsmith_tests::mutation::Counting;

@@ -1,70 +1,22 @@
 //! Damaged files give a result or an error, with no panic and no allocation that their size does not back.
-//!
-//! `WARPSMITH_MUTATIONS` sets how many each parser is given.
-
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 
 use fastrand::Rng;
 use warpsmith_r1cs::{Checker, Circuit, Element, Names, Result, Witness};
 use warpsmith_tests::circuits::{self, Case, Container, edgy, prime};
-use warpsmith_tests::for_each_seed;
+use warpsmith_tests::mutation::{Counting, for_each_mutant};
 
 /// Room for the readers' fixed buffers; the files have a few kilobytes.
-const MAX_ALLOCATION: usize = 1 << 19;
-
-thread_local!(static LARGEST: Cell<usize> = const { Cell::new(0) });
-
-struct Watched;
-
-// SAFETY: all the work is the system allocator's.
-unsafe impl GlobalAlloc for Watched {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        LARGEST.set(LARGEST.get().max(layout.size()));
-        // SAFETY: the caller's duties are the same.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        // SAFETY: the caller's duties are the same.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
+const MAX_BYTES: usize = 1 << 20;
 
 #[global_allocator]
-static ALLOCATOR: Watched = Watched;
+static ALLOCATOR: Counting = Counting;
 
-fn mutate(rng: &mut Rng, bytes: &mut Vec<u8>) {
-    // Counts lie near either end of a file.
-    let near = rng.usize(..bytes.len().min(160));
-    let at = [near, bytes.len() - 1 - near, rng.usize(..bytes.len())][rng.usize(..3)];
-    let end = bytes.len().min(at + rng.usize(1..40));
-    match rng.u8(..8) {
-        0 => bytes.truncate(at + 1),
-        1 => drop(bytes.drain(at + 1..end)),
-        2 => drop(bytes.splice(at..at, bytes[at..end].to_vec())),
-        3 => bytes[at] ^= 1 << rng.u8(..8),
-        4 => bytes[at] = rng.choice(*b"0159-,.\"[]{e\r\n\0\xff").unwrap(),
-        5 => bytes[at..end].fill(rng.choice([0, b'9', 0xff]).unwrap()),
-        _ => {
-            let word = rng.choice([0, 1, 8, 1 << 20, 1 << 31, u32::MAX]).unwrap();
-            bytes[at & !3..].iter_mut().zip(word.to_le_bytes()).for_each(|(byte, new)| *byte = new);
-        }
-    }
-}
-
-fn survive(files: &[Vec<u8>], read: impl Fn(&[u8]) -> Result<()>) {
+fn survive(files: &[Vec<u8>], read: impl Fn(&[u8]) -> Result<()> + Sync) {
     files.iter().for_each(|file| read(file).unwrap());
-    let count = std::env::var("WARPSMITH_MUTATIONS").map_or(3000, |count| count.parse().expect("a number"));
-    for_each_seed(count, |seed| {
-        let mut rng = Rng::with_seed(seed);
-        let mut bytes = rng.choice(files).unwrap().clone();
-        (0..rng.usize(1..4)).for_each(|_| mutate(&mut rng, &mut bytes));
-        LARGEST.set(0);
-        if let Err(error) = read(&bytes) {
+    for_each_mutant(files, MAX_BYTES, |file| {
+        if let Err(error) = read(file) {
             assert!(!error.to_string().is_empty());
         }
-        assert!(LARGEST.get() <= MAX_ALLOCATION, "{} bytes were allocated at once", LARGEST.get());
     });
 }
 

@@ -2,22 +2,12 @@
 
 use std::collections::HashSet;
 
+use warpsmith_tests::mutation::for_each_mutant;
+
 use super::*;
 
-const MUTANTS: usize = 300;
-
-fn mutate(file: &mut Vec<u8>, random: &mut fastrand::Rng) {
-    let at = random.usize(..file.len());
-    match random.u8(..10) {
-        0 => file.truncate(at + 1),
-        1 => file.insert(at, random.u8(..)),
-        2 => file[at..].iter_mut().take(4).for_each(|byte| *byte = 0xFF),
-        3 => file[at..].iter_mut().take(4).for_each(|byte| *byte = 0),
-        4 | 5 => file[at] = random.u8(..9),
-        6 | 7 => file[at] ^= 1 << random.u8(..8),
-        _ => file[at] = random.u8(..),
-    }
-}
+/// Room for the decoders' tables; the files have a few kilobytes at most.
+const MAX_BYTES: usize = 16 << 20;
 
 /// Addresses are linear in x and y, so the corners bound them all.
 fn assert_inside(surface: &Surface, grid: Grid, offset: isize) {
@@ -55,19 +45,31 @@ fn assert_consistent(carrier: &Carrier) {
     }
 }
 
-#[test]
-fn mutants_decode_consistently_or_are_refused() {
-    let mut random = fastrand::Rng::with_seed(1);
-    for original in [super::png::examples(), bmp::examples(), pictures::examples(), containers::examples()].concat() {
-        let mut decoded = 0;
-        for _ in 0..MUTANTS {
-            let mut file = original.clone();
-            (0..random.u8(1..4)).for_each(|_| mutate(&mut file, &mut random));
-            if let Ok(Some(carrier)) = decode(&file) {
-                assert_consistent(&carrier);
-                decoded += 1;
-            }
+fn survive(examples: &[Vec<u8>]) {
+    assert!(examples.iter().all(|example| matches!(decode(example), Ok(Some(_)))));
+    for_each_mutant(examples, MAX_BYTES, |file| {
+        if let Ok(Some(carrier)) = decode(file) {
+            assert_consistent(&carrier);
         }
-        assert!(decoded > 0, "no mutant of {} reached a decoder", original.escape_ascii());
-    }
+    });
+}
+
+#[test]
+fn damaged_png() {
+    survive(&super::png::examples());
+}
+
+#[test]
+fn damaged_bmp() {
+    survive(&bmp::examples());
+}
+
+#[test]
+fn damaged_pictures() {
+    survive(&pictures::examples());
+}
+
+#[test]
+fn damaged_containers() {
+    survive(&containers::examples());
 }

@@ -1,4 +1,5 @@
 use fastrand::Rng;
+use warpsmith_tests::mutation::for_each_mutant;
 
 use super::samples::{self, Sample};
 use crate::formats::{Format, Parsed, SIGNATURES, Signature, Tape, identify, parse, unpack};
@@ -128,25 +129,20 @@ fn chance_bytes_after_a_signature_prove_nothing_and_are_hardly_read() {
 }
 
 #[test]
-fn mutated_files_never_panic_or_outgrow_the_tape() {
+fn damaged_files_never_outgrow_the_tape_or_the_budget() {
     const BUDGET: usize = 4000;
-    let mut random = Rng::with_seed(2);
-    for Sample { name, format, bytes, .. } in samples::all() {
-        for _ in 0..1000 {
-            let mut bytes = bytes.clone();
-            for _ in 0..random.usize(1..4) {
-                // Headers are at the two ends.
-                let near = random.usize(..bytes.len().min(200));
-                let at = [near, bytes.len() - 1 - near, random.usize(..bytes.len())][random.usize(..3)];
-                let value = [0, 0xFF, random.u8(..)][random.usize(..3)];
-                bytes[at..].iter_mut().take(1 << random.u8(..4)).for_each(|byte| *byte = value);
+    /// Room for the decompressors' windows.
+    const MAX_BYTES: usize = 16 << 20;
+
+    let samples = samples::all();
+    for alike in samples.chunk_by(|one, next| one.format == next.format) {
+        let (format, files) = (alike[0].format, Vec::from_iter(alike.iter().map(|sample| &sample.bytes)));
+        for_each_mutant(&files, MAX_BYTES, |bytes| {
+            if let Some(parsed) = parse_lazily(format, bytes) {
+                assert!(parsed.length <= bytes.len() && parsed.evidence.is_finite(), "{format:?}: {parsed:?}");
             }
-            bytes.truncate(random.usize(..3 * bytes.len()));
-            if let Some(parsed) = parse_lazily(format, &bytes) {
-                assert!(parsed.length <= bytes.len() && parsed.evidence.is_finite(), "{name}: {parsed:?}");
-            }
-            let members = unpack(format, &bytes, BUDGET as u64).members;
-            assert!(members.iter().map(|member| member.bytes.len()).sum::<usize>() <= BUDGET, "{name}");
-        }
+            let members = unpack(format, bytes, BUDGET as u64).members;
+            assert!(members.iter().map(|member| member.bytes.len()).sum::<usize>() <= BUDGET, "{format:?}");
+        });
     }
 }
