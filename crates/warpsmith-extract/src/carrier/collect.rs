@@ -31,7 +31,12 @@ impl Carrier {
             return;
         }
         if self.regions.len() < REGIONS {
-            self.regions.push(Region { name: name.into(), place: place.into(), bytes: bytes.to_vec(), role });
+            let mut name = name.into();
+            // A name reads its region back, and damage can put two in what a decoder counts as one place.
+            if self.regions.iter().any(|region| region.name == name) {
+                name = format!("{name}-{}", self.regions.len());
+            }
+            self.regions.push(Region { name, place: place.into(), bytes: bytes.to_vec(), role });
         } else if let Some(joined) = self.regions[REGIONS..].iter_mut().find(|region| region.role == role) {
             joined.bytes.extend_from_slice(bytes);
         } else {

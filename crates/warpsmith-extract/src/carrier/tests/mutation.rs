@@ -6,8 +6,11 @@ use warpsmith_tests::mutation::for_each_mutant;
 
 use super::*;
 
-/// Room for the decoders' tables; the files have a few kilobytes at most.
-const MAX_BYTES: usize = 16 << 20;
+/// Room for the decoders' tables, where the picture can be no larger than its few kilobytes of data make it.
+const BACKED_BY_DATA: usize = 16 << 20;
+
+/// A few bytes of BMP, TIFF or WebP can stand for any flat picture, so only the limit on pixels bounds those.
+const LARGEST_PICTURE: usize = 8 * crate::limits::PIXELS as usize;
 
 /// Addresses are linear in x and y, so the corners bound them all.
 fn assert_inside(surface: &Surface, grid: Grid, offset: isize) {
@@ -45,9 +48,10 @@ fn assert_consistent(carrier: &Carrier) {
     }
 }
 
-fn survive(examples: &[Vec<u8>]) {
-    assert!(examples.iter().all(|example| matches!(decode(example), Ok(Some(_)))));
-    for_each_mutant(examples, MAX_BYTES, |file| {
+fn survive(format: &str, max_bytes: usize) {
+    let mut examples = [super::png::examples(), bmp::examples(), pictures::examples(), containers::examples()].concat();
+    examples.retain(|example| decode(example).unwrap().unwrap().format == format);
+    for_each_mutant(&examples, max_bytes, |file| {
         if let Ok(Some(carrier)) = decode(file) {
             assert_consistent(&carrier);
         }
@@ -56,20 +60,40 @@ fn survive(examples: &[Vec<u8>]) {
 
 #[test]
 fn damaged_png() {
-    survive(&super::png::examples());
+    survive("png", BACKED_BY_DATA);
+}
+
+#[test]
+fn damaged_gif() {
+    survive("gif", BACKED_BY_DATA);
+}
+
+#[test]
+fn damaged_pnm() {
+    survive("pnm", BACKED_BY_DATA);
+}
+
+#[test]
+fn damaged_wav() {
+    survive("wav", BACKED_BY_DATA);
+}
+
+#[test]
+fn damaged_jpeg() {
+    survive("jpeg", BACKED_BY_DATA);
 }
 
 #[test]
 fn damaged_bmp() {
-    survive(&bmp::examples());
+    survive("bmp", LARGEST_PICTURE);
 }
 
 #[test]
-fn damaged_pictures() {
-    survive(&pictures::examples());
+fn damaged_tiff() {
+    survive("tiff", LARGEST_PICTURE);
 }
 
 #[test]
-fn damaged_containers() {
-    survive(&containers::examples());
+fn damaged_webp() {
+    survive("webp", LARGEST_PICTURE);
 }

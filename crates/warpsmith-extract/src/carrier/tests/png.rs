@@ -198,3 +198,12 @@ fn hopeless_files_are_refused_with_the_cause() {
     let huge = decode(&assemble(1 << 20, 1 << 20, [8, 0, 0], &data));
     assert_eq!(huge.unwrap_err(), DecodeError::OverLimit { pixels: 1 << 40 });
 }
+
+#[test]
+fn two_gaps_in_a_row_have_names_of_their_own() {
+    let file = &examples()[0];
+    let (start, rest) = file.split_at(33);
+    let carrier = read(&[start, b"\xFF first \xFF\xFF\xFF\xFFIDAT second", rest].concat());
+    let gaps = regions(&carrier, Role::Stray);
+    assert!(gaps.len() == 2 && gaps[0].0 != gaps[1].0, "{gaps:?}");
+}
