@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use regex_automata::dfa::{Automaton, StartKind, dense};
+use regex_automata::nfa::thompson;
 use regex_automata::util::{start, syntax};
 use regex_automata::{Anchored, meta};
 use regex_syntax::hir::literal::Extractor;
@@ -98,6 +99,7 @@ impl Pattern {
         let limit = Some(Self::AUTOMATON_BYTES);
         let automaton = dense::Builder::new()
             .syntax(syntax)
+            .thompson(thompson::Config::new().nfa_size_limit(limit))
             .configure(
                 dense::Config::new()
                     .start_kind(StartKind::Anchored)

@@ -36,6 +36,7 @@ fn flags_that_make_no_sense() {
         ("--layout b1,r,lsb,xy --offset 64", "past the end of the stream, which has 63 bits"),
         ("b.png --layout b1,r,lsb,xy", "reads one file"),
         ("--pattern a(", "unclosed group"),
+        ("--pattern abc{4000000000}", "too large"),
         ("--shard 5/4", "is not I/N"),
         ("--device 99", "cannot use --device 99"),
         ("--out b.png", "cannot make the folder b.png"),
