@@ -39,8 +39,7 @@ struct File {
 #[serde(deny_unknown_fields)]
 struct Format {
     format: String,
-    #[serde(default)]
-    category: String,
+    category: Option<String>,
     signatures: Vec<Header>,
     footer: Option<Footer>,
 }
@@ -116,7 +115,7 @@ impl Signatures {
             part.resize(MAX_MAGIC, 0);
             self.bytes.extend(part);
         }
-        self.names.push((format.format.clone(), format.category.clone()));
+        self.names.push((format.format.clone(), format.category.clone().unwrap_or_default()));
         Ok(())
     }
 

@@ -124,6 +124,20 @@ fn settings_mean_the_same_however_they_are_saved() {
 }
 
 #[test]
+fn a_file_in_another_encoding_is_refused_and_not_garbled() {
+    let (folder, text) = (Folder::new(), "signatures: [{format: Café, category: , signatures: [magic: '666C']}]");
+    folder.write("signatures", text);
+    let report = folder.json("carrier --bits 1 --nodes 2000 --signatures signatures");
+    assert_eq!(report["tightest"]["signature"]["format"], "Café");
+
+    let latin_1: Vec<u8> = text.chars().map(|character| character as u8).collect();
+    for bytes in [latin_1, text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+        folder.write("signatures", bytes);
+        folder.assert_refused("carrier --signatures signatures", "save it as UTF-8");
+    }
+}
+
+#[test]
 fn bad_input_gets_one_line_that_names_the_cause() {
     let folder = Folder::new();
     folder.write("long", vec![0; (1 << 20) + 1]);
