@@ -57,7 +57,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
     };
     let listing = Listing { devices: devices.iter().map(entry).collect(), reason };
 
-    let mut out = io::stdout().lock();
+    let mut out = terminal::Output::default();
     if arguments.json {
         out.write_all(terminal::json_line(&listing)?.as_bytes())?;
     } else if let Some(reason) = &listing.reason {

@@ -10,7 +10,6 @@ mod paths;
 mod r1cs;
 mod terminal;
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -50,10 +49,6 @@ fn main() -> ExitCode {
         Command::Man(arguments) => manual::write_pages(&arguments),
     };
     let status = outcome.unwrap_or_else(|error| {
-        // A reader such as `head` has seen all that it wants.
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            return Status::Success;
-        }
         terminal::complain(&format!("{error:#}"));
         Status::Failure
     });

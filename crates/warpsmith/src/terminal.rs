@@ -1,8 +1,46 @@
-//! Writes text from users' files so that it stays text.
+//! Standard output and error, and text from users' files written so that it stays text.
 
 use std::io::{self, Write};
 
 use serde::Serialize;
+
+/// Standard output. A reader such as `head` may leave early: the rest is then dropped, and the command goes on to its
+/// true exit status.
+#[derive(Default)]
+pub struct Output {
+    closed: bool,
+}
+
+impl Output {
+    /// Whether the reader has left.
+    pub fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let mut out = io::stdout().lock();
+        match out.write_all(bytes).and_then(|()| out.flush()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.closed = true,
+            Err(error) => return Err(io::Error::other(format!("cannot write to standard output: {error}"))),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if !self.closed {
+            self.send(bytes)?;
+        }
+        Ok(bytes.len())
+    }
+
+    /// Nothing is held back.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 /// Characters that a terminal obeys, or that hide or reorder what stands beside them.
 fn is_active(character: char) -> bool {

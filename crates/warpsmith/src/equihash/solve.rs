@@ -54,6 +54,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     // Taking the bar down for each line is needed only where the two meet, and would cost a GPU much of its pace.
     let shares_terminal = io::stdout().is_terminal();
     let (mut tally, start) = (Tally::default(), Instant::now());
+    let mut out = terminal::Output::default();
     progress.tick();
     for result in solver.solve_each(&input, nonces) {
         let (nonce, outcome) = result?;
@@ -62,10 +63,13 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         tally.dropped_rows += outcome.dropped_rows;
         let line = Line::new(params, &nonce, &outcome.solutions)?;
         let text = if json { terminal::json_line(&line)? } else { line.text() };
-        // Standard output is flushed at the end of each line.
-        let print = || io::stdout().write_all(text.as_bytes());
+        let mut print = || out.write_all(text.as_bytes());
         if shares_terminal { progress.suspend(print) } else { print() }?;
         progress.inc(1);
+        // Nobody reads further solutions, and they would not change the status.
+        if out.is_closed() && tally.solutions > 0 {
+            break;
+        }
     }
     progress.finish_and_clear();
 
@@ -73,7 +77,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     if json {
         _ = writeln!(io::stderr(), "{summary}");
     } else {
-        writeln!(io::stdout(), "{summary}")?;
+        writeln!(out, "{summary}")?;
     }
     Ok(if tally.solutions > 0 { Status::Success } else { Status::Negative })
 }

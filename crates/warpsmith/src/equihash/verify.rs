@@ -1,6 +1,6 @@
 //! `warpsmith equihash verify`.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -8,7 +8,7 @@ use warpsmith_equihash::{Error, Params, Solution, Violation};
 
 use super::input;
 use crate::Status;
-use crate::terminal::counted;
+use crate::terminal::{Output, counted};
 
 /// Check a solution, or that of a Zcash block header; the difficulty target is not checked
 #[derive(clap::Args)]
@@ -50,11 +50,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     };
     let slip = if status == Status::Negative { claim.slip() } else { None };
     text.extend(slip.into_iter().chain(claim.notes.iter().map(String::as_str)).map(|note| format!("  {note}\n")));
-    // The status is the verdict, whether or not anybody reads the text.
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(status),
-    }
+    Output::default().write_all(text.as_bytes())?;
+    Ok(status)
 }
 
 /// A puzzle and what is said to solve it.

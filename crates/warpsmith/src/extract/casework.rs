@@ -1,12 +1,12 @@
 //! Searches many files at once, and reports on each in order as soon as it is done.
 
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use warpsmith_extract::{Error, Extractor, MAX_FILE_BYTES, Report};
 
@@ -27,6 +27,7 @@ struct Job {
 
 struct Run<'a> {
     arguments: &'a Arguments,
+    out: terminal::Output,
     progress: ProgressBar,
     page: Option<ReportFile>,
     tally: print::Tally,
@@ -39,7 +40,13 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, extractor: Extractor) -> R
     let progress = if inputs.len() > 1 { ProgressBar::new(inputs.len() as u64) } else { ProgressBar::hidden() };
     let progress = progress.with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {eta} left")?);
     let page = arguments.report.as_deref().map(ReportFile::create).transpose()?;
-    let mut run = Run { arguments, progress, page, tally: print::Tally { files: inputs.len(), ..Default::default() } };
+    let mut run = Run {
+        arguments,
+        out: terminal::Output::default(),
+        progress,
+        page,
+        tally: print::Tally { files: inputs.len(), ..Default::default() },
+    };
 
     // While one file is swept, others are read and decoded.
     let most_jobs = thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 16));
@@ -50,6 +57,9 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, extractor: Extractor) -> R
             let Some(job) = jobs.pop_front() else { break };
             run.finish(job)?;
         }
+        // With nothing left to write the run stops, but it cannot speak for the files that remain.
+        let is_wanted = !run.out.is_closed() || arguments.out.is_some() || arguments.report.is_some();
+        ensure!(is_wanted, "standard output was closed before all files were searched");
         let (extractor, own_path) = (Arc::clone(&extractor), path.clone());
         let search = thread::Builder::new().spawn(move || {
             let file = problem.map_or_else(|| files::read(&own_path, MAX_FILE_BYTES), Err)?;
@@ -65,7 +75,7 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, extractor: Extractor) -> R
     run.progress.finish_and_clear();
     run.page.map(ReportFile::finish).transpose()?;
     if !arguments.json {
-        io::stdout().write_all(print::summary(&run.tally).as_bytes())?;
+        run.out.write_all(print::summary(&run.tally).as_bytes())?;
     }
     Ok(match run.tally {
         print::Tally { failed: 1.., .. } => Status::Failure,
@@ -87,7 +97,7 @@ impl Run<'_> {
             }
             Err(error) => self.failed(&path, &format!("{error:#}"))?,
         };
-        Ok(self.progress.suspend(|| io::stdout().write_all(text.as_bytes()))?)
+        Ok(self.progress.suspend(|| self.out.write_all(text.as_bytes()))?)
     }
 
     fn searched(&mut self, path: &Path, file: &[u8], report: &Report) -> Result<String> {

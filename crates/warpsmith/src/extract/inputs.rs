@@ -69,3 +69,13 @@ fn below(folder: &Path) -> Vec<Input> {
     }
     inputs
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_damaged_shard_is_refused_or_is_one_of_its_count() {
+        warpsmith_tests::mutation::for_each_mutant(&["3/8", "0/1", "16/16"], 1 << 16, |text| {
+            assert!(String::from_utf8_lossy(text).parse().map_or(true, |super::Shard { index, count }| index < count));
+        });
+    }
+}

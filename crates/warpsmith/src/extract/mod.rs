@@ -93,12 +93,11 @@ fn write_stream(arguments: &Arguments, layout: &Layout) -> Result<Status> {
         terminal::complain(&format!("{}: the stream ends after {} bytes", path.display(), stream.len()));
     }
 
-    let mut out = io::stdout().lock();
-    if out.is_terminal() {
+    let mut out = terminal::Output::default();
+    if io::stdout().is_terminal() {
         writeln!(out, "{}", stream.escape_ascii())?;
     } else {
         out.write_all(&stream)?;
     }
-    out.flush()?;
     Ok(Status::Success)
 }

@@ -2,14 +2,14 @@
 
 mod print;
 
-use std::io::{self, Write};
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use warpsmith_paths::{MAX_INPUT_BYTES, Search, Settings, Signatures};
 use warpsmith_runtime::Device;
 
-use crate::{Status, files, gpu};
+use crate::{Status, files, gpu, terminal};
 
 /// The longest settings or signature file.
 const MAX_DOCUMENT_BYTES: u64 = 1 << 20;
@@ -89,7 +89,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let outcome = search.run(&input)?;
     let report =
         print::Report { file: &arguments.file, bytes: input.len(), settings: &settings, backend, outcome: &outcome };
-    let mut out = io::stdout().lock();
+    let mut out = BufWriter::new(terminal::Output::default());
     if arguments.json { report.json(&mut out) } else { report.text(&mut out) }?;
     out.flush()?;
     Ok(if outcome.candidates.is_empty() { Status::Negative } else { Status::Success })

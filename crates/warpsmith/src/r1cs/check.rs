@@ -1,7 +1,7 @@
 //! `warpsmith r1cs check`.
 
 use std::borrow::Cow;
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -61,7 +61,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let defaults = if common.json { JSON } else { TEXT };
     let limit = arguments.limit.unwrap_or(defaults.violations);
     let max_terms = if arguments.full { usize::MAX } else { defaults.terms };
-    let (mut status, mut out) = (Status::Success, BufWriter::new(io::stdout().lock()));
+    let (mut status, mut out) = (Status::Success, BufWriter::new(terminal::Output::default()));
     for path in witnesses {
         let read = || if is_standard_input(path) { Witness::read(io::stdin()) } else { Witness::open(path) };
         let witness = read_ahead.take().unwrap_or_else(read);
@@ -83,11 +83,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
                 if common.json { write_refusal(path, &error, &mut out) } else { Ok(()) }
             }
         };
-        // The status is the verdict, so it must not depend on whether a reader such as `head` stays to the end.
-        match written.and_then(|()| out.flush()) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => return Err(error.into()),
-            _ => {}
-        }
+        written.and_then(|()| out.flush())?;
     }
     Ok(status.max(symbols.status))
 }

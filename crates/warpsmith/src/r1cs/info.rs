@@ -73,7 +73,7 @@ pub fn run(Arguments { common, limit }: &Arguments) -> Result<Status> {
         unconstrained_count: unconstrained.len(),
         unconstrained: unconstrained.iter().take(limit).map(describe).collect(),
     };
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = BufWriter::new(terminal::Output::default());
     if common.json { out.write_all(terminal::json_line(&report)?.as_bytes()) } else { report.text(&mut out) }?;
     out.flush()?;
     Ok(symbols.status)
