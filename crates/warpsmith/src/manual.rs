@@ -9,7 +9,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use crate::{Command, Status, files};
+use crate::{Command, Status, files, terminal};
 
 /// Print the script that lets a shell complete commands and flags
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ pub fn print_completions(arguments: &Completions) -> Result<Status> {
     // The generator panics if a write fails, as on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut Command::command(), env!("CARGO_BIN_NAME"), &mut script);
-    io::stdout().write_all(&script)?;
+    terminal::Output::default().write_all(&script)?;
     Ok(Status::Success)
 }
 

@@ -32,6 +32,7 @@ fn commands() -> Vec<(String, i32)> {
     ];
     let others = [
         ("extract secret --layout @file".into(), 0),
+        ("completions bash".into(), 0),
         (format!("equihash verify --params 48,5 --input 00 --nonce 00 --solution {}", "00".repeat(36)), 1),
     ];
     let both = |(command, status): (&str, i32)| [(command.into(), status), (format!("{command} --json"), status)];
@@ -162,9 +163,9 @@ fn a_full_disk_under_standard_output_is_an_error() {
 #[test]
 fn a_file_that_does_not_fit_is_an_error_and_leaves_nothing() {
     let room = libc::rlimit { rlim_cur: 100, rlim_max: 100 };
-    for flag in ["--out out", "--report out/report.html"] {
+    for arguments in ["extract secret --out out", "extract secret --report out/report.html", "man out"] {
         let desk = Desk::new();
-        let mut command = desk.command(&format!("extract secret {flag}"));
+        let mut command = desk.command(arguments);
         // SAFETY: `setrlimit` is a bare system call, which may be made between fork and exec.
         unsafe { command.pre_exec(move || Ok(_ = libc::setrlimit(libc::RLIMIT_FSIZE, &room))) };
         let output = command.output().unwrap();

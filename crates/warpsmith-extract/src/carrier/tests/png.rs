@@ -205,5 +205,5 @@ fn two_gaps_in_a_row_have_names_of_their_own() {
     let (start, rest) = file.split_at(33);
     let carrier = read(&[start, b"\xFF first \xFF\xFF\xFF\xFFIDAT second", rest].concat());
     let gaps = regions(&carrier, Role::Stray);
-    assert!(gaps.len() == 2 && gaps[0].0 != gaps[1].0, "{gaps:?}");
+    assert!(gaps[0].0 == "gap1" && gaps[1].0 == "gap1-1", "{gaps:?}");
 }
