@@ -48,11 +48,25 @@ fn assert_consistent(carrier: &Carrier) {
     }
 }
 
+/// A wrong CRC in a PNG's header starts a slow search for the real size, and keeps a false one from being believed. So
+/// it is put right in all but a few files.
+fn with_sound_png_header(file: &[u8]) -> Vec<u8> {
+    const ONE_LEFT_IN: u32 = 128;
+    let (checked, crc) = (12..29, 29..33);
+    let mut file = file.to_vec();
+    let is_png = file.len() >= crc.end && file[checked.clone()].starts_with(b"IHDR");
+    if is_png && !crc32fast::hash(&file).is_multiple_of(ONE_LEFT_IN) {
+        let sound = crc32fast::hash(&file[checked]);
+        file[crc].copy_from_slice(&sound.to_be_bytes());
+    }
+    file
+}
+
 fn survive(format: &str, max_bytes: usize) {
     let mut examples = [super::png::examples(), bmp::examples(), pictures::examples(), containers::examples()].concat();
     examples.retain(|example| decode(example).unwrap().unwrap().format == format);
     for_each_mutant(&examples, max_bytes, |file| {
-        if let Ok(Some(carrier)) = decode(file) {
+        if let Ok(Some(carrier)) = decode(&with_sound_png_header(file)) {
             assert_consistent(&carrier);
         }
     });
