@@ -12,7 +12,7 @@ const FEW_PAIRS: u32 = 32 << 10;
 
 /// A crowded bucket is cut into shares. One multiprocessor scatters a pair in about a cycle, so a small build, which is
 /// over in microseconds, needs short shares; a large one does better with fewer.
-const SHORT_SHARE: u32 = 2 << 10;
+const SHORT_SHARE: u32 = 1 << 10;
 const LONG_SHARE: u32 = 8 << 10;
 const MOST_PAIRS_FOR_SHORT_SHARES: u32 = 256 << 10;
 
