@@ -37,6 +37,7 @@ macro_rules! kernel {
         $(#[$attribute])*
         #[cfg(target_arch = "nvptx64")]
         #[unsafe(no_mangle)]
+        #[allow(improper_ctypes_definitions, reason = "the host's twin demands an `Argument`, whose layout is defined")]
         pub extern "ptx-kernel" fn $name($($argument: $type),*) $body
 
         $(#[$attribute])*
