@@ -79,7 +79,7 @@ fn copy_block_map(block: BlockMap, lens: SliceMut<u32>, values: SliceMut<u32>, r
 kernel! {
     /// One block groups the indices of `keys` in shared memory, twice over.
     pub fn group_in_block(keys: Slice<u32>, lens: SliceMut<u32>, values: SliceMut<u32>, report_to: OneToManyViewMut)
-    [max_threads = 1024] {
+    [max_threads = 1024, min_blocks = 1] {
         let block = BlockMap::new(&mut SharedMemory::start());
         for _ in 0..2 {
             block.clear();
