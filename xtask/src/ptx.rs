@@ -26,7 +26,8 @@ pub fn write(root: &Path, families: &[String]) -> Result<()> {
 pub fn check(root: &Path, families: &[String]) -> Result<()> {
     for folder in kernel_crates(root, families)? {
         let path = folder.join(PTX_FILE);
-        ensure!(is_current(&path, &compile(root, &folder)?), "{} is stale; run `cargo xtask ptx`", path.display());
+        let (stored, fresh) = (fs::read_to_string(&path)?, compile(root, &folder)?);
+        ensure!(instructions(&stored) == instructions(&fresh), "{} is stale; run `cargo xtask ptx`", path.display());
         for chip in CHIPS {
             let users = local_memory_users(&assemble(&path, chip)?);
             ensure!(users.is_empty(), "{} uses local memory on {chip}:\n{}", path.display(), users.join("\n"));
@@ -56,6 +57,25 @@ fn is_current(path: &Path, ptx: &str) -> bool {
     fs::read_to_string(path).is_ok_and(|stored| stored.lines().eq(ptx.lines()))
 }
 
+/// Each entry's lines, sorted and without their registers' numbers. The folder that `core` was built from changes those
+/// numbers and the order of some lines, so the text itself differs from machine to machine.
+fn instructions(ptx: &str) -> Vec<Vec<String>> {
+    let unnumbered = |line: &str| {
+        let mut in_register = false;
+        let keep = |&letter: &char| {
+            in_register = letter == '%' || in_register && letter.is_ascii_alphanumeric();
+            !(in_register && letter.is_ascii_digit())
+        };
+        line.chars().filter(keep).collect()
+    };
+    let sorted = |entry: &str| {
+        let mut lines: Vec<String> = entry.lines().map(unnumbered).collect();
+        lines.sort();
+        lines
+    };
+    ptx.split(".entry ").map(sorted).collect()
+}
+
 /// Returns the assembler's report on each function's resources.
 fn assemble(ptx: &Path, chip: &str) -> Result<String> {
     let scratch = tempfile::tempdir()?;
@@ -82,6 +102,13 @@ fn local_memory_users(report: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn only_the_numbers_of_registers_and_the_order_of_lines_may_differ() {
+        let stored = super::instructions(".entry a\nadd.s32 %r1, %r2, 4;\nnot.b32 %r3, %r1;\n");
+        assert_eq!(stored, super::instructions(".entry a\nnot.b32 %r30, %r2;\nadd.s32 %r2, %r1, 4;\n"));
+        assert_ne!(stored, super::instructions(".entry a\nadd.s32 %r1, %r2, 5;\nnot.b32 %r3, %r1;\n"));
+        assert_ne!(stored, super::instructions(".entry a\nadd.s32 %r1, %r2, 4;\n.entry b\nnot.b32 %r3, %r1;\n"));
+    }
     #[test]
     fn frames_and_spills_are_caught() {
         let function = |name: &str, frame: u32, spills: u32| {
