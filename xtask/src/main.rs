@@ -4,8 +4,10 @@ mod bench;
 mod bundle;
 mod package;
 mod ptx;
+mod reproducible;
 
 use std::path::Path;
+use std::process::ExitCode;
 
 use clap::Parser;
 
@@ -41,9 +43,21 @@ enum Chore {
     Tune,
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> anyhow::Result<ExitCode> {
+    if let Some(status) = reproducible::run_rustc_if_asked() {
+        return Ok(status?);
+    }
+    let chore = Chore::parse();
+    if matches!(chore, Chore::Ptx { .. }) {
+        // SAFETY: no thread has been started.
+        unsafe { reproducible::wrap_rustc()? };
+    }
+    run(chore).map(|()| ExitCode::SUCCESS)
+}
+
+fn run(chore: Chore) -> anyhow::Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
-    match Chore::parse() {
+    match chore {
         Chore::Ptx { check: false, families } => ptx::write(&root, &families),
         Chore::Ptx { check: true, families } => ptx::check(&root, &families),
         Chore::Bench { peers_only: true, .. } => {

@@ -15,7 +15,7 @@ pub fn write(root: &Path, families: &[String]) -> Result<()> {
     for folder in kernel_crates(root, families)? {
         let (path, ptx) = (folder.join(PTX_FILE), compile(root, &folder)?);
         // An untouched file keeps cargo from rebuilding everything that embeds it.
-        if !is_current(&path, &ptx) {
+        if ensure_current(&path, &ptx).is_err() {
             fs::write(&path, ptx)?;
             println!("wrote {}", path.display());
         }
@@ -26,8 +26,7 @@ pub fn write(root: &Path, families: &[String]) -> Result<()> {
 pub fn check(root: &Path, families: &[String]) -> Result<()> {
     for folder in kernel_crates(root, families)? {
         let path = folder.join(PTX_FILE);
-        let (stored, fresh) = (fs::read_to_string(&path)?, compile(root, &folder)?);
-        ensure!(instructions(&stored) == instructions(&fresh), "{} is stale; run `cargo xtask ptx`", path.display());
+        ensure_current(&path, &compile(root, &folder)?)?;
         for chip in CHIPS {
             let users = local_memory_users(&assemble(&path, chip)?);
             ensure!(users.is_empty(), "{} uses local memory on {chip}:\n{}", path.display(), users.join("\n"));
@@ -50,30 +49,14 @@ fn kernel_crates(root: &Path, families: &[String]) -> Result<Vec<PathBuf>> {
 }
 
 fn compile(root: &Path, folder: &Path) -> Result<String> {
-    Ok(warpsmith_build::compile(folder, &root.join("target/ptx"))?)
+    Ok(warpsmith_build::compile(folder, &root.join("target/kernels"))?)
 }
 
-fn is_current(path: &Path, ptx: &str) -> bool {
-    fs::read_to_string(path).is_ok_and(|stored| stored.lines().eq(ptx.lines()))
-}
-
-/// Each entry's lines, sorted and without their registers' numbers. The folder that `core` was built from changes those
-/// numbers and the order of some lines, so the text itself differs from machine to machine.
-fn instructions(ptx: &str) -> Vec<Vec<String>> {
-    let unnumbered = |line: &str| {
-        let mut in_register = false;
-        let keep = |&letter: &char| {
-            in_register = letter == '%' || in_register && letter.is_ascii_alphanumeric();
-            !(in_register && letter.is_ascii_digit())
-        };
-        line.chars().filter(keep).collect()
-    };
-    let sorted = |entry: &str| {
-        let mut lines: Vec<String> = entry.lines().map(unnumbered).collect();
-        lines.sort();
-        lines
-    };
-    ptx.split(".entry ").map(sorted).collect()
+/// The file must be the compiler's output line for line. Only the line ends are git's to choose.
+fn ensure_current(path: &Path, ptx: &str) -> Result<()> {
+    let stored = fs::read_to_string(path).with_context(|| path.display().to_string())?;
+    ensure!(stored.lines().eq(ptx.lines()), "{} is stale; run `cargo xtask ptx`", path.display());
+    Ok(())
 }
 
 /// Returns the assembler's report on each function's resources.
@@ -102,13 +85,39 @@ fn local_memory_users(report: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    #[test]
-    fn only_the_numbers_of_registers_and_the_order_of_lines_may_differ() {
-        let stored = super::instructions(".entry a\nadd.s32 %r1, %r2, 4;\nnot.b32 %r3, %r1;\n");
-        assert_eq!(stored, super::instructions(".entry a\nnot.b32 %r30, %r2;\nadd.s32 %r2, %r1, 4;\n"));
-        assert_ne!(stored, super::instructions(".entry a\nadd.s32 %r1, %r2, 5;\nnot.b32 %r3, %r1;\n"));
-        assert_ne!(stored, super::instructions(".entry a\nadd.s32 %r1, %r2, 4;\n.entry b\nnot.b32 %r3, %r1;\n"));
+    const FRESH: &str = include_str!("../../kernels-rs/histogram/kernels.ptx");
+
+    fn is_accepted(edit: impl FnOnce(&mut Vec<String>)) -> bool {
+        let mut lines = FRESH.lines().map(str::to_owned).collect();
+        edit(&mut lines);
+        let stored = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&stored, lines.join("\n")).unwrap();
+        super::ensure_current(stored.path(), FRESH).is_ok()
     }
+
+    #[test]
+    fn the_compilers_own_text_is_accepted() {
+        assert!(is_accepted(|_| {}));
+    }
+
+    #[test]
+    fn swapped_operands_are_refused() {
+        assert!(!is_accepted(|lines| {
+            let line = lines.iter_mut().find(|line| line.contains("sub.s") && line.matches('%').count() == 3).unwrap();
+            let [result, left, right] = line.trim_end_matches(';').split(',').collect::<Vec<_>>()[..] else { panic!() };
+            *line = format!("{result},{right},{left};");
+        }));
+    }
+
+    #[test]
+    fn a_barrier_above_its_store_is_refused() {
+        assert!(!is_accepted(|lines| {
+            let store = lines.iter().position(|line| line.contains("st.shared")).unwrap();
+            let barrier = store + lines[store..].iter().position(|line| line.trim().starts_with("bar")).unwrap();
+            lines[store..=barrier].rotate_right(1);
+        }));
+    }
+
     #[test]
     fn frames_and_spills_are_caught() {
         let function = |name: &str, frame: u32, spills: u32| {
