@@ -45,17 +45,78 @@ pub fn small_png(seed: u64) -> Vec<u8> {
     carriers::png(&carriers::picture(Look::Photo, 9, 7, 3, seed))
 }
 
+/// Random bytes.
+pub fn noise(length: usize, seed: u64) -> Vec<u8> {
+    let mut random = Rng::with_seed(seed);
+    (0..length).map(|_| random.u8(..)).collect()
+}
+
+/// A small PNG file with one more chunk.
+pub fn png_with_chunk(kind: &[u8; 4], data: &[u8]) -> Vec<u8> {
+    let picture = carriers::picture(Look::Photo, 9, 7, 3, 1);
+    carriers::png_with(&picture, |writer| writer.write_chunk(png::chunk::ChunkType(*kind), data).unwrap())
+}
+
+/// A grey JPEG file of one flat block, with an APP1 segment unless that would be empty.
+pub fn jpeg(app1: &[u8]) -> Vec<u8> {
+    let segment = |marker, data: &[u8]| [&[0xFF, marker], &(data.len() as u16 + 2).to_be_bytes()[..], data].concat();
+    // Each table has one code, of one bit, for the symbol 0.
+    let table = |class: u8| segment(0xC4, &[&[class << 4, 1][..], &[0; 16]].concat());
+    let first = if app1.is_empty() { segment(0xE0, b"JFIF\0\x01\x01\0\0\x01\0\x01\0\0") } else { segment(0xE1, app1) };
+    let (quantisation, frame) =
+        (segment(0xDB, &[&[0][..], &[8; 64]].concat()), segment(0xC0, &[8, 0, 8, 0, 8, 1, 1, 0x11, 0]));
+    let scan = [segment(0xDA, &[1, 1, 0, 0, 63, 0]), vec![0x3F]].concat();
+    [vec![0xFF, 0xD8], first, quantisation, frame, table(0), table(1), scan, vec![0xFF, 0xD9]].concat()
+}
+
+/// EXIF with these tags, each an ASCII value of four bytes or more.
+pub fn exif(tags: &[(u16, &[u8])]) -> Vec<u8> {
+    let (mut directory, mut values) =
+        ([b"MM\0*\0\0\0\x08", &(tags.len() as u16).to_be_bytes()[..]].concat(), Vec::new());
+    for (tag, value) in tags {
+        let words = [u32::from(*tag) << 16 | 2, value.len() as u32 + 1, (14 + 12 * tags.len() + values.len()) as u32];
+        directory.extend(words.map(u32::to_be_bytes).as_flattened());
+        values.extend([value, &[0][..]].concat());
+    }
+    [directory, vec![0; 4], values].concat()
+}
+
+/// A tar file.
+pub fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut file = Vec::new();
+    for (name, data) in members {
+        let mut header = [0; 512];
+        let mut put = |at: usize, text: &str| header[at..at + text.len()].copy_from_slice(text.as_bytes());
+        put(0, name);
+        put(124, &format!("{:011o}", data.len()));
+        put(148, "        0");
+        put(257, "ustar\x0000");
+        let sum: u32 = header.iter().map(|&byte| u32::from(byte)).sum();
+        header[148..155].copy_from_slice(format!("{sum:06o}\0").as_bytes());
+        file.extend([&header[..], data].concat());
+        file.resize(file.len().next_multiple_of(512), 0);
+    }
+    [file, vec![0; 1024]].concat()
+}
+
 /// A ZIP file with one stored member.
 pub fn zip(name: &str, data: &[u8]) -> Vec<u8> {
-    let mut crc = flate2::Crc::new();
-    crc.update(data);
+    zip_of(&[(name, data)])
+}
+
+/// A ZIP file with stored members.
+pub fn zip_of(members: &[(&str, &[u8])]) -> Vec<u8> {
     let words = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
-    let (size, name) = (data.len() as u32, name.as_bytes());
-    // The fields that a member's own header and the directory both have.
-    let member = [&[20, 0][..], &words(&[0, 0x0021_0000, crc.sum(), size, size, name.len() as u32])].concat();
-    let local = [b"PK\x03\x04", &member[..], name, data].concat();
-    let directory = [b"PK\x01\x02\x14\0", &member[..], &[0; 14], name].concat();
-    let end =
-        [b"PK\x05\x06", &words(&[0, 0x0001_0001, directory.len() as u32, local.len() as u32])[..], &[0; 2]].concat();
-    [local, directory, end].concat()
+    let (mut file, mut directory) = (Vec::new(), Vec::new());
+    for (name, data) in members {
+        let mut crc = flate2::Crc::new();
+        crc.update(data);
+        let (size, name) = (data.len() as u32, name.as_bytes());
+        // The fields that a member's own header and the directory both have.
+        let member = [&[20, 0][..], &words(&[0, 0x0021_0000, crc.sum(), size, size, name.len() as u32])].concat();
+        directory.extend([b"PK\x01\x02\x14\0", &member[..], &[0; 10], &words(&[file.len() as u32]), name].concat());
+        file.extend([b"PK\x03\x04", &member[..], name, data].concat());
+    }
+    let sizes = words(&[0, 0x0001_0001 * members.len() as u32, directory.len() as u32, file.len() as u32]);
+    [&file[..], &directory, b"PK\x05\x06", &sizes, &[0; 2]].concat()
 }

@@ -1,6 +1,7 @@
 //! Why a file could not be searched.
 
-use crate::carrier::DecodeError;
+use warpsmith_formats::DecodeError;
+
 use crate::{LayoutError, limits};
 
 /// Why a file could not be searched or read.
@@ -30,6 +31,20 @@ pub enum Error {
     /// The GPU that was asked for is missing or failed.
     #[error(transparent)]
     Device(#[from] warpsmith_runtime::Error),
+    /// A step is not known, or does not fit what the steps before it gave.
+    #[error("the step {step:?} {problem}")]
+    Step {
+        /// The step at fault.
+        step: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// No detector has this name.
+    #[error("there is no detector {0:?}")]
+    Detector(String),
+    /// The file made a parser panic.
+    #[error("{0}")]
+    Defect(String),
 }
 
 impl Error {
@@ -47,7 +62,7 @@ impl Error {
 impl From<DecodeError> for Error {
     fn from(error: DecodeError) -> Self {
         match error {
-            DecodeError::OverLimit { .. } => Self::OverLimit(error.to_string()),
+            DecodeError::OverLimit { .. } | DecodeError::Bomb { .. } => Self::OverLimit(error.to_string()),
             DecodeError::Damaged { .. } => Self::Damaged(error.to_string()),
         }
     }

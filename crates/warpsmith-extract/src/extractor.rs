@@ -6,10 +6,10 @@ use std::thread;
 use std::time::Instant;
 
 use warpsmith_runtime::{Device, Stream};
+use warpsmith_sweep::search::Wanted;
 
-use crate::examination::examine;
-use crate::search::Wanted;
-use crate::{Error, Pattern, Report, carrier};
+use crate::detectors::{self, Detector};
+use crate::{Error, Pattern, Report, pipeline};
 
 /// Where the sweep runs. The findings are the same everywhere.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +30,7 @@ pub enum Backend {
 pub struct Extractor {
     backend: Backend,
     pub(crate) wanted: Wanted,
+    pub(crate) detectors: Vec<&'static Detector>,
     gpu: OnceLock<warpsmith_runtime::Result<Device>>,
     next_stream: AtomicUsize,
     /// Offsets of all the sweeps so far.
@@ -48,13 +49,34 @@ const OFFSETS_A_BYTE: u64 = 30_000;
 impl Extractor {
     /// An extractor that looks for files, text and flags.
     pub fn new(backend: Backend) -> Self {
-        Self { backend, wanted: Wanted::new(None), gpu: OnceLock::new(), next_stream: 0.into(), work: 0.into() }
+        let (wanted, detectors) = (Wanted::new(None), detectors::detectors().collect());
+        Self { backend, wanted, detectors, gpu: OnceLock::new(), next_stream: 0.into(), work: 0.into() }
     }
 
     /// Also looks for matches of `pattern`.
     #[must_use]
     pub fn with_pattern(self, pattern: Pattern) -> Self {
-        Self { wanted: Wanted::new(Some(pattern)), ..self }
+        Self { wanted: Wanted::new(Some(pattern.0)), ..self }
+    }
+
+    /// Runs only the detectors with these names, and the one that opens files for them.
+    ///
+    /// # Errors
+    /// If a name is not that of a detector.
+    pub fn only(mut self, names: &[impl AsRef<str>]) -> Result<Self, Error> {
+        let named = detectors::named(names)?;
+        self.detectors.retain(|detector| named.contains(&detector.name()) || detector.name() == detectors::OPEN);
+        Ok(self)
+    }
+
+    /// Leaves out the detectors with these names.
+    ///
+    /// # Errors
+    /// If a name is not that of a detector.
+    pub fn skip(mut self, names: &[impl AsRef<str>]) -> Result<Self, Error> {
+        let named = detectors::named(names)?;
+        self.detectors.retain(|detector| !named.contains(&detector.name()));
+        Ok(self)
     }
 
     /// Searches a file, given whole. Its type is told by its content.
@@ -62,19 +84,27 @@ impl Extractor {
     /// # Errors
     /// If the file is empty, over a limit or unreadably damaged, or a GPU that was asked for is missing.
     pub fn extract(&self, file: &[u8]) -> Result<Report, Error> {
+        self.extract_named("", file)
+    }
+
+    /// As [`extract`](Self::extract), with a hint if the extension of the file's `name` does not fit its content.
+    ///
+    /// # Errors
+    /// As for [`extract`](Self::extract).
+    pub fn extract_named(&self, name: &str, file: &[u8]) -> Result<Report, Error> {
         let started = Instant::now();
         Error::check_size(file)?;
         let will_start_gpu = self.gpu.get().is_none() && self.is_worth_starting(file.len() as u64 * OFFSETS_A_BYTE);
-        let decoded = thread::scope(|scope| {
+        let report = thread::scope(|scope| {
             if will_start_gpu {
                 scope.spawn(|| self.gpu());
             }
-            carrier::decode(file)
+            pipeline::run(self, name, file)
         });
         if matches!(self.backend, Backend::Cuda) {
             self.gpu().as_ref().map_err(Clone::clone)?;
         }
-        let mut report = examine(self, file, decoded)?;
+        let mut report = report?;
         report.stats.total_ms = 1e3 * started.elapsed().as_secs_f64();
         Ok(report)
     }

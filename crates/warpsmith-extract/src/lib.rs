@@ -1,10 +1,11 @@
 //! Recovers data hidden in the bits of images, recordings and other files.
 //!
-//! An [`Extractor`] reads a file in every layout at every bit offset, on a GPU or on the CPU, and reports only what is
-//! too unlikely to be chance.
+//! An [`Extractor`] opens a file and everything inside it, and hands each part to its [`detectors`]. One of them reads
+//! samples in every layout at every bit offset, on a GPU or on the CPU. Only what is too unlikely to be chance is
+//! reported.
 //!
 //! ```
-//! use warpsmith_extract::{Backend, Extractor, read_stream};
+//! use warpsmith_extract::{Backend, Extractor, read_stream, replay};
 //!
 //! // A grey picture with a message in the lowest bit of each pixel.
 //! let message = b"Meet me behind the old mill.";
@@ -17,41 +18,34 @@
 //! assert_eq!(finding.bytes, message);
 //! assert_eq!(finding.layout.to_string(), "b1,r,lsb,xy");
 //!
+//! // Its steps lead to the same bytes again.
+//! assert_eq!(replay(&file, &finding.steps.join(" | "))?, message);
+//!
 //! // A layout can also be read with no search.
 //! assert_eq!(read_stream(&file, &finding.layout, 0, Some(4))?, b"Meet");
 //! # Ok::<(), warpsmith_extract::Error>(())
 //! ```
 
-mod carrier;
+mod cipher;
+mod detectors;
 mod error;
-mod evidence;
-mod examination;
 mod extractor;
-mod flag;
-mod formats;
 mod html;
-#[cfg(feature = "internals")]
-#[doc(hidden)]
-#[allow(missing_docs)]
-pub mod internals;
 mod layout;
 mod limits;
-mod parts;
-mod rate;
+mod pattern;
+mod pipeline;
 mod report;
-mod search;
-mod sweep;
-mod writing;
 
+pub use detectors::{Detector, detectors};
 pub use error::Error;
 pub use extractor::{Backend, Extractor};
-pub use flag::{Pattern, PatternError};
 pub use html::Page;
-pub use layout::{Layout, LayoutError};
+pub use layout::{Layout, LayoutError, read_stream};
 pub use limits::FILE_BYTES as MAX_FILE_BYTES;
-pub use parts::read_stream;
-pub use report::{Area, EmbeddingRate, Finding, Metadata, Report, Stats};
-
-#[cfg(test)]
-#[global_allocator]
-static ALLOCATOR: warpsmith_tests::mutation::Counting = warpsmith_tests::mutation::Counting;
+pub use pattern::{Pattern, PatternError};
+pub use pipeline::replay;
+pub use report::{Area, EmbeddingRate, Finding, Hint, Metadata, Report, Stats, inert};
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub use warpsmith_sweep::internals;

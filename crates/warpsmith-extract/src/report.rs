@@ -10,15 +10,17 @@ use crate::Layout;
 pub struct Report {
     /// The file's type, told by its content: `png`, `wav`, `zip`, `text`, or `data` if it is none that is known.
     pub format: &'static str,
-    /// Best first.
+    /// Flags first, and then the rest by their evidence.
     pub findings: Vec<Finding>,
+    /// What is worth a look, though ordinary files have it too.
+    pub hints: Vec<Hint>,
     /// Damage that was read past, and what was not examined.
     pub warnings: Vec<String>,
     /// Ordinary metadata, which is no finding.
     pub metadata: Vec<Metadata>,
     /// For each colour channel of an 8-bit picture. A hint at payloads that have no signature, never a finding.
     pub embedding_rates: Vec<EmbeddingRate>,
-    /// False if a limit kept some of the file from being searched; a warning then says which.
+    /// False if some of the file was not opened or a limit kept it from being searched; a warning then says which.
     pub complete: bool,
     /// What was searched, and how long it took.
     pub stats: Stats,
@@ -28,7 +30,8 @@ pub struct Report {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
-    /// The layout that reads it out of its carrier: the file searched, or else `parent` or `member`.
+    /// The layout that reads it out of its carrier: the file searched, or else `parent` or `member`. For a finding
+    /// that is no stretch of a layout, this names the region that it came from.
     pub layout: Layout,
     /// Where it starts in that layout's stream.
     pub bit_offset: u64,
@@ -63,12 +66,29 @@ pub struct Finding {
     /// The pixels of its carrier that it lies among.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub area: Option<Area>,
+    /// The steps that lead to its bytes from the file searched. Joined by `|`, they go to [`replay`](crate::replay).
+    pub steps: Vec<String>,
+    /// How many findings of one kind it stands for, if there were so many that they were folded into it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folded: Option<usize>,
     /// The usual ending for a file of its format, without the dot.
     #[serde(skip)]
     pub extension: &'static str,
     /// The payload itself.
     #[serde(skip)]
     pub bytes: Vec<u8>,
+}
+
+/// Something that is worth a look, though ordinary files have it too.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Hint {
+    /// The name of the detector that gave it.
+    pub detector: &'static str,
+    /// What was seen.
+    pub text: String,
+    /// The steps that lead to what it is about.
+    pub steps: Vec<String>,
 }
 
 /// A rectangle of pixels, counted from the top left.
@@ -85,14 +105,25 @@ pub struct Area {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Metadata {
-    /// The layout that reads it.
+    /// The layout that reads the region that it lies in.
     pub layout: Layout,
     /// Where it lies, in words.
     pub place: String,
-    /// Its size in bytes, decompressed.
+    /// The size of that region in bytes, decompressed.
     pub length: usize,
     /// Its start, if it is text.
     pub preview: String,
+    /// The field's name, such as `Artist`, or else the region's.
+    pub name: String,
+    /// The field's decoded value, up to 4,096 characters. It is empty for a region that is not text.
+    pub value: String,
+    /// Whether people write this field, as they do a comment, and not programs.
+    pub written: bool,
+    /// The member of an archive that it belongs to. Never use this as a path.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<String>,
+    /// The steps that lead to its value.
+    pub steps: Vec<String>,
 }
 
 /// An estimate of how many of a channel's lowest bits have been overwritten.
@@ -130,4 +161,14 @@ pub struct Stats {
     pub sweep_ms: f64,
     /// Time for everything, from decoding on.
     pub total_ms: f64,
+}
+
+/// `text` with each character spelt out that a terminal obeys, or that hides or reorders what stands beside it. Text from
+/// a file goes through this before it is shown. `spell` gives the spelling of one such character.
+pub fn inert(text: &str, spell: impl Fn(char) -> String) -> String {
+    let is_active = |character: char| {
+        character.is_control()
+            || matches!(character, '\u{61C}' | '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars().map(|character| if is_active(character) { spell(character) } else { character.into() }).collect()
 }

@@ -6,7 +6,7 @@ mod rows;
 use fastrand::Rng;
 use rows::{assert_rows, rows_of};
 use warpsmith_kernels_grouping_tests::{self as user, BLOCK_CAPACITY, BLOCK_KEYS};
-use warpsmith_primitives::{Error, FixedStorage, HostOneToMany, Misfit, OneToMany, Result, RowOrder};
+use warpsmith_primitives::{BuildError, Error, FixedStorage, HostOneToMany, OneToMany, Result, RowOrder};
 use warpsmith_reference::grouping::group;
 use warpsmith_runtime::{Device, Launch, Stream};
 use warpsmith_tests::devices;
@@ -64,7 +64,7 @@ fn a_block_of_any_size_groups_in_shared_memory() {
 }
 
 #[test]
-fn a_blocks_misfits_reach_the_host() {
+fn a_blocks_errors_reach_the_host() {
     for stream in devices(2).iter().map(Device::stream) {
         let refusal = |fill| in_block(&stream, 70, fill).unwrap_err();
         let too_little =
@@ -78,8 +78,8 @@ fn a_blocks_misfits_reach_the_host() {
 
 fn check_host_map(mut map: HostOneToMany<impl AsRef<[u32]> + AsMut<[u32]>>) {
     let mut build = |keys: &[u32]| map.build(keys.iter().copied().zip(0..keys.len() as u32));
-    assert_eq!(build(&[0, 100]), Err(Misfit::Key { key: 100, keys: BLOCK_KEYS }));
-    assert_eq!(build(&[4; 501]), Err(Misfit::Values { needed: 501, capacity: BLOCK_CAPACITY }));
+    assert_eq!(build(&[0, 100]), Err(BuildError::Key { key: 100, keys: BLOCK_KEYS }));
+    assert_eq!(build(&[4; 501]), Err(BuildError::Values { needed: 501, capacity: BLOCK_CAPACITY }));
     let (keys, indices) = random_pairs(BLOCK_CAPACITY);
     assert_eq!(build(&keys), Ok(()));
     assert_rows(rows_of(&map), group(BLOCK_KEYS, &keys, &indices), RowOrder::Stable);
@@ -98,7 +98,7 @@ fn check_host_map(mut map: HostOneToMany<impl AsRef<[u32]> + AsMut<[u32]>>) {
     assert_eq!(map.check(), Ok(()));
     assert_rows(rows_of(&map), (0..BLOCK_KEYS).map(|key| vec![key; 5]).collect(), RowOrder::Stable);
     assert_eq!(map.push_row(0), None);
-    assert_eq!(map.check(), Err(Misfit::Rows { needed: BLOCK_KEYS + 1, keys: BLOCK_KEYS }));
+    assert_eq!(map.check(), Err(BuildError::Rows { needed: BLOCK_KEYS + 1, keys: BLOCK_KEYS }));
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
+use warpsmith_extract::inert as escape;
 
 /// Standard output. A reader such as `head` may leave early: the rest is then dropped, and the command goes on to its
 /// true exit status.
@@ -42,16 +43,6 @@ impl Write for Output {
     }
 }
 
-/// Characters that a terminal obeys, or that hide or reorder what stands beside them.
-fn is_active(character: char) -> bool {
-    character.is_control()
-        || matches!(character, '\u{61C}' | '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-}
-
-fn escape(text: &str, escaped: impl Fn(char) -> String) -> String {
-    text.chars().map(|character| if is_active(character) { escaped(character) } else { character.into() }).collect()
-}
-
 /// `text` on one line, with everything active spelt out.
 pub fn inert(text: &str) -> String {
     escape(text, |character| character.escape_default().to_string())
@@ -84,7 +75,7 @@ mod tests {
     #[test]
     fn json_is_inert_and_means_the_same() {
         let line = super::json_line(&HOSTILE).unwrap();
-        assert!(!line.trim_end().chars().any(super::is_active));
+        assert_eq!(super::inert(line.trim_end()), line.trim_end());
         assert_eq!(serde_json::from_str::<String>(&line).unwrap(), HOSTILE);
     }
 }

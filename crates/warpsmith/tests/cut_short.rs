@@ -75,7 +75,7 @@ impl Desk {
 
     /// A run that has begun its report and waits for standard input, with `signal` set to `action` by its caller.
     fn waiting_run(&self, signal: i32, action: libc::sighandler_t) -> Child {
-        // Standard input is started with the files before it, and reported on after them.
+        // Standard input is read once the files before it have been reported on.
         let mut command = self.command("extract secret - --json --out out --report out/report.html");
         // SAFETY: `signal` may be called between fork and exec.
         unsafe { command.pre_exec(move || Ok(_ = libc::signal(signal, action))) };

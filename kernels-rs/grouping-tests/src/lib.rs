@@ -65,11 +65,11 @@ kernel! {
     }
 }
 
-/// Passes on a block's misfits, and copies its rows to `lens` and, end to end, to `values`.
+/// Passes on a block's errors, and copies its rows to `lens` and, end to end, to `values`.
 #[inline(always)]
 fn copy_block_map(block: BlockMap, lens: SliceMut<u32>, values: SliceMut<u32>, report_to: OneToManyViewMut) {
-    if let Err(misfit) = block.check() {
-        report_to.report(misfit);
+    if let Err(error) = block.check() {
+        report_to.report(error);
     }
     thread::for_each_index(lens.len(), |key| lens.store(key, block.row(key as u32).len() as u32));
     let all = block.rows(0..u32::MAX);

@@ -2,7 +2,7 @@
 
 use warpsmith_collectives::tile;
 use warpsmith_simt::{Slice, SliceMut, argument, kernel, thread};
-use warpsmith_views::{Binnable, Bins, Misfit, OneToManyViewMut};
+use warpsmith_views::{Binnable, Bins, BuildError, OneToManyViewMut};
 
 argument! {
     /// Samples of any type, as bits, and room for a pair for each.
@@ -26,7 +26,7 @@ fn bin<T: Binnable>(job: Binning, map: OneToManyViewMut) {
     thread::for_each_index(tile::take(job.samples, job.limit).len(), |index| {
         let histogram = if job.histograms.is_empty() { 0 } else { job.histograms.load(index) };
         if histogram >= bins.histograms() {
-            map.report(Misfit::Key { key: histogram, keys: bins.histograms() });
+            map.report(BuildError::Key { key: histogram, keys: bins.histograms() });
         }
         job.keys.store(index, bins.key(histogram, bytemuck::cast(job.samples.load(index))));
         job.indices.store(index, index as u32);

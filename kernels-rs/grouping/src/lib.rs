@@ -20,7 +20,7 @@ pub mod split;
 use warpsmith_collectives::block::Scan;
 use warpsmith_collectives::{Sum, tile};
 use warpsmith_simt::{Shared, Slice, SliceMut, argument, module, thread, warp};
-use warpsmith_views::{Misfit, OneToManyViewMut};
+use warpsmith_views::{BuildError, OneToManyViewMut};
 
 module!(include_str!("../kernels.ptx"));
 
@@ -45,7 +45,7 @@ impl Pairs<'_> {
     #[inline(always)]
     fn vet(self, key: u32, map: OneToManyViewMut) {
         if key >= map.keys() && self.vetted == 0 {
-            map.report(Misfit::Key { key, keys: map.keys() });
+            map.report(BuildError::Key { key, keys: map.keys() });
         }
     }
 }

@@ -6,10 +6,10 @@ use std::io::{self, Write};
 
 use data_encoding::BASE64;
 use maud::{Markup, PreEscaped, html};
+use warpsmith_sweep::layout::Source;
 
 use self::pictures::Frame;
-use crate::layout::Source;
-use crate::{Finding, Report, carrier, parts};
+use crate::{Finding, Report, layout};
 
 /// A payload up to this size is in the page, to look at or to save.
 const EMBEDDED_BYTES: usize = 4 << 20;
@@ -50,20 +50,24 @@ impl<W: Write> Page<W> {
     /// Adds a section on `file`, which was searched with the result `report`.
     pub fn add(&mut self, name: &str, file: &[u8], report: &Report) -> io::Result<()> {
         let has_room = self.written < PAGE_BYTES;
-        let carrier = has_room.then(|| carrier::decode(file).ok()).flatten().flatten();
+        let carrier = has_room
+            .then(|| warpsmith_formats::open(file, &warpsmith_formats::Options { budget: 0 }).ok())
+            .flatten()
+            .flatten();
         let surfaces = carrier.map(|carrier| carrier.surfaces).unwrap_or_default();
         let frames = surfaces.iter().take(FRAMES).enumerate().filter_map(|(index, surface)| {
-            let part = parts::frame_name(index);
+            let part = layout::frame_name(index);
             Some(frame(&Frame::of(&Source::of(surface))?, part.as_deref(), report))
         });
         let section = html! {
             section {
-                h2 { bdi { (name) } }
+                h2 { (shown(name)) }
                 p.summary {
                     (report.format) ", " (report.findings.len()) " found in " (report.stats.layouts) " layouts at "
                     (format!("{:.1e}", report.stats.offsets as f64)) " offsets"
                 }
-                @for warning in &report.warnings { p.warning { (warning) } }
+                @for warning in &report.warnings { p.warning { (shown(warning)) } }
+                @for hint in &report.hints { p.hint { "Hint: " (shown(&hint.text)) } }
                 @for (index, found) in report.findings.iter().enumerate() { (finding(index + 1, found)) }
                 (background(report))
                 @for frame in frames { (frame) }
@@ -77,8 +81,14 @@ impl<W: Write> Page<W> {
 
     /// Adds a section on a file that could not be searched.
     pub fn add_failure(&mut self, name: &str, reason: &str) -> io::Result<()> {
-        self.output
-            .write_all(html! { section { h2 { bdi { (name) } } p.warning { "Not searched: " (reason) } } }.0.as_bytes())
+        self.output.write_all(
+            html! { section { h2 { (shown(name)) } p.warning { "Not searched: " (shown(reason)) } } }.0.as_bytes(),
+        )
+    }
+
+    /// The writer, which holds all that has been added so far.
+    pub fn get_mut(&mut self) -> &mut W {
+        &mut self.output
     }
 
     /// Ends the page, and hands the writer back.
@@ -87,6 +97,15 @@ impl<W: Write> Page<W> {
         self.output.flush()?;
         Ok(self.output)
     }
+}
+
+/// Text from a file, with escape codes and direction overrides made visible, and kept from reordering its neighbours.
+fn shown(text: &str) -> Markup {
+    let text = crate::inert(&text.replace("\r\n", "\n"), |character| match character {
+        '\n' | '\t' => character.into(),
+        _ => character.escape_default().to_string(),
+    });
+    html! { bdi { (text) } }
 }
 
 fn data_url(media_type: &str, bytes: &[u8]) -> PreEscaped<String> {
@@ -103,24 +122,25 @@ fn finding(number: usize, finding: &Finding) -> Markup {
             h3 { span.number { (number) } " " (finding.format) ", " (finding.length) " bytes" }
             dl {
                 dt { "Layout" } dd { code { (finding.layout) } " at bit " (finding.bit_offset) }
+                dt { "Steps" } dd { code { (finding.steps.join(" | ")) } }
                 @if let Some(parent) = finding.parent { dt { "Inside" } dd { "finding " (parent + 1) } }
-                @if let Some(member) = &finding.member { dt { "Member" } dd { bdi { (member) } } }
-                @if let Some(place) = &finding.place { dt { "Place" } dd { bdi { (place) } } }
+                @if let Some(member) = &finding.member { dt { "Member" } dd { (shown(member)) } }
+                @if let Some(place) = &finding.place { dt { "Place" } dd { (shown(place)) } }
                 @if let Some(area) = finding.area {
                     dt { "Pixels" } dd { (area.width) " × " (area.height) " from (" (area.x) ", " (area.y) ")" }
                 }
                 @if let Some(tool) = finding.tool { dt { "Hidden by" } dd { (tool) } }
-                @if let Some(damage) = &finding.damage { dt { "Damage" } dd { (damage) } }
-                @for flag in &finding.flags { dt { "Flag" } dd { code.flag { bdi { (flag) } } } }
+                @if let Some(damage) = &finding.damage { dt { "Damage" } dd { (shown(damage)) } }
+                @for flag in &finding.flags { dt { "Flag" } dd { code.flag { (shown(flag)) } } }
                 dt { "Evidence" } dd { (format!("{:.0}", finding.evidence_bits)) " bits" }
                 dt { "SHA-256" } dd { code { (finding.sha256) } }
             }
             @if is_picture && is_embedded {
                 img.payload alt="The hidden picture" src=(data_url(&format!("image/{}", finding.format), &finding.bytes));
             } @else if let Some(text) = text {
-                pre { (text[..text.floor_char_boundary(SHOWN_BYTES)]) @if text.len() > SHOWN_BYTES { "…" } }
+                pre { (shown(&text[..text.floor_char_boundary(SHOWN_BYTES)])) @if text.len() > SHOWN_BYTES { "…" } }
             } @else {
-                pre { (finding.preview) }
+                pre { (shown(&finding.preview)) }
             }
             @if is_embedded {
                 a download={ "finding-" (number) "." (finding.extension) } href=(data_url("application/octet-stream", &finding.bytes)) { "Save" }
@@ -136,7 +156,7 @@ fn background(report: &Report) -> Markup {
             h3 { "Metadata" }
             table {
                 @for item in &report.metadata {
-                    tr { td { bdi { (item.place) } } td { (item.length) " bytes" } td { bdi { (item.preview) } } }
+                    tr { td { (shown(&item.name)) } td { (shown(&item.preview)) } td.summary { (shown(&item.place)) } }
                 }
             }
         }

@@ -2,9 +2,8 @@
 
 use png::{BitDepth, ColorType};
 use rayon::prelude::*;
-
-use crate::carrier::{Colour, Grid};
-use crate::layout::Source;
+use warpsmith_formats::{Colour, Grid};
+use warpsmith_sweep::layout::Source;
 
 /// Planes are drawn pixel for pixel up to this size, at which a noisy one takes 2 MiB.
 const PLANE_PIXELS: u64 = 1 << 24;

@@ -3,7 +3,7 @@
 use warpsmith_kernels_grouping::{Pairs, plain};
 use warpsmith_runtime::{self as runtime, Buffer, Stream};
 use warpsmith_simt::Slice;
-use warpsmith_views::{HostOneToMany, Misfit, OneToManyView, OneToManyViewMut};
+use warpsmith_views::{BuildError, HostOneToMany, OneToManyView, OneToManyViewMut};
 
 use super::build::{RowOrder, build, looping};
 use crate::{Error, Items, Op, Result, checks, inclusive_scan};
@@ -132,7 +132,7 @@ impl OneToMany {
         stream: &Stream,
         push: impl FnOnce(OneToManyViewMut) -> runtime::Result<()>,
     ) -> Result<()> {
-        stream.zero(self.state.view_mut().range(Misfit::NOTES..OneToManyViewMut::STATE_WORDS))?;
+        stream.zero(self.state.view_mut().range(BuildError::NOTES..OneToManyViewMut::STATE_WORDS))?;
         let map = self.view_mut();
         push(map)?;
         Ok(stream.launch(looping(stream, map.offsets().len()), plain::close(map))?)
@@ -144,9 +144,9 @@ impl OneToMany {
     /// [`Error::KeyOutOfRange`] with the largest such key, or else [`Error::TooLittleCapacity`] with the most rows or
     /// values that any one fill needed.
     pub fn check(&mut self, stream: &Stream) -> Result<()> {
-        let (mut notes, on_device) = ([0; Misfit::NOTES], self.state.view_mut().range(0..Misfit::NOTES));
+        let (mut notes, on_device) = ([0; BuildError::NOTES], self.state.view_mut().range(0..BuildError::NOTES));
         stream.read(on_device.read_only(), &mut notes)?;
-        let outcome = Misfit::check(notes);
+        let outcome = BuildError::check(notes);
         if outcome.is_err() {
             stream.zero(on_device)?;
         }

@@ -4,7 +4,7 @@ use core::ops::RangeInclusive;
 
 use warpsmith_simt::{Slice, argument};
 
-use super::{Binnable, Bins, Misfit, OneToManyView, OneToManyViewMut, SharedOneToMany};
+use super::{Binnable, Bins, BuildError, OneToManyView, OneToManyViewMut, SharedOneToMany};
 
 argument! {
     /// A finished binned container, for a kernel to read. A histogram or bin that is out of range holds nothing.
@@ -80,7 +80,7 @@ impl<'a, T: Binnable> BinnedViewMut<'a, T> {
     #[inline(always)]
     fn key(self, histogram: u32, sample: T) -> Option<u32> {
         if histogram >= self.bins.histograms() {
-            self.map.report(Misfit::Key { key: histogram, keys: self.bins.histograms() });
+            self.map.report(BuildError::Key { key: histogram, keys: self.bins.histograms() });
         }
         (histogram < self.bins.histograms()).then(|| self.bins.key(histogram, sample))
     }

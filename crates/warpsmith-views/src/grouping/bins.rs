@@ -68,7 +68,7 @@ impl sealed::Binnable for f32 {
 /// let mut map = HostOneToMany::new(DEPTH.keys(), 4);
 /// map.build((0..4).map(|index| (DEPTH.key(0, depths[index as usize]), index)))?;
 /// assert_eq!(map.rows(DEPTH.window(0, 2.5..=4.5)), [3, 2]);
-/// # Ok::<(), warpsmith_views::Misfit>(())
+/// # Ok::<(), warpsmith_views::BuildError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C)]

@@ -5,7 +5,7 @@ use core::ops::Range;
 use warpsmith_simt::{Slice, SliceMut, argument, thread};
 
 use super::map::{self, Map};
-use super::{Misfit, SharedOneToMany};
+use super::{BuildError, SharedOneToMany};
 
 argument! {
     /// A finished one-to-many map, for a kernel to read.
@@ -64,13 +64,13 @@ impl<'a> OneToManyViewMut<'a> {
         self.map().count(key, 1);
     }
 
-    /// In the counting step: announces all that a block has counted in shared memory, and passes on its misfits.
+    /// In the counting step: announces all that a block has counted in shared memory, and passes on its errors.
     ///
     /// Every thread of the block must call this.
     #[inline(always)]
     pub fn add_counts<const KEYS: usize, const CAPACITY: usize>(self, block: SharedOneToMany<KEYS, CAPACITY>) {
-        if let Err(misfit) = block.check() {
-            self.report(misfit);
+        if let Err(error) = block.check() {
+            self.report(error);
         }
         let mut key = thread::thread_idx_x();
         while key < KEYS as u32 {
@@ -96,10 +96,10 @@ impl<'a> OneToManyViewMut<'a> {
         self.map().push_row(len).map(|(key, span)| (key, self.contents.range(span)))
     }
 
-    /// Makes the host's `check` fail with `misfit`, such as one from a [`SharedOneToMany`].
+    /// Makes the host's `check` fail with `error`, such as one from a [`SharedOneToMany`].
     #[inline(always)]
-    pub fn report(self, misfit: Misfit) {
-        self.map().report(misfit);
+    pub fn report(self, error: BuildError) {
+        self.map().report(error);
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use core::cell::Cell;
 use core::num::Wrapping;
 use core::ops::{Add, Range};
 
-use super::Misfit;
+use super::BuildError;
 use super::map::{self, Cells, Map, STATE_WORDS};
 
 impl<T: Copy + Ord> Cells<T> for &[Cell<T>]
@@ -58,15 +58,15 @@ impl<const KEYS: usize, const CAPACITY: usize> AsMut<[u32]> for FixedStorage<KEY
 /// A one-to-many map on the host, which is filled and read as those on the device are.
 ///
 /// ```
-/// use warpsmith_views::{FixedStorage, HostOneToMany, Misfit};
+/// use warpsmith_views::{FixedStorage, HostOneToMany, BuildError};
 ///
 /// let mut map = HostOneToMany::new(3, 4);
 /// map.build([(2, 10), (0, 11), (2, 12)].into_iter())?;
 /// assert_eq!(map.row(2), [10, 12]);
 ///
 /// let mut small = HostOneToMany::<FixedStorage<3, 1>>::fixed();
-/// assert_eq!(small.build([(2, 10), (0, 11)].into_iter()), Err(Misfit::Values { needed: 2, capacity: 1 }));
-/// # Ok::<(), Misfit>(())
+/// assert_eq!(small.build([(2, 10), (0, 11)].into_iter()), Err(BuildError::Values { needed: 2, capacity: 1 }));
+/// # Ok::<(), BuildError>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct HostOneToMany<Storage = Vec<u32>> {
@@ -105,7 +105,7 @@ impl<Storage: AsRef<[u32]> + AsMut<[u32]>> HostOneToMany<Storage> {
     ///
     /// # Errors
     /// As [`check`](Self::check).
-    pub fn build(&mut self, pairs: impl DoubleEndedIterator<Item = (u32, u32)> + Clone) -> Result<(), Misfit> {
+    pub fn build(&mut self, pairs: impl DoubleEndedIterator<Item = (u32, u32)> + Clone) -> Result<(), BuildError> {
         self.clear();
         pairs.clone().for_each(|(key, _)| self.count(key));
         self.finalize();
@@ -114,7 +114,7 @@ impl<Storage: AsRef<[u32]> + AsMut<[u32]>> HostOneToMany<Storage> {
         self.check()
     }
 
-    /// Empties the map and forgets its misfits.
+    /// Empties the map and forgets its errors.
     pub fn clear(&mut self) {
         self.words.as_mut()[..=self.keys].fill(0);
         self.state = [0; STATE_WORDS];
@@ -154,8 +154,8 @@ impl<Storage: AsRef<[u32]> + AsMut<[u32]>> HostOneToMany<Storage> {
     ///
     /// # Errors
     /// If something was left out since the map was last empty.
-    pub fn check(&self) -> Result<(), Misfit> {
-        Misfit::check(core::array::from_fn(|note| self.state[note]))
+    pub fn check(&self) -> Result<(), BuildError> {
+        BuildError::check(core::array::from_fn(|note| self.state[note]))
     }
 
     /// The values of `key`. There are none if the key is out of range, or if its row did not wholly fit.

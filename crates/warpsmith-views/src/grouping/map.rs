@@ -7,7 +7,7 @@ use core::ops::Range;
 
 use warpsmith_simt::{Shared, SliceMut};
 
-use super::Misfit;
+use super::BuildError;
 
 /// An array that many threads may update.
 pub(super) trait Cells<T>: Copy {
@@ -53,7 +53,7 @@ macro_rules! cells {
 cells!(SliceMut<'_, u32>: u32, SliceMut<'_, u64>: u64, Shared<u32>: u32, Shared<u64>: u64);
 
 /// The word of the state, after the notes, that holds the values pushed (high half) and the rows pushed (low half).
-pub(super) const CURSOR: usize = Misfit::NOTES;
+pub(super) const CURSOR: usize = BuildError::NOTES;
 pub(super) const STATE_WORDS: usize = CURSOR + 1;
 
 #[derive(Clone, Copy)]
@@ -75,20 +75,20 @@ impl<Words: Cells<u32>, State: Cells<u64>> Map<Words, State> {
     }
 
     #[inline(always)]
-    pub fn report(self, misfit: Misfit) {
-        let (index, note) = misfit.note();
+    pub fn report(self, error: BuildError) {
+        let (index, note) = error.note();
         self.state.raise(index, note);
     }
 
     #[inline(always)]
-    pub fn check(self) -> Result<(), Misfit> {
-        Misfit::check([self.state.load(0), self.state.load(1), self.state.load(2)])
+    pub fn check(self) -> Result<(), BuildError> {
+        BuildError::check([self.state.load(0), self.state.load(1), self.state.load(2)])
     }
 
     #[inline(always)]
     pub fn admits(self, key: u32) -> bool {
         if key >= self.keys() {
-            self.report(Misfit::Key { key, keys: self.keys() });
+            self.report(BuildError::Key { key, keys: self.keys() });
         }
         key < self.keys()
     }
@@ -96,7 +96,7 @@ impl<Words: Cells<u32>, State: Cells<u64>> Map<Words, State> {
     #[inline(always)]
     pub fn holds(self, values: u32) -> bool {
         if values > self.capacity() {
-            self.report(Misfit::Values { needed: values, capacity: self.capacity() });
+            self.report(BuildError::Values { needed: values, capacity: self.capacity() });
         }
         values <= self.capacity()
     }
@@ -129,7 +129,7 @@ impl<Words: Cells<u32>, State: Cells<u64>> Map<Words, State> {
             self.offsets.store(key as usize, start);
         }
         if key >= self.keys() {
-            self.report(Misfit::Rows { needed: key.saturating_add(1), keys: self.keys() });
+            self.report(BuildError::Rows { needed: key.saturating_add(1), keys: self.keys() });
         }
         let end = start.saturating_add(len);
         (self.holds(end) && key < self.keys()).then_some((key, start as usize..end as usize))

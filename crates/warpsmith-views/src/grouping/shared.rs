@@ -6,7 +6,7 @@ use warpsmith_collectives::Sum;
 use warpsmith_collectives::block::Scan;
 use warpsmith_simt::{Shared, SharedMemory, thread};
 
-use super::Misfit;
+use super::BuildError;
 use super::map::{self, Map, STATE_WORDS};
 
 /// A block's own one-to-many map, of a size fixed at compile time. With a `CAPACITY` of 0 it only counts.
@@ -66,7 +66,7 @@ impl<const KEYS: usize, const CAPACITY: usize> SharedOneToMany<KEYS, CAPACITY> {
         new
     }
 
-    /// Empties the map and forgets its misfits. Every thread of the block must call this.
+    /// Empties the map and forgets its errors. Every thread of the block must call this.
     #[inline(always)]
     pub fn clear(self) {
         thread::sync_threads();
@@ -134,7 +134,7 @@ impl<const KEYS: usize, const CAPACITY: usize> SharedOneToMany<KEYS, CAPACITY> {
     /// # Errors
     /// If something was left out since the map was last empty.
     #[inline(always)]
-    pub fn check(self) -> Result<(), Misfit> {
+    pub fn check(self) -> Result<(), BuildError> {
         thread::sync_threads();
         let outcome = self.map.check();
         thread::sync_threads();

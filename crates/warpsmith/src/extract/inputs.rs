@@ -10,6 +10,13 @@ pub struct Input {
     pub path: PathBuf,
     /// Why it cannot be searched, if listing it has shown that already.
     pub problem: Option<anyhow::Error>,
+    pub is_in_folder: bool,
+}
+
+impl Input {
+    fn in_folder(path: PathBuf, problem: Option<anyhow::Error>) -> Self {
+        Self { path, problem, is_in_folder: true }
+    }
 }
 
 /// One of several equal shares of the files.
@@ -42,7 +49,11 @@ impl Shard {
 pub fn list(paths: &[PathBuf], shard: Option<Shard>) -> Vec<Input> {
     let mut inputs = Vec::new();
     for root in paths {
-        let listed = if root.is_dir() { below(root) } else { vec![Input { path: root.clone(), problem: None }] };
+        let listed = if root.is_dir() {
+            below(root)
+        } else {
+            vec![Input { path: root.clone(), problem: None, is_in_folder: false }]
+        };
         // Within a folder only the rest of the path counts, so it may be mounted anywhere.
         let key = |input: &Input| {
             input.path.strip_prefix(root).ok().filter(|_| input.path != *root).unwrap_or(root).to_owned()
@@ -56,16 +67,16 @@ pub fn list(paths: &[PathBuf], shard: Option<Shard>) -> Vec<Input> {
 fn below(folder: &Path) -> Vec<Input> {
     let input = |entry: walkdir::Result<walkdir::DirEntry>| match entry {
         Ok(entry) => {
-            (entry.path().is_file() || !entry.path().exists()).then(|| Input { path: entry.into_path(), problem: None })
+            (entry.path().is_file() || !entry.path().exists()).then(|| Input::in_folder(entry.into_path(), None))
         }
         Err(error) => {
             let path = error.path().unwrap_or(folder).to_owned();
-            Some(Input { path, problem: error.into_io_error().map(Into::into) })
+            Some(Input::in_folder(path, error.into_io_error().map(Into::into)))
         }
     };
     let mut inputs: Vec<_> = WalkDir::new(folder).sort_by_file_name().into_iter().filter_map(input).collect();
     if inputs.is_empty() {
-        inputs.push(Input { path: folder.to_owned(), problem: Some(anyhow!("the folder holds no files")) });
+        inputs.push(Input::in_folder(folder.to_owned(), Some(anyhow!("the folder holds no files"))));
     }
     inputs
 }

@@ -1,9 +1,10 @@
 //! `warpsmith extract`.
 
-mod casework;
+mod batch;
 mod inputs;
 mod print;
 mod save;
+mod worker;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -13,12 +14,14 @@ use warpsmith_extract::{Backend, Extractor, Layout, MAX_FILE_BYTES, Pattern};
 
 use crate::{Status, files, gpu, terminal};
 
-/// Recover data hidden in the bits of images, recordings and other files
+const SEARCH_FLAGS: [&str; 7] = ["out", "json", "report", "pattern", "shard", "only", "skip"];
+
+/// Recover data hidden in pictures, recordings, archives, documents and other files
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 if something was found, 1 if nothing was, 2 on an error.")]
 pub struct Arguments {
     /// Files, folders, or - for standard input
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "list_detectors", value_name = "PATH")]
     paths: Vec<PathBuf>,
 
     /// Write each finding's bytes to a new file in this folder
@@ -41,12 +44,28 @@ pub struct Arguments {
     #[arg(long, value_name = "I/N")]
     shard: Option<String>,
 
+    /// Run only these detectors, such as sweep,flags
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    only: Vec<String>,
+
+    /// Leave out these detectors
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    skip: Vec<String>,
+
+    /// Print the name of each detector and what it does
+    #[arg(long, conflicts_with = "paths")]
+    list_detectors: bool,
+
     #[command(flatten)]
     gpu: gpu::Choice,
 
     /// Do not search; write this layout's stream, such as b1,rgb,lsb,xy, to standard output
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["out", "json", "report", "pattern", "shard"])]
+    #[arg(long, value_name = "NAME", conflicts_with_all = SEARCH_FLAGS)]
     layout: Option<String>,
+
+    /// Do not search; write what a finding's steps lead to, such as 'member:a.txt | base64', to standard output
+    #[arg(long, value_name = "STEPS", conflicts_with_all = SEARCH_FLAGS, conflicts_with = "layout")]
+    steps: Option<String>,
 
     /// Start the stream at this bit
     #[arg(long, value_name = "BITS", requires = "layout")]
@@ -58,46 +77,77 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
+    if arguments.list_detectors {
+        return list_detectors(arguments.json);
+    }
     if let Some(name) = &arguments.layout {
-        return write_stream(&arguments, &name.parse().context("bad --layout")?);
+        let layout: Layout = name.parse().context("bad --layout")?;
+        let offset = arguments.offset.unwrap_or(0);
+        return write_bytes(&arguments, "--layout", |file| {
+            warpsmith_extract::read_stream(file, &layout, offset, arguments.length)
+        });
+    }
+    if let Some(steps) = &arguments.steps {
+        return write_bytes(&arguments, "--steps", |file| warpsmith_extract::replay(file, steps));
     }
     let shard = arguments.shard.as_deref().map(str::parse).transpose().context("bad --shard")?;
     let pattern = arguments.pattern.as_deref().map(Pattern::new).transpose().context("bad --pattern")?;
-    let mut extractor = Extractor::new(match (arguments.gpu.named_device()?, arguments.gpu.backend) {
-        (Some(device), _) => Backend::Device(device),
-        (None, gpu::Backend::Auto) => Backend::Auto,
-        (None, gpu::Backend::Cuda) => Backend::Cuda,
-        (None, gpu::Backend::Cpu) => Backend::Cpu,
-    });
-    if let Some(pattern) = pattern {
-        if !pattern.is_swept() {
-            terminal::complain(
-                "--pattern does not start with three fixed characters, so it is tried only on text that is found anyway",
-            );
-        }
-        extractor = extractor.with_pattern(pattern);
+    if worker::is_this_process() {
+        let backend = match (arguments.gpu.named_device()?, arguments.gpu.backend) {
+            (Some(device), _) => Backend::Device(device),
+            (None, gpu::Backend::Auto) => Backend::Auto,
+            (None, gpu::Backend::Cuda) => Backend::Cuda,
+            (None, gpu::Backend::Cpu) => Backend::Cpu,
+        };
+        return worker::serve(&arguments, &extractor(&arguments, backend, pattern)?);
     }
-    casework::run(&arguments, inputs::list(&arguments.paths, shard), extractor)
+    if pattern.as_ref().is_some_and(|pattern| !pattern.is_swept()) {
+        terminal::complain(
+            "--pattern does not start with three fixed characters, so it is tried only on text that is found anyway",
+        );
+    }
+    // A mistake in the flags is told before any file is made.
+    extractor(&arguments, Backend::Cpu, None)?;
+    batch::run(&arguments, inputs::list(&arguments.paths, shard))
 }
 
-fn write_stream(arguments: &Arguments, layout: &Layout) -> Result<Status> {
-    let [path] = &arguments.paths[..] else {
-        bail!("--layout reads one file, and {} were given", arguments.paths.len())
-    };
-    let read = || {
-        let file = files::read(path, MAX_FILE_BYTES)?;
-        anyhow::Ok(warpsmith_extract::read_stream(&file, layout, arguments.offset.unwrap_or(0), arguments.length)?)
-    };
-    let stream = read().with_context(|| path.display().to_string())?;
-    if arguments.length.is_some_and(|length| stream.len() < length) {
-        terminal::complain(&format!("{}: the stream ends after {} bytes", path.display(), stream.len()));
+fn extractor(arguments: &Arguments, backend: Backend, pattern: Option<Pattern>) -> Result<Extractor> {
+    let bad = |flag| format!("bad {flag}; --list-detectors gives the names");
+    let mut extractor = Extractor::new(backend).skip(&arguments.skip).with_context(|| bad("--skip"))?;
+    if !arguments.only.is_empty() {
+        extractor = extractor.only(&arguments.only).with_context(|| bad("--only"))?;
+    }
+    Ok(pattern.into_iter().fold(extractor, Extractor::with_pattern))
+}
+
+fn list_detectors(as_json: bool) -> Result<Status> {
+    let mut out = terminal::Output::default();
+    for detector in warpsmith_extract::detectors() {
+        let (name, description) = (detector.name(), detector.description());
+        let json = || terminal::json_line(&serde_json::json!({ "name": name, "description": description }));
+        out.write_all(if as_json { json()? } else { format!("{name:18}{description}\n") }.as_bytes())?;
+    }
+    Ok(Status::Success)
+}
+
+/// Writes what `read` makes of the one file to standard output.
+fn write_bytes(
+    arguments: &Arguments,
+    flag: &str,
+    read: impl FnOnce(&[u8]) -> Result<Vec<u8>, warpsmith_extract::Error>,
+) -> Result<Status> {
+    let [path] = &arguments.paths[..] else { bail!("{flag} reads one file, and {} were given", arguments.paths.len()) };
+    let bytes = files::read(path, MAX_FILE_BYTES).and_then(|file| Ok(read(&file)?));
+    let bytes = bytes.with_context(|| path.display().to_string())?;
+    if arguments.length.is_some_and(|length| bytes.len() < length) {
+        terminal::complain(&format!("{}: the stream ends after {} bytes", path.display(), bytes.len()));
     }
 
     let mut out = terminal::Output::default();
     if io::stdout().is_terminal() {
-        writeln!(out, "{}", stream.escape_ascii())?;
+        writeln!(out, "{}", bytes.escape_ascii())?;
     } else {
-        out.write_all(&stream)?;
+        out.write_all(&bytes)?;
     }
     Ok(Status::Success)
 }

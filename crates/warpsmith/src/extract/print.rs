@@ -1,14 +1,19 @@
 //! Reports as lines for people, and as JSON.
 
-use std::borrow::Cow;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use indicatif::HumanCount;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use warpsmith_extract::{Finding, Report};
 
-use crate::terminal::{self, inert};
+use crate::terminal::{self, counted, inert};
+
+/// Of each of these, the terminal shows no more; the JSON has them all.
+const MOST_FIELDS: usize = 40;
+const MOST_HINTS: usize = 8;
+/// Longer steps are left to the JSON.
+const LONGEST_STEPS: usize = 200;
 
 #[derive(Default)]
 pub struct Tally {
@@ -17,53 +22,72 @@ pub struct Tally {
     pub failed: usize,
 }
 
-pub fn json(path: &Path, report: &Report, saved: &[PathBuf], error: Option<&str>) -> io::Result<String> {
+/// What is printed about one file, but for the names that its findings are saved under.
+#[derive(Serialize, Deserialize)]
+pub enum Printed {
+    /// A piece that ends with each finding, and one more.
+    Text(Vec<String>),
+    /// One object.
+    Json(String),
+}
+
+impl Printed {
+    pub fn with_saved(self, saved: &[PathBuf]) -> io::Result<String> {
+        let mut names = saved.iter().map(|path| path.to_string_lossy());
+        Ok(match self {
+            Self::Json(object) if saved.is_empty() => object,
+            Self::Json(object) => {
+                let (keys, list) = (object.trim_end().strip_suffix('}'), terminal::json_line(&Vec::from_iter(names))?);
+                format!("{},\"saved\":{}}}\n", keys.unwrap_or_default(), list.trim_end())
+            }
+            Self::Text(pieces) => {
+                let mut line =
+                    || names.next().map(|name| format!("     saved as {}\n", inert(&name))).unwrap_or_default();
+                pieces.into_iter().map(|piece| piece + &line()).collect()
+            }
+        })
+    }
+}
+
+pub fn json(file: &str, report: &Report, error: Option<&str>) -> io::Result<Printed> {
     #[derive(Serialize)]
     struct Line<'a> {
-        file: Cow<'a, str>,
+        file: &'a str,
         #[serde(skip_serializing_if = "Option::is_none")]
         error: Option<&'a str>,
         #[serde(flatten)]
         report: &'a Report,
-        #[serde(skip_serializing_if = "Vec::is_empty")]
-        saved: Vec<Cow<'a, str>>,
     }
-    let saved = saved.iter().map(|path| path.to_string_lossy()).collect();
-    terminal::json_line(&Line { file: path.to_string_lossy(), error, report, saved })
+    terminal::json_line(&Line { file, error, report }).map(Printed::Json)
 }
 
 /// A file that is searched `alone` gets its metadata and what was searched too.
-pub fn text(path: &Path, report: &Report, saved: &[PathBuf], alone: bool) -> String {
+pub fn text(file: &str, report: &Report, alone: bool) -> Printed {
     let verdict = match report.findings.len() {
         0 if report.complete => "nothing found".to_owned(),
         0 => "not searched in full".to_owned(),
-        1 => "1 finding".to_owned(),
-        count => format!("{count} findings"),
+        count => counted(count, "finding"),
     };
-    let mut lines = vec![format!("{}: {verdict}", path.display())];
+    let (mut pieces, mut lines) = (Vec::new(), vec![format!("{file}: {verdict}")]);
+    let piece = |lines: &mut Vec<String>| lines.drain(..).map(|line| inert(&line) + "\n").collect::<String>();
     for (index, found) in report.findings.iter().enumerate() {
         lines.push(format!("  {}. {}", index + 1, headline(found)));
         let flags = found.flags.iter().filter(|flag| **flag != found.preview).map(|flag| format!("flag: {flag}"));
-        let saved = saved.get(index).map(|path| format!("saved as {}", path.display()));
-        lines.extend([found.preview.clone()].into_iter().chain(flags).chain(saved).map(|line| format!("     {line}")));
+        // The headline says as much as a single step does.
+        let steps = Some(found.steps.join(" | ")).filter(|steps| found.steps.len() > 1 && steps.len() <= LONGEST_STEPS);
+        let details =
+            [found.preview.clone()].into_iter().chain(flags).chain(steps.map(|steps| format!("--steps '{steps}'")));
+        lines.extend(details.map(|line| format!("     {line}")));
+        pieces.push(piece(&mut lines));
     }
     lines.extend(report.warnings.iter().map(|warning| format!("  warning: {warning}")));
-
-    let notable = report.embedding_rates.iter().filter(|rate| rate.is_notable());
-    let rates: Vec<_> = notable.map(|rate| format!("{} {:.0}%", rate.channel, 100.0 * rate.rate)).collect();
-    if !rates.is_empty() {
-        lines.push(format!("  hint: the lowest bits look overwritten ({})", rates.join(", ")));
-    }
+    lines.extend(at_most(MOST_HINTS, "hint", report.hints.iter().map(|hint| hint.text.clone()).collect()));
     if alone {
-        for item in &report.metadata {
-            let preview: String = item.preview.chars().take(80).collect();
-            lines.push(format!(
-                "  metadata: {} bytes {}{}{preview}",
-                item.length,
-                item.place,
-                if preview.is_empty() { "" } else { ": " }
-            ));
-        }
+        let written = report.metadata.iter().filter(|field| field.written).map(|field| {
+            let member = field.member.as_ref().map(|member| format!(" (in {member:?})")).unwrap_or_default();
+            format!("{}{member}: {}", field.name, field.preview)
+        });
+        lines.extend(at_most(MOST_FIELDS, "metadata", written.collect()));
         let stats = &report.stats;
         if stats.layouts > 0 {
             let (layouts, offsets, seconds) =
@@ -77,17 +101,27 @@ pub fn text(path: &Path, report: &Report, saved: &[PathBuf], alone: bool) -> Str
             lines.push("  An encrypted payload has no signature, and would not show.".to_owned());
         }
     }
-    lines.iter().map(|line| inert(line) + "\n").collect()
+    pieces.push(piece(&mut lines));
+    Printed::Text(pieces)
+}
+
+fn at_most(most: usize, label: &str, mut items: Vec<String>) -> impl Iterator<Item = String> {
+    if items.len() > most {
+        let left_out = items.drain(most..).count();
+        items.push(format!("--json lists {left_out} more"));
+    }
+    items.into_iter().map(move |item| format!("  {label}: {item}"))
 }
 
 fn headline(finding: &Finding) -> String {
     let Finding { format, length, layout, bit_offset, evidence_bits, .. } = finding;
     let mut parts = vec![format!("{format}, {} bytes", HumanCount(*length as u64))];
+    parts.extend(finding.folded.map(|count| format!("{count} findings in one")));
     parts.extend(finding.damage.as_ref().map(|damage| format!("partial ({damage})")));
     parts.extend(finding.parent.map(|parent| format!("inside finding {}", parent + 1)));
     parts.extend(finding.member.as_ref().map(|member| format!("in member {member:?}")));
     parts.extend(finding.place.clone());
-    if finding.place.is_none() || finding.parent.is_none() {
+    if finding.folded.is_none() && (finding.place.is_none() || finding.parent.is_none()) {
         parts.push(format!("{layout} at bit {bit_offset}"));
     }
     parts.extend(finding.tool.map(|tool| format!("hidden by {tool}")));

@@ -5,26 +5,30 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
-use warpsmith_extract::{Page, Report};
+use warpsmith_extract::Page;
 
 use crate::files;
 
 /// Leaves room for a number and an extension in the 255 bytes that file systems allow.
 const NAME_BYTES: usize = 160;
 
-/// Writes each finding to a new file in `folder`. Names come from the input's own; nothing inside it has a say.
-pub fn findings(folder: &Path, input: &Path, report: &Report) -> Result<Vec<PathBuf>> {
+/// Writes each finding, given as its extension and its bytes, to a new file in `folder`. Names come from the input's own; nothing inside it has a say.
+pub fn findings<'a>(
+    folder: &Path,
+    input: &Path,
+    payloads: impl Iterator<Item = (&'a String, &'a Vec<u8>)>,
+) -> Result<Vec<PathBuf>> {
     let name = input
         .file_name()
         .filter(|name| *name != files::STANDARD_INPUT)
         .map_or("stdin".into(), |name| name.to_string_lossy());
     let name = name.trim_start_matches(['.', '-']).replace(|c: char| !c.is_alphanumeric() && !"._-".contains(c), "_");
     let name = &name[..name.floor_char_boundary(NAME_BYTES)];
-    let save = |(index, finding): (usize, &warpsmith_extract::Finding)| {
-        write_new(folder, &format!("{name}-{}", index + 1), finding.extension, &finding.bytes)
+    let save = |(index, (extension, bytes)): (usize, (&String, &Vec<u8>))| {
+        write_new(folder, &format!("{name}-{}", index + 1), extension, bytes)
             .with_context(|| format!("cannot write to {}", folder.display()))
     };
-    report.findings.iter().enumerate().map(save).collect()
+    payloads.enumerate().map(save).collect()
 }
 
 /// Takes the first free name of `stem.extension`, `stem.2.extension` and so on.

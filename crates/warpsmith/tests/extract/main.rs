@@ -1,7 +1,7 @@
 //! `warpsmith extract`, run as a user runs it, on files that the tests make.
 
 mod bad_input;
-mod casework;
+mod batch;
 mod containers;
 mod payloads;
 mod report;
@@ -90,8 +90,8 @@ struct Search {
     findings: Vec<(Value, Vec<u8>)>,
 }
 
-/// Searches `file`, and checks what holds for every search: the exit code, the hashes, and that `--layout` reads each
-/// finding back.
+/// Searches `file`, and checks what holds for every search: the exit code, the hashes, that `--steps` reads each finding
+/// back, and that `--layout` does so for each that is a stretch of the file.
 fn search_with(file: &[u8], flags: &[&str]) -> Search {
     let desk = Desk::new();
     let outcome = desk.put("carrier", file).extract([&["carrier", "--json", "--out", "found"], flags].concat());
@@ -100,7 +100,11 @@ fn search_with(file: &[u8], flags: &[&str]) -> Search {
     for (index, finding) in report["findings"].as_array().unwrap().iter().enumerate() {
         let bytes = std::fs::read(desk.path(report["saved"][index].as_str().unwrap())).unwrap();
         assert_eq!(finding["sha256"], data_encoding::HEXLOWER.encode(&Sha256::digest(&bytes)));
-        if finding["parent"].is_null() && finding["member"].is_null() {
+        let steps: Vec<_> = finding["steps"].as_array().unwrap().iter().map(|step| step.as_str().unwrap()).collect();
+        assert!(desk.extract(["carrier", "--steps", &steps.join(" | ")]).stdout == bytes, "{finding}");
+        let is_stretch =
+            steps.iter().all(|step| ["part:", "bytes:", "layout:"].iter().any(|name| step.starts_with(name)));
+        if finding["parent"].is_null() && is_stretch {
             let (offset, length) = (finding["bit_offset"].to_string(), finding["length"].to_string());
             let again = desk.extract([
                 "carrier",

@@ -153,7 +153,7 @@ fn the_gpu_gives_the_cpus_findings() {
 fn the_readmes_sample() {
     let found = search(include_bytes!("../../../../samples/sample.png"));
     let formats: Vec<_> = found.findings.iter().map(|(finding, _)| finding["format"].as_str().unwrap()).collect();
-    assert_eq!(formats, ["zip", "text", "flag"]);
+    assert_eq!(formats, ["flag", "zip", "text"]);
 }
 
 #[test]

@@ -1,0 +1,135 @@
+//! Finds flags under the simple ciphers, by what those do to a known name.
+
+use memchr::memmem;
+use warpsmith_sweep::encodings::{self, legibility};
+use warpsmith_sweep::flag;
+
+use super::Detector;
+use crate::Error;
+use crate::cipher::Cipher;
+use crate::pipeline::{Artifact, Claim, Context};
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    "enciphered-flags",
+    "Finds a flag with a known name in any bytes when it is backwards, under ROT13, ROT47, Atbash or another shift, or \
+     has one byte added or XORed to each of its own.",
+    |artifact| artifact.is_readable(),
+    run,
+)
+.replaying(Cipher::replay);
+
+/// A flag lies within this many bytes of its name's end.
+const REACH: usize = 260;
+/// What the flag must gain by being deciphered, beyond what its key and its place cost.
+const MARGIN: f64 = 8.0;
+/// A file that is made of near misses is not worth more tries than this.
+const MOST_TRIES: usize = 1 << 14;
+
+/// How the names of flags end, and how matches of the user's pattern start.
+pub(super) fn cribs(context: &Context) -> Vec<Vec<u8>> {
+    let known = ["flag{", "FLAG{", "Flag{", "CTF{", "ctf{", "HTB{"].map(|crib| crib.as_bytes().to_vec());
+    context.wanted().pattern.iter().flat_map(flag::Pattern::starts).chain(known).collect()
+}
+
+fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
+    for (at, cipher) in places(artifact, &cribs(context)).into_iter().take(MOST_TRIES) {
+        let window = at.saturating_sub(REACH)..artifact.len().min(at + REACH);
+        let plain = cipher.apply(&artifact[window.clone()]);
+        for found in context.wanted().flags_in(&plain).into_iter().filter(|found| found.kind == flag::Kind::Known) {
+            let (range, bytes) = (found.range.clone(), &plain[found.range]);
+            let start = if cipher == Cipher::Reverse { window.end - range.end } else { window.start + range.start };
+            let stored = start..start + range.len();
+            let origin = cipher.after(&artifact.origin.stretch(stored.clone(), artifact.len()));
+            // The same bytes may make as much sense as they stand. Among letters, a shift has few places to choose from.
+            let is_text = encodings::leading_text(&artifact[stored.clone()]).len() == stored.len();
+            let choices = if matches!(cipher, Cipher::Xor(_) | Cipher::Add(_)) && is_text { artifact.len() } else { 1 };
+            let evidence = legibility(bytes) - legibility(&artifact[stored.clone()]) - origin.cost;
+            let is_new = !context.has_flag(&String::from_utf8_lossy(bytes));
+            if stored.contains(&at) && is_new && evidence >= MARGIN + (choices as f64).log2() && is_flag_like(bytes) {
+                context.dismiss_flag(String::from_utf8_lossy(&artifact[stored]).into_owned());
+                context.report(bytes.to_vec(), &origin, Claim::text(evidence));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// So many keys are tried that only the usual letters of a flag are believed.
+fn is_flag_like(flag: &[u8]) -> bool {
+    let usual = flag.iter().filter(|byte| byte.is_ascii_alphanumeric() || b"_{}".contains(byte)).count();
+    flag.len() >= 10 && 10 * usual >= 8 * flag.len()
+}
+
+/// Where each cipher would turn the bytes into a crib.
+fn places(bytes: &[u8], cribs: &[Vec<u8>]) -> Vec<(usize, Cipher)> {
+    /// Differences are taken a piece at a time, which stays in the cache.
+    const PIECE: usize = 1 << 16;
+    let mut places = Vec::new();
+    let shifts = (1..26).map(|places| (Cipher::Shift(26 - places), Cipher::Shift(places)));
+    let own_inverses = [Cipher::Reverse, Cipher::Rot47, Cipher::Atbash].map(|cipher| (cipher.clone(), cipher));
+    for (encipher, decipher) in own_inverses.into_iter().chain(shifts) {
+        // A shift leaves the brace as it is, and most bytes have few of those.
+        let is_shift = matches!(decipher, Cipher::Shift(_));
+        for crib in cribs.iter().filter(|crib| !is_shift || !crib.ends_with(b"{")) {
+            places.extend(memmem::find_iter(bytes, &encipher.apply(crib)).map(|at| (at, decipher.clone())));
+        }
+    }
+    for brace in memchr::memchr_iter(b'{', bytes) {
+        let letters = bytes[..brace].iter().rev().take(16).take_while(|byte| byte.is_ascii_alphanumeric()).count();
+        let name = &bytes[brace - letters..brace];
+        for word in [&b"ctf"[..], b"flag"] {
+            let shift = |part: &[u8]| {
+                let step = |(from, to): (&u8, &u8)| from.is_ascii_alphabetic().then(|| (26 + to - (from | 0x20)) % 26);
+                let mut steps = part.iter().zip(word).map(step);
+                steps.next()?.filter(|&first| first > 0 && steps.all(|step| step == Some(first)))
+            };
+            places.extend(name.windows(word.len()).filter_map(shift).map(|places| (brace, Cipher::Shift(places))));
+        }
+    }
+    // A key of one byte drops out of the difference between neighbours.
+    let xors = |bytes: &[u8]| bytes.iter().zip(&bytes[1..]).map(|(a, b)| a ^ b).collect::<Vec<u8>>();
+    let steps = |bytes: &[u8]| bytes.iter().zip(&bytes[1..]).map(|(a, b)| b.wrapping_sub(*a)).collect::<Vec<u8>>();
+    for start in (0..bytes.len()).step_by(PIECE) {
+        let piece = &bytes[start..bytes.len().min(start + PIECE + 8)];
+        let (piece_xors, piece_steps) = (xors(piece), steps(piece));
+        for crib in cribs {
+            let keyed = |differences: &[u8], wanted: &[u8], key: fn(u8, u8) -> u8, cipher: fn(u8) -> Cipher| {
+                let keys = memmem::find_iter(differences, wanted).map(|at| (start + at, key(crib[0], piece[at])));
+                keys.filter(|&(_, key)| key != 0).map(|(at, key)| (at, cipher(key))).take(MOST_TRIES / 16).collect::<Vec<_>>()
+            };
+            places.extend(keyed(&piece_xors, &xors(crib), |plain, stored| plain ^ stored, |key| Cipher::Xor(vec![key])));
+            places.extend(keyed(&piece_steps, &steps(crib), u8::wrapping_sub, Cipher::Add));
+        }
+    }
+    places
+}
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::payloads::{noise, sentence};
+
+    use crate::cipher::Cipher::*;
+    use crate::detectors::testing::{assert_finds, assert_quiet, search};
+
+    const FLAG: &[u8] = b"acmeCTF{th3_north_gate}";
+
+    #[test]
+    fn each_cipher_is_undone_among_text_and_among_binary_bytes() {
+        let cases = [(Shift(13), "rot13"), (Shift(3), "shift"), (Rot47, "rot47"), (Atbash, "atbash"), (Xor(vec![0xA7]), "xor"), (Add(0x50), "add")];
+        for (cipher, step) in cases.into_iter().chain([(Reverse, "reverse")]) {
+            let stored = cipher.apply(&[b" ", FLAG, b" "].concat());
+            assert_finds(&[&sentence(20_000, 1)[..], &stored, &sentence(99, 2)].concat(), FLAG, step);
+            assert_finds(&[&noise(999, 1)[..], &stored, &noise(99, 2)].concat(), FLAG, step);
+        }
+    }
+
+    #[test]
+    fn the_enciphered_form_is_no_flag_of_its_own() {
+        assert_eq!(search(&Shift(13).apply(b"flag{r0t4t3d_by_th1rt33n}")).findings.len(), 1);
+    }
+
+    #[test]
+    fn a_million_bytes_of_prose_are_quiet() {
+        assert_quiet(&sentence(1 << 20, 3));
+    }
+}

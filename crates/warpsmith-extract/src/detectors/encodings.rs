@@ -1,0 +1,115 @@
+//! Decodes base64 and similar encodings.
+
+use warpsmith_formats::Role;
+use warpsmith_sweep::codes::{self, CODES, Encoded};
+use warpsmith_sweep::encodings;
+use warpsmith_sweep::search::Content;
+
+use super::Detector;
+use crate::Error;
+use crate::pipeline::{Artifact, Claim, Context, Kind, Origin, Step, content_of};
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    "encodings",
+    "Decodes base64, base32, base58, base85, hex, Morse, and binary, octal and decimal digits, with spaces between them \
+     too. The result is searched, and is a finding if it makes up a comment, a text file or a hidden text.",
+    |artifact| artifact.is_readable() && artifact.kind != Kind::Region(Role::Choices) || artifact.kind == Kind::Guess,
+    run,
+)
+.replaying(replay);
+
+/// What a result must show, beyond the choices that led to it.
+const LEAST_EVIDENCE: f64 = 22.0;
+
+fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
+    let origin = &artifact.origin;
+    let mut found = codes::find(artifact);
+    // All of a hidden text was meant. Elsewhere an encoding is only telling if there is little else.
+    let is_finding = origin.parent.is_some() && origin.part.is_none() && origin.is_deliberate;
+    let is_most = |encoded: &Encoded| 2 * encoded.range.len() >= artifact.len();
+    if origin.is_deliberate && artifact.kind != Kind::Guess && !found.iter().any(is_most) {
+        found.extend(as_a_whole(artifact));
+    }
+    for encoded in found {
+        let is_deliberate = origin.is_deliberate && (is_finding || is_most(&encoded));
+        let Encoded { code, range, mut decoded, length, evidence } = encoded;
+        let is_incidental = !is_deliberate || evidence < LEAST_EVIDENCE && artifact.kind == Kind::Guess;
+        let mut next = Origin { is_deliberate, is_incidental, ..origin.stretch(range.clone(), artifact.len()) };
+        // The encoded text is listed too, as the place where a layout can read it.
+        if origin.bit_offset.is_none() && !is_finding {
+            next = context.lead(artifact[range].to_vec(), &next, Claim::text(evidence));
+        }
+        next = next.derived(Step::new(code.name), 1, &format!("decoded from {}", code.name)).stretch(0..length, decoded.len());
+        decoded.truncate(length);
+        let content = content_of(&decoded);
+        let is_result = match content {
+            Content::File { .. } => true,
+            // A further layer is not worth a finding of its own.
+            Content::Text(_) => {
+                let text = String::from_utf8_lossy(&decoded);
+                let is_layer = codes::find(&decoded[..length.min(1 << 12)]).first().is_some_and(|inner| inner.range.len() + 4 >= length.min(1 << 12));
+                !is_layer && (is_finding && artifact.kind != Kind::Guess || encodings::is_writing(&text))
+            }
+            _ => false,
+        };
+        if is_deliberate && is_result && evidence >= LEAST_EVIDENCE + origin.cost {
+            // It is known no better than the text that it came from, and is listed after that.
+            let known = origin.parent.filter(|_| is_finding).map(|parent| context.report.findings[parent].evidence_bits);
+            context.report(decoded, &next, Claim::new(content, known.unwrap_or(evidence)));
+        } else if matches!(content, Content::Text(_)) {
+            context.examine(Artifact::new(decoded, Kind::Region(Role::Text), next));
+        } else {
+            context.examine(Artifact::new(decoded, Kind::File, Origin { depth: next.depth + 1, ..next }));
+        }
+    }
+    Ok(())
+}
+
+/// Text that is all in one alphabet, however it is spaced, and whether or not it decodes to anything known.
+fn as_a_whole(text: &[u8]) -> Option<Encoded> {
+    let is_spaced_like_prose = text.iter().filter(|&&byte| byte == b' ').count() * 12 > text.len();
+    let sensible = codes::fitting(text).map(|code| (code, (code.decode)(text))).filter(|(_, decoded)| decoded.len() >= 8);
+    let weighed = sensible.map(|(code, decoded)| {
+        let evidence = warpsmith_formats::identify(&decoded).map_or_else(|| encodings::legibility(&decoded), |(_, parsed)| parsed.evidence);
+        Encoded { code, range: 0..text.len(), length: decoded.len(), decoded, evidence }
+    });
+    // What makes no sense may still be under a cipher, if it was written in one of the usual ways.
+    let is_usual = |name| matches!(name, "binary" | "hex") || name == "base64" && !is_spaced_like_prose;
+    let mut usable: Vec<_> = weighed.filter(|encoded| encoded.evidence >= LEAST_EVIDENCE || is_usual(encoded.code.name)).collect();
+    usable.sort_by_key(|encoded| encoded.evidence < LEAST_EVIDENCE);
+    usable.into_iter().next()
+}
+
+fn replay(step: &Step, text: &[u8]) -> Option<Result<Vec<u8>, Error>> {
+    CODES.iter().find(|code| code.name == step.name).map(|code| Ok((code.decode)(text)))
+}
+
+#[cfg(test)]
+mod tests {
+    use data_encoding::{BASE32, BASE64, HEXLOWER};
+    use warpsmith_tests::payloads::{gzip, png_with_chunk, sentence, small_png};
+
+    use crate::detectors::testing::{assert_finds, assert_quiet, search};
+
+    #[test]
+    fn layers_are_undone_in_a_chain() {
+        let layered = BASE32.encode(HEXLOWER.encode(&gzip(b"flag{three_layers}")).as_bytes());
+        assert_finds(layered.as_bytes(), "flag{three_layers}", "base32 hex unpack");
+        let deep = (0..40).fold("flag{deep}".to_owned(), |text, layer| if layer % 2 == 0 { BASE64.encode(text.as_bytes()) } else { text });
+        assert_eq!(search(deep.as_bytes()).findings.len(), 2);
+    }
+
+    #[test]
+    fn a_cipher_may_lie_under_an_encoding() {
+        let stored: Vec<u8> = b"flag{xor_then_base64}".iter().map(|byte| byte ^ 0xC3).collect();
+        assert_finds(BASE64.encode(&stored).as_bytes(), "flag{xor_then_base64}", "base64 xor");
+    }
+
+    #[test]
+    fn a_comment_that_is_all_base64_is_a_finding_but_an_icon_in_a_script_is_not() {
+        let comment = format!("Comment\0{}", BASE64.encode(&sentence(40, 1)));
+        assert_finds(&png_with_chunk(b"tEXt", comment.as_bytes()), sentence(40, 1), "part base64");
+        let script = String::from_utf8(sentence(2000, 2)).unwrap() + "\nicon = '" + &BASE64.encode(&small_png(1)) + "'\n";
+        assert_quiet(script.as_bytes());
+    }
+}

@@ -1,0 +1,117 @@
+//! The techniques. Each is one file here and one line in the list.
+
+use crate::Error;
+use crate::pipeline::{Artifact, Context, Step};
+
+/// Declares each detector's module, and lists the detectors in the order in which they run.
+macro_rules! detectors {
+    ($($module:ident,)*) => {
+        $(mod $module;)*
+        static DETECTORS: &[&Detector] = &[$(&$module::DETECTOR),*];
+    };
+}
+
+// Cheap ones come first. Where two would find the same, the one that says more about it comes first.
+detectors! {
+    open,
+    metadata,
+    repair,
+    regions,
+    hidden_text,
+    enciphered_flags,
+    flags,
+    encodings,
+    rewrites,
+    invisible,
+    symbols,
+    enciphered_files,
+    embedded,
+    embedding_rate,
+    sweep,
+}
+
+/// The detector without which the others see nothing.
+pub(crate) const OPEN: &str = "open";
+
+/// Makes a step again. `None` means that it is another detector's.
+pub(crate) type Replay = fn(&Step, &[u8]) -> Option<Result<Vec<u8>, Error>>;
+
+type Run = for<'f> fn(&Artifact<'f>, &mut Context<'_, 'f>) -> Result<(), Error>;
+
+/// One technique of finding hidden data.
+#[derive(Debug)]
+pub struct Detector {
+    name: &'static str,
+    manual: &'static str,
+    pub(crate) accepts: fn(&Artifact) -> bool,
+    pub(crate) run: Run,
+    pub(crate) replay: Replay,
+}
+
+impl Detector {
+    const fn new(name: &'static str, manual: &'static str, accepts: fn(&Artifact) -> bool, run: Run) -> Self {
+        Self { name, manual, accepts, run, replay: |_, _| None }
+    }
+
+    /// For a detector that has steps of its own.
+    const fn replaying(self, replay: Replay) -> Self {
+        Self { replay, ..self }
+    }
+
+    /// The name that [`Extractor::only`](crate::Extractor::only) and [`skip`](crate::Extractor::skip) take.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What it does, in a sentence or two.
+    pub fn description(&self) -> &'static str {
+        self.manual
+    }
+}
+
+/// All detectors, in the order in which they run.
+pub fn detectors() -> impl Iterator<Item = &'static Detector> {
+    DETECTORS.iter().copied()
+}
+
+/// The names as the detectors have them.
+pub(crate) fn named(names: &[impl AsRef<str>]) -> Result<Vec<&'static str>, Error> {
+    let own = |name: &str| detectors().map(Detector::name).find(|own| own.eq_ignore_ascii_case(name.trim()));
+    names.iter().map(|name| own(name.as_ref()).ok_or_else(|| Error::Detector(name.as_ref().to_owned()))).collect()
+}
+
+#[cfg(test)]
+pub(crate) mod testing {
+    use crate::{Backend, Extractor, Report, replay};
+
+    /// Searches a file, and checks that each finding's steps lead to its bytes.
+    #[track_caller]
+    pub fn search(file: &[u8]) -> Report {
+        let report = Extractor::new(Backend::Cpu).extract(file).unwrap();
+        for finding in &report.findings {
+            assert_eq!(replay(file, &finding.steps.join(" | ")).as_ref(), Ok(&finding.bytes), "{:?}", finding.steps);
+        }
+        report
+    }
+
+    fn summary(report: &Report) -> Vec<(&[String], &str)> {
+        report.findings.iter().map(|finding| (&finding.steps[..], &*finding.preview)).collect()
+    }
+
+    /// Checks that a finding holds `expected`, and that the names of its steps end with `steps`.
+    #[track_caller]
+    pub fn assert_finds(file: &[u8], expected: impl AsRef<[u8]>, steps: &str) {
+        let report = search(file);
+        let holds = |finding: &&crate::Finding| memchr::memmem::find(&finding.bytes, expected.as_ref()).is_some();
+        let Some(finding) = report.findings.iter().find(holds) else { panic!("{steps}: {:?}", summary(&report)) };
+        let names = finding.steps.iter().filter_map(|step| step.split(':').next()).filter(|name| *name != "bytes");
+        let names = names.collect::<Vec<_>>().join(" ");
+        assert!(names.ends_with(steps), "{names} does not end with {steps}");
+    }
+
+    #[track_caller]
+    pub fn assert_quiet(file: &[u8]) {
+        let report = search(file);
+        assert!(report.findings.is_empty() && report.complete, "{:?} {:?}", summary(&report), report.warnings);
+    }
+}

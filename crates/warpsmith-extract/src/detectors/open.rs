@@ -1,0 +1,230 @@
+//! Takes a file apart.
+
+use std::collections::HashSet;
+
+use warpsmith_formats::{Body, Contents, Field, Member, Options, Region, Role};
+use warpsmith_sweep::encodings::Encoding;
+
+use super::{Detector, OPEN};
+use crate::pipeline::{Artifact, Context, Kind, Label, Origin, Step};
+use crate::{Error, layout};
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    OPEN,
+    "Tells a file's type by its content, and takes out its samples, regions, metadata and members for the other \
+     detectors. Gives a hint if the extension does not fit or a password is needed.",
+    |artifact| artifact.kind == Kind::File,
+    run,
+)
+.replaying(replay);
+
+/// The end of a longer chain of members says enough.
+const LONGEST_PATH: usize = 240;
+
+fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Error> {
+    let origin = &file.origin;
+    let recast = |length, kind| {
+        // What was derived from a part keeps that part's name.
+        let part = origin.part.clone().or_else(|| Some(layout::FILE.to_owned()));
+        file.recast(length, kind, Origin { part, ..origin.clone() })
+    };
+    let contents = match warpsmith_formats::open(file, &Options { budget: context.bytes_left }) {
+        Ok(Some(contents)) => contents,
+        Ok(None) if origin.is_incidental => {
+            context.examine(recast(file.len(), Kind::Region(Role::Internal)));
+            return Ok(());
+        }
+        Ok(None) => {
+            check_extension("data", origin, context);
+            context.examine(recast(file.len(), Kind::Damaged));
+            context.examine(file.recast(file.len(), Kind::Data, origin.clone()));
+            return Ok(());
+        }
+        Err(error) => {
+            // Its samples are lost, but its bytes may still hold something.
+            context.examine(recast(file.len(), Kind::Damaged));
+            if matches!(error, warpsmith_formats::DecodeError::Damaged { .. }) {
+                context.examine(recast(file.len(), Kind::Region(Role::MetadataWithFiles)));
+            }
+            return Err(error.into());
+        }
+    };
+    let Contents { format, body, surfaces, regions, fields, members, locked, hints, warnings, incomplete, .. } = contents;
+    if origin.steps.is_empty() && origin.parent.is_none() {
+        context.report.format = format;
+    }
+    check_extension(format, origin, context);
+    if !origin.is_incidental {
+        warnings.iter().for_each(|warning| context.warn(origin, warning));
+        context.report.complete &= !incomplete;
+        hints.iter().for_each(|hint| context.hint(origin, hint));
+    }
+    locked.iter().for_each(|what| context.hint(origin, &format!("{what} is locked with a password")));
+    context.describe_members(origin, &members);
+
+    if body == Body::Text {
+        let mut text = recast(file.len(), Kind::Region(Role::Text));
+        // A text file is somebody's work as a whole, unless it is a part of something else's working data.
+        text.origin.is_deliberate |= !origin.is_incidental;
+        context.examine(text);
+    }
+    // What a file that was decoded from a part holds is named within that file, and no layout of the outer one reads it.
+    let inner = Origin { file_name: None, bit_offset: None, is_deliberate: false, ..origin.clone() };
+    add_regions_and_fields(regions, fields, file.len(), &inner, context);
+    add_members(format, members, &inner, context);
+    let among = surfaces.len();
+    for (index, surface) in surfaces.into_iter().enumerate() {
+        context.examine(Artifact::samples(surface, Origin { part: layout::frame_name(index), among, ..inner.clone() }));
+    }
+    if !warnings.is_empty() {
+        context.examine(recast(file.len(), Kind::Damaged));
+    }
+    // These come last, so that what is found in a part is said to be found there.
+    let as_they_stand = |length, kind| {
+        let mut bytes = recast(length, kind);
+        bytes.origin.is_deliberate = false;
+        bytes
+    };
+    match body {
+        Body::Opaque(length) => context.examine(as_they_stand(length, Kind::Region(Role::Internal))),
+        Body::Decoded => context.examine(as_they_stand(file.len(), Kind::Raw)),
+        Body::Text => {}
+    }
+    Ok(())
+}
+
+fn check_extension(format: &str, origin: &Origin, context: &mut Context) {
+    let Some((_, extension)) = origin.file_name.as_deref().and_then(|name| name.rsplit_once('.')) else { return };
+    let expected = warpsmith_formats::formats_for_extension(extension);
+    if !expected.is_empty() && !expected.contains(&format) {
+        let content = if format == "data" { "of no known type" } else { format };
+        context.hint(origin, &format!("the name ends in .{extension}, but the content is {content}"));
+    }
+}
+
+fn add_regions_and_fields(regions: Vec<Region>, fields: Vec<Field>, size: usize, origin: &Origin, context: &mut Context) {
+    let among = regions.len();
+    let of_region = |Region { name, place, .. }: &Region| {
+        let place = origin.place.as_ref().map_or_else(|| place.clone(), |outer| format!("{outer}, {place}"));
+        Origin { part: Some(name.clone()), place: Some(place), among, ..origin.clone() }
+    };
+    let mut labels: Vec<_> = (regions.iter())
+        .map(|Region { name, bytes, role, .. }| {
+            let is_listed = matches!(role, Role::Unknown | Role::Vendor | Role::Metadata | Role::MetadataWithFiles);
+            is_listed.then(|| Label { name: name.clone(), is_field: false, is_written: false, length: bytes.len() })
+        })
+        .collect();
+    let mut values = Vec::new();
+    let keys: Vec<_> = unique(fields.iter().map(|field| field.name.as_str())).collect();
+    for (Field { name, value, is_written, region }, key) in fields.into_iter().zip(keys) {
+        let own = region.map(|index| &regions[index]);
+        let label = Label { name, is_field: true, is_written, length: own.map_or(size, |region| region.bytes.len()) };
+        if let Some(index) = region {
+            // A region that is nothing but its field is examined once, as both.
+            if regions[index].bytes == value.as_bytes() {
+                labels[index] = Some(label);
+                continue;
+            }
+            labels[index].take_if(|label| !label.is_field);
+        }
+        let place = own.map_or_else(|| Origin { part: Some(layout::FILE.into()), ..origin.clone() }, of_region);
+        let origin = place.derived(Step::with("field", key), 1, &format!("in the field {:?}", label.name));
+        values.push((value.into_bytes(), Role::Text, Some(label), origin));
+    }
+    let parts = regions.into_iter().zip(labels).map(|(region, label)| {
+        let origin = of_region(&region).then(Step::with("part", &region.name), 1);
+        (region.bytes, region.role, label, origin)
+    });
+    for (bytes, role, label, origin) in parts.chain(values) {
+        let is_deliberate = label.as_ref().is_some_and(|label| label.is_written) || role == Role::HiddenText;
+        let mut artifact = Artifact::new(bytes, Kind::Region(role), Origin { is_deliberate, ..origin });
+        artifact.label = label;
+        context.examine(artifact);
+    }
+}
+
+fn add_members(format: &str, members: Vec<Member>, origin: &Origin, context: &mut Context) {
+    let keys: Vec<_> = unique(members.iter().map(|member| member.name.as_deref().unwrap_or_default())).collect();
+    // A name can spell something too, and so can all of them together.
+    let names: Vec<_> = members.iter().filter_map(|member| member.name.as_deref()).collect();
+    let of_names = origin.derived(Step::new("names"), 1, "in the members' names");
+    context.examine(Artifact::new(names.join("\n").into(), Kind::Region(Role::Text), of_names));
+    for (Member { name, bytes }, key) in members.into_iter().zip(keys) {
+        let shown = name.clone().unwrap_or_else(|| format!("({format} contents)"));
+        let member = origin.member.as_ref().map_or_else(
+            || shown.clone(),
+            |outer| {
+                let cut = outer.ceil_char_boundary(outer.len().saturating_sub(LONGEST_PATH));
+                format!("{}{} > {shown}", if cut > 0 { "…" } else { "" }, &outer[cut..])
+            },
+        );
+        // An archive that is a finding has been counted as a level already.
+        let depth = origin.depth + usize::from(origin.parent.is_none() || origin.member.is_some());
+        let step = if key.is_empty() { Step::new("unpack") } else { Step::with("member", key) };
+        let origin = Origin { depth, member: Some(member), file_name: name, part: None, place: None, ..origin.then(step, 1) };
+        context.examine(Artifact::new(bytes, Kind::File, origin));
+    }
+}
+
+/// Each name, with `#2`, `#3` and so on after one that has come before.
+fn unique<'a>(names: impl Iterator<Item = &'a str>) -> impl Iterator<Item = String> {
+    let (mut taken, mut counts) = (HashSet::new(), std::collections::HashMap::<&str, usize>::new());
+    names.map(move |name| {
+        loop {
+            let count = *counts.entry(name).and_modify(|count| *count += 1).or_insert(1);
+            let key = if count == 1 { name.to_owned() } else { format!("{name}#{count}") };
+            if taken.insert(key.clone()) {
+                return key;
+            }
+        }
+    })
+}
+
+fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
+    let argument = step.argument();
+    if step.name == "charset" {
+        let encoding = Encoding::ALL.into_iter().find(|encoding| encoding.name() == argument);
+        return Some(encoding.map(|encoding| encoding.lossy(file).into()).ok_or_else(|| step.refuse("names no known encoding")));
+    }
+    ["member", "unpack", "names", "part", "field"].contains(&step.name).then_some(())?;
+    let mut contents = match warpsmith_formats::open(file, &Options::default()) {
+        Ok(contents) => contents.unwrap_or_default(),
+        Err(error) => return Some(Err(error.into())),
+    };
+    let names = contents.members.iter().map(|member| member.name.as_deref());
+    let found = match step.name {
+        "names" => Some(names.flatten().collect::<Vec<_>>().join("\n").into()),
+        "part" => contents.regions.into_iter().find(|region| region.name == argument).map(|region| region.bytes),
+        "field" => {
+            let index = unique(contents.fields.iter().map(|field| field.name.as_str())).position(|key| key == argument);
+            index.map(|index| contents.fields.swap_remove(index).value.into())
+        }
+        _ => {
+            let index = unique(names.map(Option::unwrap_or_default)).position(|key| key == argument);
+            index.map(|index| contents.members.swap_remove(index).bytes)
+        }
+    };
+    Some(found.ok_or_else(|| step.refuse("names something that the file does not have")))
+}
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::payloads::{gzip, small_png, tar, zip};
+
+    use crate::detectors::testing::{assert_finds, assert_quiet};
+    use crate::{Backend, Extractor};
+
+    #[test]
+    fn members_of_members_are_reached_even_where_names_repeat() {
+        let inner = tar(&[("a", b"nothing here\n"), ("a", &zip("b|c.txt", b"flag{second_of_its_name}"))]);
+        assert_finds(&gzip(&inner), "flag{second_of_its_name}", "unpack member member");
+        assert_quiet(&gzip(&tar(&[("holiday.png", &small_png(1))])));
+    }
+
+    #[test]
+    fn an_extension_that_does_not_fit_gets_a_hint() {
+        let hints = |name| Extractor::new(Backend::Cpu).extract_named(name, &small_png(1)).unwrap().hints;
+        assert_eq!(hints("a.JPG")[0].text, "the name ends in .JPG, but the content is png");
+        assert!(hints("a.PNG").is_empty() && hints("a.dat").is_empty() && hints("png").is_empty());
+    }
+}

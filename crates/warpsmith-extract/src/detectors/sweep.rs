@@ -1,0 +1,163 @@
+//! Searches samples, and bytes that may be samples, in every layout.
+
+use warpsmith_formats::{Format, ZLIB};
+use warpsmith_sweep::Plan;
+use warpsmith_sweep::encodings::{self, Encoding};
+use warpsmith_sweep::evidence::Threshold;
+use warpsmith_sweep::layout::{self as bits, Channel, Depth, Reading, Source, swept_layouts};
+use warpsmith_sweep::search::{self, Candidate, Content, tools};
+
+use super::Detector;
+use crate::layout::{FILE, layout_error};
+use crate::pipeline::{Artifact, Claim, Context, Kind, Origin, Step, content_of};
+use crate::{Area, Error, Layout, read_stream};
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    "sweep",
+    "Reads a picture, a recording or a file of unknown type in every layout at every bit offset, for files, text and \
+     flags. Knows the framing of stegano, stego-lsb, stepic, OpenStego and wbStego.",
+    |artifact| matches!(artifact.kind, Kind::Samples | Kind::Data),
+    run,
+)
+.replaying(replay);
+
+const STEP: &str = "layout";
+
+fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
+    let (source, origin) = (artifact.source(), &artifact.origin);
+    let by_tools: Vec<_> = if origin.part.is_none() { tools::decode(&source).collect() } else { Vec::new() };
+    let known: Vec<_> = by_tools.iter().flat_map(|decoded| decoded.footprint.clone()).collect();
+    for decoded in by_tools {
+        let layout = Layout::plain(Some(decoded.part));
+        let origin = Origin { place: decoded.note.or(origin.place.clone()), ..origin.then(Step::with(STEP, &layout), 1) };
+        let claim = Claim::new(content_of(&decoded.bytes), decoded.evidence);
+        context.report(decoded.bytes, &origin, Claim { layout: Some(layout), tool: Some(decoded.tool), ..claim });
+    }
+    let candidates = candidates(artifact, &source, Depth::Full, &known, context)?;
+    // A file at the start of unknown bytes makes the rest its trailer.
+    let has_head = candidates.iter().any(|one| one.start == 0 && matches!(one.content, Content::File { .. }));
+    for candidate in candidates {
+        let reading = Reading::new(&source, candidate.layout.clone()).map_err(layout_error)?;
+        if artifact.kind == Kind::Samples || has_head || stands_out_in_data(artifact, &reading, &candidate, context) {
+            report(artifact, &source, candidate, context)?;
+        } else if let Content::File { format, .. } = candidate.content {
+            let (bytes, origin) = take(artifact, &reading, &candidate);
+            let origin = Origin { depth: origin.depth + 1, is_incidental: *format == ZLIB, ..origin };
+            context.examine(Artifact::new(bytes, Kind::File, origin));
+        }
+    }
+    Ok(())
+}
+
+/// A file of unknown type may be raw samples, or be in a format of its own with strings, tables and previews.
+fn stands_out_in_data(data: &Artifact, reading: &Reading, candidate: &Candidate, context: &Context) -> bool {
+    let has_header = data.iter().take(64).filter(|&&byte| byte == 0).count() >= 8;
+    match candidate.content {
+        Content::File { format, .. } if candidate.is_plain() && has_header => {
+            !is_preview_or_stream(format) && format.name != "gzip" || *format != ZLIB && 2 * candidate.length >= data.len()
+        }
+        Content::Text(_) if candidate.is_plain() => data.origin.is_deliberate,
+        // Tables of numbers spell other scripts in wide layouts, as they do anything that is not writing.
+        Content::Text(encoding) if candidate.layout.mask().is_none_or(|mask| mask.count_ones() > 2) || has_header => {
+            let text = encoding.lossy(&reading.read(candidate.start, candidate.length.min(512)));
+            encoding == Encoding::Utf8 && text.is_ascii() && encodings::is_writing(&text) && text.contains(' ')
+                || search::holds_flag(reading, candidate, context.wanted())
+        }
+        _ => true,
+    }
+}
+
+pub(super) fn is_preview_or_stream(format: &Format) -> bool {
+    matches!(format.name, "jpeg" | "png" | "gif" | "bmp" | "webp" | "mp3" | "mp4" | "wav" | "zlib")
+}
+
+/// What the sweep finds in a source, best first.
+pub(super) fn candidates(
+    artifact: &Artifact,
+    source: &Source,
+    depth: Depth,
+    known: &[Candidate],
+    context: &mut Context,
+) -> Result<Vec<Candidate>, Error> {
+    let (plan, origin) = (Plan::new(source, swept_layouts(source, depth)), &artifact.origin);
+    let (threshold, wanted) = (Threshold::new(plan.layouts(), origin.among).after(origin.cost), context.wanted());
+    let mut gpu = context.extractor.stream_for(plan.offsets());
+    let outcome = match search::search(&plan, depth, threshold, wanted, known, gpu.as_ref()) {
+        Err(error) if context.extractor.may_fall_back() => {
+            context.warn(origin, &format!("the CPU took over from the GPU: {error}"));
+            gpu = None;
+            search::search(&plan, depth, threshold, wanted, known, None)?
+        }
+        outcome => outcome?,
+    };
+    outcome.omissions.iter().for_each(|omission| context.leave_out(origin, omission));
+    let stats = &mut context.report.stats;
+    stats.backend = if gpu.is_some() { "cuda" } else { stats.backend };
+    stats.layouts += plan.layouts();
+    stats.offsets += plan.offsets();
+    stats.hits += outcome.hits;
+    stats.sweep_ms += 1e3 * outcome.sweep_time.as_secs_f64();
+    Ok(outcome.findings)
+}
+
+/// A candidate's bytes, and where they came from.
+pub(super) fn take(artifact: &Artifact, reading: &Reading, candidate: &Candidate) -> (Vec<u8>, Origin) {
+    let (Candidate { layout, start, length, .. }, origin) = (candidate, &artifact.origin);
+    let origin = if artifact.surface().is_none() && candidate.is_plain() {
+        origin.stretch(*start as usize / 8..*start as usize / 8 + length, artifact.len())
+    } else {
+        // The step must not open bytes that happen to be a file.
+        let part = if artifact.surface().is_some() { origin.part.as_deref() } else { Some(FILE) };
+        let step = Step::with(STEP, format_args!("{}:{start}:{length}", Layout::new(layout.clone(), part)));
+        Origin { bit_offset: origin.bit_offset.or(Some(*start)), ..origin.then(step, 1) }
+    };
+    (reading.read(*start, *length), origin)
+}
+
+pub(super) fn report(artifact: &Artifact, source: &Source, candidate: Candidate, context: &mut Context) -> Result<(), Error> {
+    let reading = Reading::new(source, candidate.layout.clone()).map_err(layout_error)?;
+    let (bytes, origin) = take(artifact, &reading, &candidate);
+    let is_stretch = artifact.origin.bit_offset.is_none();
+    let claim = Claim {
+        layout: Some(Layout::new(if is_stretch { candidate.layout.clone() } else { bits::Layout::plain() }, origin.part.as_deref())),
+        tool: candidate.frame.as_ref().and_then(|frame| frame.tool).or(tools::frameless_tool(source.samples, &candidate)),
+        area: area(&reading, &candidate),
+        ..Claim::new(candidate.content, candidate.evidence)
+    };
+    context.report(bytes, &origin, claim);
+    Ok(())
+}
+
+/// The smallest rectangle of pixels around a candidate.
+fn area(reading: &Reading, candidate: &Candidate) -> Option<Area> {
+    let picture = reading.source.picture()?;
+    let grid = match reading.layout.picks[0].channel {
+        Channel::Every => picture.stored,
+        Channel::Index => picture.indices?,
+        _ => picture.pixels,
+    };
+    let lowest = grid.address(0, 0).min(grid.address(0, grid.height - 1));
+    let (mut least, mut most) = ((u32::MAX, u32::MAX), (0, 0));
+    reading.visit(candidate.start, candidate.end() - candidate.start, |sample| {
+        let Some(offset) = sample.address.and_then(|address| address.checked_sub(lowest)) else { return };
+        let (row, cell) =
+            (offset / grid.row_step.unsigned_abs(), offset % grid.row_step.unsigned_abs() / grid.cell_step);
+        let x = (cell as u64 * u64::from(picture.pixels.width) / u64::from(grid.width)) as u32;
+        let y = if grid.row_step < 0 { grid.height - 1 - row as u32 } else { row as u32 };
+        (least, most) = ((least.0.min(x), least.1.min(y)), (most.0.max(x), most.1.max(y)));
+    });
+    Some(Area { x: least.0, y: least.1, width: most.0.checked_sub(least.0)? + 1, height: most.1 - least.1 + 1 })
+}
+
+/// `layout:NAME`, or `layout:NAME:OFFSET:LENGTH` with the offset in bits and the length in bytes.
+fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
+    (step.name == STEP).then_some(())?;
+    let argument = step.argument();
+    let stretch = || {
+        let (rest, length) = argument.rsplit_once(':')?;
+        let (name, offset) = rest.rsplit_once(':')?;
+        Some((name, offset.parse().ok()?, Some(length.parse().ok()?)))
+    };
+    let (name, offset, length) = stretch().unwrap_or((&argument, 0, None));
+    Some(name.parse().map_err(Error::Layout).and_then(|layout| read_stream(file, &layout, offset, length)))
+}

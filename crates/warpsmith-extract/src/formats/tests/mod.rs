@@ -1,3 +1,0 @@
-mod parsing;
-mod samples;
-mod unpacking;

@@ -1,0 +1,288 @@
+//! What a detector can do: have more examined, report, hint and warn, all within the limits.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+
+use twox_hash::XxHash3_128;
+use warpsmith_formats::Role;
+use warpsmith_sweep::encodings::Encoding;
+use warpsmith_sweep::flag;
+use warpsmith_sweep::search::{Content, Wanted};
+
+use super::{Artifact, Kind, Origin, Step, arrange, describe};
+use crate::{Area, Error, Extractor, Finding, Hint, Layout, Report, layout, limits};
+
+/// What a detector says of the bytes that it reports.
+pub(crate) struct Claim {
+    pub content: Content,
+    pub evidence: f64,
+    /// Where they are a stretch of a layout other than the plain one.
+    pub layout: Option<Layout>,
+    pub tool: Option<&'static str>,
+    pub area: Option<Area>,
+}
+
+impl Claim {
+    pub fn new(content: Content, evidence: f64) -> Self {
+        Self { content, evidence, layout: None, tool: None, area: None }
+    }
+
+    pub fn text(evidence: f64) -> Self {
+        Self::new(Content::Text(Encoding::Utf8), evidence)
+    }
+}
+
+/// The state of one file's search.
+pub(crate) struct Context<'a, 'f> {
+    pub extractor: &'a Extractor,
+    pub report: Report,
+    /// The name of the detector that is running.
+    pub(super) detector: &'static str,
+    new: Vec<Artifact<'f>>,
+    /// The hashes of the artifacts so far. They are salted, so that no file can be made to collide with another.
+    examined: HashSet<u128>,
+    salt: RandomState,
+    /// The index of each finding by its hash: a payload that is stored twice is one finding.
+    payloads: HashMap<String, usize>,
+    /// The findings that stand only if something is found in them.
+    leads: HashSet<usize>,
+    flags: HashSet<String>,
+    /// Why the file itself could not be opened.
+    failure: Option<Error>,
+    /// What nested files may still take, all together.
+    pub bytes_left: u64,
+    pixels_left: u64,
+    files_left: usize,
+}
+
+impl<'a, 'f> Context<'a, 'f> {
+    pub(super) fn new(extractor: &'a Extractor, file_bytes: usize) -> Self {
+        let mut report = Report { format: "data", complete: true, ..Report::default() };
+        report.stats.backend = "cpu";
+        Self {
+            extractor,
+            report,
+            detector: "",
+            new: Vec::new(),
+            examined: HashSet::new(),
+            salt: RandomState::new(),
+            payloads: HashMap::new(),
+            leads: HashSet::new(),
+            flags: HashSet::new(),
+            failure: None,
+            bytes_left: limits::nested_bytes(file_bytes),
+            pixels_left: warpsmith_formats::limits::PIXELS,
+            files_left: limits::NESTED_FILES,
+        }
+    }
+
+    pub fn wanted(&self) -> &'a Wanted {
+        &self.extractor.wanted
+    }
+
+    /// Has an artifact examined, unless one like it has been or a limit forbids it.
+    pub fn examine(&mut self, artifact: Artifact<'f>) {
+        let shape = artifact.surface().map(|surface| format!("{:?}", surface.samples));
+        let label = artifact.label.as_ref().map(|label| (label, &artifact.origin.steps));
+        let seed = self.salt.hash_one((artifact.kind, artifact.origin.is_deliberate, label, shape));
+        if !artifact.is_empty() && self.examined.insert(XxHash3_128::oneshot_with_seed(seed, &artifact)) {
+            match self.afford(&artifact) {
+                Ok(()) => self.new.push(artifact),
+                Err(problem) => self.leave_out(&Origin::default(), &format!("{problem}; the rest is not searched")),
+            }
+        }
+    }
+
+    fn afford(&mut self, artifact: &Artifact) -> Result<(), String> {
+        let Origin { depth, steps, .. } = &artifact.origin;
+        if *depth > limits::NESTING {
+            return Err(format!("nesting deeper than the limit of {} levels", limits::NESTING));
+        }
+        if steps.len() > limits::STEPS {
+            return Err(format!("more layers than the limit of {} steps", limits::STEPS));
+        }
+        if artifact.kind == Kind::File {
+            let too_many = || format!("more nested files than the limit of {}", limits::NESTED_FILES);
+            self.files_left = self.files_left.checked_sub(1).ok_or_else(too_many)?;
+        }
+        if artifact.kind == Kind::File || *depth > 0 && artifact.is_own() && artifact.source().picture().is_none() {
+            let left = self.bytes_left.checked_sub(artifact.len() as u64);
+            self.bytes_left = left.ok_or("more nested bytes than the limit for a file of this size")?;
+        }
+        if let Some(picture) = artifact.source().picture().filter(|_| *depth > 0) {
+            let too_many =
+                || format!("nested pictures have more pixels than the limit of {}", warpsmith_formats::limits::PIXELS);
+            self.pixels_left = self.pixels_left.checked_sub(picture.pixels.cells()).ok_or_else(too_many)?;
+        }
+        Ok(())
+    }
+
+    /// Reports a finding, and has it examined in turn.
+    pub fn report(&mut self, bytes: Vec<u8>, origin: &Origin, claim: Claim) {
+        let content = claim.content.clone();
+        let Some((index, is_new)) = self.record(bytes, origin, claim) else { return };
+        let was_lead = self.leads.remove(&index);
+        self.confirm(origin.parent);
+        if !is_new && !was_lead {
+            return;
+        }
+        let (bytes, inside) = (self.report.findings[index].bytes.clone(), self.inside(index, origin));
+        let inside = Origin { is_deliberate: true, is_incidental: false, ..inside };
+        self.examine(match content {
+            Content::File { .. } | Content::Data => {
+                Artifact::new(bytes, Kind::File, Origin { depth: origin.depth + 1, ..inside })
+            }
+            Content::Text(Encoding::Utf8) | Content::Match => Artifact::new(bytes, Kind::Region(Role::Text), inside),
+            Content::Text(encoding) => {
+                let origin = inside.derived(Step::with("charset", encoding.name()), 1, "as UTF-8");
+                Artifact::new(encoding.lossy(&bytes).into(), Kind::Region(Role::Text), origin)
+            }
+        });
+    }
+
+    /// Notes bytes that become a finding only if something is found in them, and gives the origin of what lies in them.
+    pub fn lead(&mut self, bytes: Vec<u8>, origin: &Origin, claim: Claim) -> Origin {
+        let Some((index, is_new)) = self.record(bytes, origin, claim) else { return origin.clone() };
+        if is_new {
+            self.leads.insert(index);
+        }
+        self.inside(index, origin)
+    }
+
+    fn inside(&self, index: usize, origin: &Origin) -> Origin {
+        let Origin { steps, depth, cost, is_deliberate, is_incidental, .. } = origin.clone();
+        Origin { steps, depth, cost, is_deliberate, is_incidental, parent: Some(index), ..Origin::default() }
+    }
+
+    fn confirm(&mut self, mut finding: Option<usize>) {
+        while let Some(index) = finding.filter(|index| self.leads.remove(index)) {
+            finding = self.report.findings[index].parent;
+        }
+    }
+
+    /// The finding's index, and whether it is new. There is none past the limits.
+    fn record(&mut self, bytes: Vec<u8>, origin: &Origin, claim: Claim) -> Option<(usize, bool)> {
+        let part = origin.part.as_deref();
+        let layout = claim.layout.unwrap_or_else(|| Layout::plain(part));
+        let mut finding = Finding {
+            bit_offset: origin.bit_offset.unwrap_or(0),
+            tool: claim.tool,
+            place: origin.place.clone(),
+            parent: origin.parent,
+            member: origin.member.clone(),
+            area: claim.area,
+            steps: origin.steps.clone(),
+            ..describe::finding(layout, bytes, &claim.content, claim.evidence)
+        };
+        if let Some(&index) = self.payloads.get(&finding.sha256) {
+            return Some((index, false));
+        }
+        if let Some(text) = describe::text(&finding.bytes, &claim.content) {
+            let flags = self.wanted().flags_in(text.as_bytes());
+            let written =
+                |flag: &flag::Flag| String::from_utf8_lossy(&text.as_bytes()[flag.start..flag.range.end]).into_owned();
+            finding.flags = flags.iter().map(written).collect();
+            describe::name_text(&mut finding, &text);
+        }
+        if finding.format == "flag" && finding.flags.iter().all(|flag| self.flags.contains(flag)) {
+            return None;
+        }
+        let count = self.report.findings.len() - self.leads.len();
+        if self.flags.len() >= limits::FLAGS || finding.flags.is_empty() && count >= limits::FINDINGS + self.flags.len()
+        {
+            let (findings, flags) = (limits::FINDINGS, limits::FLAGS);
+            self.leave_out(
+                &Origin::default(),
+                &format!("no more than {findings} findings and {flags} flags are reported"),
+            );
+            // What it holds may still be a flag.
+            self.examine(Artifact::new(finding.bytes, Kind::File, origin.clone()));
+            return None;
+        }
+        self.flags.extend(finding.flags.iter().cloned());
+        self.payloads.insert(finding.sha256.clone(), self.report.findings.len());
+        self.report.findings.push(finding);
+        Some((self.report.findings.len() - 1, true))
+    }
+
+    /// Whether this flag has been reported. A member that is stored as it is shows in its archive's bytes too, with
+    /// the member's name run into its own.
+    pub fn has_flag(&self, flag: &str) -> bool {
+        let name = flag.find('{').unwrap_or(0);
+        (0..=name.saturating_sub(2)).any(|start| flag.get(start..).is_some_and(|end| self.flags.contains(end)))
+    }
+
+    /// Keeps what only looks like a flag from being reported as one.
+    pub fn dismiss_flag(&mut self, flag: String) {
+        self.flags.insert(flag);
+    }
+
+    /// Gives a finding that is an archive the names of its members as its preview.
+    pub fn describe_members(&mut self, origin: &Origin, members: &[warpsmith_formats::Member]) {
+        let own =
+            origin.parent.map(|parent| &mut self.report.findings[parent]).filter(|parent| parent.steps == origin.steps);
+        if let Some(finding) =
+            own.filter(|finding| finding.format != "pdf" && finding.extension != "txt" && !members.is_empty())
+        {
+            finding.preview = describe::members(members);
+        }
+    }
+
+    pub fn hint(&mut self, origin: &Origin, text: &str) {
+        let hint = Hint { detector: self.detector, text: self.inside_what(origin) + text, steps: origin.steps.clone() };
+        if self.report.hints.len() < limits::REMARKS && self.report.hints.iter().all(|other| other.text != hint.text) {
+            self.report.hints.push(hint);
+        }
+    }
+
+    pub fn warn(&mut self, origin: &Origin, warning: &str) {
+        let warning = match self.report.warnings.len() < limits::REMARKS {
+            true => self.inside_what(origin) + warning,
+            false => "further warnings are left out".to_owned(),
+        };
+        if !self.report.warnings.contains(&warning) {
+            self.report.warnings.push(warning);
+        }
+    }
+
+    fn inside_what(&self, origin: &Origin) -> String {
+        match (&origin.member, origin.parent) {
+            (Some(member), _) => format!("in {member:?}: "),
+            (None, Some(parent)) if self.leads.contains(&parent) => {
+                format!("in {}: ", self.report.findings[parent].format)
+            }
+            (None, Some(parent)) => format!("in the hidden {}: ", self.report.findings[parent].format),
+            (None, None) => String::new(),
+        }
+    }
+
+    /// Says that something is not opened or not searched.
+    pub fn leave_out(&mut self, origin: &Origin, reason: &str) {
+        self.report.complete = false;
+        self.warn(origin, reason);
+    }
+
+    /// A detector gave up. For the file itself that is an error, unless something is found all the same.
+    pub(super) fn fail(&mut self, origin: &Origin, error: Error) {
+        if origin.is_incidental && matches!(error, Error::Damaged(_)) {
+            return;
+        }
+        self.report.complete &= matches!(error, Error::Damaged(_));
+        self.warn(origin, &error.to_string());
+        if origin.depth == 0
+            && origin.parent.is_none()
+            && origin.part.as_deref().is_none_or(|part| part == layout::FILE)
+        {
+            self.failure.get_or_insert(error);
+        }
+    }
+
+    pub(super) fn take_new(&mut self) -> Vec<Artifact<'f>> {
+        std::mem::take(&mut self.new)
+    }
+
+    pub(super) fn finish(mut self) -> Result<Report, Error> {
+        self.report.findings = arrange::arrange(self.report.findings, &self.leads);
+        self.failure.filter(|_| self.report.findings.is_empty()).map_or(Ok(self.report), Err)
+    }
+}

@@ -1,0 +1,260 @@
+//! What an opened file consists of, and the bounds that keep a hostile file from flooding that.
+
+use std::collections::BTreeMap;
+
+use crate::coefficients::Coefficients;
+use crate::limits::{self, FRAMES};
+use crate::{DecodeError, Samples, Surface};
+
+/// Regions past this many are joined, one for each role.
+const REGIONS: usize = 1024;
+const FIELDS: usize = 4096;
+const WARNINGS: usize = 32;
+
+/// An opened file.
+#[derive(Debug, Default)]
+pub struct Contents {
+    /// Lower-case name of the file's type, such as `png`.
+    pub format: &'static str,
+    /// What its own bytes are like.
+    pub body: Body,
+    /// One for a still picture or a recording, otherwise one for each frame or page.
+    pub surfaces: Vec<Surface>,
+    /// Those of a JPEG picture.
+    pub coefficients: Option<Coefficients>,
+    /// The parts that are neither samples nor whole files.
+    pub regions: Vec<Region>,
+    /// Metadata by name and value.
+    pub fields: Vec<Field>,
+    /// The files that it holds by design.
+    pub members: Vec<Member>,
+    /// What needs a password, in words.
+    pub locked: Vec<String>,
+    /// What is worth a look, though ordinary files have it too.
+    pub hints: Vec<String>,
+    /// Damage that was read past, and what was not examined.
+    pub warnings: Vec<String>,
+    /// Whether something was not opened, or a limit kept it from being read.
+    pub incomplete: bool,
+}
+
+/// What a file's own bytes are like, as they stand.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Body {
+    /// All that they mean has been taken out of them.
+    #[default]
+    Decoded,
+    /// The first so many have a structure that is not read, in which strings and embedded files are ordinary.
+    Opaque(usize),
+    /// Anyone can read them.
+    Text,
+}
+
+/// Bytes of a file that are not samples.
+#[derive(Debug)]
+pub struct Region {
+    /// Unique in its file, of ASCII letters, digits and `-`: `trailer`, `chunk4-tEXt`. A layout name selects it by this.
+    pub name: String,
+    /// Where it lies, in words that follow "found": `after the IEND chunk`, `in the tEXt chunk "Comment"`.
+    pub place: String,
+    /// Decompressed, where the container compresses it.
+    pub bytes: Vec<u8>,
+    /// What it may hold.
+    pub role: Role,
+}
+
+/// What a region may hold in an ordinary file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// The format does not account for these bytes, so any are a finding.
+    Stray,
+    /// The format allows bytes here but we do not know these; a file or text in them is a finding.
+    Unknown,
+    /// A camera's bytes of no known layout; text, or a file that is no picture or video, is a finding.
+    Vendor,
+    /// Ordinary metadata; only a flag or a file in it is a finding.
+    Metadata,
+    /// Metadata in which previews and compressed streams are at home too, such as EXIF.
+    MetadataWithFiles,
+    /// The format's own working data, such as a font's table; only a flag in it is a finding.
+    Internal,
+    /// Text that a viewer shows, in UTF-8.
+    Text,
+    /// Text that a document marks as not to be shown, in UTF-8.
+    HiddenText,
+    /// A choice that the writer was free to make many times, as one UTF-8 character for each time.
+    Choices,
+}
+
+/// One piece of metadata.
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// As the standard calls it, such as `Artist`.
+    pub name: String,
+    /// Decoded to text.
+    pub value: String,
+    /// Whether people write it, as they do a comment, and not programs.
+    pub is_written: bool,
+    /// The index of the region that it lies in, if any.
+    pub region: Option<usize>,
+}
+
+/// A file inside a file.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Member {
+    /// As the archive gives it: not safe to use as a path or to print raw.
+    pub name: Option<String>,
+    /// Its contents, decompressed.
+    pub bytes: Vec<u8>,
+}
+
+/// The one rule for padding: a few bytes that are no word, or one or two runs of a value, with any line ends around them.
+pub fn is_padding(bytes: &[u8]) -> bool {
+    /// Writers round a file's size up to a multiple of four with whatever is in their buffer.
+    const SLACK: usize = 3;
+    let is_kept = |byte: &u8| !b"\r\n".contains(byte);
+    let start = bytes.iter().position(is_kept).unwrap_or(0);
+    let kept = &bytes[start..bytes.iter().rposition(is_kept).map_or(start, |last| last + 1)];
+    kept.len() <= SLACK && !kept.iter().all(u8::is_ascii_alphabetic) || kept.chunk_by(|a, b| a == b).nth(2).is_none()
+}
+
+impl Contents {
+    pub(crate) fn new(format: &'static str) -> Self {
+        Self { format, ..Self::default() }
+    }
+
+    /// A file of `length` bytes whose structure is not read.
+    pub(crate) fn opaque(format: &'static str, length: usize) -> Self {
+        Self { body: Body::Opaque(length), ..Self::new(format) }
+    }
+
+    pub(crate) fn warn(&mut self, warning: impl Into<String>) {
+        let warning = warning.into();
+        if self.warnings.len() < WARNINGS && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        } else if self.warnings.len() == WARNINGS {
+            self.warnings.push("further warnings are left out".into());
+        }
+    }
+
+    /// Says that something is not opened or not read.
+    pub(crate) fn leave_out(&mut self, warning: impl Into<String>) {
+        self.incomplete = true;
+        self.warn(warning);
+    }
+
+    /// Adds a region and returns its index, unless it is empty.
+    pub(crate) fn add(
+        &mut self,
+        name: impl Into<String>,
+        place: impl Into<String>,
+        bytes: &[u8],
+        role: Role,
+    ) -> Option<usize> {
+        if bytes.is_empty() {
+            return None;
+        }
+        let (mut name, mut place) = (name.into(), place.into());
+        if self.regions.len() >= REGIONS {
+            if let Some(index) = (REGIONS..self.regions.len()).find(|&index| self.regions[index].role == role) {
+                self.regions[index].bytes.extend_from_slice(bytes);
+                return Some(index);
+            }
+            name = format!("joined{}", self.regions.len() - REGIONS);
+            place += ", or in a later block like it";
+        } else if self.regions.iter().any(|region| region.name == name) {
+            // A name reads its region back, and damage can put two in what a decoder counts as one place.
+            name = format!("{name}-{}", self.regions.len());
+        }
+        self.regions.push(Region { name, place, bytes: bytes.to_vec(), role });
+        Some(self.regions.len() - 1)
+    }
+
+    /// Adds bytes that the format does not account for, unless they are mere padding.
+    pub(crate) fn add_stray(&mut self, name: impl Into<String>, place: &str, bytes: &[u8]) {
+        if !is_padding(bytes) {
+            self.add(name, place, bytes, Role::Stray);
+        }
+    }
+
+    /// Adds the choices that a writer made, if they vary and are enough to spell a word.
+    pub(crate) fn add_choices(&mut self, name: &str, place: &str, choices: &[char]) {
+        if choices.len() >= 6 && choices.iter().any(|&choice| choice != choices[0]) {
+            self.add(name, place, String::from_iter(choices).as_bytes(), Role::Choices);
+        }
+    }
+
+    /// Adds a field, unless its value is blank.
+    pub(crate) fn add_field(&mut self, region: Option<usize>, name: impl Into<String>, value: &str, is_written: bool) {
+        let value = value.trim_matches('\0');
+        if self.fields.len() == FIELDS {
+            self.warn(format!("fields of metadata after the first {FIELDS} are searched but not listed"));
+        } else if !value.trim_matches([' ', '\0', '\r', '\n']).is_empty() {
+            self.fields.push(Field { name: name.into(), value: value.to_owned(), is_written, region });
+        }
+    }
+
+    /// Adds a region that holds one comment.
+    pub(crate) fn add_comment(&mut self, name: impl Into<String>, place: &str, bytes: &[u8]) {
+        let region = self.add(name, place, bytes, Role::Metadata);
+        self.add_field(region, "Comment", &crate::metadata::text(bytes), true);
+    }
+
+    /// A payload may be cut up among several blocks of one kind, so each such kind also gets a region of them all.
+    pub(crate) fn join_pieces(&mut self) {
+        let mut kinds: BTreeMap<&str, Vec<&Region>> = BTreeMap::new();
+        let pieces =
+            self.regions.iter().filter(|region| matches!(region.role, Role::Stray | Role::Unknown | Role::Metadata));
+        pieces.for_each(|region| kinds.entry(&region.place).or_default().push(region));
+        let joined = kinds.into_iter().filter(|(_, pieces)| pieces.len() > 1).map(|(place, pieces)| Region {
+            name: format!("{}-and-later", pieces[0].name),
+            place: format!("{place} and in {} more like it", pieces.len() - 1),
+            bytes: pieces.iter().flat_map(|piece| piece.bytes.iter().copied()).collect(),
+            role: if pieces[0].role == Role::Metadata { Role::Internal } else { Role::Vendor },
+        });
+        let joined: Vec<_> = joined.collect();
+        self.regions.extend(joined);
+    }
+
+    /// Checks that one more picture of this size stays within the limit.
+    pub(crate) fn check_size(&self, width: u32, height: u32) -> Result<(), DecodeError> {
+        let pixels = self.pixel_count() + u64::from(width) * u64::from(height);
+        if pixels > limits::PIXELS { Err(DecodeError::OverLimit { pixels }) } else { Ok(()) }
+    }
+
+    /// Whether to read one more frame or page. Only the first is refused with an error; later ones get a warning.
+    pub(crate) fn admit_frame(&mut self, width: u32, height: u32) -> Result<bool, DecodeError> {
+        let limit = match self.check_size(width, height) {
+            Err(error) if self.surfaces.is_empty() => return Err(error),
+            Err(_) => format!("{} pixels", limits::PIXELS),
+            Ok(()) if self.surfaces.len() == FRAMES => format!("{FRAMES} frames"),
+            Ok(()) => return Ok(true),
+        };
+        self.leave_out(format!("frames past the limit of {limit} are not examined"));
+        Ok(false)
+    }
+
+    fn pixel_count(&self) -> u64 {
+        let counts = self.surfaces.iter().map(|surface| match &surface.samples {
+            Samples::Picture(picture) => picture.pixels.cells(),
+            _ => 0,
+        });
+        counts.sum()
+    }
+}
+
+/// A block's type as it may appear in a region's name.
+pub(crate) fn name_part(kind: &[u8]) -> String {
+    kind.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(|&byte| char::from(byte)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn padding_is_what_can_say_nothing() {
+        let padding: [&[u8]; 5] = [b"", b"\x07ab", b"\r\n\r\n\r\n", b"\0\0\0\0\xFF\xFF\r\n", &[0xCD; 500]];
+        assert!(padding.into_iter().all(super::is_padding));
+        let messages: [&[u8]; 3] = [b"psst", b" \t\t  \t", b"\0\xFF\xFF\0\0\xFF"];
+        assert!(!messages.into_iter().any(super::is_padding));
+    }
+}

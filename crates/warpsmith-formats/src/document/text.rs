@@ -1,0 +1,68 @@
+//! Text files, with the data URLs in them and, for XML and HTML, the text between the tags.
+
+use super::markup::Text;
+use crate::archive::Unpacker;
+use crate::bytes::clip;
+use crate::format::Opened;
+use crate::{Body, Format, Options, Role, metadata};
+
+pub(crate) static TEXT: Format = Format { extension: "txt", ..Format::new("text", open) };
+
+/// Whether anyone can read these bytes: UTF-8, or an old code page, with a stray control byte at most. Raw samples that
+/// happen to be printable are no text: they have no spaces or line ends, and each is near the one before it.
+pub fn is_text(bytes: &[u8]) -> bool {
+    let share = |test: fn(&u8) -> bool| bytes.iter().filter(|byte| test(byte)).count() as f64 / bytes.len() as f64;
+    let is_control = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace() && *byte != 0x1B;
+    let is_smooth = || {
+        let head = clip(bytes, 0, 1 << 16);
+        let step = |lag: usize| head.iter().zip(&head[lag..]).map(|(a, b)| usize::from(a.abs_diff(*b))).sum::<usize>();
+        let values = (0..=u8::MAX).filter(|value| head.contains(value)).count();
+        head.len() >= 256 && values > 16 && (1..=4).any(|lag| step(lag) < 6 * head.len())
+    };
+    share(is_control) <= 0.02
+        && (share(u8::is_ascii_whitespace) >= 0.005 || str::from_utf8(bytes).is_ok() && !is_smooth())
+}
+
+fn open(file: &[u8], options: &Options) -> Opened {
+    let wide = encoding_rs::Encoding::for_bom(file).filter(|(encoding, _)| *encoding != encoding_rs::UTF_8);
+    let decoded = wide.map(|(encoding, _)| encoding.decode(file)).filter(|(.., is_broken)| !is_broken);
+    let bytes = decoded.as_ref().map_or(file, |(text, ..)| text.as_bytes());
+    if !is_text(bytes) {
+        return Ok(None);
+    }
+    let mut unpacker = Unpacker::for_library("text", file, options);
+    if decoded.is_some() {
+        unpacker.contents.add("utf8", "in the text", bytes, Role::Text);
+    } else {
+        unpacker.contents.body = Body::Text;
+    }
+    let text = metadata::text(bytes);
+    _ = (1..)
+        .zip(data_urls(&text))
+        .all(|(number, bytes)| unpacker.read(Some(format!("data URL {number}")), &bytes[..]));
+    if text.trim_start_matches('\u{FEFF}').trim_start().starts_with('<') {
+        let mut joined = Text::default();
+        joined.add(&text, &mut Vec::new());
+        unpacker.contents.add("text", "in the text between the tags", joined.all.as_bytes(), Role::Text);
+    }
+    unpacker.finish(&[])
+}
+
+fn data_urls(text: &str) -> impl Iterator<Item = Vec<u8>> {
+    /// A media type with its parameters is shorter than this.
+    const LONGEST_TYPE: usize = 128;
+    let mut after_last = 0;
+    text.match_indices("data:").filter_map(move |(start, _)| {
+        let head = clip(text.as_bytes(), start, LONGEST_TYPE);
+        let media_type = &head[..head.iter().position(|&byte| byte == b',')?];
+        (start >= after_last && media_type.contains(&b'/') && !media_type.contains(&b' ')).then_some(())?;
+        // Only a quoted URL may go on over several lines, which is how drawing programs write them.
+        let length = match text[..start].chars().next_back() {
+            Some(quote @ ('"' | '\'')) => text[start..].find(quote),
+            _ => text[start..].find(|character: char| character.is_whitespace() || ")\"'<>".contains(character)),
+        };
+        after_last = length.map_or(text.len(), |length| start + length);
+        let url = text[start..after_last].replace("&#10;", "").replace("&#xA;", "");
+        Some(data_url::DataUrl::process(&url).ok()?.decode_to_vec().ok()?.0)
+    })
+}

@@ -1,0 +1,225 @@
+//! What a format consists of, and the list of all formats.
+
+use std::fmt;
+
+use crate::archive::{ar, compressed, rar, seven_zip, tar, zip};
+use crate::document::{mail, pdf, text};
+use crate::picture::{bmp, gif, ico, jpeg, pcx, png, pnm, qoi, tga, tiff, webp};
+use crate::program::{elf, pe, woff};
+use crate::sound::{aiff, au, flac, mp3, ogg, wav};
+use crate::{Contents, DecodeError, Signature, Tape, evidence, mp4, other};
+
+/// Every format, in the order in which a file is offered to them. Those with little or no magic come last.
+pub static FORMATS: &[&Format] = &[
+    &jpeg::JPEG,
+    &gif::GIF,
+    &bmp::BMP,
+    &tiff::TIFF,
+    &webp::WEBP,
+    &wav::WAV,
+    &pnm::PNM,
+    &png::PNG,
+    &qoi::QOI,
+    &aiff::AIFF,
+    &au::AU,
+    &flac::FLAC,
+    &ogg::OGG,
+    &tar::TAR,
+    &pdf::PDF,
+    &zip::ZIP,
+    &compressed::GZIP,
+    &compressed::BZIP2,
+    &compressed::XZ,
+    &compressed::ZSTD,
+    &seven_zip::SEVEN_ZIP,
+    &rar::RAR,
+    &ar::AR,
+    &elf::ELF,
+    &pe::PE,
+    &woff::WOFF,
+    &mp4::MP4,
+    &mp3::MP3,
+    &compressed::ZLIB,
+    &compressed::LZMA,
+    &ico::ICO,
+    &pcx::PCX,
+    &tga::TGA,
+    &mail::MAIL,
+    &text::TEXT,
+    &other::OTHER,
+];
+
+/// One format: how it is recognised, measured, opened and repaired.
+pub struct Format {
+    /// In lower case, such as `png`.
+    pub name: &'static str,
+    /// The usual ending of a file's name, without the dot.
+    pub extension: &'static str,
+    /// What shows that such a file starts somewhere in a stream.
+    pub signatures: &'static [Signature],
+    /// Checks the cheapest fields first, and gives nothing unless structure beyond the magic holds.
+    pub(crate) measure: fn(&mut Tape) -> Option<Parsed>,
+    pub(crate) open: fn(&[u8], &Options) -> Opened,
+    /// Gives nothing for a file that is sound, or is of another format.
+    pub(crate) repair: fn(&[u8]) -> Option<Repaired>,
+}
+
+/// `None` means that the file is of another format.
+pub(crate) type Opened = Result<Option<Contents>, DecodeError>;
+
+/// How a file is to be opened.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// How many bytes its members may have together.
+    pub budget: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { budget: crate::limits::UNPACKED_BYTES }
+    }
+}
+
+impl Format {
+    /// A format that is only ever opened whole.
+    pub(crate) const fn new(name: &'static str, open: fn(&[u8], &Options) -> Opened) -> Self {
+        Self { name, extension: name, signatures: &[], measure: |_| None, open, repair: |_| None }
+    }
+
+    /// Measures the file of this format that starts the tape, if one does.
+    pub fn measure(&self, tape: &mut Tape) -> Option<Parsed> {
+        let mut parsed = (self.measure)(tape)?;
+        // Asking for the end shows in the tape's reach, and reads nothing if the tape is too short.
+        if parsed.length > tape.len() && tape.get(parsed.length, 0).is_none() {
+            parsed.length = tape.len();
+            parsed.flaw(CUT_OFF);
+        }
+        Some(parsed)
+    }
+}
+
+impl PartialEq for Format {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl fmt::Debug for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// What a parser learnt about the file at the start of a tape.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parsed {
+    /// Exact for a sound file; for a damaged one, as far as it plausibly goes. Never more than the tape holds.
+    pub length: usize,
+    /// How unlikely the verified structure is by chance, in bits.
+    pub evidence: f64,
+    /// The first thing found wrong.
+    pub damage: Option<String>,
+}
+
+pub(crate) const CUT_OFF: &str = "cut off";
+
+impl Parsed {
+    pub(crate) fn new(length: usize, evidence: f64) -> Self {
+        Self { length, evidence, damage: None }
+    }
+
+    pub(crate) fn flaw(&mut self, reason: impl Into<String>) {
+        self.damage.get_or_insert_with(|| reason.into());
+    }
+
+    /// Ends a file that broke off somewhere before `length`, leaving out the flat stretch that followed it.
+    pub(crate) fn broken_off(mut self, tape: &mut Tape, reason: &str) -> Self {
+        self.length = evidence::without_flat_end(tape.up_to(0, self.length)).len();
+        self.flaw(reason);
+        self
+    }
+
+    /// Where the file ends, if it is what all `length` bytes should be taken for. A small file before a long tail is
+    /// rather a payload in raw bytes.
+    pub(crate) fn end_among(&self, length: usize) -> Option<usize> {
+        match self.damage {
+            Some(_) => Some(length),
+            None => (2 * self.length >= length).then_some(self.length.min(length)),
+        }
+    }
+}
+
+/// A spoilt file, made whole.
+#[derive(Debug)]
+pub struct Repaired {
+    /// The file as a viewer accepts it.
+    pub bytes: Vec<u8>,
+    /// What was changed, such as `the signature`.
+    pub changes: Vec<String>,
+}
+
+impl Repaired {
+    /// Starts from a copy of the file, with nothing changed.
+    pub(crate) fn of(file: &[u8]) -> Self {
+        Self { bytes: file.to_vec(), changes: Vec::new() }
+    }
+
+    /// Starts from the file with `magic` in place of its first `replaced` bytes.
+    pub(crate) fn with_magic(file: &[u8], replaced: usize, magic: &[u8]) -> Self {
+        let changes = if file[..replaced] == *magic { Vec::new() } else { vec!["the signature".to_owned()] };
+        Self { bytes: [magic, &file[replaced..]].concat(), changes }
+    }
+
+    /// Puts `right` at `at`, and names the change if it is one.
+    pub(crate) fn set(&mut self, at: usize, right: &[u8], what: impl Into<String>) {
+        let Some(place) = self.bytes.get_mut(at..at + right.len()).filter(|place| *place != right) else { return };
+        place.copy_from_slice(right);
+        let what = what.into();
+        if self.changes.len() < 16 && !self.changes.contains(&what) {
+            self.changes.push(what);
+        }
+    }
+
+    pub(crate) fn if_changed(self) -> Option<Self> {
+        (!self.changes.is_empty()).then_some(self)
+    }
+}
+
+/// The file that starts at byte 0, if any.
+pub fn identify(bytes: &[u8]) -> Option<(&'static Format, Parsed)> {
+    identify_on(&mut Tape::of(bytes))
+}
+
+/// The file that starts the tape, if any. This also tries starts that are too weak to sweep for.
+pub fn identify_on(tape: &mut Tape) -> Option<(&'static Format, Parsed)> {
+    tape.get(0, 9)?;
+    FORMATS.iter().find_map(|&format| Some((format, format.measure(tape)?)))
+}
+
+/// Takes a file apart, telling its type by content. `None` means that it is of no known type.
+///
+/// # Errors
+/// If it is over a limit, or too damaged to give anything.
+pub fn open(file: &[u8], options: &Options) -> Result<Option<Contents>, DecodeError> {
+    let mut contents = FORMATS.iter().find_map(|format| (format.open)(file, options).transpose()).transpose()?;
+    contents.iter_mut().for_each(Contents::join_pieces);
+    Ok(contents)
+}
+
+/// Whether a file that begins with these 40 bytes or more may be of a known format. It costs next to nothing.
+pub fn may_begin_file(head: &[u8]) -> bool {
+    const UNSIGNED: [&[u8]; 6] = [b"II*\0", b"MM\0*", b"fLaC", b"qoif", b".snd", b"\xFF\xD8\xFF"];
+    UNSIGNED.iter().any(|magic| head.starts_with(magic))
+        || FORMATS.iter().flat_map(|format| format.signatures).any(|signature| signature.matches(head))
+}
+
+/// Mends a file whose magic, names or sizes were spoilt. Gives nothing unless the result is a sound file.
+pub fn repair(file: &[u8]) -> Option<(&'static Format, Repaired, Parsed)> {
+    /// A repair has choices, so its result must show more structure than they could have put there.
+    const LEAST_EVIDENCE: f64 = 56.0;
+    FORMATS.iter().find_map(|&format| {
+        let repaired = (format.repair)(file)?;
+        let parsed = format.measure(&mut Tape::of(&repaired.bytes))?;
+        (parsed.evidence >= LEAST_EVIDENCE).then_some((format, repaired, parsed))
+    })
+}

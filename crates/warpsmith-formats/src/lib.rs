@@ -1,0 +1,45 @@
+//! The file formats that warpsmith's extractor knows. This crate serves warpsmith and may change in any release.
+//!
+//! Each format is one [`Format`] value, and [`FORMATS`] lists them all. One parser for each format serves three jobs:
+//! [`identify`] measures a file that starts somewhere in a stream, [`open`] takes a whole file apart, and [`repair`]
+//! mends one that was spoilt.
+
+mod archive;
+mod bytes;
+mod codec;
+pub mod coefficients;
+mod contents;
+mod document;
+mod error;
+mod evidence;
+mod format;
+mod iff;
+pub mod limits;
+mod metadata;
+mod mp4;
+mod other;
+mod picture;
+mod program;
+mod samples;
+mod signature;
+mod sound;
+mod tape;
+#[cfg(test)]
+mod tests;
+mod trailer;
+
+pub use archive::compressed::{ZLIB, inflate_zlib};
+pub use contents::{Body, Contents, Field, Member, Region, Role, is_padding};
+pub use document::text::is_text;
+pub use error::DecodeError;
+pub use format::{FORMATS, Format, Options, Parsed, Repaired, identify, identify_on, may_begin_file, open, repair};
+pub use other::formats_for_extension;
+pub use picture::zsteg_part;
+pub use samples::{Coding, Colour, Grid, Picture, Samples, Sound, Surface};
+pub use signature::Signature;
+pub use sound::mp3::MP3;
+pub use tape::Tape;
+
+#[cfg(test)]
+#[global_allocator]
+static ALLOCATOR: warpsmith_tests::mutation::Counting = warpsmith_tests::mutation::Counting;

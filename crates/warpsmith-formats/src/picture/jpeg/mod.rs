@@ -1,0 +1,104 @@
+//! JPEG: its coefficients, its comments, its application segments, and whatever follows the picture.
+
+mod decode;
+mod huffman;
+mod repair;
+mod scan;
+mod segments;
+mod trailer;
+
+use crate::bytes::tail;
+use crate::format::Opened;
+use crate::{Contents, Format, Options, Role, Signature, metadata};
+use segments::{APP0, APP15, COMMENT, Outline, START_OF_SCAN};
+use trailer::Announced;
+
+pub(crate) static JPEG: Format = Format {
+    extension: "jpg",
+    // FF D8 FF alone is common in smooth streams, so each entry runs on into the first segment:
+    // JFIF or AVI1, Exif, XMP, a colour profile, Adobe's, a comment, one or two quantisation tables, the frame.
+    signatures: &[
+        Signature::new(0, b"\xFF\xD8\xFF\xE0\0\x10JF").masked(0xFFFF_FFFF_FFF0_F4EF),
+        Signature::new(0, b"\xFF\xD8\xFF\xE1..Ex").masked(0xFFFF_FFFF_0000_FFFF),
+        Signature::new(0, b"\xFF\xD8\xFF\xE1..ht").masked(0xFFFF_FFFF_0000_FFFF),
+        Signature::new(0, b"\xFF\xD8\xFF\xE2..IC").masked(0xFFFF_FFFF_0000_FFFF),
+        Signature::new(0, b"\xFF\xD8\xFF\xEE\0\x0EAd"),
+        Signature::new(0, b"\xFF\xD8\xFF\xFE\0.AA").masked(0xFFFF_FFFF_FF00_C0C0),
+        Signature::new(0, b"\xFF\xD8\xFF\xDB\0\x43\0"),
+        Signature::new(0, b"\xFF\xD8\xFF\xDB\0\x84\0"),
+        Signature::new(0, b"\xFF\xD8\xFF\xC0\0\x11\x08"),
+    ],
+    measure: segments::measure,
+    repair: repair::repair,
+    ..Format::new("jpeg", open)
+};
+
+const EXIF: &[u8] = b"Exif\0";
+const XMP: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
+const PHOTOSHOP: &[u8] = b"Photoshop 3.0\0";
+
+/// How the application segments of standards and common editors begin.
+const APPLICATIONS: [(&[u8], Role); 15] = [
+    (b"JFIF\0", Role::Metadata),
+    (b"ICC_PROFILE\0", Role::Metadata),
+    (b"Adobe", Role::Metadata),
+    (b"Ducky", Role::Metadata),
+    (b"AROT", Role::Metadata),
+    (b"AVI1", Role::Metadata),
+    (b"urn:iso:", Role::Metadata),
+    (b"JFXX\0", Role::MetadataWithFiles),
+    (EXIF, Role::MetadataWithFiles),
+    (b"Meta\0", Role::MetadataWithFiles),
+    (b"FPXR\0", Role::MetadataWithFiles),
+    (b"http://ns.adobe.com/", Role::MetadataWithFiles),
+    (PHOTOSHOP, Role::MetadataWithFiles),
+    (b"JP", Role::MetadataWithFiles),
+    (trailer::MPF, Role::MetadataWithFiles),
+];
+
+fn open(file: &[u8], _: &Options) -> Opened {
+    if !file.starts_with(b"\xFF\xD8\xFF") {
+        return Ok(None);
+    }
+    let mut contents = Contents::new("jpeg");
+    contents.warn("only the JPEG's container is searched; methods that hide data in its coefficients are not examined");
+    let outline = Outline::read(file, 0);
+    let announced = Announced::by(&outline, file);
+    for (number, gap) in &outline.gaps {
+        contents.add_stray(format!("gap{number}"), "between two segments", &file[gap.clone()]);
+    }
+    for (number, segment) in outline.segments.iter().enumerate() {
+        let data = segment.data(file);
+        match segment.marker {
+            COMMENT => contents.add_comment(format!("segment{number}-COM"), "in a comment", data),
+            APP0..=APP15 => {
+                // A device may add segments of its own.
+                let unlisted = if announced.has_exif { Role::MetadataWithFiles } else { Role::Unknown };
+                let role =
+                    APPLICATIONS.iter().find(|(start, _)| data.starts_with(start)).map_or(unlisted, |(_, role)| *role);
+                let kind = format!("APP{}", segment.marker - APP0);
+                let region =
+                    contents.add(format!("segment{number}-{kind}"), format!("in an {kind} segment"), data, role);
+                if data.starts_with(EXIF) {
+                    metadata::exif::read(data, region, &mut contents);
+                } else if let Some(packet) = data.strip_prefix(XMP) {
+                    metadata::xml::read(packet, region, &mut contents);
+                } else if let Some(resources) = data.strip_prefix(PHOTOSHOP) {
+                    metadata::iptc::read_resources(resources, region, &mut contents);
+                }
+            }
+            _ => {}
+        }
+    }
+    contents.coefficients = decode::decode(file, &outline, &mut contents)?.map(|decoded| decoded.coefficients);
+    if let Some(end) = outline.end {
+        announced.add_trailer(file, end, &mut contents);
+    } else {
+        contents.warn("the end marker is missing; the file may be cut off");
+        // Nothing now tells the picture from what may have been appended to it.
+        let scan = outline.segments.iter().find(|segment| segment.marker == START_OF_SCAN).or(outline.segments.last());
+        let rest = tail(file, scan.map_or(2, |segment| segment.extent.end));
+        contents.add("unended", "in or after a picture that has no end", rest, Role::Unknown);
+    }
+    Ok(Some(contents))
+}

@@ -1,0 +1,81 @@
+//! Mends a PNG file's signature, its chunks' names, lengths and CRCs, and its header.
+
+use super::chunks::{self, CRC, Crc, HEAD, IHDR_BYTES, OnDamage, Outline, SIGNATURE};
+use super::header::Header;
+use super::zlib::Streams;
+use crate::archive::compressed::is_zlib_header;
+use crate::bytes::{be32, clip};
+use crate::{Contents, Repaired, Tape};
+
+/// Where the header's fields belong.
+const FIELDS_AT: usize = SIGNATURE.len() + HEAD;
+
+pub(super) fn repair(file: &[u8]) -> Option<Repaired> {
+    if let Some(restored) = super::with_line_ends_restored(file) {
+        let mut repaired = repair(&restored).unwrap_or_else(|| Repaired::of(&restored));
+        repaired.changes.insert(0, "the line ends".into());
+        return Some(repaired);
+    }
+    let fields = fields_at(file)?;
+    let mut repaired = Repaired::with_magic(file, fields, &[SIGNATURE, b"\0\0\0\x0DIHDR"].concat());
+    if fields == FIELDS_AT && file.starts_with(SIGNATURE) && !repaired.changes.is_empty() {
+        repaired.changes = vec!["the IHDR chunk's name or length".into()];
+    }
+    let mut outline = Outline::read(&mut Tape::of(&repaired.bytes), SIGNATURE.len(), OnDamage::ReadPast);
+    if outline.find(b"IDAT").is_none() {
+        // The name was spoilt and the CRC made to fit, so only the contents tell.
+        let opens_zlib = |data: &[u8]| matches!(*data, [method, flags, ..] if is_zlib_header(method, flags));
+        let spoilt = outline.chunks.iter().skip(1).find(|chunk| opens_zlib(chunk.data(&repaired.bytes)))?.kind;
+        outline.chunks.iter_mut().filter(|chunk| chunk.kind == spoilt).for_each(|chunk| chunk.kind = *b"IDAT");
+    }
+    mend_header(&mut repaired, &outline);
+    for chunk in outline.chunks.iter().filter(|chunk| chunk.crc != Crc::CutOff) {
+        let (at, name) = (chunk.extent.start, chunk.kind.escape_ascii());
+        repaired.set(at - HEAD, &(chunk.extent.len() as u32).to_be_bytes(), format!("the {name} chunk's length"));
+        repaired.set(at - 4, &chunk.kind, format!("the {name} chunk's name"));
+        // Viewers pass over an ancillary chunk with a wrong CRC.
+        if chunk.is_critical() || !repaired.changes.is_empty() {
+            let crc = chunks::crc(&chunk.kind, chunk.data(&repaired.bytes));
+            repaired.set(chunk.extent.end, &crc.to_be_bytes(), format!("the {name} chunk's CRC"));
+        }
+    }
+    repaired.if_changed()
+}
+
+/// Where the header's fields are, as its name, its CRC or a sound chunk after it shows.
+fn fields_at(file: &[u8]) -> Option<usize> {
+    /// A signature that went through a conversion to text has grown by a few bytes.
+    const FURTHEST: usize = FIELDS_AT + 8;
+    let tape = &mut Tape::of(file);
+    let mut is_header = |&at: &usize| {
+        let next = at + IHDR_BYTES + CRC;
+        at >= 4 && tape.has(at - 4, b"IHDR")
+            || be32(file, at + IHDR_BYTES) == Some(chunks::crc(b"IHDR", clip(file, at, IHDR_BYTES)))
+            || chunks::is_head(tape, next) && chunks::stated(tape, next).is_some_and(|chunk| chunk.is_sound())
+    };
+    // Apple's chunk stands before the header, and a whole file after a few bytes is carved, not repaired.
+    let is_other = |magic: &[u8]| memchr::memmem::find(clip(file, 1, FURTHEST), magic).is_some();
+    [FIELDS_AT]
+        .into_iter()
+        .chain(0..=FURTHEST)
+        .find(&mut is_header)
+        .filter(|_| !is_other(b"CgBI") && !is_other(SIGNATURE))
+}
+
+fn mend_header(repaired: &mut Repaired, outline: &Outline) -> Option<()> {
+    let chunk = outline.find(b"IHDR")?;
+    let mut fields: [u8; IHDR_BYTES] = *chunk.data(&repaired.bytes).first_chunk()?;
+    let mut wrong_crc = if let Crc::Wrong(crc) = chunk.crc { Some(crc) } else { None };
+    if let Some(right) = wrong_crc.and_then(|crc| Header::format_by_crc(fields, crc)) {
+        (fields, wrong_crc) = (right, None);
+        repaired.set(FIELDS_AT, &fields, "the depth, colour type or interlacing");
+    }
+    let stated = Header::parse(&fields, wrong_crc).ok()?;
+    let (contents, packed) = (&mut Contents::default(), outline.packed(&repaired.bytes));
+    let declared = contents.check_size(stated.width, stated.height).map_or(0, |()| stated.stream_bytes());
+    let stream = Streams::new(&repaired.bytes).image_data(&packed, declared, contents);
+    let real = stated.by_crc(stream.len()).or_else(|| stated.by_rows(&stream))?;
+    let size = format!("the size, from {}×{} to {}×{}", stated.width, stated.height, real.width, real.height);
+    repaired.set(FIELDS_AT, [real.width, real.height].map(u32::to_be_bytes).as_flattened(), size);
+    Some(())
+}

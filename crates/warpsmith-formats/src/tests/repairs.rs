@@ -1,0 +1,98 @@
+//! A file that is spoilt in one way comes back byte for byte.
+
+use warpsmith_tests::carriers::{self, Look};
+use warpsmith_tests::payloads::zip_of;
+
+use super::*;
+
+/// Where bytes are put, and which. With none, all before that place is dropped.
+type Spoiling<'a> = (usize, &'a [u8]);
+
+#[track_caller]
+fn assert_restored(sound: &[u8], spoilings: &[Spoiling]) {
+    assert!(crate::repair(sound).is_none());
+    for &(at, bytes) in spoilings {
+        let spoilt = if bytes.is_empty() {
+            sound[at..].to_vec()
+        } else {
+            [&sound[..at], bytes, &sound[at + bytes.len()..]].concat()
+        };
+        let repaired = crate::repair(&spoilt).map(|(_, repaired, _)| repaired);
+        assert!(
+            repaired.as_ref().is_some_and(|repaired| repaired.bytes == sound),
+            "{at} {bytes:?}: {:?}",
+            repaired.map(|own| own.changes)
+        );
+        // Only such a file is offered for repair.
+        assert!(
+            !decode(&spoilt).is_ok_and(|contents| contents.is_some_and(|contents| contents.warnings.is_empty())),
+            "{at}"
+        );
+    }
+}
+
+fn photo() -> carriers::Picture {
+    carriers::picture(Look::Photo, 36, 20, 3, 1)
+}
+
+#[test]
+fn png() {
+    let file = carriers::png(&photo());
+    let magic: [Spoiling; 5] = [(0, b"\xFF\xD8\xFF\xE0"), (8, b""), (16, b""), (12, b"ihdr"), (0, &[0; 16])];
+    let header: [Spoiling; 4] = [(16, &[0; 8]), (23, &[9]), (19, &[99]), (24, &[4, 5])];
+    let chunks: [Spoiling; 4] =
+        [(37, b"IDOT"), (33, b"\xAA\xAA\xFF\xA5\xABDET"), (33, &[0; 4]), (file.len() - 8, b"iend")];
+    assert_restored(&file, &[&magic[..], &header, &chunks].concat());
+}
+
+#[test]
+fn a_png_whose_crc_was_made_to_fit_a_false_size() {
+    let file = carriers::png(&photo());
+    for (at, value) in [(23, 9), (19, 30)] {
+        let mut header = file[12..29].to_vec();
+        header[at - 12] = value;
+        assert_restored(&file, &[(12, &[&header[..], &crc32fast::hash(&header).to_be_bytes()].concat())]);
+    }
+}
+
+#[test]
+fn jpeg() {
+    let file = super::jpeg::BASELINE;
+    let at = |marker: u8| memchr::memmem::find(file, &[0xFF, marker]).unwrap();
+    let start: [Spoiling; 4] = [(0, b"BM"), (2, b""), (0, b"\x89PNG\r\n"), (4, &[0, 99])];
+    assert_restored(file, &[&start[..], &[(at(0xDB) + 2, &[1, 1]), (at(0xC4) + 1, &[0x11])]].concat());
+    // The true size is only known to a whole unit.
+    for (offset, value, size) in [(6, 16, [48, 56]), (8, 16, [40, 64])] {
+        let mut spoilt = file.to_vec();
+        spoilt[at(0xC0) + offset] = value;
+        let repaired = crate::repair(&spoilt).unwrap().1.bytes;
+        assert_eq!([repaired[at(0xC0) + 6], repaired[at(0xC0) + 8]], size);
+    }
+}
+
+#[test]
+fn gif() {
+    let mut file = Vec::new();
+    let mut encoder = ::gif::Encoder::new(&mut file, 12, 9, &noise(768)).unwrap();
+    encoder.write_frame(&::gif::Frame::from_indexed_pixels(12, 9, noise(108), None)).unwrap();
+    drop(encoder);
+    let frame = 781 + memchr::memmem::find(&file[781..], b",\0\0\0\0").unwrap();
+    assert_restored(&file, &[(0, b"XXXXXX"), (4, b""), (6, b""), (6, &[0; 4]), (frame + 7, &[4]), (frame + 5, &[0])]);
+}
+
+#[test]
+fn bmp() {
+    assert_restored(
+        &carriers::bmp(&photo()),
+        &[(0, b"XX"), (2, b""), (10, &[0xBA, 0xD0, 0, 0, 0xBA, 0xD0]), (22, &[7]), (18, &[0; 8]), (18, &[12])],
+    );
+}
+
+#[test]
+fn zip() {
+    let file = zip_of(&[("a.txt", b"first member"), ("b.txt", b"second member")]);
+    let at = |magic: &[u8]| memchr::memmem::rfind(&file, magic).unwrap();
+    let magics: [Spoiling; 5] =
+        [(0, b"XX"), (4, b""), (at(b"PK\x03"), b"pk"), (at(b"PK\x01"), b"\0\0"), (at(b"PK\x05"), b"KP")];
+    assert_restored(&file, &[&magics[..], &[(26, &[0]), (18, &[99]), (at(b"PK\x01") + 20, &[1])]].concat());
+}

@@ -1,0 +1,130 @@
+//! Text as bytes, and how much it reads like writing.
+
+use crate::evidence::{repeated_bytes, text_costs};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Utf8,
+    Utf16Le,
+    Utf16Be,
+    /// Only where a tool's frame vouches for it.
+    Utf32Le,
+    /// Only where a tool's frame vouches for it.
+    Latin1,
+}
+
+impl Encoding {
+    pub const ALL: [Self; 5] = [Self::Utf8, Self::Utf16Le, Self::Utf16Be, Self::Utf32Le, Self::Latin1];
+
+    pub fn name(self) -> &'static str {
+        ["utf-8", "utf-16le", "utf-16be", "utf-32le", "latin-1"][self as usize]
+    }
+
+    /// Each character with its length in bytes. What is not valid, or is not found in writing, is `None`.
+    pub fn decode(self, bytes: &[u8]) -> Vec<(Option<char>, usize)> {
+        let utf16 = |unit: fn([u8; 2]) -> u16| {
+            let characters = char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit));
+            characters.map(|decoded| decoded.map_or((None, 2), |c| (Some(c), 2 * c.len_utf16()))).collect()
+        };
+        let mut characters: Vec<_> = match self {
+            Self::Utf8 => (bytes.utf8_chunks())
+                .flat_map(|chunk| {
+                    let invalid = chunk.invalid().iter().map(|_| (None, 1));
+                    chunk.valid().chars().map(|c| (Some(c), c.len_utf8())).chain(invalid)
+                })
+                .collect(),
+            Self::Utf16Le => utf16(u16::from_le_bytes),
+            Self::Utf16Be => utf16(u16::from_be_bytes),
+            Self::Utf32Le => {
+                bytes.as_chunks().0.iter().map(|&unit| (char::from_u32(u32::from_le_bytes(unit)), 4)).collect()
+            }
+            Self::Latin1 => bytes.iter().map(|&byte| (Some(char::from(byte)), 1)).collect(),
+        };
+        for (character, _) in &mut characters {
+            *character = character.filter(|&c| is_written(c));
+        }
+        characters
+    }
+
+    /// What [`decode`](Self::decode) gives, each with its cost as text. What is no character is costed as a space.
+    pub fn costed(self, bytes: &[u8]) -> impl ExactSizeIterator<Item = ((Option<char>, usize), f32)> + use<> {
+        let decoded = self.decode(bytes);
+        let costs = text_costs(&decoded.iter().map(|(character, _)| character.unwrap_or(' ')).collect::<Vec<_>>());
+        decoded.into_iter().zip(costs)
+    }
+
+    /// The text, if all of `bytes` is text in this encoding.
+    pub fn text(self, bytes: &[u8]) -> Option<String> {
+        if self == Self::Utf8 {
+            return Some(leading_text(bytes)).filter(|text| text.len() == bytes.len()).map(str::to_owned);
+        }
+        let characters = self.decode(bytes);
+        let whole = characters.iter().map(|(_, length)| length).sum::<usize>() == bytes.len();
+        characters.into_iter().map(|(character, _)| character).collect::<Option<_>>().filter(|_| whole)
+    }
+
+    /// The text, with a replacement character for whatever is not.
+    pub fn lossy(self, bytes: &[u8]) -> String {
+        self.decode(bytes).into_iter().map(|(character, _)| character.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+    }
+}
+
+fn is_written(character: char) -> bool {
+    let is_unassigned = matches!(character, '\u{E000}'..='\u{F8FF}' | '\u{FFFE}' | '\u{FFFF}' | '\u{F0000}'..);
+    !character.is_control() && !is_unassigned || matches!(character, '\t' | '\n' | '\r')
+}
+
+/// The UTF-8 text that `bytes` starts with.
+pub fn leading_text(bytes: &[u8]) -> &str {
+    let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    &valid[..valid.find(|character| !is_written(character)).unwrap_or(valid.len())]
+}
+
+/// How many bits cheaper the start of `bytes` is as UTF-8 text than as mere bytes; 0 if it is not text.
+pub fn legibility(bytes: &[u8]) -> f64 {
+    let beginning = &bytes[..bytes.len().min(512)];
+    let text = leading_text(beginning);
+    // The beginning may end inside a character.
+    if text.len() + 3 < beginning.len() {
+        return 0.0;
+    }
+    let gain = |text: &str| {
+        let cost: f32 = text_costs(&text.chars().collect::<Vec<_>>()).iter().sum();
+        repeated_bytes(text.as_bytes()) - f64::from(cost)
+    };
+    // Real text may go on to repeat itself.
+    gain(text).max(gain(&text[..text.floor_char_boundary(24)])).max(0.0)
+}
+
+/// The bits that a character of this text's start costs on average. Writing costs under 5, and printable noise over 6.
+pub fn bits_a_character(text: &str) -> f64 {
+    let costs = text_costs(&text.chars().take(512).collect::<Vec<_>>());
+    f64::from(costs.iter().sum::<f32>()) / costs.len().max(1) as f64
+}
+
+/// Where the part of a text starts that reads best, if its beginning is mere letters.
+pub fn sentence_in_junk(text: &str) -> Option<usize> {
+    /// Letters at random cost more than this each, and writing less.
+    const WRITING: f32 = 5.0;
+    const LEAST_GAIN: f32 = 16.0;
+    let characters: Vec<_> = text.char_indices().take(1 << 20).collect();
+    let costs = text_costs(&characters.iter().map(|&(_, character)| character).collect::<Vec<_>>());
+    // The stretch with the largest sum of gains, and the one that ends at the current character.
+    let (mut best, mut open) = ((0, LEAST_GAIN), (0, 0.0));
+    for (index, cost) in costs.iter().enumerate() {
+        open = if open.1 > 0.0 { (open.0, open.1 + WRITING - cost) } else { (index, WRITING - cost) };
+        best = if open.1 > best.1 { open } else { best };
+    }
+    let is_junk_before = best.0 >= 32 && costs[..best.0].iter().sum::<f32>() > WRITING * best.0 as f32;
+    let start = characters.get(best.0).filter(|_| is_junk_before)?.0;
+    // Its first word costs more than the others, so the line that it is on is shown from its start.
+    Some(text[..start].rfind('\n').filter(|line_end| start - line_end < 40).map_or(start, |line_end| line_end + 1))
+}
+
+/// Whether a text is words as people write them. Digits and hex are cheap too, but are no words.
+pub fn is_writing(text: &str) -> bool {
+    let head = &text[..text.floor_char_boundary(512)];
+    let in_words = head.chars().filter(|&character| character.is_alphabetic() || " _".contains(character)).count();
+    let is_hex = head.bytes().all(|byte| byte.is_ascii_hexdigit() || byte.is_ascii_whitespace());
+    4 * in_words >= 3 * head.chars().count() && !is_hex && bits_a_character(head) < 4.9
+}

@@ -1,0 +1,15 @@
+//! How unlikely a candidate is by chance, in bits, and how unlikely it has to be. `docs/evidence.md` gives the model.
+
+mod chance;
+mod language;
+mod letter_pairs;
+mod threshold;
+
+pub use chance::{carrier_cost, cost_within_lines, repeated_bytes};
+pub use language::{byte_costs, text_costs};
+pub use threshold::{Threshold, layout_cost};
+
+/// The entropy, in bits, of an event with this probability.
+pub fn entropy(probability: f64) -> f64 {
+    [probability, 1.0 - probability].iter().filter(|&&p| p > 0.0).map(|p| -p * p.log2()).sum()
+}

@@ -1,0 +1,266 @@
+//! Flags: the `name{…}` of capture-the-flag contests, or whatever the user says they look like.
+
+use std::ops::Range;
+
+use regex_automata::dfa::{Automaton, StartKind, dense};
+use regex_automata::nfa::thompson;
+use regex_automata::util::{start, syntax};
+use regex_automata::{Anchored, meta};
+use regex_syntax::hir::literal::Extractor;
+
+use crate::encodings::legibility;
+use crate::sweep::Magic;
+
+/// Names, or ends of names, that mark a flag, and the bits that each costs with its brace. Longer ones come first.
+const KNOWN_NAMES: [(&str, f32); 8] = [
+    ("picoCTF", 7.0),
+    ("flag", 4.0),
+    ("FLAG", 6.0),
+    ("Flag", 7.0),
+    ("CTF", 5.0),
+    ("ctf", 6.0),
+    ("HTB", 7.0),
+    ("THM", 7.0),
+];
+
+const LONGEST_NAME: usize = 24;
+const LONGEST_BODY: usize = 256;
+
+/// The length and cost of the known name that `text` ends with.
+pub fn known_name_ending(text: &[char]) -> Option<(usize, f32)> {
+    let ends = |name: &str| text.len() >= name.len() && name.chars().rev().zip(text.iter().rev()).all(|(a, &b)| a == b);
+    KNOWN_NAMES.iter().find(|(name, _)| ends(name)).map(|&(name, cost)| (name.len(), cost))
+}
+
+/// What the sweep looks for, so that a flag too short for its text windows is still found.
+pub(crate) fn magics() -> impl Iterator<Item = Magic> {
+    KNOWN_NAMES.iter().map(|(name, _)| Magic::literal(format!("{name}{{").as_bytes()))
+}
+
+/// A flag among some bytes.
+#[derive(Clone, Debug)]
+pub struct Flag {
+    /// With every letter before the brace, so that none of its name is lost.
+    pub range: Range<usize>,
+    /// Where it most likely starts: a letter or two before `flag` may have come by chance.
+    pub start: usize,
+    pub kind: Kind,
+}
+
+/// How surely something is a flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// Any name before a few words. Templates and format strings look the same.
+    Plain,
+    /// Any name before words that are spelt with digits, as only flags are.
+    Leet,
+    /// Its name holds `ctf` or `flag`, is that of a large site, or the user gave its pattern.
+    Known,
+}
+
+/// Where `bytes` holds flags. Code and markup are full of braces, so what stands around them counts too.
+pub fn find(bytes: &[u8]) -> impl Iterator<Item = Flag> {
+    memchr::memchr_iter(b'{', bytes).filter_map(|brace| {
+        let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+        let start = brace - bytes[..brace].iter().rev().take(LONGEST_NAME).take_while(in_name).count();
+        let name = Some(&bytes[start..brace]).filter(|name| name.len() >= 2)?;
+        let length =
+            bytes[brace + 1..].iter().take(LONGEST_BODY).position(|&byte| byte < b' ' || b"{}".contains(&byte))?;
+        let end = brace + 1 + length;
+        let body = str::from_utf8(&bytes[brace + 1..end]).ok().filter(|_| bytes[end] == b'}')?;
+        let range = start..end + 1;
+        let kind = kind(name, body, &bytes[range.clone()]).filter(|&kind| !is_code(kind, body, bytes, &range))?;
+        let whole_name = KNOWN_NAMES.iter().find(|(known, _)| known.len() > 3 && name.ends_with(known.as_bytes()));
+        let stray = whole_name.map(|(known, _)| name.len() - known.len()).filter(|&stray| stray <= 2).unwrap_or(0);
+        Some(Flag { range, start: start + stray, kind })
+    })
+}
+
+/// Whether a name holds `ctf` or `flag` in any case, or ends like that of a large site.
+pub fn is_known_name(name: &[u8]) -> bool {
+    let holds = |word: &[u8]| name.windows(word.len()).any(|part| part.eq_ignore_ascii_case(word));
+    holds(b"ctf") || holds(b"flag") || KNOWN_NAMES.iter().any(|(known, _)| name.ends_with(known.as_bytes()))
+}
+
+/// How often a digit stands between letters, or at the start of a word.
+fn leet_digits(body: &str) -> usize {
+    body.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic()).count()
+}
+
+fn kind(name: &[u8], body: &str, whole: &[u8]) -> Option<Kind> {
+    /// What chance bytes with a brace at either end come to once in a few gigabytes.
+    const LEAST_LEGIBILITY: f64 = 32.0;
+    if is_known_name(name) {
+        return (body.len() >= 3 && body.chars().any(char::is_alphanumeric)).then_some(Kind::Known);
+    }
+    let is_wordy = body.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_!?@$-'.,+ ".contains(&byte));
+    (is_wordy && body.len() >= 6 && !name.ends_with(b"_") && name.iter().any(u8::is_ascii_alphabetic)).then_some(())?;
+    let is_joined = body.len() >= 8 && body.trim_matches('_').contains('_') && !body.contains([' ', ',', '.']);
+    let is_digest = body.len() >= 16 && body.bytes().all(|byte| byte.is_ascii_alphanumeric()) && leet_digits(body) > 0;
+    (legibility(whole) >= LEAST_LEGIBILITY - if is_joined || is_digest { 12.0 } else { 0.0 }).then_some(())?;
+    Some(if leet_digits(body) >= 2 && (is_joined || is_digest) { Kind::Leet } else { Kind::Plain })
+}
+
+/// Whether the braces are those of a program, a style sheet or TeX, by what is in them and what stands beside them.
+fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
+    const NEAR: usize = 48;
+    let is_text = |byte: &&u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+    let before: Vec<u8> = bytes[..range.start].iter().rev().take(NEAR).take_while(is_text).copied().collect();
+    let after: Vec<u8> = bytes[range.end..].iter().take(NEAR).take_while(is_text).copied().collect();
+    // Among binary bytes, any character stands beside a flag by chance.
+    let is_amid_text = before.len() >= range.start.min(6) && after.len() >= (bytes.len() - range.end).min(1);
+    let follows = |signs: &[u8]| is_amid_text && before.first().is_some_and(|sign| signs.contains(sign));
+    let precedes = |signs: &[u8]| is_amid_text && after.first().is_some_and(|sign| signs.contains(sign));
+    let is_amid_code = is_amid_text && before.iter().chain(&after).any(|byte| b"{};".contains(byte));
+
+    // Samples that hover around the letters spell braces too.
+    let beside = bytes[..range.start].iter().rev().take(16).chain(bytes[range.end..].iter().take(16));
+    let is_amid_samples = beside.filter(|byte| (0x41..0xA0).contains(*byte)).count() >= 28 && !before.contains(&b' ');
+    if kind < Kind::Known && is_amid_samples && leet_digits(body) < 2 {
+        return true;
+    }
+
+    let is_identifier = leet_digits(body) == 0 && body.matches('_').count() <= 2 && !body.contains([' ', '!', '?']);
+    let is_statement = body.contains([';', ':', '=', '(', '"', ',', '$', '%', '\\', '<', '['])
+        && (leet_digits(body) < 2 || !body.contains('_'))
+        || body.trim() != body
+        || body.starts_with('\'');
+    match kind {
+        Kind::Known if is_statement => is_amid_code || follows(b"$@%\\&.#->") || body.ends_with(';'),
+        Kind::Known => follows(b"\\") || is_identifier && (follows(b"$@%&") || is_amid_code && precedes(b";,)[{=")),
+        Kind::Leet => follows(b"\\$@%"),
+        Kind::Plain => is_amid_code || body.trim() != body || follows(b"\\$@%&.#->/"),
+    }
+}
+
+/// A regular expression that says what a flag looks like. It matches bytes: `\w` is ASCII unless `(?u)` is given.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    regex: meta::Regex,
+    automaton: dense::DFA<Vec<u32>>,
+    magics: Vec<Magic>,
+}
+
+/// Why a regular expression cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct PatternError(pub String);
+
+impl Pattern {
+    const MOST_STARTS: usize = 64;
+    const AUTOMATON_BYTES: usize = 8 << 20;
+
+    /// Compiles `regex`.
+    ///
+    /// # Errors
+    /// If it is not valid, matches the empty string, or is too large.
+    pub fn new(regex: &str) -> Result<Self, PatternError> {
+        // The parser draws the place of a mistake over several lines, and names the mistake in the last.
+        let refuse = |error: &dyn std::error::Error| {
+            PatternError(error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned())
+        };
+        let syntax = syntax::Config::new().unicode(false).utf8(false);
+        let parsed = syntax::parse_with(regex, &syntax).map_err(|error| refuse(&error))?;
+        if parsed.properties().minimum_len() == Some(0) {
+            return Err(PatternError("it matches the empty string".to_owned()));
+        }
+        let limit = Some(Self::AUTOMATON_BYTES);
+        let automaton = dense::Builder::new()
+            .syntax(syntax)
+            .thompson(thompson::Config::new().nfa_size_limit(limit))
+            .configure(
+                dense::Config::new()
+                    .start_kind(StartKind::Anchored)
+                    .dfa_size_limit(limit)
+                    .determinize_size_limit(limit),
+            )
+            .build(regex)
+            .map_err(|_| PatternError("it is too large, or has a Unicode word boundary".to_owned()))?;
+        let regex = meta::Builder::new().build_from_hir(&parsed).map_err(|error| refuse(&error))?;
+
+        let starts = Extractor::new().limit_total(Self::MOST_STARTS).limit_literal_len(8).extract(&parsed);
+        let starts = starts.literals().unwrap_or_default();
+        let usable = starts.iter().all(|start| start.len() >= 3);
+        let magics = starts.iter().filter(|_| usable).map(|start| Magic::literal(start.as_bytes())).collect();
+        Ok(Self { regex, automaton, magics })
+    }
+
+    /// Whether every match starts with three or more fixed bytes, which the sweep can look for at every offset.
+    /// Otherwise the pattern is tried only on what is found as text, and on metadata.
+    pub fn is_swept(&self) -> bool {
+        !self.magics.is_empty()
+    }
+
+    /// The fixed bytes that its matches start with, if it [is swept](Self::is_swept).
+    pub fn starts(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.magics.iter().map(|magic| magic.bytes.to_le_bytes()[..magic.mask.count_ones() as usize / 8].to_vec())
+    }
+
+    pub(crate) fn magics(&self) -> &[Magic] {
+        &self.magics
+    }
+
+    pub fn find<'a>(&'a self, bytes: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
+        self.regex.find_iter(bytes).map(|found| found.range())
+    }
+
+    /// The bits it takes to pick `matched` among the strings that the pattern allows.
+    pub fn cost(&self, matched: &[u8]) -> f64 {
+        let Ok(mut state) = self.automaton.start_state(&start::Config::new().anchored(Anchored::Yes)) else {
+            return 8.0 * matched.len() as f64;
+        };
+        let step = |&byte: &u8| {
+            let choices =
+                (0..=u8::MAX).filter(|&other| !self.automaton.is_dead_state(self.automaton.next_state(state, other)));
+            let cost = (choices.count().max(1) as f64).log2();
+            state = self.automaton.next_state(state, byte);
+            cost
+        };
+        matched.iter().map(step).sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_are_told_from_code_and_markup() {
+        let found = |text: &str| {
+            find(text.as_bytes()).map(|flag| text[flag.start..flag.range.end].to_owned()).collect::<Vec<_>>()
+        };
+        assert_eq!(found("?Xflag{abc} and DUCTF{a b c}."), ["flag{abc}", "DUCTF{a b c}"]);
+        assert_eq!(found("see corp{n0t_a_known_name}"), ["corp{n0t_a_known_name}"]);
+        assert_eq!(found("CTFschool{GoSkiing} fLaGs{x=1}.flag{one_two}"), ["CTFschool{GoSkiing}", "flag{one_two}"]);
+        assert_eq!(found(r#"{"answer": "flag{plain}"}"#), ["flag{plain}"]);
+        for code in [
+            "body{margin:0}",
+            r"\label{fig_one_two}",
+            "x_{i_1_and_more}",
+            "${HOME_DIR_NAME}",
+            ".flag{top:0;}",
+            "flag{open",
+            "$mail = $Config{cf_email}; print $flag{verbose};",
+            ".icon-flag{background-position:0 -16px}",
+            "if(a){b()}else{set_all_flags}",
+            "struct S { bool flag{false}; };",
+            r"\selectfont{Some_Text}",
+        ] {
+            assert!(found(code).is_empty(), "{code}");
+        }
+    }
+
+    #[test]
+    fn a_match_costs_only_the_choices_that_the_pattern_leaves() {
+        let pattern = Pattern::new("KEY-[0-9a-f]{4}").unwrap();
+        assert!(pattern.is_swept());
+        assert_eq!(pattern.cost(b"KEY-12ab"), 16.0);
+        assert!(!Pattern::new("[A-Z]+-[0-9]+").unwrap().is_swept());
+    }
+
+    #[test]
+    fn bad_patterns_get_one_line() {
+        assert_eq!(Pattern::new("a(b").unwrap_err().to_string(), "unclosed group");
+        assert_eq!(Pattern::new("a*").unwrap_err().to_string(), "it matches the empty string");
+    }
+}

@@ -1,0 +1,224 @@
+//! Reads any stretch of one layout's stream.
+
+use warpsmith_types::sweep::{Rhythm, View, Walk};
+
+use super::{Layout, LayoutError, Source, low_bits};
+use warpsmith_formats::Tape;
+
+/// A layout applied to a source.
+pub struct Reading<'a> {
+    pub source: &'a Source<'a>,
+    pub layout: Layout,
+    pub walk: Walk,
+    /// One for each channel of a planar layout, otherwise one.
+    passes: Vec<Pass>,
+}
+
+/// One walk over all the cells.
+pub struct Pass {
+    /// Where each of a cell's samples lies in it. `None` is the alpha of a picture that has none.
+    pub lanes: Vec<Option<usize>>,
+    /// The bits taken of each sample of some cells, after which the pattern repeats.
+    pub masks: Vec<u8>,
+    widths: Vec<u32>,
+    period_bits: u64,
+    bits: u64,
+}
+
+/// Some bits of one byte of the source.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub address: Option<usize>,
+    pub mask: u8,
+    /// How many bits the mask has.
+    pub width: u32,
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(source: &'a Source<'a>, layout: Layout) -> Result<Self, LayoutError> {
+        let walk = source.walk(&layout)?;
+        let pass = |picks: &[super::Pick]| {
+            let lanes = picks.iter().map(|pick| source.lane(&layout, pick.channel)).collect::<Result<Vec<_>, _>>()?;
+            let masks: Vec<u8> = picks.iter().map(|pick| pick.mask).collect();
+            let masks = if layout.pixel_aligned { pixel_aligned(&masks) } else { masks };
+            let samples = u64::from(walk.cells) * lanes.len() as u64;
+            let (periods, rest) = (samples / masks.len() as u64, (samples % masks.len() as u64) as usize);
+            let (widths, period_bits) = (masks.iter().map(|mask| mask.count_ones()).collect(), count_bits(&masks));
+            Ok(Pass { bits: periods * period_bits + count_bits(&masks[..rest]), lanes, masks, widths, period_bits })
+        };
+        let passes = layout
+            .picks
+            .chunks(if layout.planar { 1 } else { layout.picks.len() })
+            .map(pass)
+            .collect::<Result<_, _>>()?;
+        Ok(Self { source, layout, walk, passes })
+    }
+
+    /// The same stream seen through one of its layout's views.
+    pub fn through(&self, view: View) -> Self {
+        Self::new(self.source, self.layout.through(view)).expect("a view takes the same channels")
+    }
+
+    /// The planar readings that contain this single channel's stream, each with the bits that come before it.
+    pub fn planar_relatives(&self) -> impl Iterator<Item = (Self, u64)> {
+        let relatives = self.layout.planar_relatives(self.source).into_iter();
+        relatives.filter_map(|(layout, planes)| Some((Self::new(self.source, layout).ok()?, planes * self.bits())))
+    }
+
+    pub fn first_pass(&self) -> &Pass {
+        &self.passes[0]
+    }
+
+    /// How the stream repeats itself where the carrier is smooth.
+    pub fn rhythm(&self) -> Rhythm {
+        let masks = &self.first_pass().masks;
+        let sample = masks[0].count_ones();
+        let mut cell: u32 = masks.iter().map(|mask| mask.count_ones()).sum();
+        let interleaved = self.source.interleaved(&self.layout);
+        // A lag is at most 32 bits; within a wider pixel, samples two or three bytes apart are the next most alike.
+        cell *= [interleaved, 3, 2]
+            .into_iter()
+            .find(|&cells| interleaved.is_multiple_of(cells) && cells * cell <= 32)
+            .unwrap_or(1);
+        let even = masks.iter().all(|mask| *mask == masks[0]);
+        let columns =
+            if even && sample < 8 { 1 << sample.trailing_zeros() } else { (1 << cell.trailing_zeros()).min(16) };
+        Rhythm { lags: [sample, cell], columns }
+    }
+
+    /// The stream's length.
+    pub fn bits(&self) -> u64 {
+        self.passes.iter().map(|pass| pass.bits).sum()
+    }
+
+    /// How many whole bytes there are from bit `start` on.
+    pub fn bytes_from(&self, start: u64) -> usize {
+        (self.bits().saturating_sub(start) / 8) as usize
+    }
+
+    /// `count` bytes from bit `start` on, or as many as there are.
+    pub fn read(&self, start: u64, count: usize) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.append(start, count, &mut bytes);
+        bytes
+    }
+
+    /// The bytes from bit `start` on, read only as far as they are asked for.
+    pub fn tape(&self, start: u64) -> Tape<'_> {
+        Tape::lazy(self.bytes_from(start), move |bytes, end| {
+            self.append(start + 8 * bytes.len() as u64, end - bytes.len(), bytes)
+        })
+    }
+
+    fn append(&self, start: u64, count: usize, bytes: &mut Vec<u8>) {
+        let (first, count) = (bytes.len(), count.min(self.bytes_from(start)));
+        bytes.reserve(count);
+        let (mut pending, mut pending_bits) = (0u32, 0);
+        let opaque = self.source.picture().map_or(u8::MAX, |picture| low_bits(picture.depth.min(8).into()));
+        let (source, low_first) = (self.source.bytes, self.layout.low_first);
+        self.visit(start, 8 * count as u64, |Sample { address, mask, width }| {
+            let taken = gather(address.map_or(opaque, |address| source[address]), mask);
+            pending = pending << width | u32::from(if low_first { taken.reverse_bits() >> (8 - width) } else { taken });
+            pending_bits += width;
+            if pending_bits >= 8 {
+                pending_bits -= 8;
+                bytes.push((pending >> pending_bits) as u8);
+            }
+        });
+        let flip = if self.layout.inverted { u8::MAX } else { 0 };
+        for byte in &mut bytes[first..] {
+            *byte = flip ^ if self.layout.msb { byte.reverse_bits() } else { *byte };
+        }
+    }
+
+    /// Shows, in order, the samples that hold `count` bits from bit `start` on, with masks of just those bits.
+    pub fn visit(&self, mut start: u64, mut count: u64, mut each: impl FnMut(Sample)) {
+        for pass in &self.passes {
+            if start >= pass.bits {
+                start -= pass.bits;
+                continue;
+            }
+            let first_cell = start / pass.period_bits * (pass.masks.len() / pass.lanes.len()) as u64;
+            let (mut skip, mut turn) = ((std::mem::take(&mut start) % pass.period_bits) as u32, 0);
+            for cell in self.cell_addresses(first_cell as u32) {
+                for lane in &pass.lanes {
+                    let (mut mask, mut width) = (pass.masks[turn], pass.widths[turn]);
+                    turn = if turn + 1 == pass.masks.len() { 0 } else { turn + 1 };
+                    if skip > 0 || count < width.into() {
+                        let skipped = skip.min(width);
+                        width = count.min((width - skipped).into()) as u32;
+                        (mask, skip) = (self.some_bits(mask, skipped, width), skip - skipped);
+                    }
+                    if width > 0 {
+                        count -= u64::from(width);
+                        each(Sample { address: lane.map(|lane| cell + lane), mask, width });
+                    }
+                }
+                if count == 0 {
+                    return;
+                }
+            }
+        }
+    }
+
+    fn cell_addresses(&self, first: u32) -> impl Iterator<Item = usize> {
+        let (walk, primes) = (self.walk, self.layout.prime.then(|| self.source.primes()));
+        // Cells that can be stepped to before the address must be worked out afresh, which takes a division.
+        let (mut address, mut run) = (0, 0);
+        (first..walk.cells).map(move |cell| {
+            address += walk.cell_step;
+            if let Some(primes) = primes {
+                address = walk.address(primes[cell as usize]);
+            } else if run == 0 {
+                (address, run) = (walk.address(cell), walk.line_cells - cell % walk.line_cells - 1);
+            } else {
+                run -= 1;
+            }
+            address as usize
+        })
+    }
+
+    /// At most `keep` of a mask's bits, after the first `skip` in reading order.
+    fn some_bits(&self, mask: u8, skip: u32, keep: u32) -> u8 {
+        let in_order = (0..8).map(|index| if self.layout.low_first { 1 << index } else { 0x80 >> index });
+        in_order.filter(|bit| mask & bit != 0).skip(skip as usize).take(keep as usize).sum()
+    }
+}
+
+fn count_bits(masks: &[u8]) -> u64 {
+    masks.iter().map(|mask| u64::from(mask.count_ones())).sum()
+}
+
+/// The bits of `sample` under `mask`, moved together at the low end.
+#[inline]
+fn gather(sample: u8, mask: u8) -> u8 {
+    let shift = mask.trailing_zeros();
+    let is_one_run = (mask >> shift).wrapping_add(1) & mask >> shift == 0;
+    if is_one_run {
+        return (sample & mask) >> shift;
+    }
+    (0..8).rev().filter(|bit| mask >> bit & 1 == 1).fold(0, |taken, bit| taken << 1 | sample >> bit & 1)
+}
+
+/// The masks of zsteg's `p` layouts, up to the first pixel that completes a byte.
+///
+/// A sample that would overfill the first byte gives only its lowest bits. Samples after that lose as many of their
+/// highest bits as have been gathered beyond that byte, and what does not make a whole byte by the pixel's end is
+/// dropped.
+fn pixel_aligned(pixel: &[u8]) -> Vec<u8> {
+    let (mut masks, mut gathered) = (Vec::new(), 0);
+    while gathered < 8 {
+        for &mask in pixel {
+            let keep = if gathered < 8 { 8 - gathered } else { mask.count_ones().saturating_sub(gathered - 8) };
+            let lowest_first = (0..8).map(|index| 1 << index).filter(|bit| mask & bit != 0);
+            masks.push(lowest_first.take(keep as usize).sum());
+            gathered += mask.count_ones().min(keep);
+        }
+    }
+    for _ in 0..gathered % 8 {
+        if let Some(last) = masks.iter_mut().rfind(|mask: &&mut u8| **mask != 0) {
+            *last &= *last - 1;
+        }
+    }
+    masks
+}

@@ -1,0 +1,118 @@
+//! Keeps one finding for each payload: the best candidate claims its bits of the carrier, and others that read them go.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::{Candidate, Content, MOST_FINDINGS, Outcome, Wanted, text};
+use crate::codes;
+use crate::evidence::Threshold;
+use crate::layout::{Reading, Source};
+
+pub(super) fn merge(
+    source: &Source,
+    known: &[Candidate],
+    mut candidates: Vec<Candidate>,
+    threshold: Threshold,
+    wanted: &Wanted,
+    outcome: &mut Outcome,
+) {
+    // The rest of the key makes the order total, so it does not depend on how threads ran.
+    candidates.par_sort_by_cached_key(|candidate| {
+        let Candidate { layout, start, length, content, frame, .. } = candidate;
+        (Reverse(candidate.merit()), *start, *length, format!("{layout} {content:?} {frame:?}"))
+    });
+
+    // Weighing is costly, and a long message has many duplicates in other layouts that its claim will rule out unweighed.
+    let mut claims = Claims::default();
+    for payload in known {
+        Reading::new(source, payload.layout.clone()).iter().for_each(|reading| claims.add(reading, payload));
+    }
+    let mut rest = &candidates[..];
+    for size in (0..).map(|round: u32| 1 << round.min(10)) {
+        let (batch, later) = rest.split_at(rest.len().min(size));
+        // Past the limit, only what may be a flag is still looked at.
+        let is_full = outcome.findings.len() >= MOST_FINDINGS;
+        let weigh = |candidate: &Candidate| {
+            let reading = Reading::new(source, candidate.layout.clone())
+                .ok()
+                .filter(|reading| !claims.cover(reading, candidate))?;
+            (!is_full || holds_flag(&reading, candidate, wanted)).then_some(())?;
+            let Content::Text(encoding) = candidate.content else { return Some((reading, candidate.clone())) };
+            let evidence = text::weigh(&reading, candidate, encoding);
+            let clears = evidence >= threshold.needed(&candidate.layout, candidate.outer_start(), reading.bits());
+            clears.then(|| (reading, Candidate { evidence, ..candidate.clone() }))
+        };
+        for (reading, finding) in batch.par_iter().filter_map(weigh).collect::<Vec<_>>() {
+            if claims.cover(&reading, &finding) {
+                continue;
+            }
+            claims.add(&reading, &finding);
+            outcome.findings.push(finding);
+        }
+        if is_full {
+            outcome.omissions.push(format!("only flags are reported after the best {MOST_FINDINGS} findings"));
+        }
+        if later.is_empty() {
+            return;
+        }
+        rest = later;
+    }
+}
+
+/// Whether a flag stands in the candidate, plainly or under one layer of compression or of a code.
+pub fn holds_flag(reading: &Reading, candidate: &Candidate, wanted: &Wanted) -> bool {
+    let bytes = reading.read(candidate.start, candidate.length);
+    let has_flag = |bytes: &[u8]| !wanted.flags_in(bytes).is_empty();
+    let in_members = || {
+        let contents = warpsmith_formats::open(&bytes, &warpsmith_formats::Options::default()).ok().flatten();
+        contents.is_some_and(|contents| contents.members.iter().any(|member| has_flag(&member.bytes)))
+    };
+    match candidate.content {
+        Content::File { .. } => has_flag(&bytes) || in_members(),
+        Content::Text(encoding) => {
+            has_flag(encoding.lossy(&bytes).as_bytes())
+                || codes::find(&bytes).iter().any(|found| has_flag(&found.decoded))
+        }
+        Content::Match | Content::Data => has_flag(&bytes),
+    }
+}
+
+/// For each byte of the source, the bits that a finding has read. It is empty until there is one.
+#[derive(Default)]
+struct Claims(Vec<u8>);
+
+impl Claims {
+    fn add(&mut self, reading: &Reading, finding: &Candidate) {
+        if self.0.is_empty() {
+            self.0 = vec![0; reading.source.bytes.len()];
+        }
+        reading.visit(finding.outer_start(), finding.end() - finding.outer_start(), |sample| {
+            sample.address.into_iter().for_each(|address| self.0[address] |= sample.mask);
+        });
+    }
+
+    /// Whether the candidate is a duplicate of a finding. One that is read in the wrong order may be right for only its first
+    /// row, and then run on through anything, so its beginning is judged too.
+    fn cover(&self, reading: &Reading, candidate: &Candidate) -> bool {
+        let beginning = candidate.start..candidate.end().min(candidate.start + 256);
+        // A broken archive may hold a sound member that has been claimed already.
+        let is_mostly_taken =
+            || !candidate.is_damaged() && self.share(reading, candidate.start..candidate.end()) >= 0.25;
+        !self.0.is_empty() && (self.share(reading, beginning) >= 0.4 || is_mostly_taken())
+    }
+
+    /// The share of these bits that is taken, judged by a few stretches of them.
+    fn share(&self, reading: &Reading, bits: Range<u64>) -> f64 {
+        let step = (bits.end - bits.start).div_ceil(16).max(1);
+        let (mut taken, mut all) = (0, 0);
+        for start in bits.clone().step_by(step as usize) {
+            reading.visit(start, step.min(32).min(bits.end - start), |sample| {
+                taken += sample.address.map_or(0, |address| (self.0[address] & sample.mask).count_ones());
+                all += sample.width;
+            });
+        }
+        f64::from(taken) / f64::from(all.max(1))
+    }
+}

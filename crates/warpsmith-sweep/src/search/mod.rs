@@ -1,0 +1,278 @@
+//! Searches one source: sweep, follow up each hit, and keep one finding for each payload.
+
+mod files;
+mod framing;
+mod merge;
+mod openings;
+mod passage;
+mod text;
+pub mod tools;
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+use warpsmith_runtime::Stream;
+use warpsmith_types::sweep::{Hit, View, kind};
+
+pub use self::merge::holds_flag;
+use crate::encodings::Encoding;
+use crate::evidence::{Threshold, layout_cost};
+use crate::flag::{self, Flag, Pattern};
+use crate::layout::{Depth, Layout, Reading, Source};
+use crate::sweep::{self, Magic, Plan, Rules};
+use warpsmith_formats::{FORMATS, Format, Signature, ZLIB};
+
+/// The most findings that are kept of one picture, recording or region, apart from flags.
+const MOST_FINDINGS: usize = 1000;
+
+/// A stretch of one layout's stream that may be a payload.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub layout: Layout,
+    pub start: u64,
+    pub length: usize,
+    pub content: Content,
+    /// For text this is a quick upper bound, until merging has weighed it against the carrier.
+    pub evidence: f64,
+    /// The length prefix that stands just before it.
+    pub frame: Option<framing::Frame>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    File {
+        format: &'static Format,
+        damage: Option<String>,
+    },
+    Text(Encoding),
+    /// A match of the user's pattern.
+    Match,
+    /// Bytes of no known kind.
+    Data,
+}
+
+impl Candidate {
+    pub fn new(layout: Layout, start: u64, length: usize, content: Content, evidence: f64) -> Self {
+        Self { layout, start, length, content, evidence, frame: None }
+    }
+
+    pub fn end(&self) -> u64 {
+        self.start + 8 * self.length as u64
+    }
+
+    /// Whether it is some of the source's bytes just as they stand.
+    pub fn is_plain(&self) -> bool {
+        self.layout == Layout::plain() && self.start.is_multiple_of(8)
+    }
+
+    fn is_damaged(&self) -> bool {
+        matches!(self.content, Content::File { damage: Some(_), .. })
+    }
+
+    /// Where it starts with its frame.
+    fn outer_start(&self) -> u64 {
+        self.start - self.frame.as_ref().map_or(0, |frame| 8 * frame.bytes as u64)
+    }
+
+    /// Of two readings of the same bits, the one with the higher merit is the payload.
+    ///
+    /// A small member of an archive may show whole in a wrong order too, so among sound files the longest comes first.
+    fn merit(&self) -> (bool, usize, i64) {
+        let is_file = matches!(self.content, Content::File { .. });
+        let at_start = if self.outer_start() == 0 { 8.0 } else { 0.0 };
+        let sixteenths = 16.0 * (self.evidence - layout_cost(&self.layout) + at_start);
+        (is_file, if is_file && !self.is_damaged() { self.length } else { 0 }, sixteenths as i64)
+    }
+}
+
+/// What is looked for: files, text, flags, and the user's pattern.
+pub struct Wanted {
+    pub pattern: Option<Pattern>,
+    /// Indexed by a hit's kind. The signatures of rare payloads come last.
+    targets: Vec<(Magic, Target)>,
+    /// For samples, and for whole bytes.
+    rules: [OnceLock<Rules>; 2],
+}
+
+enum Target {
+    File(&'static Format, &'static Signature),
+    Flag,
+    Digits,
+    Match,
+}
+
+impl Wanted {
+    pub fn new(pattern: Option<Pattern>) -> Self {
+        let files = |are_rare: bool| {
+            let signatures =
+                FORMATS.iter().flat_map(|&format| format.signatures.iter().map(move |signature| (format, signature)));
+            signatures.filter(move |(_, signature)| signature.is_rare == are_rare).map(|(format, signature)| {
+                let (bytes, mask) = (u64::from_le_bytes(signature.bytes), u64::from_le_bytes(signature.mask));
+                (Magic { bytes, mask, deflate: *format == ZLIB }, Target::File(format, signature))
+            })
+        };
+        let flags = flag::magics().map(|magic| (magic, Target::Flag));
+        // The letter e and the first letter of `flag`, in binary digits.
+        let digits = [b"01100101", b"01100110"].map(|digits| (Magic::literal(digits), Target::Digits));
+        let matches = pattern.iter().flat_map(Pattern::magics).map(|&magic| (magic, Target::Match));
+        let targets = files(false).chain(flags).chain(digits).chain(matches).chain(files(true)).collect();
+        Self { pattern, targets, rules: Default::default() }
+    }
+
+    pub(crate) fn magics(&self, depth: Depth) -> Vec<Magic> {
+        let is_rare = |target: &Target| matches!(target, Target::File(_, signature) if signature.is_rare);
+        let targets = self.targets.iter().take_while(|(_, target)| depth == Depth::WholeBytes || !is_rare(target));
+        targets.map(|(magic, _)| *magic).collect()
+    }
+
+    fn rules(&self, depth: Depth) -> &Rules {
+        self.rules[usize::from(depth == Depth::WholeBytes)].get_or_init(|| Rules::new(&self.magics(depth)))
+    }
+
+    /// The matches of the pattern in `bytes`, and then the flags that are none.
+    pub fn flags_in(&self, bytes: &[u8]) -> Vec<Flag> {
+        let matches = self.pattern.iter().flat_map(|pattern| pattern.find(bytes));
+        let mut flags: Vec<_> =
+            matches.map(|range| Flag { start: range.start, range, kind: flag::Kind::Known }).collect();
+        let matched = flags.len();
+        for flag in flag::find(bytes) {
+            let next = flags[..matched].partition_point(|found| found.range.end <= flag.range.start);
+            if flags[..matched].get(next).is_none_or(|found| found.range.start >= flag.range.end) {
+                flags.push(flag);
+            }
+        }
+        flags
+    }
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    /// Best first.
+    pub findings: Vec<Candidate>,
+    /// What a flood of candidates made us leave out.
+    pub omissions: Vec<String>,
+    pub sweep_time: Duration,
+    pub hits: u64,
+}
+
+/// Searches the plan's source. `known` are payloads found by other means, whose bits are taken.
+pub fn search(
+    plan: &Plan,
+    depth: Depth,
+    threshold: Threshold,
+    wanted: &Wanted,
+    known: &[Candidate],
+    gpu: Option<&Stream>,
+) -> warpsmith_runtime::Result<Outcome> {
+    /// A larger batch of hits is followed up before the sweep goes on, so that a flood does not pile up.
+    const MOST_WAITING: usize = 1 << 18;
+    let mut outcome = Outcome::default();
+    let leads = Mutex::new(Leads::default());
+    let follow_all = |hits: &[Hit]| {
+        let streams =
+            hits.par_chunk_by(|a, b| a.stream() == b.stream()).map(|hits| (&plan.readings[hits[0].stream()], hits));
+        let views = streams
+            .flat_map(|(stream, hits)| stream.layout.views().map(|view| (stream, view, hits)).collect::<Vec<_>>());
+        views.for_each(|(stream, view, hits)| follow_up(stream, view, hits, threshold, wanted, &leads));
+    };
+    rayon::in_place_scope(|scope| {
+        let (started, mut paused) = (Instant::now(), Duration::ZERO);
+        let swept = sweep::sweep(plan, wanted.rules(depth), gpu, &mut |hits| {
+            outcome.hits += hits.len() as u64;
+            // While a GPU sweeps on, the host's threads are free.
+            if gpu.is_some() && hits.len() <= MOST_WAITING {
+                scope.spawn(move |_| follow_all(&hits));
+            } else {
+                let pause = Instant::now();
+                follow_all(&hits);
+                paused += pause.elapsed();
+            }
+        });
+        outcome.sweep_time = started.elapsed().saturating_sub(paused);
+        swept
+    })?;
+
+    let Leads { mut candidates, gave_up } = leads.into_inner().unwrap_or_else(PoisonError::into_inner);
+    if gave_up {
+        outcome.omissions.push("a stream is so full of broken files that some were not parsed".to_owned());
+    }
+    candidates.par_extend(plan.readings.par_iter().flat_map_iter(|reading| openings::candidates(reading, threshold)));
+    merge::merge(plan.source, known, candidates, threshold, wanted, &mut outcome);
+    Ok(outcome)
+}
+
+/// The files that start at a whole byte after the first, with no sweep. The flag says whether all were looked at.
+pub fn embedded_files(bytes: &[u8]) -> (Vec<Candidate>, bool) {
+    let mut hits = Vec::new();
+    for (&format, signature) in FORMATS.iter().flat_map(|format| format.signatures.iter().map(move |one| (format, one)))
+    {
+        let runs =
+            (0..8).map(|start| start..start + signature.mask[start..].iter().take_while(|&&mask| mask == 0xFF).count());
+        let fixed = runs.max_by_key(ExactSizeIterator::len).unwrap_or_default();
+        let places = memchr::memmem::find_iter(bytes, &signature.bytes[fixed.clone()]);
+        let starts = places.filter_map(|place| place.checked_sub(fixed.start + signature.offset));
+        hits.extend(
+            starts
+                .filter(|&start| start > 0 && signature.matches(&bytes[start..]))
+                .map(|start| (start, format, signature)),
+        );
+    }
+    hits.sort_by_key(|&(start, ..)| start);
+    let source = Source::of_bytes(bytes);
+    let reading = Reading::new(&source, Layout::plain()).expect("any bytes can be read plainly");
+    let (mut parser, mut files) = (files::Parser::new(&reading, Threshold::new(1, 1)), Vec::new());
+    for (start, format, signature) in hits {
+        parser.try_at(8 * (start + signature.offset) as u64, format, signature);
+    }
+    let is_complete = parser.finish(&mut files);
+    (files, is_complete)
+}
+
+/// What following up hits has given so far, in no particular order.
+#[derive(Default)]
+struct Leads {
+    candidates: Vec<Candidate>,
+    gave_up: bool,
+}
+
+/// Follows up those of a stream's hits that show in one of its views.
+fn follow_up(stream: &Reading, view: View, hits: &[Hit], threshold: Threshold, wanted: &Wanted, leads: &Mutex<Leads>) {
+    // A window of ASCII or UTF-16 reads as text in both directions.
+    let mirror = View(view.0 ^ View::BACKWARD ^ View::MSB);
+    let is_seen =
+        |hit: &&Hit| hit.view() == view || hit.view() == mirror && matches!(hit.kind(), kind::ASCII | kind::UTF16);
+    let mut seen: Vec<(u64, u8)> = hits.iter().filter(is_seen).filter_map(|hit| in_view(stream, view, *hit)).collect();
+    if seen.is_empty() {
+        return;
+    }
+    seen.sort_unstable();
+
+    let reading = stream.through(view);
+    let (mut files, mut texts) = (files::Parser::new(&reading, threshold), text::Reader::new(&reading, threshold));
+    for (position, kind) in seen {
+        match (kind, wanted.targets.get(usize::from(kind)).map(|(_, target)| target), &wanted.pattern) {
+            (_, Some(Target::File(format, signature)), _) => files.try_at(position, format, signature),
+            (_, Some(Target::Digits), _) => texts.try_digits(position),
+            (kind::UTF16, ..) => texts.try_utf16(position),
+            (kind::ASCII | kind::UTF8, ..) => texts.try_utf8(position + 64),
+            (_, Some(Target::Match), Some(pattern)) => texts.try_match(position, pattern),
+            _ => texts.try_utf8(position),
+        }
+    }
+    let mut leads = leads.lock().unwrap_or_else(PoisonError::into_inner);
+    leads.gave_up |= !files.finish(&mut leads.candidates);
+    leads.candidates.extend(texts.finish());
+}
+
+/// Where a hit starts in a view's own stream, with its kind. For UTF-16 that is at a high byte.
+fn in_view(stream: &Reading, view: View, hit: Hit) -> Option<(u64, u8)> {
+    let window_bytes = match hit.kind() {
+        kind::ASCII => 16,
+        kind::UTF8 => 24,
+        kind::UTF16 => 23,
+        _ => 0,
+    };
+    let backward = || stream.bits().checked_sub(hit.position() + 8 * window_bytes);
+    Some((if view.has(View::BACKWARD) { backward()? } else { hit.position() }, hit.kind()))
+}

@@ -1,0 +1,178 @@
+//! Has many files searched at once, and reports on each in order as soon as it is done.
+
+use std::collections::{HashMap, VecDeque};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use warpsmith_extract::{MAX_FILE_BYTES, Report};
+
+use super::inputs::Input;
+use super::save::{self, ReportFile};
+use super::worker::{Job, Outcome, Searched, Worker};
+use super::{Arguments, print};
+use crate::{Status, files, terminal};
+
+/// No further file is started while those in progress are this large together, which keeps memory flat.
+const BYTES_IN_PROGRESS: u64 = 128 << 20;
+
+struct Started {
+    path: PathBuf,
+    size: u64,
+    job: Job,
+}
+
+struct Run<'a> {
+    arguments: &'a Arguments,
+    out: terminal::Output,
+    progress: ProgressBar,
+    page: Option<ReportFile>,
+    tally: print::Tally,
+    worker: Worker,
+    /// The files that have yet to be reported on, in order.
+    started: VecDeque<Started>,
+    /// The outcomes that have come for them, by their jobs' numbers.
+    done: HashMap<usize, Outcome>,
+}
+
+pub fn run(arguments: &Arguments, inputs: Vec<Input>) -> Result<Status> {
+    if let Some(folder) = &arguments.out {
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    }
+    let progress = if inputs.len() > 1 { ProgressBar::new(inputs.len() as u64) } else { ProgressBar::hidden() };
+    let mut run = Run {
+        arguments,
+        out: terminal::Output::default(),
+        progress: progress.with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {eta} left")?),
+        page: arguments.report.as_deref().map(ReportFile::create).transpose()?,
+        tally: print::Tally { files: inputs.len(), ..Default::default() },
+        worker: Worker::start()?,
+        started: VecDeque::new(),
+        done: HashMap::new(),
+    };
+
+    // While one file is swept, others are read and decoded.
+    let most_jobs = thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 16));
+    for (number, input) in inputs.into_iter().enumerate() {
+        let size = input.path.metadata().map_or(0, |metadata| metadata.len());
+        let bytes_in_progress = |run: &Run| run.started.iter().map(|started| started.size).sum::<u64>();
+        while run.started.len() == most_jobs
+            || !run.started.is_empty() && bytes_in_progress(&run) + size > BYTES_IN_PROGRESS
+        {
+            run.finish_first()?;
+        }
+        // With nothing left to write the run stops, but it cannot speak for the files that remain.
+        let is_wanted = !run.out.is_closed() || arguments.out.is_some() || arguments.report.is_some();
+        ensure!(is_wanted, "standard output was closed before all files were searched");
+        run.start(number, input, size)?;
+    }
+    while !run.started.is_empty() {
+        run.finish_first()?;
+    }
+
+    run.progress.finish_and_clear();
+    run.worker.end()?;
+    run.page.map(ReportFile::finish).transpose()?;
+    if !arguments.json {
+        run.out.write_all(print::summary(&run.tally).as_bytes())?;
+    }
+    Ok(match run.tally {
+        print::Tally { failed: 1.., .. } => Status::Failure,
+        print::Tally { with_findings: 0, .. } => Status::Negative,
+        _ => Status::Success,
+    })
+}
+
+impl Run<'_> {
+    fn start(&mut self, number: usize, Input { path, problem, is_in_folder }: Input, size: u64) -> Result<()> {
+        // A pipe can be read only once and only here, and a job may have to be given twice.
+        let own = path.canonicalize().ok().filter(|own| own.is_file() && own.to_str().is_some());
+        let own = own.filter(|_| path != Path::new(files::STANDARD_INPUT));
+        // It may also take any time to fill, and the files before it need not wait for that.
+        while own.is_none() && !self.started.is_empty() {
+            self.finish_first()?;
+        }
+        let read = || if own.is_some() { Ok(Vec::new()) } else { files::read(&path, MAX_FILE_BYTES) };
+        let (name, is_alone) = (path.to_string_lossy().into_owned(), self.tally.files == 1);
+        let bytes = problem.map_or_else(read, Err);
+        let mut job = Job { number, name, path: own, is_in_folder, is_alone, bytes: Vec::new() };
+        match bytes {
+            Ok(bytes) => {
+                job.bytes = bytes;
+                self.worker.give(&job);
+            }
+            Err(error) => _ = self.done.insert(number, Outcome::Failed(format!("{error:#}"))),
+        }
+        self.started.push_back(Started { path, size, job });
+        Ok(())
+    }
+
+    /// Waits for the first file and reports on it. A bad file is only counted; what no further file would survive is an
+    /// error.
+    fn finish_first(&mut self) -> Result<()> {
+        let outcome = loop {
+            match self.done.remove(&self.started[0].job.number) {
+                Some(outcome) => break outcome,
+                None if self.worker.wait(&mut self.done) => {}
+                None => self.recover()?,
+            }
+        };
+        let Some(Started { path, job, .. }) = self.started.pop_front() else { return Ok(()) };
+        self.progress.inc(1);
+        let text = match outcome {
+            Outcome::Searched(searched) => self.searched(&path, searched)?,
+            Outcome::Failed(reason) => self.failed(&job.name, &reason)?,
+            Outcome::DeviceFailed(reason) => bail!("cannot use the GPU: {reason}"),
+        };
+        Ok(self.progress.suspend(|| self.out.write_all(text.as_bytes()))?)
+    }
+
+    /// The worker has died. If it had several files, each is tried alone, which shows the one that is to blame.
+    fn recover(&mut self) -> Result<()> {
+        let mut reason = std::mem::replace(&mut self.worker, Worker::start()?).end()?;
+        let lost: Vec<_> = self
+            .started
+            .iter()
+            .map(|started| &started.job)
+            .filter(|job| !self.done.contains_key(&job.number))
+            .collect();
+        for job in &lost {
+            if lost.len() > 1 {
+                self.worker.give(job);
+                if self.worker.wait(&mut self.done) {
+                    continue;
+                }
+                reason = std::mem::replace(&mut self.worker, Worker::start()?).end()?;
+            }
+            self.done.insert(job.number, Outcome::Failed(reason.into()));
+        }
+        Ok(())
+    }
+
+    fn searched(&mut self, path: &Path, searched: Searched) -> Result<String> {
+        let payloads = searched.extensions.iter().zip(&searched.payloads);
+        let saved = self.arguments.out.as_ref().map(|folder| save::findings(folder, path, payloads)).transpose()?;
+        if let Some(page) = &mut self.page {
+            page.write(|page| page.get_mut().write_all(searched.section.as_bytes()))?;
+        }
+        self.tally.with_findings += usize::from(searched.findings > 0);
+        // "Nothing found" would claim too much of a file that was not searched in full.
+        self.tally.failed += usize::from(searched.findings == 0 && !searched.is_complete);
+        Ok(searched.printed.with_saved(&saved.unwrap_or_default())?)
+    }
+
+    fn failed(&mut self, name: &str, reason: &str) -> Result<String> {
+        self.tally.failed += 1;
+        self.progress.suspend(|| terminal::complain(&format!("{name}: {reason}")));
+        if let Some(page) = &mut self.page {
+            page.write(|page| page.add_failure(&terminal::inert(name), reason))?;
+        }
+        Ok(if self.arguments.json {
+            print::json(name, &Report::default(), Some(reason))?.with_saved(&[])?
+        } else {
+            String::new()
+        })
+    }
+}
