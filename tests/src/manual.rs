@@ -18,6 +18,8 @@ pages! {
     equihash = "docs/equihash.md",
     evidence = "docs/evidence.md",
     extract = "docs/extract.md",
+    formats = "docs/formats.md",
+    layouts = "docs/layouts.md",
     field = "docs/field.md",
     one_to_many = "docs/one-to-many.md",
     paths = "docs/paths.md",

@@ -32,6 +32,24 @@ fn layout_names() {
 }
 
 #[test]
+fn steps_and_encoded_text() {
+    let text = "key: bWVldCBhdCB0aGUgbm9ydGggZ2F0ZQ== 0x6d,0x65 01101101 -- . . - <~D.Oh7+CT;%+EV:.+Du+8FD*~> synt{n_o} \u{200B}\u{200C}";
+    let file = warpsmith_tests::payloads::zip("a", text.as_bytes());
+    let steps = [
+        "member:a | bytes:5:32 | base64 | xor:a7 | shift:3 | swap:4 | layout:b1,lsb,by,@file:3:2",
+        "unpack | names | part:text | field:a#2 | charset:utf-16le",
+        "member:a | lines:zero-width>digits:01:8:0;ascii85;integer;morse;decimal;binary;base58;z85",
+        "tar:repair;member:%61>selectors;layout:chunk:1,zlib",
+    ];
+    for_each_mutant(&steps, MAX_BYTES, |steps| drop(warpsmith_extract::replay(&file, &String::from_utf8_lossy(steps))));
+    let extractor = warpsmith_extract::Extractor::new(warpsmith_extract::Backend::Cpu).skip(&["sweep"]).unwrap();
+    for_each_mutant(&[text], MAX_BYTES, |text| {
+        let outcome = extractor.extract(text);
+        assert!(!format!("{outcome:?}").contains("failed on this file"), "{}", text.escape_ascii());
+    });
+}
+
+#[test]
 fn patterns() {
     /// The regex library stops building at 10 MiB, and builds in both directions.
     const MAX_BYTES: usize = 128 << 20;

@@ -1,7 +1,7 @@
 //! The whole search, on many small and awkward carriers.
 
 use fastrand::Rng;
-use warpsmith_extract::{Backend, Extractor, Finding, read_stream};
+use warpsmith_extract::{Backend, Extractor, Finding, read_stream, replay};
 use warpsmith_tests::carriers::{self, Look};
 use warpsmith_tests::{devices, for_each_seed, payloads};
 
@@ -53,7 +53,10 @@ fn every_finding_reads_back_by_its_layout() {
     for_each_seed(150, |seed| {
         let file = file(&mut Rng::with_seed(seed));
         let findings = extractor.extract(&file).map(|report| report.findings).unwrap_or_default();
-        for finding in findings.iter().filter(|finding| finding.parent.is_none() && finding.member.is_none()) {
+        let is_stretch = |step: &String| ["part:", "bytes:", "layout:"].iter().any(|name| step.starts_with(name));
+        for finding in
+            findings.iter().filter(|finding| finding.parent.is_none() && finding.steps.iter().all(is_stretch))
+        {
             let layout = finding.layout.to_string().parse().unwrap();
             assert_eq!(
                 read_stream(&file, &layout, finding.bit_offset, Some(finding.length)).unwrap(),
@@ -64,6 +67,56 @@ fn every_finding_reads_back_by_its_layout() {
         }
     });
     assert!(found.get() > 80 || std::env::var_os("WARPSMITH_SEED").is_some(), "{}", found.get());
+}
+
+/// Wraps bytes in one more layer of any kind.
+fn wrapped(inner: &[u8], random: &mut Rng) -> Vec<u8> {
+    let base64 = data_encoding::BASE64.encode(inner);
+    match random.u8(..14) {
+        0 => payloads::gzip(inner),
+        1 => payloads::zip_of(&[("a|b", b"first"), ("a|b", inner)]),
+        2 => payloads::tar(&[("é ", inner)]),
+        3 => [payloads::small_png(1), inner.to_vec()].concat(),
+        4 => payloads::png_with_chunk(b"tEXt", format!("Comment\0{base64}").as_bytes()),
+        5 => payloads::png_with_chunk(b"eXIf", &payloads::exif(&[(315, base64.as_bytes())])),
+        6 => format!("<img src='data:a/b;base64,{base64}'>").into(),
+        7 => data_encoding::HEXUPPER.encode(inner).into(),
+        8 => inner.iter().map(|byte| byte ^ 0xA7).collect(),
+        9 => inner.iter().rev().copied().collect(),
+        10 => [b"....", inner.get(4..).unwrap_or_default()].concat(),
+        11 => [payloads::noise(40, 1), inner.to_vec(), payloads::noise(40, 2)].concat(),
+        12 => payloads::utf16(&format!("\u{FEFF}{base64}")),
+        _ => inner
+            .iter()
+            .map(|byte| format!("{byte:08b}").replace('0', "\u{200B}").replace('1', "\u{200C}") + "a ")
+            .collect::<String>()
+            .into(),
+    }
+}
+
+#[test]
+fn every_findings_steps_replay_to_its_bytes() {
+    let (extractor, steps) = (Extractor::new(Backend::Cpu), std::cell::Cell::new(0));
+    for_each_seed(300, |seed| {
+        let random = &mut Rng::with_seed(seed);
+        let core = match random.u8(..4) {
+            0 => file(random),
+            1 => (0..12).flat_map(|number| format!("flag{{number_{number}}}\n").into_bytes()).collect(),
+            _ => payload(random),
+        };
+        let file = (0..random.usize(..4))
+            .fold(core, |inner, _| if inner.len() < 9000 { wrapped(&inner, random) } else { inner });
+        let report = match extractor.extract(&file) {
+            Err(error @ warpsmith_extract::Error::Defect(_)) => panic!("{error}"),
+            outcome => outcome.unwrap_or_default(),
+        };
+        assert!(!report.warnings.iter().any(|warning| warning.contains("the detector")), "{:?}", report.warnings);
+        for finding in report.findings {
+            assert_eq!(replay(&file, &finding.steps.join(" | ")), Ok(finding.bytes), "{:?}", finding.steps);
+            steps.set(steps.get() + finding.steps.len());
+        }
+    });
+    assert!(steps.get() > 600 || std::env::var_os("WARPSMITH_SEED").is_some(), "{}", steps.get());
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 use rayon::prelude::*;
-use warpsmith_extract::internals::{Capacity, Sweep};
+use warpsmith_extract::internals::{Capacity, Layout, Sweep};
 use warpsmith_reference::hits::{self, Signature};
 use warpsmith_tests::carriers::{Look, Picture, picture};
 use warpsmith_tests::{devices, for_each_seed, gpu, payloads};
@@ -27,7 +27,7 @@ fn oracle(picture: &Picture, sweep: &Sweep) -> Vec<Hit> {
         (magic.bytes.to_le_bytes(), magic.mask.to_le_bytes(), magic.deflate)
     };
     let signatures: Vec<Signature> = Sweep::magics().into_iter().map(signature).collect();
-    let stream = |(id, layout): (usize, &warpsmith_extract::Layout)| {
+    let stream = |(id, layout): (usize, &Layout)| {
         hits::Stream::new(id as u32, &picture.bits(&layout.to_string()), sweep.rhythm(id), &sweep.tables().costs)
             .hits(&signatures)
     };

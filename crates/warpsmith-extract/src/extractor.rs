@@ -9,7 +9,7 @@ use warpsmith_runtime::{Device, Stream};
 use warpsmith_sweep::search::Wanted;
 
 use crate::detectors::{self, Detector};
-use crate::{Error, Pattern, Report, pipeline};
+use crate::{Error, Pattern, Report, limits, pipeline};
 
 /// Where the sweep runs. The findings are the same everywhere.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +31,7 @@ pub struct Extractor {
     backend: Backend,
     pub(crate) wanted: Wanted,
     pub(crate) detectors: Vec<&'static Detector>,
+    pub(crate) nesting: usize,
     gpu: OnceLock<warpsmith_runtime::Result<Device>>,
     next_stream: AtomicUsize,
     /// Offsets of all the sweeps so far.
@@ -50,13 +51,27 @@ impl Extractor {
     /// An extractor that looks for files, text and flags.
     pub fn new(backend: Backend) -> Self {
         let (wanted, detectors) = (Wanted::new(None), detectors::detectors().collect());
-        Self { backend, wanted, detectors, gpu: OnceLock::new(), next_stream: 0.into(), work: 0.into() }
+        Self {
+            backend,
+            wanted,
+            detectors,
+            nesting: limits::NESTING,
+            gpu: OnceLock::new(),
+            next_stream: 0.into(),
+            work: 0.into(),
+        }
     }
 
     /// Also looks for matches of `pattern`.
     #[must_use]
     pub fn with_pattern(self, pattern: Pattern) -> Self {
         Self { wanted: Wanted::new(Some(pattern.0)), ..self }
+    }
+
+    /// Follows files inside files to this many levels instead of 32.
+    #[must_use]
+    pub fn with_depth(self, nesting: u16) -> Self {
+        Self { nesting: nesting.into(), ..self }
     }
 
     /// Runs only the detectors with these names, and the one that opens files for them.

@@ -15,10 +15,10 @@ pub(crate) const REMARKS: usize = 100;
 /// The most pieces of metadata that are listed for one file.
 pub(crate) const METADATA: usize = 10_000;
 
-/// The most steps that lead to anything. Layers of base64 count here, and not as nesting.
-pub(crate) const STEPS: usize = 256;
+/// For each level of nesting that is allowed, so many steps may lead to anything. Layers of base64 count only here.
+pub(crate) const STEPS_A_LEVEL: usize = 8;
 
-/// How many files deep, one inside the next, the search goes.
+/// How many files deep, one inside the next, the search goes unless it is told otherwise.
 pub(crate) const NESTING: usize = 32;
 
 /// The most files that are searched inside one file.

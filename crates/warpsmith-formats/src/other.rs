@@ -70,7 +70,7 @@ pub fn formats_for_extension(extension: &str) -> &'static [&'static str] {
         "tar" => &["tar"],
         "7z" => &["7z"],
         "rar" => &["rar"],
-        "txt" => &["text", "mail"],
+        "txt" | "svg" | "html" | "xml" | "json" | "csv" => &["text", "mail"],
         _ => &[],
     }
 }

@@ -83,7 +83,7 @@ pub fn is_known_name(name: &[u8]) -> bool {
 }
 
 /// How often a digit stands between letters, or at the start of a word.
-fn leet_digits(body: &str) -> usize {
+pub fn leet_digits(body: &str) -> usize {
     body.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic()).count()
 }
 
@@ -128,7 +128,8 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
     match kind {
         Kind::Known if is_statement => is_amid_code || follows(b"$@%\\&.#->") || body.ends_with(';'),
         Kind::Known => follows(b"\\") || is_identifier && (follows(b"$@%&") || is_amid_code && precedes(b";,)[{=")),
-        Kind::Leet => follows(b"\\$@%"),
+        _ if before.first() == Some(&b'\\') => true,
+        Kind::Leet => follows(b"$@%"),
         Kind::Plain => is_amid_code || body.trim() != body || follows(b"\\$@%&.#->/"),
     }
 }

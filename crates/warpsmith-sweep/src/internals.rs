@@ -3,7 +3,8 @@
 use warpsmith_runtime::{Result, Stream};
 use warpsmith_types::sweep::{Hit, Rhythm, Tables, View};
 
-use crate::layout::{Depth, Layout, Reading, Source, swept_layouts};
+pub use crate::layout::Layout;
+use crate::layout::{Depth, Reading, Source, swept_layouts};
 use crate::search::Wanted;
 use crate::sweep::{self, Plan, Rules};
 pub use crate::sweep::{Capacity, Magic};

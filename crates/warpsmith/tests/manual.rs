@@ -47,3 +47,20 @@ fn a_folder_that_cannot_be_made_is_named() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains(&format!("cannot write man pages to {path}")));
 }
+
+#[test]
+fn the_page_of_detectors_is_current() {
+    let rows = warpsmith_extract::detectors()
+        .map(|detector| format!("| `{}` | {} |\n", detector.name(), detector.description()));
+    let page = "# Detectors\n\nEach part of a file goes to every detector that accepts it, in this order. `--only` and `--skip` take \
+        these names.\n\n| name | what it does |\n| --- | --- |\n"
+        .to_owned()
+        + &rows.collect::<String>();
+    if std::env::var_os("WARPSMITH_WRITE_DOCS").is_some() {
+        return std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/detectors.md"), page).unwrap();
+    }
+    assert!(
+        include_str!("../../../docs/detectors.md").lines().eq(page.lines()),
+        "run this test with WARPSMITH_WRITE_DOCS=1"
+    );
+}

@@ -5,12 +5,12 @@ use warpsmith_sweep::search::{self, Content};
 
 use super::Detector;
 use crate::Error;
-use crate::pipeline::{Artifact, Context, Kind, Origin};
+use crate::pipeline::{Artifact, Claim, Context, Kind, Origin};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "embedded",
     "Opens the pictures, archives and compressed streams inside programs, fonts, databases and other formats whose \
-     structure is not read. They are searched, but are no findings themselves.",
+     structure is not read. They are searched, but are no findings themselves, except for an archive that a PDF document does not list.",
     |artifact| artifact.kind == Kind::Region(Role::Internal),
     run,
 );
@@ -20,24 +20,27 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     if !is_complete {
         context.leave_out(&artifact.origin, "it is so full of broken files that some were not parsed");
     }
-    let mut examine = |start: usize, length: usize, format: &str| {
+    // Programs and old Office files carry archives of their own. A PDF document lists the files that are attached to it.
+    let allows_archives = artifact.origin.is_incidental || !artifact.starts_with(b"%PDF");
+    let mut examine = |start: usize, length: usize, content: Content, evidence: f64| {
+        let Content::File { format, damage } = &content else { return };
         let stretch = artifact.origin.stretch(start..start + length, artifact.len());
-        let origin = Origin { depth: stretch.depth + 1, is_deliberate: false, is_incidental: format == "zlib" || stretch.is_incidental, ..stretch };
-        if matches!(format, "zip" | "7z" | "rar" | "pdf" | "tar") {
-            context.hint(&origin, &format!("a {format} file of {length} bytes lies at byte {start}"));
+        let is_archive = matches!(format.name, "zip" | "7z" | "rar");
+        let bytes = artifact[start..start + length].to_vec();
+        if is_archive && !allows_archives && !context.has_examined_file(&bytes) {
+            return context.report(bytes, &stretch, Claim::new(content, evidence));
         }
-        let bytes = &artifact[start..start + length];
-        context.examine(Artifact::new(bytes.to_vec(), Kind::File, origin));
+        if damage.is_none() || is_archive {
+            context.examine(Artifact::new(bytes, Kind::File, Origin { depth: stretch.depth + 1, is_deliberate: false, is_incidental: true, ..stretch }));
+        }
     };
     // A region may be a file as a whole. The bytes of a file that has been opened are not taken for one again.
     let is_region = artifact.origin.part.as_deref() != Some(crate::layout::FILE) && artifact.origin.bit_offset.is_none();
-    if let Some((format, _)) = warpsmith_formats::identify(artifact).filter(|_| is_region) {
-        examine(0, artifact.len(), format.name);
+    if let Some((format, parsed)) = warpsmith_formats::identify(artifact).filter(|_| is_region) {
+        examine(0, artifact.len(), Content::File { format, damage: parsed.damage }, parsed.evidence);
     }
     for file in files {
-        if let Content::File { format, damage: None } = file.content {
-            examine(file.start as usize / 8, file.length, format.name);
-        }
+        examine(file.start as usize / 8, file.length, file.content, file.evidence);
     }
     Ok(())
 }

@@ -54,10 +54,12 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     Ok(())
 }
 
-/// So many keys are tried that only the usual letters of a flag are believed.
+/// So many keys are tried that only words, digits or a long token are believed.
 fn is_flag_like(flag: &[u8]) -> bool {
     let usual = flag.iter().filter(|byte| byte.is_ascii_alphanumeric() || b"_{}".contains(byte)).count();
-    flag.len() >= 10 && 10 * usual >= 8 * flag.len()
+    let body = String::from_utf8_lossy(&flag[flag.iter().position(|&byte| byte == b'{').unwrap_or(0)..]);
+    let is_token = usual == flag.len() && flag.len() >= 24;
+    flag.len() >= 10 && 10 * usual >= 8 * flag.len() && (is_token || encodings::bits_a_character(&body) < 6.3)
 }
 
 /// Where each cipher would turn the bytes into a crib.

@@ -9,7 +9,7 @@ use crate::pipeline::{Artifact, Claim, Context, Kind};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "hidden-text",
-    "Reports the text that an Office or OpenDocument file marks as hidden.",
+    "Reports the text that an Office or OpenDocument file marks as hidden, and that a PDF document draws in white on a blank page.",
     |artifact| artifact.kind == Kind::Region(Role::HiddenText),
     run,
 );

@@ -25,7 +25,9 @@ detectors! {
     invisible,
     symbols,
     enciphered_files,
-    embedded,
+        embedded,
+    pieces,
+
     embedding_rate,
     sweep,
 }
@@ -46,16 +48,23 @@ pub struct Detector {
     pub(crate) accepts: fn(&Artifact) -> bool,
     pub(crate) run: Run,
     pub(crate) replay: Replay,
+    /// Runs whenever no artifact is waiting, and may make more.
+    pub(crate) finish: fn(&mut Context) -> Result<(), Error>,
 }
 
 impl Detector {
     const fn new(name: &'static str, manual: &'static str, accepts: fn(&Artifact) -> bool, run: Run) -> Self {
-        Self { name, manual, accepts, run, replay: |_, _| None }
+        Self { name, manual, accepts, run, replay: |_, _| None, finish: |_| Ok(()) }
     }
 
     /// For a detector that has steps of its own.
     const fn replaying(self, replay: Replay) -> Self {
         Self { replay, ..self }
+    }
+
+    /// For a detector that gathers [notes](Context::notes), and acts on them when nothing else is left to do.
+    const fn finishing(self, finish: fn(&mut Context) -> Result<(), Error>) -> Self {
+        Self { finish, ..self }
     }
 
     /// The name that [`Extractor::only`](crate::Extractor::only) and [`skip`](crate::Extractor::skip) take.

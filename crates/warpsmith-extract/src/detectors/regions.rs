@@ -43,8 +43,9 @@ fn run(region: &Artifact, context: &mut Context) -> Result<(), Error> {
         // Flags in plain view are another detector's.
         let hides_flag = || !candidate.is_plain() && search::holds_flag(&reading, &candidate, context.wanted());
         let is_finding = match (&candidate.content, role) {
-            (Content::Data, _) => candidate.length >= LEAST_DATA,
+            (Content::Data, _) => candidate.length >= LEAST_DATA && !region.origin.is_incidental,
             (Content::Text(_), _) if candidate.length < LEAST_TEXT => false,
+            (Content::Text(_), _) if region.origin.is_incidental => hides_flag(),
             (_, Role::Stray | Role::Unknown) | (Content::File { .. }, Role::Metadata) => true,
             (Content::File { format, .. }, _) => !sweep::is_preview_or_stream(format),
             (_, Role::Vendor) => is_sentence(&reading.read(candidate.start, candidate.length)) || hides_flag(),
@@ -52,9 +53,9 @@ fn run(region: &Artifact, context: &mut Context) -> Result<(), Error> {
         };
         if is_finding {
             sweep::report(region, &source, candidate, context)?;
-        } else if !matches!(candidate.content, Content::Text(_) | Content::Match) {
+        } else if role == Role::Stray || !matches!(candidate.content, Content::Text(_) | Content::Match) {
             let (bytes, mut origin) = sweep::take(region, &reading, &candidate);
-            if candidate.content == Content::Data {
+            if candidate.content == Content::Data && !origin.is_incidental {
                 context.hint(&origin, &format!("{} bytes lie {place}", bytes.len()));
             }
             origin.depth += 1;

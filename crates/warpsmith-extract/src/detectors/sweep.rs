@@ -53,8 +53,12 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
 fn stands_out_in_data(data: &Artifact, reading: &Reading, candidate: &Candidate, context: &Context) -> bool {
     let has_header = data.iter().take(64).filter(|&&byte| byte == 0).count() >= 8;
     match candidate.content {
+        Content::File { format, .. } if candidate.is_plain() && *format == ZLIB => {
+            let contents = warpsmith_formats::inflate_zlib(&data[candidate.start as usize / 8..], 512);
+            !has_header && (encodings::legibility(&contents) > 0.0 || warpsmith_formats::may_begin_file(&contents))
+        }
         Content::File { format, .. } if candidate.is_plain() && has_header => {
-            !is_preview_or_stream(format) && format.name != "gzip" || *format != ZLIB && 2 * candidate.length >= data.len()
+            !is_preview_or_stream(format) && format.name != "gzip" || 2 * candidate.length >= data.len()
         }
         Content::Text(_) if candidate.is_plain() => data.origin.is_deliberate,
         // Tables of numbers spell other scripts in wide layouts, as they do anything that is not writing.

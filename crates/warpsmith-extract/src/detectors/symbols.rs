@@ -122,9 +122,14 @@ fn readings(counts: &[usize]) -> Vec<Reading> {
         let bits: [&dyn Fn(usize) -> u8; 2] = [&|rank| b'0' + rank as u8 % 2, &|rank| b'0' + u8::from(rank > 0)];
         readings.extend(bits.into_iter().flat_map(|bit| [8, 7, -8].map(|width| Reading { meanings: each(bit), width, skip: 0 })));
         // All are digits, with as many to a character as a byte or a unit of UTF-16 needs.
-        let widths = [8.0, 16.0].map(|bits| (bits / (counts.len() as f64).log2() - 1e-9).ceil() as i8);
+        let widths = |base: usize| [8.0, 16.0].map(|bits| (bits / (base as f64).log2() - 1e-9).ceil() as i8);
+        // One of them may be there only to confuse.
+        for decoy in (0..counts.len()).filter(|_| (4..=5).contains(&counts.len())) {
+            let meanings = orders(counts.len() - 1).into_iter().map(|order| [&order[..decoy], &[NOTHING], &order[decoy..]].concat());
+            readings.extend(meanings.flat_map(|meanings| widths(counts.len() - 1).map(|width| Reading { meanings: meanings.clone(), width, skip: 0 })));
+        }
         let orders = if counts.len() <= 5 { orders(counts.len()) } else { vec![each(&|rank| b'0' + rank as u8)] };
-        readings.extend(orders.iter().flat_map(|order| widths.map(|width| Reading { meanings: order.clone(), width, skip: 0 })));
+        readings.extend(orders.iter().flat_map(|order| widths(counts.len()).map(|width| Reading { meanings: order.clone(), width, skip: 0 })));
     }
     readings
 }

@@ -11,17 +11,16 @@ use crate::{Error, Finding};
 /// More findings of one kind than this are folded.
 const MOST_OF_A_KIND: usize = 8;
 
-/// The steps that join what several chains of steps give: as lines of text, or as the members of a tar archive. The
-/// chains are set apart by `;`, and their steps by `>`.
-const LINES: &str = "lines";
-const TAR: &str = "tar";
+const JOINS: [&str; 3] = [Step::JOIN, Step::LINES, Step::TAR];
 
 /// Drops the `leads` that came to nothing. Flags come first, and then the rest by their evidence.
 pub(super) fn arrange(findings: Vec<Finding>, leads: &HashSet<usize>) -> Vec<Finding> {
     let count = findings.len();
     let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (index, finding) in findings.into_iter().enumerate().filter(|(index, _)| !leads.contains(index)) {
-        kinds.entry((finding.format, finding.flags.is_empty())).or_default().push((index, finding));
+        // What was joined already is not joined again.
+        let joined = finding.steps.iter().any(|step| JOINS.contains(&Step::parse(step).name)).then_some(index);
+        kinds.entry((finding.format, finding.flags.is_empty(), joined)).or_default().push((index, finding));
     }
     // Each entry, with the indices that it stands for.
     let mut entries: Vec<(Vec<usize>, Finding)> = Vec::new();
@@ -71,10 +70,10 @@ fn fold(mut findings: Vec<Finding>) -> Finding {
     let first = &findings[0];
     let shares = |count: &usize| findings.iter().all(|finding| finding.steps.get(*count) == first.steps.get(*count));
     let shared = (0..first.steps.len()).take_while(shares).count();
-    let chains: Vec<_> = findings.iter().map(|finding| finding.steps[shared..].join(">")).collect();
+    let chains: Vec<_> = findings.iter().map(|finding| &finding.steps[shared..]).collect();
     let is_text = first.extension == "txt";
-    let name = if is_text { LINES } else { TAR };
-    let step = Step { name, written: chains.join(";").into() }.to_string();
+    let name = if is_text { Step::LINES } else { Step::TAR };
+    let step = Step::joining(name, &chains).to_string();
 
     let bytes = join(name, findings.iter().map(|finding| &finding.bytes[..]));
     let evidence = findings.iter().map(|finding| finding.evidence_bits).fold(0.0, f64::max);
@@ -85,8 +84,8 @@ fn fold(mut findings: Vec<Finding>) -> Finding {
     };
     Finding {
         bit_offset: first.bit_offset,
-        format: if is_text { first.format } else { TAR },
-        extension: if is_text { "txt" } else { TAR },
+        format: if is_text { first.format } else { Step::TAR },
+        extension: if is_text { "txt" } else { Step::TAR },
         preview: if is_text {
             joined.preview.clone()
         } else {
@@ -103,8 +102,8 @@ fn fold(mut findings: Vec<Finding>) -> Finding {
 }
 
 fn join<'a>(name: &str, pieces: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
-    if name == LINES {
-        return pieces.collect::<Vec<_>>().join(&b'\n');
+    if name != Step::TAR {
+        return pieces.collect::<Vec<_>>().join(if name == Step::LINES { &b"\n"[..] } else { b"" });
     }
     let mut archive = tar::Builder::new(Vec::new());
     for (number, piece) in (1..).zip(pieces) {
@@ -118,11 +117,11 @@ fn join<'a>(name: &str, pieces: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
 }
 
 pub(super) fn replay(step: &Step, bytes: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    [LINES, TAR].contains(&step.name).then_some(())?;
+    JOINS.contains(&step.name).then_some(())?;
     let mut room = crate::MAX_FILE_BYTES as usize;
     let piece = |chain: &str| {
         // Nothing nests these steps, and doing so could fill the stack.
-        if chain.split('>').any(|inner| [LINES, TAR].contains(&Step::parse(inner).name)) {
+        if chain.split('>').any(|inner| JOINS.contains(&Step::parse(inner).name)) {
             return Err(step.refuse("holds another step of its kind"));
         }
         let piece = step::apply_all(bytes, chain.split('>'))?;

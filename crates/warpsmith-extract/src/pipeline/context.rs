@@ -1,5 +1,6 @@
 //! What a detector can do: have more examined, report, hint and warn, all within the limits.
 
+use std::any::{Any, TypeId};
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
@@ -47,6 +48,7 @@ pub(crate) struct Context<'a, 'f> {
     /// The findings that stand only if something is found in them.
     leads: HashSet<usize>,
     flags: HashSet<String>,
+    notes: HashMap<TypeId, Box<dyn Any>>,
     /// Why the file itself could not be opened.
     failure: Option<Error>,
     /// What nested files may still take, all together.
@@ -69,6 +71,7 @@ impl<'a, 'f> Context<'a, 'f> {
             payloads: HashMap::new(),
             leads: HashSet::new(),
             flags: HashSet::new(),
+            notes: HashMap::new(),
             failure: None,
             bytes_left: limits::nested_bytes(file_bytes),
             pixels_left: warpsmith_formats::limits::PIXELS,
@@ -80,12 +83,15 @@ impl<'a, 'f> Context<'a, 'f> {
         &self.extractor.wanted
     }
 
+    /// What a detector keeps from one artifact to the next, under a type of its own.
+    pub fn notes<T: Default + 'static>(&mut self) -> &mut T {
+        let notes = self.notes.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(T::default()));
+        notes.downcast_mut().expect("notes are kept under their own type")
+    }
+
     /// Has an artifact examined, unless one like it has been or a limit forbids it.
     pub fn examine(&mut self, artifact: Artifact<'f>) {
-        let shape = artifact.surface().map(|surface| format!("{:?}", surface.samples));
-        let label = artifact.label.as_ref().map(|label| (label, &artifact.origin.steps));
-        let seed = self.salt.hash_one((artifact.kind, artifact.origin.is_deliberate, label, shape));
-        if !artifact.is_empty() && self.examined.insert(XxHash3_128::oneshot_with_seed(seed, &artifact)) {
+        if !artifact.is_empty() && self.examined.insert(self.key(&artifact)) {
             match self.afford(&artifact) {
                 Ok(()) => self.new.push(artifact),
                 Err(problem) => self.leave_out(&Origin::default(), &format!("{problem}; the rest is not searched")),
@@ -93,13 +99,28 @@ impl<'a, 'f> Context<'a, 'f> {
         }
     }
 
+    /// Whether these bytes have been met as a file of the ordinary kind, such as a member.
+    pub fn has_examined_file(&self, bytes: &[u8]) -> bool {
+        self.examined.contains(&self.key(&Artifact::new(bytes.to_vec(), Kind::File, Origin::default())))
+    }
+
+    fn key(&self, artifact: &Artifact) -> u128 {
+        let shape = artifact.surface().map(|surface| format!("{:?}", surface.samples));
+        let label = artifact.label.as_ref().map(|label| (label, &artifact.origin.steps));
+        XxHash3_128::oneshot_with_seed(
+            self.salt.hash_one((artifact.kind, artifact.origin.is_deliberate, label, shape)),
+            artifact,
+        )
+    }
+
     fn afford(&mut self, artifact: &Artifact) -> Result<(), String> {
         let Origin { depth, steps, .. } = &artifact.origin;
-        if *depth > limits::NESTING {
-            return Err(format!("nesting deeper than the limit of {} levels", limits::NESTING));
+        let nesting = self.extractor.nesting;
+        if *depth > nesting {
+            return Err(format!("nesting deeper than the limit of {nesting} levels, which --depth raises"));
         }
-        if steps.len() > limits::STEPS {
-            return Err(format!("more layers than the limit of {} steps", limits::STEPS));
+        if steps.len() > limits::STEPS_A_LEVEL * nesting.max(limits::NESTING) {
+            return Err(format!("more layers than the limit of {} steps", steps.len() - 1));
         }
         if artifact.kind == Kind::File {
             let too_many = || format!("more nested files than the limit of {}", limits::NESTED_FILES);

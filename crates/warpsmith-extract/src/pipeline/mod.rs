@@ -14,25 +14,41 @@ pub(crate) use describe::{content_of, shortened, text_start};
 pub(crate) use step::Step;
 pub use step::replay;
 
-use crate::{Error, Extractor, Report};
+use crate::{Detector, Error, Extractor, Report};
 
 /// Artifacts are taken depth first and in the order in which they were made. So memory holds one branch at a time,
 /// and the result does not depend on threads or timing.
 pub(crate) fn run(extractor: &Extractor, name: &str, file: &[u8]) -> Result<Report, Error> {
     let mut context = Context::new(extractor, file.len());
     let mut waiting = vec![Artifact::input(name, file)];
-    while let Some(artifact) = waiting.pop() {
-        for detector in extractor.detectors.iter().filter(|detector| (detector.accepts)(&artifact)) {
-            context.detector = detector.name();
-            let outcome = panic::catch_unwind(AssertUnwindSafe(|| (detector.run)(&artifact, &mut context)));
-            let defect = || Error::Defect(format!("the detector {:?} failed on this file", detector.name()));
-            match outcome.unwrap_or_else(|_| Err(defect())) {
-                Ok(()) => {}
-                Err(error @ Error::Device(_)) => return Err(error),
-                Err(error) => context.fail(&artifact.origin, error),
+    while !waiting.is_empty() {
+        while let Some(artifact) = waiting.pop() {
+            for detector in extractor.detectors.iter().filter(|detector| (detector.accepts)(&artifact)) {
+                guarded(detector, &artifact.origin, &mut context, |context| (detector.run)(&artifact, context))?;
             }
+            waiting.extend(context.take_new().into_iter().rev());
+        }
+        for detector in &extractor.detectors {
+            guarded(detector, &Origin::default(), &mut context, detector.finish)?;
         }
         waiting.extend(context.take_new().into_iter().rev());
     }
     context.finish()
+}
+
+/// Runs a detector. If it fails or panics the others go on, unless it is the GPU that failed.
+fn guarded<'a, 'f>(
+    detector: &Detector,
+    origin: &Origin,
+    context: &mut Context<'a, 'f>,
+    work: impl FnOnce(&mut Context<'a, 'f>) -> Result<(), Error>,
+) -> Result<(), Error> {
+    context.detector = detector.name();
+    let defect = || Error::Defect(format!("the detector {:?} failed on this file", detector.name()));
+    match panic::catch_unwind(AssertUnwindSafe(|| work(context))).unwrap_or_else(|_| Err(defect())) {
+        Ok(()) => {}
+        Err(error @ Error::Device(_)) => return Err(error),
+        Err(error) => context.fail(origin, error),
+    }
+    Ok(())
 }

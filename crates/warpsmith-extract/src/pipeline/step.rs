@@ -7,7 +7,7 @@ use std::ops::Range;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
 use super::arrange;
-use crate::{Error, detectors, limits};
+use crate::{Error, detectors};
 
 /// What would end a step, or the quotes that a shell needs around it.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b'|').add(b';').add(b'>').add(b'\'');
@@ -20,6 +20,16 @@ pub(crate) struct Step<'a> {
 }
 
 impl<'a> Step<'a> {
+    /// The steps that join what several chains of steps give: end to end, as lines, or as the members of a tar archive.
+    pub const JOIN: &'static str = "join";
+    pub const LINES: &'static str = "lines";
+    pub const TAR: &'static str = "tar";
+
+    /// The chains are set apart by `;`, and their steps by `>`.
+    pub fn joining(name: &'a str, chains: &[&[String]]) -> Self {
+        Self { name, written: chains.iter().map(|steps| steps.join(">")).collect::<Vec<_>>().join(";").into() }
+    }
+
     pub fn new(name: &'a str) -> Self {
         Self { name, written: "".into() }
     }
@@ -84,10 +94,7 @@ pub fn replay(file: &[u8], steps: &str) -> Result<Vec<u8>, Error> {
 
 pub(super) fn apply_all<'s>(file: &[u8], steps: impl Iterator<Item = &'s str>) -> Result<Vec<u8>, Error> {
     let mut bytes = Cow::Borrowed(file);
-    for (count, step) in steps.map(Step::parse).filter(|step| !step.name.is_empty()).enumerate() {
-        if count > limits::STEPS + 1 {
-            return Err(step.refuse(format!("is past the limit of {} steps", limits::STEPS)));
-        }
+    for step in steps.map(Step::parse).filter(|step| !step.name.is_empty()) {
         bytes = step.apply(&bytes)?.into();
     }
     Ok(bytes.into_owned())

@@ -3,6 +3,8 @@
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event as Token};
 
+use crate::{Contents, Role};
+
 pub(crate) enum Event<'a> {
     Start {
         name: &'a str,
@@ -50,11 +52,22 @@ pub(crate) fn read(markup: &str, mut each: impl FnMut(Event)) {
 #[derive(Default)]
 pub(crate) struct Text {
     pub all: String,
-    /// The part of it that a word processor is told not to show.
+    /// The part of it that a viewer does not show.
     pub hidden: String,
 }
 
 impl Text {
+    pub fn end_line(&mut self) {
+        for text in [&mut self.all, &mut self.hidden] {
+            text.extend(Some('\n').filter(|_| !text.is_empty() && !text.ends_with('\n')));
+        }
+    }
+
+    pub fn add_to(&self, contents: &mut Contents) {
+        contents.add("hidden-text", "in text that the document hides", self.hidden.trim().as_bytes(), Role::HiddenText);
+        contents.add("text", "in the document's text", self.all.as_bytes(), Role::Text);
+    }
+
     /// Adds the text of one XML or HTML file. `hidden_styles` are OpenDocument's, which may stand in another file.
     pub fn add(&mut self, markup: &str, hidden_styles: &mut Vec<String>) {
         /// What ends a line, in Office, OpenDocument, HTML and SVG.
@@ -91,9 +104,7 @@ impl Text {
                 hidden_from = hidden_from.filter(|&from| from < depth);
                 (run, depth) = (run.filter(|&run| run < depth), depth.saturating_sub(1));
                 if LINES.contains(&name.rsplit(':').next().unwrap_or(name)) {
-                    for text in [&mut self.all, &mut self.hidden] {
-                        text.extend(Some('\n').filter(|_| !text.is_empty() && !text.ends_with('\n')));
-                    }
+                    self.end_line();
                 }
             }
             // Indentation between elements is no text.

@@ -20,13 +20,7 @@ pub(crate) fn read(contents: &mut Contents) {
                 text.add(&metadata::text(bytes), &mut hidden_styles);
             }
         }
-        contents.add(
-            "hidden-text",
-            "in text that is marked as hidden",
-            text.hidden.trim().as_bytes(),
-            Role::HiddenText,
-        );
-        contents.add("text", "in the document's text", text.all.as_bytes(), Role::Text);
+        text.add_to(contents);
     }
     contents.members = members;
 }

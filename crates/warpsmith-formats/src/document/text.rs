@@ -17,7 +17,7 @@ pub fn is_text(bytes: &[u8]) -> bool {
         let head = clip(bytes, 0, 1 << 16);
         let step = |lag: usize| head.iter().zip(&head[lag..]).map(|(a, b)| usize::from(a.abs_diff(*b))).sum::<usize>();
         let values = (0..=u8::MAX).filter(|value| head.contains(value)).count();
-        head.len() >= 256 && values > 16 && (1..=4).any(|lag| step(lag) < 6 * head.len())
+        head.is_ascii() && head.len() >= 256 && values > 16 && (1..=4).any(|lag| step(lag) < 6 * head.len())
     };
     share(is_control) <= 0.02
         && (share(u8::is_ascii_whitespace) >= 0.005 || str::from_utf8(bytes).is_ok() && !is_smooth())

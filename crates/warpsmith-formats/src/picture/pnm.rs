@@ -36,6 +36,7 @@ fn open(file: &[u8], _: &Options) -> Opened {
             None => {}
         }
         trailer = reader.rest;
+        reader.rest = reader.rest.trim_ascii_start();
     }
     if contents.surfaces.is_empty() {
         return Ok(None);

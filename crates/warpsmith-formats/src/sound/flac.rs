@@ -61,8 +61,7 @@ fn open(file: &[u8], _: &Options) -> Opened {
 
 /// The samples, the bytes that they took, and what ended them before the `stated` number of frames.
 fn decode(frames: &[u8], sound: Sound, stated: u64) -> Result<(Vec<u8>, usize, Option<claxon::Error>), DecodeError> {
-    // Silence takes a few bytes for thousands of samples, so the ratio of a bomb is no measure here.
-    let limit = limits::unpacked_bytes(10 * frames.len() as u64);
+    let limit = limits::unpacked_bytes(frames.len() as u64);
     let (mut samples, mut buffer, mut cursor, mut made) = (Vec::new(), Vec::new(), Cursor::new(frames), 0);
     while stated == 0 || made < stated {
         let used = cursor.position() as usize;

@@ -94,6 +94,7 @@ fn members(contents: &Contents) -> Vec<(&str, &[u8])> {
 #[test]
 fn a_pdf_gives_its_text_pictures_attachments_and_properties() {
     let contents = read_clean(&pdf());
+    assert_eq!(regions(&contents, Role::HiddenText)[0].1, b"two words!\nbelow");
     assert_eq!(regions(&contents, Role::Text)[0], ("text", &b"two words!\nbelow\n"[..]));
     assert_eq!(fields(&contents), [("Author", "An author")]);
     let [(_, colour), (_, fax), attached] = members(&contents)[..] else { panic!("{:?}", contents.members) };

@@ -63,7 +63,9 @@ impl Candidate {
 
     /// Whether it is some of the source's bytes just as they stand.
     pub fn is_plain(&self) -> bool {
-        self.layout == Layout::plain() && self.start.is_multiple_of(8)
+        // Taking each byte's bits backwards twice leaves them as they are.
+        let twice = Layout { msb: true, low_first: true, ..Layout::plain() };
+        (self.layout == Layout::plain() || self.layout == twice) && self.start.is_multiple_of(8)
     }
 
     fn is_damaged(&self) -> bool {

@@ -209,6 +209,10 @@ pub(super) fn weigh(reading: &Reading, candidate: &Candidate, encoding: Encoding
         let alone = best_beginning(sentence, encoding, |bits| carrier_cost(reading, start, bits));
         best = best.max(alone - overhead - (all.len() as f64).log2());
     }
+    // A whole flag of a known name is as much expected as a match of the user's pattern.
+    if flag::find(&bytes).any(|flag| flag.kind == flag::Kind::Known && flag.range.len() >= 12) {
+        best += ASKED_FOR;
+    }
     match decodes(&bytes) {
         evidence if best > -12.0 => best + evidence,
         evidence @ CONVINCING.. => evidence - 12.0,

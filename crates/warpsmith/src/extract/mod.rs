@@ -44,6 +44,10 @@ pub struct Arguments {
     #[arg(long, value_name = "I/N")]
     shard: Option<String>,
 
+    /// Follow files inside files to this many levels
+    #[arg(long, value_name = "LEVELS", default_value_t = 32)]
+    depth: u16,
+
     /// Run only these detectors, such as sweep,flags
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     only: Vec<String>,
@@ -113,7 +117,8 @@ pub fn run(arguments: Arguments) -> Result<Status> {
 
 fn extractor(arguments: &Arguments, backend: Backend, pattern: Option<Pattern>) -> Result<Extractor> {
     let bad = |flag| format!("bad {flag}; --list-detectors gives the names");
-    let mut extractor = Extractor::new(backend).skip(&arguments.skip).with_context(|| bad("--skip"))?;
+    let mut extractor =
+        Extractor::new(backend).with_depth(arguments.depth).skip(&arguments.skip).with_context(|| bad("--skip"))?;
     if !arguments.only.is_empty() {
         extractor = extractor.only(&arguments.only).with_context(|| bad("--only"))?;
     }

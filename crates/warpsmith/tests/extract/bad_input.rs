@@ -1,8 +1,8 @@
 //! Bad input gets one line that names the cause, and exit code 2.
 
-use warpsmith_tests::payloads::{gzip, sentence, small_png};
+use warpsmith_tests::payloads::{gzip, sentence, small_png, tar};
 
-use crate::{Desk, Outcome, hiding, search};
+use crate::{Desk, Outcome, hiding, search, search_with};
 
 #[test]
 fn files_that_cannot_be_searched() {
@@ -35,6 +35,9 @@ fn flags_that_make_no_sense() {
         ("--layout @trailer", "no part \"trailer\""),
         ("--layout b1,r,lsb,xy --offset 64", "past the end of the stream, which has 63 bits"),
         ("b.png --layout b1,r,lsb,xy", "reads one file"),
+        ("--steps base65", "\"base65\" is not known"),
+        ("--steps member:a", "does not have"),
+        ("--steps xor:7", "needs a key in hex"),
         ("--pattern a(", "unclosed group"),
         ("--pattern abc{4000000000}", "too large"),
         ("--shard 5/4", "is not I/N"),
@@ -91,4 +94,8 @@ fn endless_nesting_stops_at_the_limit() {
     let found = search(&nested(200));
     found.assert_warns("nesting deeper than the limit of 32 levels");
     assert_eq!(found.code, 2);
+    let deep = (0..300).fold(b"flag{at_the_bottom}".to_vec(), |inner, level| {
+        if level % 2 == 0 { tar(&[("a", &inner)]) } else { gzip(&inner) }
+    });
+    assert_eq!((search(&deep).code, search_with(&deep, &["--depth", "300"]).code), (2, 0));
 }

@@ -72,3 +72,64 @@ fn overwritten_low_bits_give_a_hint_and_no_finding() {
         outcome.text()
     );
 }
+
+#[test]
+fn an_empty_file_in_a_folder_is_no_error() {
+    let desk = Desk::new();
+    let outcome = desk.put("case/empty", b"").put("case/a.png", &small_png(1)).extract(["case", "--json"]);
+    assert_eq!((outcome.code, &*outcome.stderr, &outcome.json()[1]["format"]), (1, "", &"empty".into()));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_exhausts_memory_gets_its_own_error() {
+    use std::os::unix::process::CommandExt;
+
+    // One bit a pixel, which takes 32 times the room once each has its colour.
+    let words = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
+    let header =
+        [b"BM".to_vec(), words(&[0, 0, 62, 40, 16_384, 16_384, 0x1_0001, 0, 0, 0, 0, 0, 0, 0, 0xFF_FFFF])].concat();
+    let desk = Desk::new();
+    let hidden = hiding("b1,rgb,lsb,xy", 0, &sentence(40, 1));
+    desk.put("case/1", &hidden).put("case/2", &[header, vec![0; 32 << 20]].concat()).put("case/3", &hidden);
+    let mut command = desk.command();
+    command
+        .args(["extract", "case", "--json", "--backend", "cpu"])
+        .env("RAYON_NUM_THREADS", "2")
+        .env("MALLOC_ARENA_MAX", "1");
+    let limit = libc::rlimit { rlim_cur: 700 << 20, rlim_max: 700 << 20 };
+    // SAFETY: `setrlimit` may be called between fork and exec.
+    unsafe { command.pre_exec(move || Ok(_ = libc::setrlimit(libc::RLIMIT_AS, &limit))) };
+    let outcome = Outcome::of(&mut command, b"");
+    outcome.assert_refused("case/2: there is not enough memory");
+    let found: Vec<_> = outcome.json().iter().map(|line| line["findings"].as_array().unwrap().len()).collect();
+    assert_eq!(found, [1, 0, 1]);
+}
+
+#[test]
+fn detectors_are_listed_and_chosen_by_name() {
+    let desk = Desk::new();
+    desk.put("a", &[hiding("b1,rgb,lsb,xy", 0, &sentence(40, 1)), b"and a trailer".to_vec()].concat());
+    let layouts = |flags: &[&str]| {
+        let report = &desk.extract([&["a", "--json"], flags].concat()).json()[0];
+        report["findings"].as_array().unwrap().iter().map(|finding| finding["layout"].to_string()).collect::<Vec<_>>()
+    };
+    assert_eq!(layouts(&["--only", "sweep,flags"]), ["\"b1,rgb,lsb,xy\""]);
+    assert_eq!(layouts(&["--skip", "sweep"]), ["\"@trailer\""]);
+    desk.extract(["a", "--only", "swep"]).assert_refused("no detector \"swep\"");
+    let listed = desk.extract(["--list-detectors"]);
+    assert!(listed.code == 0 && listed.text().lines().any(|line| line.starts_with("sweep ")));
+}
+
+#[test]
+fn escape_codes_and_direction_overrides_are_spelt_out_in_the_report() {
+    let desk = Desk::new();
+    desk.put(
+        "x",
+        &[small_png(1), zip("a\u{202e}gnp.exe", "flag{\u{202e}reversed}".as_bytes()), b"clear \x1b[2J it".to_vec()]
+            .concat(),
+    );
+    assert_eq!(desk.extract(["x", "--report", "r.html"]).code, 0);
+    let page = std::fs::read_to_string(desk.path("r.html")).unwrap();
+    assert!(!page.contains(['\u{202e}', '\x1b']) && page.contains(r"flag{\u{202e}reversed}"));
+}

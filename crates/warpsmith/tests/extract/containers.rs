@@ -76,3 +76,20 @@ fn a_text_file_gives_its_flag_however_it_was_saved() {
         assert_eq!(search(&file).only().0["flags"][0], "flag{saved_on_windows}");
     }
 }
+
+#[test]
+fn zstegs_names_read_what_zsteg_reads() {
+    let (desk, picture) = (crate::Desk::new(), photo(1));
+    let packed = [b"k\0\0", &warpsmith_tests::payloads::zlib(b"inside", 6)[..]].concat();
+    desk.put("a.png", &[with_chunk(b"zTXt", &packed), b"after the end".to_vec()].concat())
+        .put("a.bmp", &carriers::bmp(&picture));
+    let read = |file, name| desk.extract([file, "--layout", name]).stdout;
+    assert_eq!(read("a.png", "extradata:0"), b"after the end");
+    assert_eq!(read("a.png", "imagedata").len(), (1 + 3 * picture.width) * picture.height);
+    assert_eq!((read("a.png", "chunk:1:zTXt"), read("a.png", "chunk:1,zlib")), (packed, b"inside".to_vec()));
+    desk.extract(["a.png", "--layout", "chunk:1:IDAT"]).assert_refused("no part");
+    assert!(
+        read("a.bmp", "b1,rgb,lsb") == read("a.bmp", "b1,rgb,lsb,xY")
+            && read("a.png", "b1,rgb,lsb") == read("a.bmp", "b1,rgb,lsb,xy")
+    );
+}

@@ -161,3 +161,62 @@ fn a_wiped_plane_vouches_for_a_short_word() {
     let found = search(&hiding("b0x02,g,msb,yx", 0, &[&b"Kestrel"[..], &[0; 999]].concat()));
     assert_eq!(found.only().1, b"Kestrel");
 }
+
+#[test]
+fn a_message_that_fills_every_row() {
+    let mut picture = carriers::picture(Look::Flat, 128, 40, 3, 1);
+    picture.hide("b1,rgb,lsb,xy", 0, &b"Meet at the north gate after the second train.  ".repeat(40));
+    assert!(search(&carriers::png(&picture)).only().1.starts_with(b"Meet at the north gate"));
+}
+
+#[test]
+fn four_bits_of_two_colours_and_binary_digits_deep_in_a_stream() {
+    assert_holds(search(&hiding("b4,gb,lsb,xy", 808, &sentence(60, 1))).only().1, &sentence(60, 1));
+    let digits: String = b"flag{in_digits}".iter().map(|byte| format!("{byte:08b}")).collect();
+    assert_eq!(search(&hiding("b1,g,lsb,yx", 1001, digits.as_bytes())).findings[0].1, b"flag{in_digits}");
+}
+
+#[test]
+fn a_sentence_among_random_letters_is_read_the_right_way_and_shown() {
+    warpsmith_tests::for_each_seed(8, |seed| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut lines = |count| -> String {
+            (0..count)
+                .flat_map(|_| (0..random.usize(3..13)).map(|_| random.lowercase()).chain(['\n']).collect::<Vec<_>>())
+                .collect()
+        };
+        let text = String::from_utf8(sentence(50, seed)).unwrap();
+        let found = search(&hiding("b1,rgb,lsb,xy", 0, format!("{}{text}\n{}", lines(40), lines(30)).as_bytes()));
+        assert!(found.only().0["preview"].as_str().unwrap().contains(&text), "{}", found.only().0);
+    });
+}
+
+#[test]
+fn no_flag_loses_its_first_letter() {
+    let layouts = ["b1,rgb,lsb,xy", "b2,b,msb,yx", "b8,rgb,lsb,xy"];
+    for (index, name) in ["flag", "picoCTF", "Xflag", "myflag", "acme", "HTB"].into_iter().enumerate() {
+        for (look, offset) in [(Look::Photo, 0), (Look::Flat, 0), (Look::Flat, 8), (Look::Photo, 4003)] {
+            let (mut picture, flag) =
+                (carriers::picture(look, 83, 61, 3, 1), format!("{name}{{th3_n0rth_g4te_{index}_again}}"));
+            picture.hide(layouts[index % 3], offset, flag.as_bytes());
+            assert_holds(search(&carriers::png(&picture)).only().1, flag.as_bytes());
+        }
+    }
+}
+
+#[test]
+fn a_flood_of_files_does_not_push_out_a_flag() {
+    let decoys =
+        (0..1200).flat_map(|number| [gzip(format!("decoy number {number} of many").as_bytes()), vec![0; 2]].concat());
+    let hidden: Vec<u8> = decoys.chain(*b"flag{after_the_flood}").collect();
+    let mut picture = carriers::picture(Look::Flat, 200, 120, 3, 0);
+    picture.hide("b8,rgb,lsb,xy", 0, &hidden);
+    let desk = crate::Desk::new();
+    let report = &desk.put("a", &carriers::png(&picture)).extract(["a", "--json"]).json()[0];
+    let findings = report["findings"].as_array().unwrap();
+    assert!(
+        findings.len() == 2
+            && findings[0]["flags"][0] == "flag{after_the_flood}"
+            && findings[1]["folded"].as_u64() >= Some(1000)
+    );
+}

@@ -98,7 +98,7 @@ fn read(document: &Document, unpacker: &mut Unpacker) -> Result<(), DecodeError>
         }
     }
     let contents = &mut unpacker.contents;
-    contents.add("text", "in the document's text", text::of(document, limit as usize).as_bytes(), Role::Text);
+    text::of(document, limit as usize).add_to(contents);
     contents.add("strings", "in the document's annotations and other strings", strings.as_bytes(), Role::Text);
     for (id, bytes) in others {
         contents.add(format!("object{}", id.0), format!("in the stream of object {}", id.0), &bytes, Role::Internal);

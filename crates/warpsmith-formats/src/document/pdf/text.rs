@@ -8,17 +8,20 @@ use std::collections::{BTreeMap, HashSet};
 use lopdf::content::Content;
 use lopdf::{Dictionary, Document, Object};
 
+use crate::document::markup::Text;
+
 /// A step back within a line of this many thousandths of an em is a space between words.
 const WORD_GAP: f32 = -200.0;
 
-pub(super) fn of(document: &Document, limit: usize) -> String {
-    let (mut text, mut seen) = (String::new(), HashSet::new());
+/// What is drawn in white on a page that is blank so far counts as hidden.
+pub(super) fn of(document: &Document, limit: usize) -> Text {
+    let (mut text, mut seen) = (Text::default(), HashSet::new());
     // Pages can share their contents, so that a small file would draw without end.
     let mut room = limit;
     for page in document.page_iter().filter(|&page| seen.insert(document.get_page_contents(page))) {
         let content = document.get_page_content_with_limit(page, room).unwrap_or_default();
         room -= content.len().min(room);
-        draw(document, &content, &document.get_page_fonts(page).unwrap_or_default(), limit, &mut text);
+        draw(document, &content, &document.get_page_fonts(page).unwrap_or_default(), limit, true, &mut text);
     }
     let streams = document.objects.values().filter_map(|object| object.as_stream().ok());
     for form in
@@ -37,13 +40,22 @@ pub(super) fn of(document: &Document, limit: usize) -> String {
             &form.get_plain_content_with_limit(limit).unwrap_or_default(),
             &fonts.collect(),
             limit,
+            false,
             &mut text,
         );
     }
     text
 }
 
-fn draw(document: &Document, content: &[u8], fonts: &BTreeMap<Vec<u8>, &Dictionary>, limit: usize, text: &mut String) {
+fn draw(
+    document: &Document,
+    content: &[u8],
+    fonts: &BTreeMap<Vec<u8>, &Dictionary>,
+    limit: usize,
+    mut is_blank: bool,
+    text: &mut Text,
+) {
+    let (mut is_white, mut saved) = (false, Vec::new());
     let (mut encodings, mut font) = (BTreeMap::new(), Vec::new());
     // The height at which text is drawn next, and at which it was drawn last.
     let (mut height, mut line) = (0.0, None);
@@ -56,14 +68,24 @@ fn draw(document: &Document, content: &[u8], fonts: &BTreeMap<Vec<u8>, &Dictiona
             "Tm" => height = number(5),
             "Td" | "TD" => height += number(1),
             "T*" | "'" | "\"" => height -= 1.0,
+            "g" | "rg" => is_white = (0..operation.operands.len()).all(|index| number(index) >= 0.99),
+            "k" => is_white = (0..4).all(|index| number(index) <= 0.01),
+            "sc" | "scn" | "cs" => {
+                is_white = operation.operands.len() == 3 && (0..3).all(|index| number(index) >= 0.99)
+            }
+            "q" => saved.push(is_white),
+            "Q" => is_white = saved.pop().unwrap_or(false),
+            "f" | "F" | "f*" | "B" | "B*" | "b" | "b*" => is_blank &= is_white,
+            "Do" | "sh" | "BI" => is_blank = false,
             _ => {}
         }
         if !matches!(&*operation.operator, "Tj" | "TJ" | "'" | "\"") {
             continue;
         }
         if line.replace(height).is_some_and(|line: f32| (line - height).abs() > 0.01) {
-            text.push('\n');
+            text.end_line();
         }
+        let start = text.all.len();
         let encoding = encodings.entry(font.clone()).or_insert_with(|| {
             fonts.get(&font).and_then(|font| font.get_font_encoding_with_limit(document, limit).ok())
         });
@@ -75,12 +97,15 @@ fn draw(document: &Document, content: &[u8], fonts: &BTreeMap<Vec<u8>, &Dictiona
             match piece {
                 Object::String(bytes, _) => {
                     let decoded = encoding.as_ref().and_then(|encoding| encoding.bytes_to_string(bytes).ok());
-                    *text += &decoded.unwrap_or_else(|| crate::metadata::text(bytes).into_owned());
+                    text.all += &decoded.unwrap_or_else(|| crate::metadata::text(bytes).into_owned());
                 }
-                _ if piece.as_float().is_ok_and(|step| step < WORD_GAP) => text.push(' '),
+                _ if piece.as_float().is_ok_and(|step| step < WORD_GAP) => text.all.push(' '),
                 _ => {}
             }
         }
+        if is_white && is_blank {
+            text.hidden += &text.all[start..];
+        }
     }
-    text.extend(line.map(|_| '\n'));
+    text.end_line();
 }
