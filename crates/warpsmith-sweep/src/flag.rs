@@ -130,7 +130,11 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
         Kind::Known => follows(b"\\") || is_identifier && (follows(b"$@%&") || is_amid_code && precedes(b";,)[{=")),
         _ if before.first() == Some(&b'\\') => true,
         Kind::Leet => follows(b"$@%"),
-        Kind::Plain => is_amid_code || body.trim() != body || follows(b"\\$@%&.#->/"),
+        Kind::Plain => {
+            let runs_on = after.len() >= 12 && (after[0].is_ascii_alphabetic() || after[0] == b'\\');
+            let is_list = body.contains(',') && !body.contains(' ');
+            is_amid_code || runs_on || is_list || body.trim() != body || follows(b"\\$@%&.#->/")
+        }
     }
 }
 

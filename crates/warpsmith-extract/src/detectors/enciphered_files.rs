@@ -86,7 +86,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         let origin = cipher.after(&artifact.origin);
         // One text in base64 or hex reads as well as another, so only what holds a flag or is writing counts.
         let is_meant = encodings::is_writing(text)
-            || context.wanted().flags_in(&plain).iter().any(|flag| flag.kind == warpsmith_sweep::flag::Kind::Known)
+            || context.wanted().flags_in(&plain).into_iter().any(|flag| flag.kind == warpsmith_sweep::flag::Kind::Known && enciphered_flags::is_flag_like(&plain[flag.range]))
             || warpsmith_sweep::codes::find(&plain).iter().any(|found| found.evidence >= MARGIN);
         let evidence = legibility(text.as_bytes()) - before - origin.cost;
         let cost = encodings::bits_a_character(text) * text.len() as f64 + origin.cost;

@@ -55,7 +55,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
 }
 
 /// So many keys are tried that only words, digits or a long token are believed.
-fn is_flag_like(flag: &[u8]) -> bool {
+pub(super) fn is_flag_like(flag: &[u8]) -> bool {
     let usual = flag.iter().filter(|byte| byte.is_ascii_alphanumeric() || b"_{}".contains(byte)).count();
     let body = String::from_utf8_lossy(&flag[flag.iter().position(|&byte| byte == b'{').unwrap_or(0)..]);
     let is_token = usual == flag.len() && flag.len() >= 24;

@@ -1,5 +1,8 @@
 //! Decodes base64 and similar encodings.
 
+use std::ops::Range;
+
+use memchr::memmem;
 use warpsmith_formats::Role;
 use warpsmith_sweep::codes::{self, CODES, Encoded};
 use warpsmith_sweep::encodings;
@@ -24,11 +27,12 @@ const LEAST_EVIDENCE: f64 = 22.0;
 fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let origin = &artifact.origin;
     let mut found = codes::find(artifact);
+    let armoured = within_armour(artifact);
     // All of a hidden text was meant. Elsewhere an encoding is only telling if there is little else.
     let is_finding = origin.parent.is_some() && origin.part.is_none() && origin.is_deliberate;
     let is_most = |encoded: &Encoded| 2 * encoded.range.len() >= artifact.len();
     if origin.is_deliberate && artifact.kind != Kind::Guess && !found.iter().any(is_most) {
-        found.extend(as_a_whole(artifact));
+        found.extend(as_a_whole(artifact, armoured.clone().unwrap_or(0..artifact.len())));
     }
     for encoded in found {
         let is_deliberate = origin.is_deliberate && (is_finding || is_most(&encoded));
@@ -59,19 +63,29 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         } else if matches!(content, Content::Text(_)) {
             context.examine(Artifact::new(decoded, Kind::Region(Role::Text), next));
         } else {
+            // Certificates and keys are binary data with names in them, and are written this way by custom.
+            next.is_deliberate &= armoured.is_none();
             context.examine(Artifact::new(decoded, Kind::File, Origin { depth: next.depth + 1, ..next }));
         }
     }
     Ok(())
 }
 
+/// What stands between the first `-----BEGIN …-----` and `-----END` lines, as in PEM.
+fn within_armour(text: &[u8]) -> Option<Range<usize>> {
+    let begin = memmem::find(text, b"-----BEGIN ")?;
+    let start = begin + memchr::memchr(b'\n', &text[begin..])? + 1;
+    Some(start..start + memmem::find(&text[start..], b"-----END ")?)
+}
+
 /// Text that is all in one alphabet, however it is spaced, and whether or not it decodes to anything known.
-fn as_a_whole(text: &[u8]) -> Option<Encoded> {
+fn as_a_whole(text: &[u8], range: Range<usize>) -> Option<Encoded> {
+    let text = &text[range.clone()];
     let is_spaced_like_prose = text.iter().filter(|&&byte| byte == b' ').count() * 12 > text.len();
     let sensible = codes::fitting(text).map(|code| (code, (code.decode)(text))).filter(|(_, decoded)| decoded.len() >= 8);
     let weighed = sensible.map(|(code, decoded)| {
         let evidence = warpsmith_formats::identify(&decoded).map_or_else(|| encodings::legibility(&decoded), |(_, parsed)| parsed.evidence);
-        Encoded { code, range: 0..text.len(), length: decoded.len(), decoded, evidence }
+        Encoded { code, range: range.clone(), length: decoded.len(), decoded, evidence }
     });
     // What makes no sense may still be under a cipher, if it was written in one of the usual ways.
     let is_usual = |name| matches!(name, "binary" | "hex") || name == "base64" && !is_spaced_like_prose;
@@ -87,7 +101,7 @@ fn replay(step: &Step, text: &[u8]) -> Option<Result<Vec<u8>, Error>> {
 #[cfg(test)]
 mod tests {
     use data_encoding::{BASE32, BASE64, HEXLOWER};
-    use warpsmith_tests::payloads::{gzip, png_with_chunk, sentence, small_png};
+    use warpsmith_tests::payloads::{gzip, noise, png_with_chunk, sentence, small_png};
 
     use crate::detectors::testing::{assert_finds, assert_quiet, search};
 
@@ -97,6 +111,16 @@ mod tests {
         assert_finds(layered.as_bytes(), "flag{three_layers}", "base32 hex unpack");
         let deep = (0..40).fold("flag{deep}".to_owned(), |text, layer| if layer % 2 == 0 { BASE64.encode(text.as_bytes()) } else { text });
         assert_eq!(search(deep.as_bytes()).findings.len(), 2);
+    }
+
+    #[test]
+    fn a_certificate_is_quiet_unless_it_holds_a_flag() {
+        let armoured = |name: &[u8]| {
+            let body = BASE64.encode(&[&b"0\x82\x02\x01\x0C\x30"[..], name, &[0], &noise(400, 1)].concat());
+            format!("-----BEGIN CERTIFICATE-----\n{body}\n-----END CERTIFICATE-----\n")
+        };
+        assert_quiet(armoured(b"Harbour Research and Education Certification Authority").as_bytes());
+        assert_finds(armoured(b"flag{in_the_common_name}").as_bytes(), "flag{in_the_common_name}", "base64");
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Searches samples, and bytes that may be samples, in every layout.
 
-use warpsmith_formats::{Format, ZLIB};
+use warpsmith_formats::{Format, Samples, ZLIB};
 use warpsmith_sweep::Plan;
 use warpsmith_sweep::encodings::{self, Encoding};
 use warpsmith_sweep::evidence::Threshold;
@@ -38,6 +38,9 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let has_head = candidates.iter().any(|one| one.start == 0 && matches!(one.content, Content::File { .. }));
     for candidate in candidates {
         let reading = Reading::new(&source, candidate.layout.clone()).map_err(layout_error)?;
+        if is_wave_as_wide_text(&reading, &candidate) {
+            continue;
+        }
         if artifact.kind == Kind::Samples || has_head || stands_out_in_data(artifact, &reading, &candidate, context) {
             report(artifact, &source, candidate, context)?;
         } else if let Content::File { format, .. } = candidate.content {
@@ -47,6 +50,14 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// The upper bytes of a slow wave stay in one script's range for long, as UTF-16 does.
+fn is_wave_as_wide_text(reading: &Reading, candidate: &Candidate) -> bool {
+    let Content::Text(encoding @ (Encoding::Utf16Le | Encoding::Utf16Be)) = candidate.content else { return false };
+    matches!(reading.source.samples, Samples::Sound(_))
+        && candidate.layout.mask().is_some_and(|mask| mask.count_ones() >= 8)
+        && !encodings::is_writing(&encoding.lossy(&reading.read(candidate.start, candidate.length.min(512))))
 }
 
 /// A file of unknown type may be raw samples, or be in a format of its own with strings, tables and previews.

@@ -33,7 +33,8 @@ fn open(file: &[u8], options: &Options) -> Opened {
     }
     let Some(message) = MessageParser::new().parse(file) else { return Ok(None) };
     let contents = &mut unpacker.contents;
-    contents.body = Body::Text;
+    // Its parts are what was written. The rest is how they were sent.
+    contents.body = Body::Opaque(file.len());
     for (header, (name, raw)) in message.headers().iter().zip(message.headers_raw()) {
         let is_written = ["Subject", "From", "To", "Comments", "Keywords"].contains(&header.name());
         contents.add_field(None, name, header.value().as_text().unwrap_or(raw.trim()), is_written);
