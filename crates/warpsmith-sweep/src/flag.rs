@@ -116,7 +116,9 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
     // Samples that hover around the letters spell braces too.
     let beside = bytes[..range.start].iter().rev().take(16).chain(bytes[range.end..].iter().take(16));
     let is_amid_samples = beside.filter(|byte| (0x41..0xA0).contains(*byte)).count() >= 28 && !before.contains(&b' ');
-    if kind < Kind::Known && is_amid_samples && leet_digits(body) < 2 {
+    let steps: usize = bytes[range.clone()].windows(2).map(|pair| usize::from(pair[0].abs_diff(pair[1]))).sum();
+    let is_smooth = range.len() >= 24 && steps < 6 * range.len();
+    if kind < Kind::Known && (is_amid_samples || is_smooth) && leet_digits(body) < 2 {
         return true;
     }
 
@@ -132,8 +134,8 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
         Kind::Leet => follows(b"$@%"),
         Kind::Plain => {
             let runs_on = after.len() >= 12 && (after[0].is_ascii_alphabetic() || after[0] == b'\\');
-            let is_list = body.contains(',') && !body.contains(' ');
-            is_amid_code || runs_on || is_list || body.trim() != body || follows(b"\\$@%&.#->/")
+            let is_expression = body.contains(',') && !body.contains(' ') || body.starts_with('\'');
+            is_amid_code || runs_on || is_expression || body.trim() != body || follows(b"\\$@%&.#->/")
         }
     }
 }

@@ -35,7 +35,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         found.extend(as_a_whole(artifact, armoured.clone().unwrap_or(0..artifact.len())));
     }
     for encoded in found {
-        let is_deliberate = origin.is_deliberate && (is_finding || is_most(&encoded));
+        let is_deliberate = origin.is_deliberate && (is_finding || is_most(&encoded) && !is_literal(artifact, &encoded));
         let Encoded { code, range, mut decoded, length, evidence } = encoded;
         let is_incidental = !is_deliberate || evidence < LEAST_EVIDENCE && artifact.kind == Kind::Guess;
         let mut next = Origin { is_deliberate, is_incidental, ..origin.stretch(range.clone(), artifact.len()) };
@@ -69,6 +69,13 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// Whether a picture or an archive is the value of something in a program or a document, as resources are.
+fn is_literal(text: &Artifact, encoded: &Encoded) -> bool {
+    let before = text[..encoded.range.start].trim_ascii_end();
+    let is_value = [&b"\""[..], b"'", b"{", b"[", b"base64,"].iter().any(|opening| before.ends_with(opening));
+    is_value && text.label.is_none() && warpsmith_formats::may_begin_file(&encoded.decoded)
 }
 
 /// What stands between the first `-----BEGIN …-----` and `-----END` lines, as in PEM.
@@ -135,5 +142,6 @@ mod tests {
         assert_finds(&png_with_chunk(b"tEXt", comment.as_bytes()), sentence(40, 1), "part base64");
         let script = String::from_utf8(sentence(2000, 2)).unwrap() + "\nicon = '" + &BASE64.encode(&small_png(1)) + "'\n";
         assert_quiet(script.as_bytes());
+        assert_quiet(format!("icon = '{}'\n", BASE64.encode(&small_png(1))).as_bytes());
     }
 }

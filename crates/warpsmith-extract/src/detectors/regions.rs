@@ -33,8 +33,9 @@ fn run(region: &Artifact, context: &mut Context) -> Result<(), Error> {
     if role == Role::Stray || role == Role::Vendor && is_sentence(region) {
         candidates = with_the_rest(region, candidates);
     }
+    let is_leftover = role == Role::Vendor && is_leftover(region, &candidates);
     let place = region.origin.place.as_deref().unwrap_or_default();
-    let is_explained = role != Role::Vendor || !candidates.is_empty() || region.len() < LEAST_DATA;
+    let is_explained = role != Role::Vendor || !candidates.is_empty() && !is_leftover || region.len() < LEAST_DATA;
     if !is_explained && !place.ends_with("like it") {
         context.hint(&region.origin, &format!("{} bytes of no known kind lie {place}", region.len()));
     }
@@ -45,6 +46,8 @@ fn run(region: &Artifact, context: &mut Context) -> Result<(), Error> {
         let is_finding = match (&candidate.content, role) {
             (Content::Data, _) => candidate.length >= LEAST_DATA && !region.origin.is_incidental,
             (Content::Text(_), _) if candidate.length < LEAST_TEXT => false,
+            (Content::File { format, .. }, _) if is_leftover => matches!(format.name, "zip" | "7z" | "rar"),
+            (Content::Text(_), _) if is_leftover => hides_flag(),
             (Content::Text(_), _) if region.origin.is_incidental => hides_flag(),
             (_, Role::Stray | Role::Unknown) | (Content::File { .. }, Role::Metadata) => true,
             (Content::File { format, .. }, _) => !sweep::is_preview_or_stream(format),
@@ -64,6 +67,13 @@ fn run(region: &Artifact, context: &mut Context) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// Cameras and card readers fill a file's last cluster with whatever was in memory. What a person appends reaches an end.
+fn is_leftover(region: &[u8], candidates: &[Candidate]) -> bool {
+    const NEAR: u64 = 8 * 64;
+    let reaches_an_end = |one: &Candidate| one.start < NEAR || one.end() + NEAR > 8 * region.len() as u64;
+    region.len() >= 4096 && !candidates.iter().any(reaches_an_end)
 }
 
 /// Whether these are words as people write them, and not the names and settings that devices store.
@@ -105,7 +115,7 @@ fn with_the_rest(bytes: &[u8], mut candidates: Vec<Candidate>) -> Vec<Candidate>
 
 #[cfg(test)]
 mod tests {
-    use warpsmith_tests::payloads::{exif, jpeg, small_png, zip};
+    use warpsmith_tests::payloads::{exif, jpeg, noise, small_png, zip};
 
     use crate::detectors::testing::{assert_finds, assert_quiet, search};
 
@@ -129,6 +139,7 @@ mod tests {
         assert_quiet(&[&photo[..], &data].concat());
         assert_finds(&[&photo[..], &data, SENTENCE].concat(), SENTENCE, "part");
         assert_finds(&[&photo[..], &zip("a", b"b")].concat(), zip("a", b"b"), "part");
+        assert_quiet(&[&photo[..], &noise(3000, 1), b"\0", SENTENCE, b"\0", &noise(3000, 2)].concat());
         assert_finds(&[jpeg(b""), data.clone()].concat(), data, "part");
     }
 }

@@ -72,6 +72,10 @@ fn stands_out_in_data(data: &Artifact, reading: &Reading, candidate: &Candidate,
             !is_preview_or_stream(format) && format.name != "gzip" || 2 * candidate.length >= data.len()
         }
         Content::Text(_) if candidate.is_plain() => data.origin.is_deliberate,
+        // Some languages read as well backwards.
+        Content::Text(_) if candidate.layout.mask() == Some(u8::MAX) && has_header && !data.origin.is_deliberate => {
+            search::holds_flag(reading, candidate, context.wanted())
+        }
         // Tables of numbers spell other scripts in wide layouts, as they do anything that is not writing.
         Content::Text(encoding) if candidate.layout.mask().is_none_or(|mask| mask.count_ones() > 2) || has_header => {
             let text = encoding.lossy(&reading.read(candidate.start, candidate.length.min(512)));

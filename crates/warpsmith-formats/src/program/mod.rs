@@ -7,7 +7,9 @@ pub(crate) mod woff;
 use crate::{Contents, Format, Role, Tape};
 
 fn open(format: &Format, file: &[u8]) -> Option<Contents> {
-    let end = format.measure(&mut Tape::of(file))?.end_among(file.len())?;
+    let parsed = format.measure(&mut Tape::of(file))?;
+    // An installer is mostly what it appends.
+    let end = parsed.end_among(file.len()).unwrap_or(parsed.length);
     let mut contents = Contents::opaque(format.name, end);
     // Linkers, signers and installers all append data of their own.
     contents.add_trailer_as(Role::Vendor, &format!("after the end of the {} file", format.name), &file[end..]);

@@ -38,7 +38,7 @@ const XMP: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 const PHOTOSHOP: &[u8] = b"Photoshop 3.0\0";
 
 /// How the application segments of standards and common editors begin.
-const APPLICATIONS: [(&[u8], Role); 15] = [
+const APPLICATIONS: [(&[u8], Role); 20] = [
     (b"JFIF\0", Role::Metadata),
     (b"ICC_PROFILE\0", Role::Metadata),
     (b"Adobe", Role::Metadata),
@@ -46,6 +46,11 @@ const APPLICATIONS: [(&[u8], Role); 15] = [
     (b"AROT", Role::Metadata),
     (b"AVI1", Role::Metadata),
     (b"urn:iso:", Role::Metadata),
+    (b"XMP\0", Role::Metadata),
+    (b"II\x1A\0\0\0HEAPJPGM", Role::MetadataWithFiles),
+    (b"OLYMPUS ", Role::Metadata),
+    (b"Agfa ", Role::Metadata),
+    (b"SEIKO EPSON", Role::Metadata),
     (b"JFXX\0", Role::MetadataWithFiles),
     (EXIF, Role::MetadataWithFiles),
     (b"Meta\0", Role::MetadataWithFiles),
