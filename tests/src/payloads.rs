@@ -59,14 +59,73 @@ pub fn png_with_chunk(kind: &[u8; 4], data: &[u8]) -> Vec<u8> {
 
 /// A grey JPEG file of one flat block, with an APP1 segment unless that would be empty.
 pub fn jpeg(app1: &[u8]) -> Vec<u8> {
+    jpeg_of(app1, &[[0; 64]])
+}
+
+/// The same with a row of these blocks, whose coefficients are in zigzag order and under 512 in size.
+pub fn jpeg_of(app1: &[u8], blocks: &[[i16; 64]]) -> Vec<u8> {
     let segment = |marker, data: &[u8]| [&[0xFF, marker], &(data.len() as u16 + 2).to_be_bytes()[..], data].concat();
-    // Each table has one code, of one bit, for the symbol 0.
-    let table = |class: u8| segment(0xC4, &[&[class << 4, 1][..], &[0; 16]].concat());
+    // Every symbol is its own code, of eight bits.
+    let table = |class: u8, count: u8| {
+        segment(0xC4, &[vec![class << 4, 0, 0, 0, 0, 0, 0, 0, count], vec![0; 8], (0..count).collect()].concat())
+    };
+    let (mut bits, mut last) = (Vec::new(), 0);
+    let mut put = |zeros: i16, value: i16| {
+        let size = 16 - value.unsigned_abs().leading_zeros() as i16;
+        let code = i32::from(zeros << 4 | size) << size | i32::from(value - i16::from(value < 0)) & ((1 << size) - 1);
+        bits.extend((0..8 + size).rev().map(|place| (code >> place & 1) as u8));
+    };
+    for block in blocks {
+        put(0, block[0] - std::mem::replace(&mut last, block[0]));
+        for run in block[1..].split_inclusive(|&value| value != 0) {
+            let (zeros, value) = (run.len() as i16 - 1, run[run.len() - 1]);
+            (0..zeros / 16).filter(|_| value != 0).for_each(|_| put(15, 0));
+            put(if value == 0 { 0 } else { zeros % 16 }, value);
+        }
+    }
+    bits.resize(bits.len().next_multiple_of(8), 1);
+    let bytes = bits.chunks(8).map(|bits| bits.iter().fold(0, |byte, bit| byte << 1 | bit));
+    let scan = [
+        segment(0xDA, &[1, 1, 0, 0, 63, 0]),
+        bytes.flat_map(|byte| [byte, 0].into_iter().take(1 + usize::from(byte == 0xFF))).collect(),
+    ]
+    .concat();
     let first = if app1.is_empty() { segment(0xE0, b"JFIF\0\x01\x01\0\0\x01\0\x01\0\0") } else { segment(0xE1, app1) };
+    let [high, low] = (8 * blocks.len() as u16).to_be_bytes();
     let (quantisation, frame) =
-        (segment(0xDB, &[&[0][..], &[8; 64]].concat()), segment(0xC0, &[8, 0, 8, 0, 8, 1, 1, 0x11, 0]));
-    let scan = [segment(0xDA, &[1, 1, 0, 0, 63, 0]), vec![0x3F]].concat();
-    [vec![0xFF, 0xD8], first, quantisation, frame, table(0), table(1), scan, vec![0xFF, 0xD9]].concat()
+        (segment(0xDB, &[&[0][..], &[8; 64]].concat()), segment(0xC0, &[8, 0, 8, high, low, 1, 1, 0x11, 0]));
+    [vec![0xFF, 0xD8], first, quantisation, frame, table(0, 12), table(1, 251), scan, vec![0xFF, 0xD9]].concat()
+}
+
+/// Blocks like those of a photo: values are symmetric, and fall off with their size and their frequency.
+pub fn photo_blocks(count: usize, seed: u64) -> Vec<[i16; 64]> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut value = |place: usize| {
+        let size = -(1.0 - rng.f64()).ln() * (0.3 + 2.0 * rng.f64()) * 12.0 / (3.0 + place as f64);
+        size.min(200.0).round() as i16 * if rng.bool() { 1 } else { -1 }
+    };
+    (0..count).map(|_| std::array::from_fn(&mut value)).collect()
+}
+
+/// Overwrites the lowest bit of the size, or else of the value, of each coefficient from `first` on that is `usable`.
+pub fn overwrite(
+    blocks: &mut [[i16; 64]],
+    first: usize,
+    usable: fn(i16) -> bool,
+    by_size: bool,
+    bits: impl Iterator<Item = u8>,
+) {
+    for (value, bit) in
+        blocks.iter_mut().flat_map(|block| &mut block[first..]).filter(|value| usable(**value)).zip(bits)
+    {
+        *value =
+            if by_size { value.signum() * (value.abs() & !1 | i16::from(bit)) } else { *value & !1 | i16::from(bit) };
+    }
+}
+
+/// Each bit of some bytes, the highest of a byte first.
+pub fn high_bits(bytes: &[u8]) -> impl Iterator<Item = u8> {
+    bytes.iter().flat_map(|byte| (0..8).rev().map(move |place| byte >> place & 1))
 }
 
 /// EXIF with these tags, each an ASCII value of four bytes or more.

@@ -20,6 +20,7 @@ const PACKAGES: &[&str] = &[
     "warpsmith",
     "warpsmith-equihash",
     "warpsmith-field",
+    "warpsmith-keys",
     "warpsmith-primitives",
     "warpsmith-r1cs",
     "warpsmith-tests",

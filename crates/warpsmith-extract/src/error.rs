@@ -42,6 +42,9 @@ pub enum Error {
     /// No detector has this name.
     #[error("there is no detector {0:?}")]
     Detector(String),
+    /// A mask is not one, or a wordlist cannot be read.
+    #[error("{0}")]
+    Keys(String),
     /// The file made a parser panic.
     #[error("{0}")]
     Defect(String),
@@ -64,6 +67,15 @@ impl From<DecodeError> for Error {
         match error {
             DecodeError::OverLimit { .. } | DecodeError::Bomb { .. } => Self::OverLimit(error.to_string()),
             DecodeError::Damaged { .. } => Self::Damaged(error.to_string()),
+        }
+    }
+}
+
+impl From<warpsmith_keys::Error> for Error {
+    fn from(error: warpsmith_keys::Error) -> Self {
+        match error {
+            warpsmith_keys::Error::List(problem) => Self::Keys(problem),
+            warpsmith_keys::Error::Device(error) => Self::Device(error),
         }
     }
 }

@@ -1,17 +1,20 @@
 //! The engine's handle: what to look for, and where to sweep.
 
+use std::hash::RandomState;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use rayon::prelude::*;
 use warpsmith_runtime::{Device, Stream};
 use warpsmith_sweep::search::Wanted;
 
 use crate::detectors::{self, Detector};
-use crate::{Error, Pattern, Report, limits, pipeline};
+use crate::keyring::Passes;
+use crate::{Error, Keys, Pattern, Report, limits, pipeline};
 
-/// Where the sweep runs. The findings are the same everywhere.
+/// Where the sweep and the search for keys run. The findings are the same everywhere.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub enum Backend {
@@ -31,7 +34,12 @@ pub struct Extractor {
     backend: Backend,
     pub(crate) wanted: Wanted,
     pub(crate) detectors: Vec<&'static Detector>,
+    /// Those that the user has asked for by name.
+    pub(crate) named: Vec<&'static str>,
     pub(crate) nesting: usize,
+    pub(crate) passes: Passes,
+    /// For hashes, so that no file can be made to collide with another.
+    pub(crate) salt: RandomState,
     gpu: OnceLock<warpsmith_runtime::Result<Device>>,
     next_stream: AtomicUsize,
     /// Offsets of all the sweeps so far.
@@ -55,7 +63,10 @@ impl Extractor {
             backend,
             wanted,
             detectors,
+            named: Vec::new(),
             nesting: limits::NESTING,
+            passes: Passes::default(),
+            salt: RandomState::new(),
             gpu: OnceLock::new(),
             next_stream: 0.into(),
             work: 0.into(),
@@ -68,19 +79,26 @@ impl Extractor {
         Self { wanted: Wanted::new(Some(pattern.0)), ..self }
     }
 
+    /// Also tries these passwords.
+    #[must_use]
+    pub fn with_keys(self, keys: Keys) -> Self {
+        Self { passes: Passes::new(keys), ..self }
+    }
+
     /// Follows files inside files to this many levels instead of 32.
     #[must_use]
     pub fn with_depth(self, nesting: u16) -> Self {
         Self { nesting: nesting.into(), ..self }
     }
 
-    /// Runs only the detectors with these names, and the one that opens files for them.
+    /// Runs only the detectors with these names, and those that open files and guess passwords for them.
     ///
     /// # Errors
     /// If a name is not that of a detector.
     pub fn only(mut self, names: &[impl AsRef<str>]) -> Result<Self, Error> {
-        let named = detectors::named(names)?;
-        self.detectors.retain(|detector| named.contains(&detector.name()) || detector.name() == detectors::OPEN);
+        self.named = detectors::named(names)?;
+        let kept = [&self.named[..], &[detectors::OPEN, detectors::PASSWORDS]].concat();
+        self.detectors.retain(|detector| kept.contains(&detector.name()));
         Ok(self)
     }
 
@@ -124,6 +142,45 @@ impl Extractor {
         Ok(report)
     }
 
+    /// Tries the lists, masks and seeds of its [`Keys`] on many files in one pass, so that searching each of them later
+    /// needs no pass of its own. `read` gives the name and the bytes of each of `count` files, or nothing to leave it out.
+    /// It returns the numbers of the files for which a key was found.
+    ///
+    /// # Errors
+    /// If the GPU fails.
+    pub fn prepare(
+        &self,
+        count: usize,
+        read: impl Fn(usize) -> Option<(String, Vec<u8>)> + Sync,
+    ) -> Result<Vec<usize>, Error> {
+        let (mut owners, mut errands, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        let step = rayon::current_num_threads();
+        for first in (0..count).step_by(step).filter(|_| self.passes.are_wanted()) {
+            let of_file = |number: usize| {
+                let (name, file) = read(number).filter(|(_, file)| Error::check_size(file).is_ok())?;
+                Some((number, pipeline::errands(self, &name, &file).ok()?))
+            };
+            for (number, own) in
+                (first..count.min(first + step)).into_par_iter().filter_map(of_file).collect::<Vec<_>>()
+            {
+                owners.extend(std::iter::repeat_n(number, own.len()));
+                errands.extend(own);
+            }
+            if first + step >= count
+                || errands.iter().map(|own| own.lock.sieve.bytes()).sum::<usize>() > limits::PREPARED_BYTES
+            {
+                let has_key = self.passes.prepare(&std::mem::take(&mut errands), self)?;
+                found.extend(owners.drain(..).zip(has_key).filter_map(|(number, has_key)| has_key.then_some(number)));
+            }
+        }
+        found.dedup();
+        Ok(found)
+    }
+
+    pub(crate) fn guesses_passwords(&self) -> bool {
+        self.detectors.iter().any(|detector| detector.name() == detectors::PASSWORDS)
+    }
+
     fn gpu(&self) -> &warpsmith_runtime::Result<Device> {
         self.gpu.get_or_init(|| {
             if let Backend::Device(device) = &self.backend { Ok(device.clone()) } else { Device::best() }
@@ -144,8 +201,18 @@ impl Extractor {
     pub(crate) fn stream_for(&self, offsets: u64) -> Option<Stream> {
         let on_gpu = self.is_worth_starting(offsets) && (offsets >= OFFSETS_WORTH_SENDING || !self.may_fall_back());
         self.work.fetch_add(offsets, Relaxed);
-        let device = on_gpu.then(|| self.gpu())?.as_ref().ok()?;
-        device.streams().nth(self.next_stream.fetch_add(1, Relaxed) % Device::STREAMS)
+        on_gpu.then(|| self.next_stream())?
+    }
+
+    /// The stream for a pass over keys that would take the CPU this long, or none if it is the CPU's.
+    pub(crate) fn stream_for_keys(&self, on_cpu: Duration) -> Option<Stream> {
+        let worth = Duration::from_millis(if self.gpu.get().is_some() { 5 } else { 500 });
+        let on_gpu = if self.may_fall_back() { on_cpu >= worth } else { !matches!(self.backend, Backend::Cpu) };
+        on_gpu.then(|| self.next_stream())?
+    }
+
+    fn next_stream(&self) -> Option<Stream> {
+        self.gpu().as_ref().ok()?.streams().nth(self.next_stream.fetch_add(1, Relaxed) % Device::STREAMS)
     }
 
     /// Whether the CPU may take over from a GPU that fails, as one that is short of memory does.

@@ -28,3 +28,6 @@ pub(crate) const NESTED_FILES: usize = 20_000;
 pub(crate) fn nested_bytes(size: usize) -> u64 {
     (size as u64).saturating_mul(100).clamp(256 << 20, warpsmith_formats::limits::UNPACKED_BYTES)
 }
+
+/// One pass over the lists serves as many files as have tables of this size together.
+pub(crate) const PREPARED_BYTES: usize = 512 << 20;

@@ -51,6 +51,9 @@ pub struct Finding {
     /// The hiding tool whose framing it has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<&'static str>,
+    /// The password that opened it, which may be empty. One that is not UTF-8 is written as `$HEX[…]`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub password: Option<String>,
     /// What is wrong with it, if it is a partial or broken file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub damage: Option<String>,
@@ -149,7 +152,7 @@ impl EmbeddingRate {
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Stats {
-    /// `cuda` if any of the sweep ran on a device, else `cpu`.
+    /// `cuda` if any of the sweep or of a search for keys ran on a device, else `cpu`.
     pub backend: &'static str,
     /// Layouts swept.
     pub layouts: u64,

@@ -28,8 +28,8 @@ pub struct Contents {
     pub fields: Vec<Field>,
     /// The files that it holds by design.
     pub members: Vec<Member>,
-    /// What needs a password, in words.
-    pub locked: Vec<String>,
+    /// Whether some of it needs a password.
+    pub is_locked: bool,
     /// What is worth a look, though ordinary files have it too.
     pub hints: Vec<String>,
     /// Damage that was read past, and what was not examined.

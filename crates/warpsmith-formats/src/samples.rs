@@ -50,6 +50,8 @@ pub struct Picture {
     pub high_byte: Option<isize>,
     /// Palette indices, one byte each.
     pub indices: Option<Grid>,
+    /// The bits that the file gives each index, or 0 with no palette.
+    pub index_depth: u8,
     /// The rows as the file stores them, unfiltered and with their padding, one cell a byte.
     pub stored: Grid,
     /// The colours went through lossy compression, so their low bits hold nothing. Alpha is still exact.
@@ -101,6 +103,7 @@ impl Surface {
             depth: 8,
             high_byte: None,
             indices: None,
+            index_depth: 0,
             stored: Grid::packed(0, width * channels as u32, height, 1),
             is_lossy: false,
         };

@@ -9,6 +9,7 @@ mod deflate;
 pub mod equihash;
 pub mod grouping;
 pub mod hits;
+pub mod keyed;
 pub mod layout;
 pub mod paths;
 mod paths_score;

@@ -8,6 +8,7 @@ mod gpu;
 mod manual;
 mod paths;
 mod r1cs;
+mod signals;
 mod terminal;
 
 use std::process::ExitCode;

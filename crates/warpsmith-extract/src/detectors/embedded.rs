@@ -31,11 +31,16 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
             return context.report(bytes, &stretch, Claim::new(content, evidence));
         }
         if damage.is_none() || is_archive {
-            context.examine(Artifact::new(bytes, Kind::File, Origin { depth: stretch.depth + 1, is_deliberate: false, is_incidental: true, ..stretch }));
+            context.examine(Artifact::new(
+                bytes,
+                Kind::File,
+                Origin { depth: stretch.depth + 1, is_deliberate: false, is_incidental: true, ..stretch },
+            ));
         }
     };
     // A region may be a file as a whole. The bytes of a file that has been opened are not taken for one again.
-    let is_region = artifact.origin.part.as_deref() != Some(crate::layout::FILE) && artifact.origin.bit_offset.is_none();
+    let is_region =
+        artifact.origin.part.as_deref() != Some(crate::layout::FILE) && artifact.origin.bit_offset.is_none();
     if let Some((format, parsed)) = warpsmith_formats::identify(artifact).filter(|_| is_region) {
         examine(0, artifact.len(), Content::File { format, damage: parsed.damage }, parsed.evidence);
     }

@@ -40,7 +40,9 @@ const PIXELS_USED: u32 = 1 << 19;
 const BANDS: u32 = 16;
 
 fn estimate(source: &Source) -> Vec<EmbeddingRate> {
-    let Some(picture) = source.picture().filter(|picture| picture.depth == 8 && picture.indices.is_none() && !picture.is_lossy) else {
+    let Some(picture) =
+        source.picture().filter(|picture| picture.depth == 8 && picture.indices.is_none() && !picture.is_lossy)
+    else {
         return Vec::new();
     };
     if picture.pixels.width < 16 || picture.pixels.height < 2 + BANDS {

@@ -50,7 +50,11 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     // At least `length` of the first bytes that a cipher gives, if there are that many.
     let start = |cipher: &Cipher, length: usize| {
         let length = artifact.len().min(length.next_multiple_of(8));
-        cipher.apply(if *cipher == Cipher::Reverse { &artifact[artifact.len() - length..] } else { &artifact[..length] })
+        cipher.apply(if *cipher == Cipher::Reverse {
+            &artifact[artifact.len() - length..]
+        } else {
+            &artifact[..length]
+        })
     };
     let reorderings = [Cipher::Reverse, Cipher::Swap(2), Cipher::Swap(4), Cipher::Swap(8), Cipher::Nibbles];
     let by_openings = OPENINGS.iter().flat_map(|opening| {
@@ -72,7 +76,8 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     if encodings::Encoding::Utf8.text(head).is_some_and(|text| encodings::bits_a_character(&text) < 5.5) {
         return Ok(());
     }
-    let mut ciphers: Vec<_> = (1..=u8::MAX).flat_map(|key| [Cipher::Xor(vec![key]), Cipher::Add(key)]).chain(reorderings).collect();
+    let mut ciphers: Vec<_> =
+        (1..=u8::MAX).flat_map(|key| [Cipher::Xor(vec![key]), Cipher::Add(key)]).chain(reorderings).collect();
     for crib in enciphered_flags::cribs(context).iter().filter(|_| artifact.len() <= LONGEST_TEXT) {
         let places = (0..artifact.len()).flat_map(|at| (2..=crib.len()).map(move |length| (at, length)));
         // A key as long as the crib fits anywhere, so it is only tried at the start.
@@ -82,11 +87,14 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let before = legibility(head);
     let weigh = |cipher: Cipher| {
         let plain = start(&cipher, HEAD);
-        let text = Some(encodings::leading_text(&plain)).filter(|text| text.len() + 1 >= plain.len() && text.is_ascii())?;
+        let text =
+            Some(encodings::leading_text(&plain)).filter(|text| text.len() + 1 >= plain.len() && text.is_ascii())?;
         let origin = cipher.after(&artifact.origin);
         // One text in base64 or hex reads as well as another, so only what holds a flag or is writing counts.
         let is_meant = encodings::is_writing(text)
-            || context.wanted().flags_in(&plain).into_iter().any(|flag| flag.kind == warpsmith_sweep::flag::Kind::Known && enciphered_flags::is_flag_like(&plain[flag.range]))
+            || context.wanted().flags_in(&plain).into_iter().any(|flag| {
+                flag.kind == warpsmith_sweep::flag::Kind::Known && enciphered_flags::is_flag_like(&plain[flag.range])
+            })
             || warpsmith_sweep::codes::find(&plain).iter().any(|found| found.evidence >= MARGIN);
         let evidence = legibility(text.as_bytes()) - before - origin.cost;
         let cost = encodings::bits_a_character(text) * text.len() as f64 + origin.cost;
@@ -118,7 +126,13 @@ mod tests {
 
     #[test]
     fn a_file_is_restored() {
-        let cases = [(Xor(b"a key of 13 b".into()), "xor"), (Add(77), "add"), (Swap(4), "swap"), (Nibbles, "nibbles"), (Reverse, "reverse")];
+        let cases = [
+            (Xor(b"a key of 13 b".into()), "xor"),
+            (Add(77), "add"),
+            (Swap(4), "swap"),
+            (Nibbles, "nibbles"),
+            (Reverse, "reverse"),
+        ];
         for (cipher, step) in cases {
             assert_finds(&cipher.apply(&small_png(1)), small_png(1), step);
         }
@@ -129,7 +143,10 @@ mod tests {
     #[test]
     fn text_is_restored_with_one_byte_or_by_a_flags_name() {
         assert_finds(&Xor(vec![0x9C]).apply(&sentence(60, 2)), sentence(60, 2), "xor");
-        for (text, key) in [("flag{a_short_key_repeats_itself}", &b"\x13k3y!"[..]), ("The answer is flag{in_the_middle}.", b"\x81\x02\x7f")] {
+        for (text, key) in [
+            ("flag{a_short_key_repeats_itself}", &b"\x13k3y!"[..]),
+            ("The answer is flag{in_the_middle}.", b"\x81\x02\x7f"),
+        ] {
             assert_finds(&Xor(key.into()).apply(text.as_bytes()), text, "xor");
         }
     }

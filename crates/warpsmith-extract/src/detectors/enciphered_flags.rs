@@ -97,9 +97,17 @@ fn places(bytes: &[u8], cribs: &[Vec<u8>]) -> Vec<(usize, Cipher)> {
         for crib in cribs {
             let keyed = |differences: &[u8], wanted: &[u8], key: fn(u8, u8) -> u8, cipher: fn(u8) -> Cipher| {
                 let keys = memmem::find_iter(differences, wanted).map(|at| (start + at, key(crib[0], piece[at])));
-                keys.filter(|&(_, key)| key != 0).map(|(at, key)| (at, cipher(key))).take(MOST_TRIES / 16).collect::<Vec<_>>()
+                keys.filter(|&(_, key)| key != 0)
+                    .map(|(at, key)| (at, cipher(key)))
+                    .take(MOST_TRIES / 16)
+                    .collect::<Vec<_>>()
             };
-            places.extend(keyed(&piece_xors, &xors(crib), |plain, stored| plain ^ stored, |key| Cipher::Xor(vec![key])));
+            places.extend(keyed(
+                &piece_xors,
+                &xors(crib),
+                |plain, stored| plain ^ stored,
+                |key| Cipher::Xor(vec![key]),
+            ));
             places.extend(keyed(&piece_steps, &steps(crib), u8::wrapping_sub, Cipher::Add));
         }
     }
@@ -117,7 +125,14 @@ mod tests {
 
     #[test]
     fn each_cipher_is_undone_among_text_and_among_binary_bytes() {
-        let cases = [(Shift(13), "rot13"), (Shift(3), "shift"), (Rot47, "rot47"), (Atbash, "atbash"), (Xor(vec![0xA7]), "xor"), (Add(0x50), "add")];
+        let cases = [
+            (Shift(13), "rot13"),
+            (Shift(3), "shift"),
+            (Rot47, "rot47"),
+            (Atbash, "atbash"),
+            (Xor(vec![0xA7]), "xor"),
+            (Add(0x50), "add"),
+        ];
         for (cipher, step) in cases.into_iter().chain([(Reverse, "reverse")]) {
             let stored = cipher.apply(&[b" ", FLAG, b" "].concat());
             assert_finds(&[&sentence(20_000, 1)[..], &stored, &sentence(99, 2)].concat(), FLAG, step);

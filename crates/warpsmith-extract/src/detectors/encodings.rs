@@ -35,7 +35,8 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         found.extend(as_a_whole(artifact, armoured.clone().unwrap_or(0..artifact.len())));
     }
     for encoded in found {
-        let is_deliberate = origin.is_deliberate && (is_finding || is_most(&encoded) && !is_literal(artifact, &encoded));
+        let is_deliberate =
+            origin.is_deliberate && (is_finding || is_most(&encoded) && !is_literal(artifact, &encoded));
         let Encoded { code, range, mut decoded, length, evidence } = encoded;
         let is_incidental = !is_deliberate || evidence < LEAST_EVIDENCE && artifact.kind == Kind::Guess;
         let mut next = Origin { is_deliberate, is_incidental, ..origin.stretch(range.clone(), artifact.len()) };
@@ -43,7 +44,9 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         if origin.bit_offset.is_none() && !is_finding {
             next = context.lead(artifact[range].to_vec(), &next, Claim::text(evidence));
         }
-        next = next.derived(Step::new(code.name), 1, &format!("decoded from {}", code.name)).stretch(0..length, decoded.len());
+        next = next
+            .derived(Step::new(code.name), 1, &format!("decoded from {}", code.name))
+            .stretch(0..length, decoded.len());
         decoded.truncate(length);
         let content = content_of(&decoded);
         let is_result = match content {
@@ -51,14 +54,17 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
             // A further layer is not worth a finding of its own.
             Content::Text(_) => {
                 let text = String::from_utf8_lossy(&decoded);
-                let is_layer = codes::find(&decoded[..length.min(1 << 12)]).first().is_some_and(|inner| inner.range.len() + 4 >= length.min(1 << 12));
+                let is_layer = codes::find(&decoded[..length.min(1 << 12)])
+                    .first()
+                    .is_some_and(|inner| inner.range.len() + 4 >= length.min(1 << 12));
                 !is_layer && (is_finding && artifact.kind != Kind::Guess || encodings::is_writing(&text))
             }
             _ => false,
         };
         if is_deliberate && is_result && evidence >= LEAST_EVIDENCE + origin.cost {
             // It is known no better than the text that it came from, and is listed after that.
-            let known = origin.parent.filter(|_| is_finding).map(|parent| context.report.findings[parent].evidence_bits);
+            let known =
+                origin.parent.filter(|_| is_finding).map(|parent| context.report.findings[parent].evidence_bits);
             context.report(decoded, &next, Claim::new(content, known.unwrap_or(evidence)));
         } else if matches!(content, Content::Text(_)) {
             context.examine(Artifact::new(decoded, Kind::Region(Role::Text), next));
@@ -89,14 +95,17 @@ fn within_armour(text: &[u8]) -> Option<Range<usize>> {
 fn as_a_whole(text: &[u8], range: Range<usize>) -> Option<Encoded> {
     let text = &text[range.clone()];
     let is_spaced_like_prose = text.iter().filter(|&&byte| byte == b' ').count() * 12 > text.len();
-    let sensible = codes::fitting(text).map(|code| (code, (code.decode)(text))).filter(|(_, decoded)| decoded.len() >= 8);
+    let sensible =
+        codes::fitting(text).map(|code| (code, (code.decode)(text))).filter(|(_, decoded)| decoded.len() >= 8);
     let weighed = sensible.map(|(code, decoded)| {
-        let evidence = warpsmith_formats::identify(&decoded).map_or_else(|| encodings::legibility(&decoded), |(_, parsed)| parsed.evidence);
+        let evidence = warpsmith_formats::identify(&decoded)
+            .map_or_else(|| encodings::legibility(&decoded), |(_, parsed)| parsed.evidence);
         Encoded { code, range: range.clone(), length: decoded.len(), decoded, evidence }
     });
     // What makes no sense may still be under a cipher, if it was written in one of the usual ways.
     let is_usual = |name| matches!(name, "binary" | "hex") || name == "base64" && !is_spaced_like_prose;
-    let mut usable: Vec<_> = weighed.filter(|encoded| encoded.evidence >= LEAST_EVIDENCE || is_usual(encoded.code.name)).collect();
+    let mut usable: Vec<_> =
+        weighed.filter(|encoded| encoded.evidence >= LEAST_EVIDENCE || is_usual(encoded.code.name)).collect();
     usable.sort_by_key(|encoded| encoded.evidence < LEAST_EVIDENCE);
     usable.into_iter().next()
 }
@@ -116,7 +125,11 @@ mod tests {
     fn layers_are_undone_in_a_chain() {
         let layered = BASE32.encode(HEXLOWER.encode(&gzip(b"flag{three_layers}")).as_bytes());
         assert_finds(layered.as_bytes(), "flag{three_layers}", "base32 hex unpack");
-        let deep = (0..40).fold("flag{deep}".to_owned(), |text, layer| if layer % 2 == 0 { BASE64.encode(text.as_bytes()) } else { text });
+        let deep =
+            (0..40).fold(
+                "flag{deep}".to_owned(),
+                |text, layer| if layer % 2 == 0 { BASE64.encode(text.as_bytes()) } else { text },
+            );
         assert_eq!(search(deep.as_bytes()).findings.len(), 2);
     }
 
@@ -140,7 +153,8 @@ mod tests {
     fn a_comment_that_is_all_base64_is_a_finding_but_an_icon_in_a_script_is_not() {
         let comment = format!("Comment\0{}", BASE64.encode(&sentence(40, 1)));
         assert_finds(&png_with_chunk(b"tEXt", comment.as_bytes()), sentence(40, 1), "part base64");
-        let script = String::from_utf8(sentence(2000, 2)).unwrap() + "\nicon = '" + &BASE64.encode(&small_png(1)) + "'\n";
+        let script =
+            String::from_utf8(sentence(2000, 2)).unwrap() + "\nicon = '" + &BASE64.encode(&small_png(1)) + "'\n";
         assert_quiet(script.as_bytes());
         assert_quiet(format!("icon = '{}'\n", BASE64.encode(&small_png(1))).as_bytes());
     }

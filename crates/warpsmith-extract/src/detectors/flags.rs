@@ -29,20 +29,25 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         _ => false,
     };
     let wanted = context.wanted();
-    let flags_in = |bytes: &[u8]| wanted.flags_in(bytes).into_iter().filter(|flag| !is_technical || flag.kind > flag::Kind::Plain);
-    let mut found: Vec<(Range<usize>, Encoding)> = flags_in(artifact).map(|flag| (flag.range, Encoding::Utf8)).collect();
+    let flags_in =
+        |bytes: &[u8]| wanted.flags_in(bytes).into_iter().filter(|flag| !is_technical || flag.kind > flag::Kind::Plain);
+    let mut found: Vec<(Range<usize>, Encoding)> =
+        flags_in(artifact).map(|flag| (flag.range, Encoding::Utf8)).collect();
 
     // Latin UTF-16 has a zero beside every letter, whichever its byte order.
     let may_be_wide = wanted.pattern.is_some() || memchr::memmem::find_iter(artifact, b"\0{\0").next().is_some();
     for parity in (0..2).filter(|_| may_be_wide) {
         let units = artifact[parity.min(artifact.len())..].chunks(2);
-        let letters: Vec<u8> = units.map(|unit| if unit.get(1).is_none_or(|high| *high == 0) { unit[0] } else { 0 }).collect();
+        let letters: Vec<u8> =
+            units.map(|unit| if unit.get(1).is_none_or(|high| *high == 0) { unit[0] } else { 0 }).collect();
         let widen = |Flag { range, .. }| parity + 2 * range.start..artifact.len().min(parity + 2 * range.end);
         found.extend(flags_in(&letters).map(|flag| (widen(flag), Encoding::Utf16Le)));
     }
     for (range, encoding) in found {
         // Big-endian text at the very end lacks the zero that would follow its last letter.
-        let text = encoding.lossy(&[&artifact[range.clone()], &[0][..range.len() % 2 * usize::from(encoding != Encoding::Utf8)]].concat());
+        let text = encoding.lossy(
+            &[&artifact[range.clone()], &[0][..range.len() % 2 * usize::from(encoding != Encoding::Utf8)]].concat(),
+        );
         if !context.has_flag(&text) {
             let claim = Claim::new(Content::Text(encoding), legibility(text.as_bytes()));
             context.report(artifact[range.clone()].to_vec(), &artifact.origin.stretch(range, artifact.len()), claim);
@@ -59,7 +64,14 @@ mod tests {
 
     #[test]
     fn any_flag_is_found_among_binary_bytes() {
-        let flags = ["flag{hi!}", "CTFschool{GoSkiing}", "myFlAg{a b}", "sun{r1s1ng_4g41n}", "acme{plain_words_only}", "DH{0f1e2d3c4b5a6978}"];
+        let flags = [
+            "flag{hi!}",
+            "CTFschool{GoSkiing}",
+            "myFlAg{a b}",
+            "sun{r1s1ng_4g41n}",
+            "acme{plain_words_only}",
+            "DH{0f1e2d3c4b5a6978}",
+        ];
         for (seed, flag) in (0..).zip(flags) {
             for bytes in [flag.as_bytes().to_vec(), utf16(flag)] {
                 let report = search(&[noise(900, seed), vec![0x80], bytes, noise(900, seed + 9)].concat());

@@ -31,7 +31,8 @@ mod tests {
     use crate::detectors::testing::{assert_finds, assert_quiet};
 
     fn docx(properties: &str, pieces: &[&str]) -> Vec<u8> {
-        let runs: String = pieces.iter().map(|piece| format!("<w:r><w:rPr>{properties}</w:rPr><w:t>{piece}</w:t></w:r>")).collect();
+        let runs: String =
+            pieces.iter().map(|piece| format!("<w:r><w:rPr>{properties}</w:rPr><w:t>{piece}</w:t></w:r>")).collect();
         let document = format!("<w:document><w:p><w:r><w:t>Dear all, </w:t></w:r>{runs}</w:p></w:document>");
         zip_of(&[("[Content_Types].xml", b"<Types/>"), ("word/document.xml", document.as_bytes())])
     }

@@ -23,7 +23,9 @@ const CHANNELS: [Channel; 8] = [
     ("selectors", "in variation selectors", selectors),
     ("zero-width", "in zero-width characters", |text| text.chars().filter(|&c| is_zero_width(c)).collect()),
     ("line-ends", "in the blanks at line ends", line_ends),
-    ("spaces", "in the kinds of space", |text| text.chars().filter(|&c| c.is_whitespace() && !"\r\n".contains(c)).collect()),
+    ("spaces", "in the kinds of space", |text| {
+        text.chars().filter(|&c| c.is_whitespace() && !"\r\n".contains(c)).collect()
+    }),
     ("whitespace", "in the white space", whitespace),
     ("line-breaks", "in the kinds of line break", line_breaks),
     ("gaps", "in the gaps between words", gaps),
@@ -39,9 +41,14 @@ fn is_zero_width(character: char) -> bool {
 fn tags(text: &str) -> String {
     let outside_flags = text.split('\u{1F3F4}').enumerate().map(|(index, piece)| match index {
         0 => piece,
-        _ => piece.split_once('\u{E007F}').filter(|(region, _)| region.chars().count() <= 6).map_or(piece, |(_, rest)| rest),
+        _ => piece
+            .split_once('\u{E007F}')
+            .filter(|(region, _)| region.chars().count() <= 6)
+            .map_or(piece, |(_, rest)| rest),
     });
-    let mirrored = |character: char| u8::try_from(u32::from(character).checked_sub(0xE0000)?).ok().filter(|code| (9..0x7F).contains(code));
+    let mirrored = |character: char| {
+        u8::try_from(u32::from(character).checked_sub(0xE0000)?).ok().filter(|code| (9..0x7F).contains(code))
+    };
     outside_flags.flat_map(str::chars).filter_map(mirrored).map(char::from).collect()
 }
 
@@ -67,7 +74,10 @@ fn whitespace(text: &str) -> String {
 }
 
 fn line_breaks(text: &str) -> String {
-    text.split_inclusive('\n').filter(|line| line.ends_with('\n')).map(|line| if line.ends_with("\r\n") { 'r' } else { 'n' }).collect()
+    text.split_inclusive('\n')
+        .filter(|line| line.ends_with('\n'))
+        .map(|line| if line.ends_with("\r\n") { 'r' } else { 'n' })
+        .collect()
 }
 
 fn gaps(text: &str) -> String {
@@ -86,7 +96,8 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         let symbols = take(&text);
         let first = symbols.chars().next();
         if symbols.chars().nth(LEAST_SYMBOLS - 1).is_some() && symbols.chars().any(|symbol| Some(symbol) != first) {
-            let origin = Origin { is_deliberate: false, ..artifact.origin.derived(Step::new(step), CHANNELS.len(), place) };
+            let origin =
+                Origin { is_deliberate: false, ..artifact.origin.derived(Step::new(step), CHANNELS.len(), place) };
             context.examine(Artifact::new(symbols.into(), Kind::Region(Role::Choices), origin));
         }
     }
@@ -94,7 +105,10 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
 }
 
 fn replay(step: &Step, text: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    CHANNELS.iter().find(|(name, ..)| *name == step.name).map(|(.., take)| Ok(take(&without_byte_order_mark(text)).into()))
+    CHANNELS
+        .iter()
+        .find(|(name, ..)| *name == step.name)
+        .map(|(.., take)| Ok(take(&without_byte_order_mark(text)).into()))
 }
 
 #[cfg(test)]
@@ -111,7 +125,9 @@ mod tests {
     #[test]
     fn each_channel_gives_its_message() {
         let after_words = |symbols| spelt(symbols).map(|symbol| format!("word{symbol}")).collect::<String>() + "end";
-        let moved = |base: u32| "Fine 🙂".chars().chain(MESSAGE.bytes().filter_map(|byte| char::from_u32(base + u32::from(byte)))).collect();
+        let moved = |base: u32| {
+            "Fine 🙂".chars().chain(MESSAGE.bytes().filter_map(|byte| char::from_u32(base + u32::from(byte)))).collect()
+        };
         let cases: [(String, _); 7] = [
             (after_words(["\u{200B} ", "\u{200D} "]), "zero-width digits"),
             (after_words(["\u{2003}", " "]), "spaces digits"),

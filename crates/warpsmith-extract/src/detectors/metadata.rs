@@ -17,7 +17,8 @@ const LONGEST_VALUE: usize = 4096;
 fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let (Some(label), origin) = (&artifact.label, &artifact.origin) else { return Ok(()) };
     if context.report.metadata.len() == limits::METADATA {
-        context.warn(&Default::default(), &format!("only the first {} pieces of metadata are listed", limits::METADATA));
+        context
+            .warn(&Default::default(), &format!("only the first {} pieces of metadata are listed", limits::METADATA));
         return Ok(());
     }
     let value = match label.is_field {

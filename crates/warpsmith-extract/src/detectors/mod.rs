@@ -1,5 +1,7 @@
 //! The techniques. Each is one file here and one line in the list.
 
+use warpsmith_formats::{Contents, Options};
+
 use crate::Error;
 use crate::pipeline::{Artifact, Context, Step};
 
@@ -25,15 +27,28 @@ detectors! {
     invisible,
     symbols,
     enciphered_files,
-        embedded,
+    embedded,
     pieces,
-
+    passwords,
+    encrypted,
+    steghide,
+    outguess,
+    jphide,
+    f5,
+    jsteg,
+    snow,
+    openstego,
+    histogram,
     embedding_rate,
+    coefficients,
     sweep,
+    stegano,
 }
 
 /// The detector without which the others see nothing.
 pub(crate) const OPEN: &str = "open";
+/// The one that guesses passwords for others.
+pub(crate) const PASSWORDS: &str = "passwords";
 
 /// Makes a step again. `None` means that it is another detector's.
 pub(crate) type Replay = fn(&Step, &[u8]) -> Option<Result<Vec<u8>, Error>>;
@@ -50,11 +65,12 @@ pub struct Detector {
     pub(crate) replay: Replay,
     /// Runs whenever no artifact is waiting, and may make more.
     pub(crate) finish: fn(&mut Context) -> Result<(), Error>,
+    pub(crate) is_slow: bool,
 }
 
 impl Detector {
     const fn new(name: &'static str, manual: &'static str, accepts: fn(&Artifact) -> bool, run: Run) -> Self {
-        Self { name, manual, accepts, run, replay: |_, _| None, finish: |_| Ok(()) }
+        Self { name, manual, accepts, run, replay: |_, _| None, finish: |_| Ok(()), is_slow: false }
     }
 
     /// For a detector that has steps of its own.
@@ -65,6 +81,11 @@ impl Detector {
     /// For a detector that gathers [notes](Context::notes), and acts on them when nothing else is left to do.
     const fn finishing(self, finish: fn(&mut Context) -> Result<(), Error>) -> Self {
         Self { finish, ..self }
+    }
+
+    /// For a detector that is left out of a first look at a file.
+    const fn slow(self) -> Self {
+        Self { is_slow: true, ..self }
     }
 
     /// The name that [`Extractor::only`](crate::Extractor::only) and [`skip`](crate::Extractor::skip) take.
@@ -81,6 +102,11 @@ impl Detector {
 /// All detectors, in the order in which they run.
 pub fn detectors() -> impl Iterator<Item = &'static Detector> {
     DETECTORS.iter().copied()
+}
+
+/// Makes a step again that reads a file's samples or coefficients.
+fn reopen(step: &Step, file: &[u8], read: impl FnOnce(Contents) -> Option<Vec<u8>>) -> Result<Vec<u8>, Error> {
+    warpsmith_formats::open(file, &Options::default())?.and_then(read).ok_or_else(|| step.refuse("finds no payload"))
 }
 
 /// The names as the detectors have them.

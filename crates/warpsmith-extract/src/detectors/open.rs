@@ -12,7 +12,7 @@ use crate::{Error, layout};
 pub(super) static DETECTOR: Detector = Detector::new(
     OPEN,
     "Tells a file's type by its content, and takes out its samples, regions, metadata and members for the other \
-     detectors. Gives a hint if the extension does not fit or a password is needed.",
+     detectors. Gives a hint if the extension does not fit.",
     |artifact| artifact.kind == Kind::File,
     run,
 )
@@ -28,7 +28,7 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
         let part = origin.part.clone().or_else(|| Some(layout::FILE.to_owned()));
         file.recast(length, kind, Origin { part, ..origin.clone() })
     };
-    let contents = match warpsmith_formats::open(file, &Options { budget: context.bytes_left }) {
+    let contents = match warpsmith_formats::open(file, &context.options()) {
         Ok(Some(contents)) => contents,
         Ok(None) if origin.is_incidental => {
             context.examine(recast(file.len(), Kind::Region(Role::Internal)));
@@ -49,7 +49,19 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
             return Err(error.into());
         }
     };
-    let Contents { format, body, surfaces, regions, fields, members, locked, hints, warnings, incomplete, .. } = contents;
+    let Contents {
+        format,
+        body,
+        surfaces,
+        regions,
+        fields,
+        members,
+        is_locked,
+        hints,
+        warnings,
+        incomplete,
+        coefficients,
+    } = contents;
     if origin.steps.is_empty() && origin.parent.is_none() {
         context.report.format = format;
     }
@@ -59,7 +71,6 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
         context.report.complete &= !incomplete;
         hints.iter().for_each(|hint| context.hint(origin, hint));
     }
-    locked.iter().for_each(|what| context.hint(origin, &format!("{what} is locked with a password")));
     context.describe_members(origin, &members);
 
     if body == Body::Text {
@@ -74,7 +85,19 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
     add_members(format, members, &inner, context);
     let among = surfaces.len();
     for (index, surface) in surfaces.into_iter().enumerate() {
-        context.examine(Artifact::samples(surface, Origin { part: layout::frame_name(index), among, ..inner.clone() }));
+        context.examine(Artifact::samples(
+            surface,
+            format,
+            Origin { part: layout::frame_name(index), among, ..inner.clone() },
+        ));
+    }
+    if coefficients.is_some() {
+        let mut artifact = recast(file.len(), Kind::Coefficients);
+        (artifact.coefficients, artifact.origin.is_deliberate) = (coefficients.map(Into::into), false);
+        context.examine(artifact);
+    }
+    if is_locked {
+        context.examine(recast(file.len(), Kind::Locked));
     }
     if !warnings.is_empty() {
         context.examine(recast(file.len(), Kind::Damaged));
@@ -102,7 +125,13 @@ fn check_extension(format: &str, origin: &Origin, context: &mut Context) {
     }
 }
 
-fn add_regions_and_fields(regions: Vec<Region>, fields: Vec<Field>, size: usize, origin: &Origin, context: &mut Context) {
+fn add_regions_and_fields(
+    regions: Vec<Region>,
+    fields: Vec<Field>,
+    size: usize,
+    origin: &Origin,
+    context: &mut Context,
+) {
     let among = regions.len();
     let of_region = |Region { name, place, .. }: &Region| {
         let place = origin.place.as_ref().map_or_else(|| place.clone(), |outer| format!("{outer}, {place}"));
@@ -161,7 +190,8 @@ fn add_members(format: &str, members: Vec<Member>, origin: &Origin, context: &mu
         // An archive that is a finding has been counted as a level already.
         let depth = origin.depth + usize::from(origin.parent.is_none() || origin.member.is_some());
         let step = if key.is_empty() { Step::new("unpack") } else { Step::with("member", key) };
-        let origin = Origin { depth, member: Some(member), file_name: name, part: None, place: None, ..origin.then(step, 1) };
+        let origin =
+            Origin { depth, member: Some(member), file_name: name, part: None, place: None, ..origin.then(step, 1) };
         context.examine(Artifact::new(bytes, Kind::File, origin));
     }
 }
@@ -184,7 +214,9 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     let argument = step.argument();
     if step.name == "charset" {
         let encoding = Encoding::ALL.into_iter().find(|encoding| encoding.name() == argument);
-        return Some(encoding.map(|encoding| encoding.lossy(file).into()).ok_or_else(|| step.refuse("names no known encoding")));
+        return Some(
+            encoding.map(|encoding| encoding.lossy(file).into()).ok_or_else(|| step.refuse("names no known encoding")),
+        );
     }
     ["member", "unpack", "names", "part", "field"].contains(&step.name).then_some(())?;
     let mut contents = match warpsmith_formats::open(file, &Options::default()) {

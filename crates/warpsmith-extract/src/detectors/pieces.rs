@@ -39,9 +39,13 @@ fn collect(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let pieces = context.notes::<Pieces>();
     for word in text.split([' ', '\t', '\r', '\n', '\0', '"', '\'', ':']).filter(|word| word.len() >= 3) {
         let list = match (word.split_once('{'), word.strip_suffix('}')) {
-            (Some((name, body)), None) if flag::is_known_name(name.as_bytes()) && is_body(name) && is_body(body) => &mut pieces.starts,
+            (Some((name, body)), None) if flag::is_known_name(name.as_bytes()) && is_body(name) && is_body(body) => {
+                &mut pieces.starts
+            }
             (None, Some(body)) if is_body(body) => &mut pieces.ends,
-            (None, None) if is_body(word) && is_middle(word, text, artifact.origin.is_deliberate) => &mut pieces.middles,
+            (None, None) if is_body(word) && is_middle(word, text, artifact.origin.is_deliberate) => {
+                &mut pieces.middles
+            }
             _ => continue,
         };
         let start = word.as_ptr().addr() - text.as_ptr().addr();
@@ -54,7 +58,8 @@ fn collect(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
 
 /// A middle has no brace to show, so it must be spelt as only flags are.
 fn is_middle(word: &str, text: &str, is_deliberate: bool) -> bool {
-    let is_leet = flag::leet_digits(word) >= if word.len() + 16 >= text.len() { 1 } else { 2 } && word.contains(['_', '-']);
+    let is_leet =
+        flag::leet_digits(word) >= if word.len() + 16 >= text.len() { 1 } else { 2 } && word.contains(['_', '-']);
     let is_cut = is_deliberate && word.len() > 3 && (word.starts_with('_') || word.ends_with('_'));
     // Dates and identifiers have no small letter past f.
     (is_leet || is_cut) && word.bytes().any(|byte| byte > b'f')
@@ -64,9 +69,14 @@ fn join(context: &mut Context) -> Result<(), Error> {
     let Pieces { starts, middles, ends } = std::mem::take(context.notes::<Pieces>());
     let ([start], [end]) = (&starts[..], &ends[..]) else { return Ok(()) };
     let middles = middles.iter().filter(|_| middles.len() <= MOST_MIDDLES);
-    let (texts, chains): (String, Vec<_>) = [start].into_iter().chain(middles).chain([end]).map(|(text, steps)| (&**text, &steps[..])).unzip();
+    let (texts, chains): (String, Vec<_>) =
+        [start].into_iter().chain(middles).chain([end]).map(|(text, steps)| (&**text, &steps[..])).unzip();
     let whole = Origin { part: Some(crate::layout::FILE.into()), ..Origin::default() };
-    let origin = whole.derived(Step::joining(Step::JOIN, &chains), 1, &format!("joined from {} pieces, though others may belong between them", chains.len()));
+    let origin = whole.derived(
+        Step::joining(Step::JOIN, &chains),
+        1,
+        &format!("joined from {} pieces, though others may belong between them", chains.len()),
+    );
     let evidence = legibility(texts.as_bytes());
     context.report(texts.into(), &origin, Claim::text(evidence));
     Ok(())

@@ -24,7 +24,11 @@ const LEAST_TEXT: usize = 4;
 
 fn role(artifact: &Artifact) -> Option<Role> {
     use Role::{Metadata, MetadataWithFiles, Stray, Unknown, Vendor};
-    if let Kind::Region(role @ (Stray | Unknown | Vendor | Metadata | MetadataWithFiles)) = artifact.kind { Some(role) } else { None }
+    if let Kind::Region(role @ (Stray | Unknown | Vendor | Metadata | MetadataWithFiles)) = artifact.kind {
+        Some(role)
+    } else {
+        None
+    }
 }
 
 fn run(region: &Artifact, context: &mut Context) -> Result<(), Error> {
@@ -79,9 +83,13 @@ fn is_leftover(region: &[u8], candidates: &[Candidate]) -> bool {
 /// Whether these are words as people write them, and not the names and settings that devices store.
 fn is_sentence(bytes: &[u8]) -> bool {
     Encoding::Utf8.text(bytes).is_some_and(|text| {
-        let words = text.split_whitespace().filter(|word| word.trim_end_matches(['.', ',', '!', '?']).chars().all(char::is_alphabetic));
+        let words = text
+            .split_whitespace()
+            .filter(|word| word.trim_end_matches(['.', ',', '!', '?']).chars().all(char::is_alphabetic));
         let letters: Vec<_> = words.map(str::len).collect();
-        letters.len() >= 3 && 3 * letters.iter().sum::<usize>() >= 2 * text.len() && encodings::bits_a_character(&text) < 5.0
+        letters.len() >= 3
+            && 3 * letters.iter().sum::<usize>() >= 2 * text.len()
+            && encodings::bits_a_character(&text) < 5.0
     })
 }
 
@@ -92,7 +100,8 @@ fn with_the_rest(bytes: &[u8], mut candidates: Vec<Candidate>) -> Vec<Candidate>
         if candidate.layout.order.right_to_left { bytes.len() - span.end..bytes.len() - span.start } else { span }
     };
     let is_most = |candidate: &&Candidate| {
-        matches!(candidate.content, Content::File { .. }) || !candidate.is_plain() && candidate.length + 2 >= bytes.len()
+        matches!(candidate.content, Content::File { .. })
+            || !candidate.is_plain() && candidate.length + 2 >= bytes.len()
     };
     let mut taken: Vec<_> = candidates.iter().filter(is_most).map(span).collect();
     taken.sort_by_key(|span| span.start);
@@ -106,9 +115,17 @@ fn with_the_rest(bytes: &[u8], mut candidates: Vec<Candidate>) -> Vec<Candidate>
         }
         let content = content_of(gap);
         if content != Content::Data {
-            candidates.retain(|candidate| !(start..span.start).contains(&((candidate.start / 8) as usize)) || !candidate.is_plain());
+            candidates.retain(|candidate| {
+                !(start..span.start).contains(&((candidate.start / 8) as usize)) || !candidate.is_plain()
+            });
         }
-        candidates.push(Candidate::new(Layout::plain(), 8 * start as u64, gap.len(), content, 8.0 * gap.len().min(16) as f64));
+        candidates.push(Candidate::new(
+            Layout::plain(),
+            8 * start as u64,
+            gap.len(),
+            content,
+            8.0 * gap.len().min(16) as f64,
+        ));
     }
     candidates
 }
@@ -120,7 +137,8 @@ mod tests {
     use crate::detectors::testing::{assert_finds, assert_quiet, search};
 
     const SENTENCE: &[u8] = b"Leave the parcel at the north gate.";
-    const SAMSUNG: &[u8] = b"\0\0Q\x0c\x04\0\0\0NameData SEFHk\0\0\0\x01\0\0\0\0\0Q\x0c\x11\0\0\0\x11\0\0\0\x18\0\0\0SEFT";
+    const SAMSUNG: &[u8] =
+        b"\0\0Q\x0c\x04\0\0\0NameData SEFHk\0\0\0\x01\0\0\0\0\0Q\x0c\x11\0\0\0\x11\0\0\0\x18\0\0\0SEFT";
 
     #[test]
     fn a_phones_trailer_is_quiet_and_hides_nothing_beside_it() {

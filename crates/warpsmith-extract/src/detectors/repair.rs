@@ -10,7 +10,11 @@ pub(super) static DETECTOR: Detector = Detector::new(
     "repair",
     "Mends a spoilt or missing magic, chunk name, length or picture size in PNG, JPEG, GIF, BMP and ZIP. The repaired \
      file is a finding, and is searched in turn.",
-    |artifact| artifact.kind == Kind::Damaged && !artifact.origin.is_incidental && artifact.origin.steps.last().is_none_or(|step| step != STEP),
+    |artifact| {
+        artifact.kind == Kind::Damaged
+            && !artifact.origin.is_incidental
+            && artifact.origin.steps.last().is_none_or(|step| step != STEP)
+    },
     run,
 )
 .replaying(replay);
@@ -20,7 +24,11 @@ const STEP: &str = "repair";
 fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
     if let Some((format, repaired, parsed)) = warpsmith_formats::repair(file) {
         let origin = file.origin.derived(Step::new(STEP), 1, &format!("repaired ({})", repaired.changes.join("; ")));
-        context.report(repaired.bytes, &origin, Claim::new(Content::File { format, damage: parsed.damage }, parsed.evidence));
+        context.report(
+            repaired.bytes,
+            &origin,
+            Claim::new(Content::File { format, damage: parsed.damage }, parsed.evidence),
+        );
     }
     Ok(())
 }

@@ -24,7 +24,11 @@ const LEAST_GAIN: f64 = 20.0;
 
 fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
     let head = &text[..text.len().min(HEAD)];
-    if !text.is_ascii() || encodings::bits_a_character(&String::from_utf8_lossy(head)) < PLAIN_ENGLISH && head.contains(&b' ') && head.iter().any(u8::is_ascii_alphabetic) {
+    if !text.is_ascii()
+        || encodings::bits_a_character(&String::from_utf8_lossy(head)) < PLAIN_ENGLISH
+            && head.contains(&b' ')
+            && head.iter().any(u8::is_ascii_alphabetic)
+    {
         return Ok(());
     }
     let usual = [Cipher::Shift(13), Cipher::Reverse, Cipher::Rot47, Cipher::Atbash];
@@ -32,7 +36,8 @@ fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
     let before = legibility(head);
     let weigh = |cipher: Cipher| {
         let (plain, origin) = (cipher.apply(head), cipher.after(&text.origin));
-        let is_meant = encodings::is_writing(&String::from_utf8_lossy(&plain)) || !context.wanted().flags_in(&plain).is_empty();
+        let is_meant =
+            encodings::is_writing(&String::from_utf8_lossy(&plain)) || !context.wanted().flags_in(&plain).is_empty();
         is_meant.then(|| (legibility(&plain) - before - origin.cost, cipher, origin))
     };
     let best = usual.clone().into_iter().chain(shifts).filter_map(weigh).max_by(|a, b| a.0.total_cmp(&b.0));
@@ -58,7 +63,9 @@ mod tests {
 
     #[test]
     fn writing_comes_back() {
-        for (cipher, step) in [(Shift(13), "rot13"), (Shift(7), "shift"), (Rot47, "rot47"), (Atbash, "atbash"), (Reverse, "reverse")] {
+        for (cipher, step) in
+            [(Shift(13), "rot13"), (Shift(7), "shift"), (Rot47, "rot47"), (Atbash, "atbash"), (Reverse, "reverse")]
+        {
             assert_finds(&cipher.apply(&sentence(80, 1)), sentence(80, 1), step);
         }
     }
@@ -66,7 +73,11 @@ mod tests {
     #[test]
     fn so_does_base64() {
         for (cipher, steps) in [(Shift(13), "rot13 base64"), (Reverse, "reverse base64"), (Rot47, "rot47 base64")] {
-            assert_finds(&cipher.apply(BASE64.encode(b"flag{rewritten_base64}").as_bytes()), "flag{rewritten_base64}", steps);
+            assert_finds(
+                &cipher.apply(BASE64.encode(b"flag{rewritten_base64}").as_bytes()),
+                "flag{rewritten_base64}",
+                steps,
+            );
         }
     }
 }

@@ -19,7 +19,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
     |artifact| matches!(artifact.kind, Kind::Samples | Kind::Data),
     run,
 )
-.replaying(replay);
+.replaying(replay)
+.slow();
 
 const STEP: &str = "layout";
 
@@ -29,7 +30,8 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let known: Vec<_> = by_tools.iter().flat_map(|decoded| decoded.footprint.clone()).collect();
     for decoded in by_tools {
         let layout = Layout::plain(Some(decoded.part));
-        let origin = Origin { place: decoded.note.or(origin.place.clone()), ..origin.then(Step::with(STEP, &layout), 1) };
+        let origin =
+            Origin { place: decoded.note.or(origin.place.clone()), ..origin.then(Step::with(STEP, &layout), 1) };
         let claim = Claim::new(content_of(&decoded.bytes), decoded.evidence);
         context.report(decoded.bytes, &origin, Claim { layout: Some(layout), tool: Some(decoded.tool), ..claim });
     }
@@ -133,13 +135,25 @@ pub(super) fn take(artifact: &Artifact, reading: &Reading, candidate: &Candidate
     (reading.read(*start, *length), origin)
 }
 
-pub(super) fn report(artifact: &Artifact, source: &Source, candidate: Candidate, context: &mut Context) -> Result<(), Error> {
+pub(super) fn report(
+    artifact: &Artifact,
+    source: &Source,
+    candidate: Candidate,
+    context: &mut Context,
+) -> Result<(), Error> {
     let reading = Reading::new(source, candidate.layout.clone()).map_err(layout_error)?;
     let (bytes, origin) = take(artifact, &reading, &candidate);
     let is_stretch = artifact.origin.bit_offset.is_none();
     let claim = Claim {
-        layout: Some(Layout::new(if is_stretch { candidate.layout.clone() } else { bits::Layout::plain() }, origin.part.as_deref())),
-        tool: candidate.frame.as_ref().and_then(|frame| frame.tool).or(tools::frameless_tool(source.samples, &candidate)),
+        layout: Some(Layout::new(
+            if is_stretch { candidate.layout.clone() } else { bits::Layout::plain() },
+            origin.part.as_deref(),
+        )),
+        tool: candidate
+            .frame
+            .as_ref()
+            .and_then(|frame| frame.tool)
+            .or(tools::frameless_tool(source.samples, &candidate)),
         area: area(&reading, &candidate),
         ..Claim::new(candidate.content, candidate.evidence)
     };

@@ -42,7 +42,11 @@ struct Reading {
 
 impl Reading {
     fn base(&self) -> u32 {
-        self.meanings.iter().filter_map(|&meaning| char::from(meaning).to_digit(10)).max().map_or(2, |most| (most + 1).max(2))
+        self.meanings
+            .iter()
+            .filter_map(|&meaning| char::from(meaning).to_digit(10))
+            .max()
+            .map_or(2, |most| (most + 1).max(2))
     }
 
     /// What a character's digits could have been, in bits.
@@ -62,12 +66,14 @@ impl Reading {
         let (mut bytes, mut digits) = (Vec::new(), Vec::new());
         for meaning in meanings.filter(|&meaning| meaning != NOTHING).skip(self.skip.into()).chain([BREAK]) {
             digits.extend(char::from(meaning).to_digit(10));
-            let is_whole = if self.width == 0 { meaning == BREAK } else { digits.len() == self.width.unsigned_abs().into() };
+            let is_whole =
+                if self.width == 0 { meaning == BREAK } else { digits.len() == self.width.unsigned_abs().into() };
             if is_whole && !digits.is_empty() {
                 if self.width < 0 {
                     digits.reverse();
                 }
-                let value = digits.drain(..).fold(0u32, |value, digit| value.saturating_mul(base).saturating_add(digit));
+                let value =
+                    digits.drain(..).fold(0u32, |value, digit| value.saturating_mul(base).saturating_add(digit));
                 match char::from_u32(value).filter(|_| is_wide) {
                     Some(character) => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
                     None => bytes.push(u8::try_from(value).unwrap_or(0)),
@@ -100,7 +106,10 @@ fn ranked(text: &[u8]) -> Option<(Vec<u8>, Vec<usize>)> {
         (counts.len() <= MOST_SYMBOLS).then_some(())?;
     }
     let symbols: Vec<char> = counts.keys().copied().collect();
-    Some((text.chars().map(|symbol| symbols.partition_point(|&other| other < symbol) as u8).collect(), counts.into_values().collect()))
+    Some((
+        text.chars().map(|symbol| symbols.partition_point(|&other| other < symbol) as u8).collect(),
+        counts.into_values().collect(),
+    ))
 }
 
 fn readings(counts: &[usize]) -> Vec<Reading> {
@@ -110,26 +119,52 @@ fn readings(counts: &[usize]) -> Vec<Reading> {
     let mut readings = Vec::new();
     // Two of the commonest symbols are bits, and the others are breaks or mean nothing.
     let top = &commonest[..commonest.len().min(3)];
-    for (&zero, &one) in top.iter().flat_map(|zero| top.iter().map(move |one| (zero, one))).filter(|(zero, one)| zero != one) {
-        let with = |others| each(&|rank| if rank == zero { b'0' } else if rank == one { b'1' } else { others });
+    for (&zero, &one) in
+        top.iter().flat_map(|zero| top.iter().map(move |one| (zero, one))).filter(|(zero, one)| zero != one)
+    {
+        let with = |others| {
+            each(&|rank| {
+                if rank == zero {
+                    b'0'
+                } else if rank == one {
+                    b'1'
+                } else {
+                    others
+                }
+            })
+        };
         for width in [8i8, 7, -8, 16] {
-            readings.extend((0..width.unsigned_abs().min(8)).map(|skip| Reading { meanings: with(NOTHING), width, skip }));
+            readings.extend((0..width.unsigned_abs().min(8)).map(|skip| Reading {
+                meanings: with(NOTHING),
+                width,
+                skip,
+            }));
         }
         readings.extend((counts.len() > 2).then(|| Reading { meanings: with(BREAK), width: 0, skip: 0 }));
     }
     if counts.len() > 2 {
         // Being odd, or being other than the first, is a bit.
         let bits: [&dyn Fn(usize) -> u8; 2] = [&|rank| b'0' + rank as u8 % 2, &|rank| b'0' + u8::from(rank > 0)];
-        readings.extend(bits.into_iter().flat_map(|bit| [8, 7, -8].map(|width| Reading { meanings: each(bit), width, skip: 0 })));
+        readings.extend(
+            bits.into_iter().flat_map(|bit| [8, 7, -8].map(|width| Reading { meanings: each(bit), width, skip: 0 })),
+        );
         // All are digits, with as many to a character as a byte or a unit of UTF-16 needs.
         let widths = |base: usize| [8.0, 16.0].map(|bits| (bits / (base as f64).log2() - 1e-9).ceil() as i8);
         // One of them may be there only to confuse.
         for decoy in (0..counts.len()).filter(|_| (4..=5).contains(&counts.len())) {
-            let meanings = orders(counts.len() - 1).into_iter().map(|order| [&order[..decoy], &[NOTHING], &order[decoy..]].concat());
-            readings.extend(meanings.flat_map(|meanings| widths(counts.len() - 1).map(|width| Reading { meanings: meanings.clone(), width, skip: 0 })));
+            let meanings = orders(counts.len() - 1)
+                .into_iter()
+                .map(|order| [&order[..decoy], &[NOTHING], &order[decoy..]].concat());
+            readings.extend(meanings.flat_map(|meanings| {
+                widths(counts.len() - 1).map(|width| Reading { meanings: meanings.clone(), width, skip: 0 })
+            }));
         }
         let orders = if counts.len() <= 5 { orders(counts.len()) } else { vec![each(&|rank| b'0' + rank as u8)] };
-        readings.extend(orders.iter().flat_map(|order| widths(counts.len()).map(|width| Reading { meanings: order.clone(), width, skip: 0 })));
+        readings.extend(
+            orders.iter().flat_map(|order| {
+                widths(counts.len()).map(|width| Reading { meanings: order.clone(), width, skip: 0 })
+            }),
+        );
     }
     readings
 }
@@ -172,7 +207,8 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let next = origin.derived(Step::with(STEP, reading), readings.len(), "read as digits");
     if evidence - next.cost >= MARGIN {
         let bytes = reading.read(&ranks, usize::MAX);
-        let length = warpsmith_formats::identify(&bytes).map_or_else(|| encodings::leading_text(&bytes).len(), |(_, parsed)| parsed.length);
+        let length = warpsmith_formats::identify(&bytes)
+            .map_or_else(|| encodings::leading_text(&bytes).len(), |(_, parsed)| parsed.length);
         let claim = Claim::new(content_of(&bytes[..length]), evidence - next.cost);
         context.report(bytes[..length].to_vec(), &next.stretch(0..length, bytes.len()), claim);
     }
@@ -182,7 +218,8 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
 fn replay(step: &Step, text: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     let read = || {
         let reading = Reading::parse(&step.argument()).ok_or_else(|| step.refuse("is not like digits:01:8:0"))?;
-        let (ranks, _) = ranked(text).ok_or_else(|| step.refuse(format!("needs text of at most {MOST_SYMBOLS} symbols")))?;
+        let (ranks, _) =
+            ranked(text).ok_or_else(|| step.refuse(format!("needs text of at most {MOST_SYMBOLS} symbols")))?;
         Ok(reading.read(&ranks, usize::MAX))
     };
     (step.name == STEP).then(read)
@@ -202,7 +239,13 @@ mod tests {
 
     #[test]
     fn any_base_in_any_order() {
-        let cases = [("🍌🍎", 8), ("BA", 7), ("\u{200C}\u{200D}\u{202C}\u{FEFF}", 8), ("GATC", 4), ("\u{200E}\u{200F}\u{200C}\u{200D}\u{200B}", 7)];
+        let cases = [
+            ("🍌🍎", 8),
+            ("BA", 7),
+            ("\u{200C}\u{200D}\u{202C}\u{FEFF}", 8),
+            ("GATC", 4),
+            ("\u{200E}\u{200F}\u{200C}\u{200D}\u{200B}", 7),
+        ];
         for (symbols, width) in cases {
             assert_finds(spelt(symbols, width).as_bytes(), MESSAGE, "digits");
         }
@@ -210,7 +253,8 @@ mod tests {
 
     #[test]
     fn a_third_symbol_may_end_each_character() {
-        let words: Vec<_> = MESSAGE.bytes().map(|byte| format!("{byte:b}").replace('0', "o").replace('1', "i")).collect();
+        let words: Vec<_> =
+            MESSAGE.bytes().map(|byte| format!("{byte:b}").replace('0', "o").replace('1', "i")).collect();
         assert_finds(words.join(" ").as_bytes(), MESSAGE, "digits");
     }
 

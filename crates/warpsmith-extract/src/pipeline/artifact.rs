@@ -3,6 +3,7 @@
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
+use warpsmith_formats::coefficients::Coefficients;
 use warpsmith_formats::{Role, Surface};
 use warpsmith_sweep::layout::Source;
 
@@ -15,6 +16,9 @@ pub(crate) struct Artifact<'f> {
     /// Its name as a piece of metadata.
     pub label: Option<Label>,
     pub origin: Origin,
+    /// For samples, the type of the file that they came from.
+    pub format: &'static str,
+    pub coefficients: Option<Rc<Coefficients>>,
 }
 
 #[derive(Clone)]
@@ -42,6 +46,10 @@ pub(crate) enum Kind {
     Guess,
     /// A picture or a recording.
     Samples,
+    /// A JPEG file, with its coefficients.
+    Coefficients,
+    /// A file that needs a password.
+    Locked,
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -111,18 +119,22 @@ impl Origin {
 }
 
 impl<'f> Artifact<'f> {
+    fn of(content: Content<'f>, kind: Kind, origin: Origin) -> Self {
+        Self { content, kind, label: None, origin, format: "", coefficients: None }
+    }
+
     pub(super) fn input(name: &str, file: &'f [u8]) -> Self {
         let origin = Origin { file_name: Some(name.to_owned()), ..Origin::default() };
-        Self { content: Content::Input(file), kind: Kind::File, label: None, origin }
+        Self::of(Content::Input(file), Kind::File, origin)
     }
 
     pub fn new(bytes: Vec<u8>, kind: Kind, origin: Origin) -> Self {
         let length = bytes.len();
-        Self { content: Content::Bytes(Rc::new(bytes), length), kind, label: None, origin }
+        Self::of(Content::Bytes(Rc::new(bytes), length), kind, origin)
     }
 
-    pub fn samples(surface: Surface, origin: Origin) -> Self {
-        Self { content: Content::Samples(Rc::new(surface)), kind: Kind::Samples, label: None, origin }
+    pub fn samples(surface: Surface, format: &'static str, origin: Origin) -> Self {
+        Self { format, ..Self::of(Content::Samples(Rc::new(surface)), Kind::Samples, origin) }
     }
 
     /// Its first `length` bytes, as an artifact of another kind.
@@ -132,7 +144,7 @@ impl<'f> Artifact<'f> {
             Content::Bytes(bytes, _) => Content::Bytes(Rc::clone(bytes), length),
             samples @ Content::Samples(_) => samples.clone(),
         };
-        Self { content, kind, label: None, origin }
+        Self::of(content, kind, origin)
     }
 
     /// Whether it has bytes of its own, and does not share those of the file that it was recast from.
@@ -142,6 +154,15 @@ impl<'f> Artifact<'f> {
 
     pub fn surface(&self) -> Option<&Surface> {
         if let Content::Samples(surface) = &self.content { Some(surface) } else { None }
+    }
+
+    pub fn shared_surface(&self) -> Option<Rc<Surface>> {
+        if let Content::Samples(surface) = &self.content { Some(surface.clone()) } else { None }
+    }
+
+    /// Whether it is the samples of a recording or a still picture, or of a first frame.
+    pub fn is_first_frame(&self) -> bool {
+        self.kind == Kind::Samples && self.origin.part.is_none()
     }
 
     pub fn source(&self) -> Source<'_> {
@@ -156,7 +177,7 @@ impl<'f> Artifact<'f> {
 
     /// Whether its bytes are to be read as they stand. Those of a file are first opened, and stray ones are all findings.
     pub fn is_readable(&self) -> bool {
-        !matches!(self.kind, Kind::File | Kind::Damaged | Kind::Guess | Kind::Samples | Kind::Region(Role::Stray))
+        matches!(self.kind, Kind::Data | Kind::Raw | Kind::Region(_)) && self.kind != Kind::Region(Role::Stray)
     }
 }
 

@@ -2,15 +2,16 @@
 
 use std::any::{Any, TypeId};
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 
 use twox_hash::XxHash3_128;
-use warpsmith_formats::Role;
+use warpsmith_formats::{Options, Role};
 use warpsmith_sweep::encodings::Encoding;
 use warpsmith_sweep::flag;
 use warpsmith_sweep::search::{Content, Wanted};
 
 use super::{Artifact, Kind, Origin, Step, arrange, describe};
+use crate::keyring::Errand;
 use crate::{Area, Error, Extractor, Finding, Hint, Layout, Report, layout, limits};
 
 /// What a detector says of the bytes that it reports.
@@ -20,12 +21,13 @@ pub(crate) struct Claim {
     /// Where they are a stretch of a layout other than the plain one.
     pub layout: Option<Layout>,
     pub tool: Option<&'static str>,
+    pub password: Option<String>,
     pub area: Option<Area>,
 }
 
 impl Claim {
     pub fn new(content: Content, evidence: f64) -> Self {
-        Self { content, evidence, layout: None, tool: None, area: None }
+        Self { content, evidence, layout: None, tool: None, password: None, area: None }
     }
 
     pub fn text(evidence: f64) -> Self {
@@ -40,15 +42,16 @@ pub(crate) struct Context<'a, 'f> {
     /// The name of the detector that is running.
     pub(super) detector: &'static str,
     new: Vec<Artifact<'f>>,
-    /// The hashes of the artifacts so far. They are salted, so that no file can be made to collide with another.
+    /// The hashes of the artifacts so far.
     examined: HashSet<u128>,
-    salt: RandomState,
     /// The index of each finding by its hash: a payload that is stored twice is one finding.
     payloads: HashMap<String, usize>,
     /// The findings that stand only if something is found in them.
     leads: HashSet<usize>,
     flags: HashSet<String>,
     notes: HashMap<TypeId, Box<dyn Any>>,
+    /// If the file is only being prepared, the locks that are to wait for a pass over the lists.
+    pub errands: Option<Vec<Errand>>,
     /// Why the file itself could not be opened.
     failure: Option<Error>,
     /// What nested files may still take, all together.
@@ -67,11 +70,11 @@ impl<'a, 'f> Context<'a, 'f> {
             detector: "",
             new: Vec::new(),
             examined: HashSet::new(),
-            salt: RandomState::new(),
             payloads: HashMap::new(),
             leads: HashSet::new(),
             flags: HashSet::new(),
             notes: HashMap::new(),
+            errands: None,
             failure: None,
             bytes_left: limits::nested_bytes(file_bytes),
             pixels_left: warpsmith_formats::limits::PIXELS,
@@ -81,6 +84,27 @@ impl<'a, 'f> Context<'a, 'f> {
 
     pub fn wanted(&self) -> &'a Wanted {
         &self.extractor.wanted
+    }
+
+    /// How to open a file within what is left of the limits.
+    pub fn options(&self) -> Options {
+        Options { budget: self.bytes_left }
+    }
+
+    /// Whether the user has asked for the running detector by name.
+    pub fn is_named(&self) -> bool {
+        self.extractor.named.contains(&self.detector)
+    }
+
+    /// A number for an artifact's bytes that is the same in all of the extractor's searches.
+    pub fn carrier(&self, artifact: &Artifact) -> u128 {
+        let shape = artifact.surface().map(|surface| format!("{:?}", surface.samples));
+        XxHash3_128::oneshot_with_seed(self.extractor.salt.hash_one(shape), artifact)
+    }
+
+    /// Whether there are artifacts that have yet to be handed to the detectors.
+    pub fn has_new(&self) -> bool {
+        !self.new.is_empty()
     }
 
     /// What a detector keeps from one artifact to the next, under a type of its own.
@@ -108,7 +132,7 @@ impl<'a, 'f> Context<'a, 'f> {
         let shape = artifact.surface().map(|surface| format!("{:?}", surface.samples));
         let label = artifact.label.as_ref().map(|label| (label, &artifact.origin.steps));
         XxHash3_128::oneshot_with_seed(
-            self.salt.hash_one((artifact.kind, artifact.origin.is_deliberate, label, shape)),
+            self.extractor.salt.hash_one((artifact.kind, artifact.origin.is_deliberate, label, shape)),
             artifact,
         )
     }
@@ -130,10 +154,12 @@ impl<'a, 'f> Context<'a, 'f> {
             let left = self.bytes_left.checked_sub(artifact.len() as u64);
             self.bytes_left = left.ok_or("more nested bytes than the limit for a file of this size")?;
         }
-        if let Some(picture) = artifact.source().picture().filter(|_| *depth > 0) {
+        let coded = artifact.coefficients.as_ref().map(|own| u64::from(own.width) * u64::from(own.height));
+        if let Some(pixels) = artifact.source().picture().map(|own| own.pixels.cells()).or(coded).filter(|_| *depth > 0)
+        {
             let too_many =
                 || format!("nested pictures have more pixels than the limit of {}", warpsmith_formats::limits::PIXELS);
-            self.pixels_left = self.pixels_left.checked_sub(picture.pixels.cells()).ok_or_else(too_many)?;
+            self.pixels_left = self.pixels_left.checked_sub(pixels).ok_or_else(too_many)?;
         }
         Ok(())
     }
@@ -188,6 +214,7 @@ impl<'a, 'f> Context<'a, 'f> {
         let mut finding = Finding {
             bit_offset: origin.bit_offset.unwrap_or(0),
             tool: claim.tool,
+            password: claim.password,
             place: origin.place.clone(),
             parent: origin.parent,
             member: origin.member.clone(),

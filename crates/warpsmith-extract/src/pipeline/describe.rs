@@ -31,6 +31,7 @@ pub(super) fn finding(layout: Layout, bytes: Vec<u8>, content: &Content, evidenc
             .map_or_else(|| hex(&bytes), |text| shortened(&text)),
         flags: Vec::new(),
         tool: None,
+        password: None,
         damage,
         place: None,
         parent: None,

@@ -14,26 +14,46 @@ pub(crate) use describe::{content_of, shortened, text_start};
 pub(crate) use step::Step;
 pub use step::replay;
 
+use crate::keyring::Errand;
 use crate::{Detector, Error, Extractor, Report};
+
+pub(crate) fn run(extractor: &Extractor, name: &str, file: &[u8]) -> Result<Report, Error> {
+    let mut context = Context::new(extractor, file.len());
+    examine(&extractor.detectors, name, file, &mut context)?;
+    context.finish()
+}
+
+/// The locks of a file that no guess opens, as far as they show without a sweep.
+pub(crate) fn errands(extractor: &Extractor, name: &str, file: &[u8]) -> Result<Vec<Errand>, Error> {
+    let mut context = Context::new(extractor, file.len());
+    context.errands = Some(Vec::new());
+    let quick: Vec<_> = extractor.detectors.iter().copied().filter(|detector| !detector.is_slow).collect();
+    examine(&quick, name, file, &mut context)?;
+    Ok(context.errands.unwrap_or_default())
+}
 
 /// Artifacts are taken depth first and in the order in which they were made. So memory holds one branch at a time,
 /// and the result does not depend on threads or timing.
-pub(crate) fn run(extractor: &Extractor, name: &str, file: &[u8]) -> Result<Report, Error> {
-    let mut context = Context::new(extractor, file.len());
+fn examine<'f>(
+    detectors: &[&Detector],
+    name: &str,
+    file: &'f [u8],
+    context: &mut Context<'_, 'f>,
+) -> Result<(), Error> {
     let mut waiting = vec![Artifact::input(name, file)];
     while !waiting.is_empty() {
         while let Some(artifact) = waiting.pop() {
-            for detector in extractor.detectors.iter().filter(|detector| (detector.accepts)(&artifact)) {
-                guarded(detector, &artifact.origin, &mut context, |context| (detector.run)(&artifact, context))?;
+            for detector in detectors.iter().filter(|detector| (detector.accepts)(&artifact)) {
+                guarded(detector, &artifact.origin, context, |context| (detector.run)(&artifact, context))?;
             }
             waiting.extend(context.take_new().into_iter().rev());
         }
-        for detector in &extractor.detectors {
-            guarded(detector, &Origin::default(), &mut context, detector.finish)?;
+        for detector in detectors {
+            guarded(detector, &Origin::default(), context, detector.finish)?;
         }
         waiting.extend(context.take_new().into_iter().rev());
     }
-    context.finish()
+    Ok(())
 }
 
 /// Runs a detector. If it fails or panics the others go on, unless it is the GPU that failed.

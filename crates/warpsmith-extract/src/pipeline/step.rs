@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode, utf8_percent_encode};
 
 use super::arrange;
 use crate::{Error, detectors};
@@ -38,6 +38,22 @@ impl<'a> Step<'a> {
         let escaped = utf8_percent_encode(&argument.to_string(), ESCAPED).to_string();
         // Spaces around a step mean nothing.
         Self { name, written: if escaped.ends_with(' ') { escaped.replace(' ', "%20") } else { escaped }.into() }
+    }
+
+    /// `NAME:PASSWORD`, or `NAME:SETTING:PASSWORD` if there is a setting.
+    pub fn keyed(name: &'a str, setting: &str, password: &[u8]) -> Self {
+        let (password, colon) =
+            (percent_encode(password, ESCAPED).to_string().replace(' ', "%20"), !setting.is_empty());
+        Self { name, written: format!("{setting}{}{password}", if colon { ":" } else { "" }).into() }
+    }
+
+    pub fn password(&self) -> Vec<u8> {
+        percent_decode_str(&self.written).collect()
+    }
+
+    pub fn setting_and_password(&self) -> (&str, Vec<u8>) {
+        let (setting, password) = self.written.split_once(':').unwrap_or((&self.written, ""));
+        (setting, percent_decode_str(password).collect())
     }
 
     pub fn bytes(range: Range<usize>) -> Self {

@@ -14,7 +14,7 @@ use crate::{DecodeError, Format, Options, Parsed, Signature, Tape, evidence, lim
 pub(crate) static RAR: Format = Format {
     signatures: &[Signature::new(0, b"Rar!\x1A\x07\0").masked(0xFFFF_FFFF_FFFF_FE00)],
     measure,
-    ..Format::new("rar", open)
+    ..Format::new("rar", |file, options| read(file, None, options))
 };
 
 const MAGIC_4: &[u8] = b"Rar!\x1A\x07\0";
@@ -160,13 +160,14 @@ impl Write for Shared {
     }
 }
 
-fn open(file: &[u8], options: &Options) -> Opened {
+/// With a password, it gives the encrypted members that come before the first fault.
+pub(crate) fn read(file: &[u8], password: Option<&[u8]>, options: &Options) -> Opened {
     let Some(end) = RAR.measure(&mut Tape::of(file)).and_then(|parsed| parsed.end_among(file.len())) else {
         return Ok(None);
     };
     let mut unpacker = Unpacker::for_library("rar", file, options);
     let limit = unpacker.output.limit();
-    let options = ArchiveReadOptions::new()
+    let options = ArchiveReadOptions::with_optional_password(password)
         .with_max_total_output_bytes(limit)
         .with_max_reader_workspace_bytes(limits::DECODER_BYTES);
     let (mut members, mut failures) = (Vec::new(), Vec::new());
@@ -176,7 +177,8 @@ fn open(file: &[u8], options: &Options) -> Opened {
             let comment = archive.comment_with_options(options).ok().flatten().unwrap_or_default();
             unpacker.contents.add_field(None, "Comment", &metadata::text(&comment), true);
             let each = |member: &rars::ArchiveMember| {
-                if member.meta.is_directory || member.meta.is_redirection {
+                let is_unasked = password.is_some() && (!member.meta.is_encrypted || member.meta.unpacked_size == 0);
+                if member.meta.is_directory || member.meta.is_redirection || is_unasked {
                     return Ok(ExtractionDecision::Skip);
                 }
                 let bytes = Shared::default();
@@ -185,8 +187,9 @@ fn open(file: &[u8], options: &Options) -> Opened {
             };
             let outcome = archive.extract_with_control_and_errors(options, each, |_, error| {
                 failures.push(error.clone());
-                Ok(ExtractionErrorAction::Continue)
+                Ok(if password.is_some() { ExtractionErrorAction::Abort } else { ExtractionErrorAction::Continue })
             });
+            members.pop_if(|_| password.is_some() && outcome.is_err());
             failures.extend(outcome.err());
         }
         Err(error) => failures.push(error),
@@ -195,7 +198,7 @@ fn open(file: &[u8], options: &Options) -> Opened {
         match (error.kind(), error.root_cause()) {
             (_, rars::Error::TotalOutputLimitExceeded { .. }) => return Err(DecodeError::Bomb { limit }),
             (ErrorKind::PasswordRequired | ErrorKind::BadPassword, _) => {
-                unpacker.contents.locked = vec!["the RAR archive".into()];
+                unpacker.contents.is_locked = true;
             }
             (ErrorKind::ChecksumMismatch, _) => unpacker.contents.warn(error.to_string()),
             _ => unpacker.contents.leave_out(format!("the RAR archive is not opened in full: {error}")),

@@ -99,7 +99,7 @@ impl Rows {
                 pixel.copy_from_slice(&palette.colours[usize::from(index)][..channels]);
             }
         });
-        self.picture(pixels, PixelFormat::plain(channels, 8), Some(indices))
+        self.picture(pixels, PixelFormat::plain(channels, 8), Some((indices, depth)))
     }
 
     /// A picture of little-endian words, from which masks select red, green, blue and perhaps alpha.
@@ -152,7 +152,7 @@ impl Rows {
         grid
     }
 
-    fn picture(self, pixels: Grid, format: PixelFormat, indices: Option<Grid>) -> Surface {
+    fn picture(self, pixels: Grid, format: PixelFormat, indices: Option<(Grid, u8)>) -> Surface {
         let size = sample_bytes(format.depth);
         let low_first = format.little_endian && format.depth == 16;
         let low_byte = |sample: usize| sample * size + if low_first { 0 } else { size - 1 };
@@ -165,7 +165,8 @@ impl Rows {
             alpha: format.alpha.map(low_byte),
             depth: format.depth,
             high_byte: (size == 2).then_some(if low_first { 1 } else { -1 }),
-            indices,
+            indices: indices.map(|(grid, _)| grid),
+            index_depth: indices.map_or(0, |(_, depth)| depth),
             stored: self.stored,
             is_lossy: false,
         };

@@ -87,7 +87,7 @@ fn a_lock_is_believed_only_if_the_data_is_encrypted() {
         [&samples::zip(&[("a", &samples::text(900))], ZipStyle::Encrypted)[..], include_bytes!("files/locked.7z")]
     {
         let contents = read(file);
-        assert!(contents.members.is_empty() && contents.locked.len() == 1, "{contents:?}");
+        assert!(contents.members.is_empty() && contents.is_locked, "{contents:?}");
     }
     let mut marked = samples::zip(&[("a", b"in the clear")], ZipStyle::Deflated);
     let listing = memchr::memmem::find(&marked, b"PK\x01\x02").unwrap();

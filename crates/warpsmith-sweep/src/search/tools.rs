@@ -1,7 +1,7 @@
 //! Tools whose payloads no layout reads: stepic skips every ninth bit, OpenStego changes depth or jumps about, and
 //! wbStego can spread its bytes out.
 
-use std::collections::HashSet;
+use warpsmith_keys::tools::openstego::{Pixels, Stored};
 
 pub use super::framing::frameless_tool;
 use super::{Candidate, Content};
@@ -24,9 +24,7 @@ pub struct Decoded {
 }
 
 pub fn decode(source: &Source) -> impl Iterator<Item = Decoded> {
-    [stepic(source), openstego_in_rows(source), openstego_at_random(source), wbstego_spread(source)]
-        .into_iter()
-        .flatten()
+    [stepic(source), openstego(source), wbstego_spread(source)].into_iter().flatten()
 }
 
 fn rgb<'a>(source: &'a Source, bits: u32) -> Option<Reading<'a>> {
@@ -93,108 +91,19 @@ fn wbstego_spread(source: &Source) -> Option<Decoded> {
     (evidence >= LEAST_EVIDENCE).then_some(decoded)
 }
 
-/// What OpenStego writes before the payload, always at one bit to a channel.
-struct Header {
-    bytes: usize,
-    length: usize,
-    channel_bits: u32,
-    note: String,
-}
-
-impl Header {
-    const STAMP: &[u8] = b"OPENSTEGO";
-
-    fn read(mut next: impl FnMut(usize) -> Option<Vec<u8>>) -> Option<Self> {
-        next(Self::STAMP.len()).filter(|stamp| stamp == Self::STAMP)?;
-        let [version, a, b, c, d, channel_bits @ 1..=8, name_bytes, _compressed, encrypted] = next(9)?[..] else {
-            return None;
-        };
-        let cipher = next(if version >= 2 { 8 } else { 0 })?;
-        let name = next(name_bytes.into())?;
-        let encrypted = if encrypted == 1 { ", encrypted" } else { "" };
-        Some(Self {
-            bytes: Self::STAMP.len() + 9 + cipher.len() + name.len(),
-            length: u32::from_le_bytes([a, b, c, d]) as usize,
-            channel_bits: channel_bits.into(),
-            note: format!("named {:?}{encrypted}", String::from_utf8_lossy(&name)),
-        })
+/// What OpenStego stored with no password, in rows or at random.
+fn openstego(source: &Source) -> Option<Decoded> {
+    const OF_STAMP: f64 = 72.0;
+    let (pixels, mut footprint) = (Pixels::new(source.bytes, source.samples)?, Vec::new());
+    let in_rows = Stored::in_rows(pixels);
+    if let Some(Stored { header_bytes, planes, bytes, .. }) = &in_rows {
+        let start = (8 * *header_bytes as u64).div_ceil(3) * 3 * u64::from(*planes);
+        footprint =
+            vec![stretch(&rgb(source, 1)?, 0, *header_bytes), stretch(&rgb(source, *planes)?, start, bytes.len())];
     }
-
-    fn with(self, bytes: Vec<u8>, footprint: Vec<Candidate>) -> Decoded {
-        let evidence = 8.0 * Self::STAMP.len() as f64;
-        Decoded { part: "openstego", tool: "OpenStego", bytes, evidence, note: Some(self.note), footprint }
-    }
-}
-
-/// The payload starts at the first whole pixel after the header.
-fn openstego_in_rows(source: &Source) -> Option<Decoded> {
-    let (reading, mut position) = (rgb(source, 1)?, 0);
-    let header = Header::read(|count| {
-        position += 8 * count as u64;
-        Some(reading.read(position - 8 * count as u64, count)).filter(|bytes| bytes.len() == count)
-    })?;
-    let start = (8 * header.bytes as u64).div_ceil(3) * 3 * u64::from(header.channel_bits);
-    let deeper = rgb(source, header.channel_bits)?;
-    let bytes = deeper.read(start, header.length);
-    let footprint = vec![stretch(&reading, 0, header.bytes), stretch(&deeper, start, bytes.len())];
-    Some(header.with(bytes, footprint))
-}
-
-/// Each bit goes to a place drawn from `java.util.Random`, whose seed is fixed when no password is given.
-fn openstego_at_random(source: &Source) -> Option<Decoded> {
-    const SEED_WITHOUT_PASSWORD: u64 = 98_234_782;
-    let (picture, reading) = (source.picture()?, rgb(source, 1)?);
-    let (mut random, mut used) = (JavaRandom::new(SEED_WITHOUT_PASSWORD), HashSet::new());
-    let mut next = |count: usize, channel_bits: u32| {
-        // Drawing until a free place turns up would not end once all are used.
-        let is_room = (used.len() + 8 * count) as u64 <= reading.bits() * u64::from(channel_bits);
-        let mut bit = || loop {
-            let (x, y) = (random.below(picture.pixels.width), random.below(picture.pixels.height));
-            let (from_blue, bit) = (random.below(3), random.below(channel_bits));
-            if used.insert((x, y, from_blue as u8, bit as u8)) {
-                let lane = reading.first_pass().lanes[2 - from_blue as usize].unwrap_or(0);
-                return source.bytes[picture.pixels.address(x, y) + lane] >> bit & 1;
-            }
-        };
-        is_room.then(|| (0..count).map(|_| (0..8).fold(0, |byte, _| byte << 1 | bit())).collect::<Vec<u8>>())
-    };
-    let header = Header::read(|count| next(count, 1))?;
-    let bytes = next(header.length, header.channel_bits)?;
-    Some(header.with(bytes, Vec::new()))
-}
-
-/// The generator that the Java platform's documentation specifies for `java.util.Random`.
-struct JavaRandom(u64);
-
-impl JavaRandom {
-    const MULTIPLIER: u64 = 0x5_DEEC_E66D;
-
-    fn new(seed: u64) -> Self {
-        Self(seed ^ Self::MULTIPLIER)
-    }
-
-    /// `nextInt(bound)`.
-    fn below(&mut self, bound: u32) -> u32 {
-        loop {
-            self.0 = self.0.wrapping_mul(Self::MULTIPLIER).wrapping_add(11) % (1 << 48);
-            let draw = (self.0 >> 17) as u32;
-            if bound.is_power_of_two() {
-                return ((u64::from(bound) * u64::from(draw)) >> 31) as u32;
-            }
-            // Draws from the last, partial multiple of the bound would favour small results.
-            if draw - draw % bound + (bound - 1) < 1 << 31 {
-                return draw % bound;
-            }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    /// The expected numbers are what a Java runtime prints.
-    #[test]
-    fn random_numbers_are_javas() {
-        let mut random = super::JavaRandom::new(42);
-        assert_eq!([10, 1000, 64, 1, 3].map(|bound| random.below(bound)), [0, 763, 43, 0, 0,]);
-    }
+    let Stored { name, cipher, bytes, .. } =
+        in_rows.or_else(|| Stored::scattered(pixels, b"")).filter(|stored| !stored.bytes.is_empty())?;
+    let note =
+        format!("named {:?}{}", String::from_utf8_lossy(&name), if cipher.is_some() { ", encrypted" } else { "" });
+    Some(Decoded { part: "openstego", tool: "OpenStego", bytes, evidence: OF_STAMP, note: Some(note), footprint })
 }

@@ -1,6 +1,7 @@
 //! Has many files searched at once, and reports on each in order as soon as it is done.
 
 use std::collections::{HashMap, VecDeque};
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -13,7 +14,7 @@ use super::inputs::Input;
 use super::save::{self, ReportFile};
 use super::worker::{Job, Outcome, Searched, Worker};
 use super::{Arguments, print};
-use crate::{Status, files, terminal};
+use crate::{Status, files, signals, terminal};
 
 /// No further file is started while those in progress are this large together, which keeps memory flat.
 const BYTES_IN_PROGRESS: u64 = 128 << 20;
@@ -31,13 +32,14 @@ struct Run<'a> {
     page: Option<ReportFile>,
     tally: print::Tally,
     worker: Worker,
+    lists: &'a [OsString],
     /// The files that have yet to be reported on, in order.
     started: VecDeque<Started>,
     /// The outcomes that have come for them, by their jobs' numbers.
     done: HashMap<usize, Outcome>,
 }
 
-pub fn run(arguments: &Arguments, inputs: Vec<Input>) -> Result<Status> {
+pub fn run(arguments: &Arguments, inputs: Vec<Input>, lists: &[OsString]) -> Result<Status> {
     if let Some(folder) = &arguments.out {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
@@ -48,10 +50,13 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>) -> Result<Status> {
         progress: progress.with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {eta} left")?),
         page: arguments.report.as_deref().map(ReportFile::create).transpose()?,
         tally: print::Tally { files: inputs.len(), ..Default::default() },
-        worker: Worker::start()?,
+        worker: Worker::start(lists)?,
+        lists,
         started: VecDeque::new(),
         done: HashMap::new(),
     };
+
+    let with_keys = if arguments.keys.are_searched() { run.prepare(&inputs)? } else { Vec::new() };
 
     // While one file is swept, others are read and decoded.
     let most_jobs = thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 16));
@@ -66,6 +71,10 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>) -> Result<Status> {
         // With nothing left to write the run stops, but it cannot speak for the files that remain.
         let is_wanted = !run.out.is_closed() || arguments.out.is_some() || arguments.report.is_some();
         ensure!(is_wanted, "standard output was closed before all files were searched");
+        if signals::is_interrupted() && run.tally.files > 1 && !with_keys.contains(&number) {
+            run.tally.failed += 1;
+            continue;
+        }
         run.start(number, input, size)?;
     }
     while !run.started.is_empty() {
@@ -85,11 +94,32 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>) -> Result<Status> {
     })
 }
 
+/// Where the worker can read a file for itself.
+fn for_worker(path: &Path) -> Option<PathBuf> {
+    path.canonicalize()
+        .ok()
+        .filter(|own| own.is_file() && own.to_str().is_some() && path != Path::new(files::STANDARD_INPUT))
+}
+
 impl Run<'_> {
+    /// Tries the keys on all files in one pass, and gives the numbers of those for which one was found. From here on,
+    /// the first Ctrl-C only ends the search for keys, so that what has been found is still reported.
+    fn prepare(&mut self, inputs: &[Input]) -> Result<Vec<usize>> {
+        signals::put_off_interrupt()?;
+        if inputs.len() == 1 {
+            return Ok(Vec::new());
+        }
+        let files = inputs.iter().map(|input| (input.path.to_string_lossy().into_owned(), for_worker(&input.path)));
+        match self.worker.prepare(files.collect()) {
+            Some(found) => found.or_else(|reason| bail!("cannot use the GPU: {reason}")),
+            // Some file is to blame, and searching them one by one will show which.
+            None => std::mem::replace(&mut self.worker, Worker::start(self.lists)?).end().map(|_| Vec::new()),
+        }
+    }
+
     fn start(&mut self, number: usize, Input { path, problem, is_in_folder }: Input, size: u64) -> Result<()> {
         // A pipe can be read only once and only here, and a job may have to be given twice.
-        let own = path.canonicalize().ok().filter(|own| own.is_file() && own.to_str().is_some());
-        let own = own.filter(|_| path != Path::new(files::STANDARD_INPUT));
+        let own = for_worker(&path);
         // It may also take any time to fill, and the files before it need not wait for that.
         while own.is_none() && !self.started.is_empty() {
             self.finish_first()?;
@@ -131,7 +161,7 @@ impl Run<'_> {
 
     /// The worker has died. If it had several files, each is tried alone, which shows the one that is to blame.
     fn recover(&mut self) -> Result<()> {
-        let mut reason = std::mem::replace(&mut self.worker, Worker::start()?).end()?;
+        let mut reason = std::mem::replace(&mut self.worker, Worker::start(self.lists)?).end()?;
         let lost: Vec<_> = self
             .started
             .iter()
@@ -144,7 +174,7 @@ impl Run<'_> {
                 if self.worker.wait(&mut self.done) {
                     continue;
                 }
-                reason = std::mem::replace(&mut self.worker, Worker::start()?).end()?;
+                reason = std::mem::replace(&mut self.worker, Worker::start(self.lists)?).end()?;
             }
             self.done.insert(job.number, Outcome::Failed(reason.into()));
         }

@@ -19,11 +19,11 @@ impl Input {
     }
 }
 
-/// One of several equal shares of the files.
+/// One of several equal shares of the files, or of the keys.
 #[derive(Clone, Copy)]
 pub struct Shard {
-    index: u32,
-    count: u32,
+    pub index: u32,
+    pub count: u32,
 }
 
 impl FromStr for Shard {

@@ -2,6 +2,7 @@
 
 mod batch;
 mod inputs;
+mod keys;
 mod print;
 mod save;
 mod worker;
@@ -12,9 +13,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use warpsmith_extract::{Backend, Extractor, Layout, MAX_FILE_BYTES, Pattern};
 
-use crate::{Status, files, gpu, terminal};
+use crate::{Status, files, gpu, signals, terminal};
 
-const SEARCH_FLAGS: [&str; 7] = ["out", "json", "report", "pattern", "shard", "only", "skip"];
+const SEARCH_FLAGS: [&str; 11] =
+    ["out", "json", "report", "pattern", "shard", "only", "skip", "password", "wordlist", "mask", "seeds"];
 
 /// Recover data hidden in pictures, recordings, archives, documents and other files
 #[derive(clap::Args)]
@@ -40,7 +42,7 @@ pub struct Arguments {
     #[arg(long, value_name = "REGEX")]
     pattern: Option<String>,
 
-    /// Search only the Ith of N shares of the files; I may count from 0 or from 1
+    /// Search only the Ith of N shares of the files, or of the keys if they are searched; I may count from 0 or from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<String>,
 
@@ -78,6 +80,9 @@ pub struct Arguments {
     /// End the stream after this many bytes
     #[arg(long, value_name = "BYTES", requires = "layout")]
     length: Option<usize>,
+
+    #[command(flatten)]
+    keys: keys::Flags,
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
@@ -96,14 +101,15 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     }
     let shard = arguments.shard.as_deref().map(str::parse).transpose().context("bad --shard")?;
     let pattern = arguments.pattern.as_deref().map(Pattern::new).transpose().context("bad --pattern")?;
-    if worker::is_this_process() {
+    if let Some(lists) = worker::lists_of_this_process() {
         let backend = match (arguments.gpu.named_device()?, arguments.gpu.backend) {
             (Some(device), _) => Backend::Device(device),
             (None, gpu::Backend::Auto) => Backend::Auto,
             (None, gpu::Backend::Cuda) => Backend::Cuda,
             (None, gpu::Backend::Cpu) => Backend::Cpu,
         };
-        return worker::serve(&arguments, &extractor(&arguments, backend, pattern)?);
+        let keys = arguments.keys.keys(&lists, shard)?.watched_by(worker::tell_progress);
+        return worker::serve(&arguments, &extractor(&arguments, backend, pattern)?.with_keys(keys));
     }
     if pattern.as_ref().is_some_and(|pattern| !pattern.is_swept()) {
         terminal::complain(
@@ -112,7 +118,13 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     }
     // A mistake in the flags is told before any file is made.
     extractor(&arguments, Backend::Cpu, None)?;
-    batch::run(&arguments, inputs::list(&arguments.paths, shard))
+    let lists = arguments.keys.lists()?;
+    arguments.keys.keys(&lists.paths, shard)?;
+    let inputs = inputs::list(&arguments.paths, shard.filter(|_| !arguments.keys.are_searched()));
+    let status = batch::run(&arguments, inputs, &lists.paths);
+    drop(lists);
+    signals::end_if_interrupted();
+    status
 }
 
 fn extractor(arguments: &Arguments, backend: Backend, pattern: Option<Pattern>) -> Result<Extractor> {

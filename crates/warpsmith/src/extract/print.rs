@@ -98,7 +98,7 @@ pub fn text(file: &str, report: &Report, alone: bool) -> Printed {
             ));
         }
         if report.findings.is_empty() {
-            lines.push("  An encrypted payload has no signature, and would not show.".to_owned());
+            lines.push("  A payload under a password does not show without it; see --wordlist and --seeds.".to_owned());
         }
     }
     pieces.push(piece(&mut lines));
@@ -121,10 +121,12 @@ fn headline(finding: &Finding) -> String {
     parts.extend(finding.parent.map(|parent| format!("inside finding {}", parent + 1)));
     parts.extend(finding.member.as_ref().map(|member| format!("in member {member:?}")));
     parts.extend(finding.place.clone());
-    if finding.folded.is_none() && (finding.place.is_none() || finding.parent.is_none()) {
+    let is_by_tool = finding.tool.is_some() || finding.password.is_some();
+    if finding.folded.is_none() && (finding.place.is_none() || finding.parent.is_none() && !is_by_tool) {
         parts.push(format!("{layout} at bit {bit_offset}"));
     }
     parts.extend(finding.tool.map(|tool| format!("hidden by {tool}")));
+    parts.extend(finding.password.as_ref().map(|password| format!("password \"{password}\"")));
     parts.push(format!("{evidence_bits:.0} bits of evidence"));
     parts.join("; ")
 }

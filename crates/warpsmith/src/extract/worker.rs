@@ -3,27 +3,52 @@
 //! The worker is this program again, with the same arguments. It takes jobs on standard input, searches each on a
 //! thread of its own, and answers on standard output. It writes no files, and ends when its input does.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::{self, BufReader, Read, Write};
+use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::process::{self, Child, ChildStdout, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use warpsmith_extract::{Error, Extractor, MAX_FILE_BYTES, Page, Report};
+use warpsmith_extract::{Error, Extractor, KeyProgress, MAX_FILE_BYTES, Page, Report};
 
-use super::{Arguments, print};
-use crate::{Status, files, terminal};
+use super::{Arguments, keys, print};
+use crate::{Status, files, signals, terminal};
 
-/// Set in the worker's environment.
+/// Set in the worker's environment, to the paths of the wordlists.
 const MARK: &str = "WARPSMITH_EXTRACT_WORKER";
 
 /// Parsers of nested formats recurse.
 const STACK_BYTES: usize = 16 << 20;
+
+/// Whether the worker is to try no more keys.
+static IS_STOPPED: AtomicBool = AtomicBool::new(false);
+
+/// What the worker is told. A job is followed by its bytes.
+#[derive(Serialize, Deserialize)]
+enum Request<J> {
+    Search(J),
+    /// The names and paths of all files, so that one pass over the keys serves them.
+    Prepare(Vec<(String, Option<PathBuf>)>),
+    Stop,
+}
+
+/// What the worker says. An outcome is followed by its payloads.
+#[derive(Serialize, Deserialize)]
+enum Answer<O> {
+    Done(usize, O),
+    /// The numbers of the files for which a key was found, or why the GPU failed.
+    Prepared(Result<Vec<usize>, String>),
+    Progress(keys::Status),
+}
 
 /// One file to search.
 #[derive(Serialize, Deserialize)]
@@ -89,9 +114,9 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start() -> Result<Self> {
+    pub fn start(lists: &[OsString]) -> Result<Self> {
         let mut command = Command::new(env::current_exe()?);
-        command.args(env::args_os().skip(1)).env(MARK, "1");
+        command.args(env::args_os().skip(1)).env(MARK, serde_json::to_string(lists)?);
         let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut process = started.context("cannot start the process that searches")?;
         let (answers, stderr) = process.stdout.take().zip(process.stderr.take()).expect("both are piped");
@@ -101,19 +126,39 @@ impl Worker {
 
     /// A worker that cannot take the job has died, which waiting for its answer will show.
     pub fn give(&mut self, job: &Job) {
-        _ = self.process.stdin.as_ref().map(|stdin| send(stdin, job, &[&job.bytes]));
+        _ = self.process.stdin.as_ref().map(|stdin| send(stdin, &Request::Search(job), &[&job.bytes]));
+    }
+
+    /// Has the keys tried on all files at once, and gives the numbers of those for which one was found. It gives
+    /// nothing if the worker dies.
+    pub fn prepare(&mut self, files: Vec<(String, Option<PathBuf>)>) -> Option<Result<Vec<usize>, String>> {
+        send(self.process.stdin.as_ref()?, &Request::<()>::Prepare(files), &[]).ok()?;
+        if let Answer::Prepared(found) = self.next_answer().ok()? { Some(found) } else { None }
     }
 
     /// Adds the next outcome to those that are `done`, and says whether the worker lived to give it.
     pub fn wait(&mut self, done: &mut HashMap<usize, Outcome>) -> bool {
-        let mut next = || {
-            let (number, mut outcome) = receive(&mut self.answers)?;
-            if let Outcome::Searched(Searched { extensions, payloads, .. }) = &mut outcome {
-                *payloads = extensions.iter().map(|_| receive_piece(&mut self.answers)).collect::<io::Result<_>>()?;
+        let Ok(Answer::Done(number, mut outcome)) = self.next_answer() else { return false };
+        if let Outcome::Searched(Searched { extensions, payloads, .. }) = &mut outcome {
+            let Ok(own) = extensions.iter().map(|_| receive_piece(&mut self.answers)).collect() else { return false };
+            *payloads = own;
+        }
+        done.insert(number, outcome);
+        true
+    }
+
+    /// Shows progress until something else comes.
+    fn next_answer(&mut self) -> io::Result<Answer<Outcome>> {
+        let mut display = keys::Display::default();
+        loop {
+            match receive(&mut self.answers)? {
+                Answer::Progress(status) => display.show(status),
+                answer => return Ok(answer),
             }
-            io::Result::Ok(done.insert(number, outcome))
-        };
-        next().is_ok()
+            if let Some(stdin) = self.process.stdin.as_ref().filter(|_| signals::is_interrupted()) {
+                send(stdin, &Request::<()>::Stop, &[])?;
+            }
+        }
     }
 
     /// Ends the worker, and says what a file that it died of should be told. It is an error if no file is to blame.
@@ -139,19 +184,40 @@ impl Worker {
 
 const DEFECT: &str = "the search failed on a defect of warpsmith's own";
 
-pub fn is_this_process() -> bool {
-    env::var_os(MARK).is_some()
+/// There are none unless this process is a worker.
+pub fn lists_of_this_process() -> Option<Vec<OsString>> {
+    serde_json::from_str(&env::var(MARK).ok()?).ok()
+}
+
+pub fn tell_progress(progress: &KeyProgress) -> ControlFlow<()> {
+    _ = send(io::stdout().lock(), &Answer::<()>::Progress(keys::Status::of(progress)), &[]);
+    if IS_STOPPED.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 
 /// The worker's own loop.
 pub fn serve(arguments: &Arguments, extractor: &Extractor) -> Result<Status> {
     // A panic becomes its file's error.
     panic::set_hook(Box::new(|_| {}));
+    if arguments.keys.are_searched() {
+        // A terminal sends Ctrl-C to both processes, and the first decides what it means.
+        signals::ignore_interrupt()?;
+    }
     let mut page = Page::new(Vec::new())?;
     page.get_mut().clear();
     let (page, mut jobs) = (&Mutex::new(page), io::stdin().lock());
     thread::scope(|scope| {
-        while let Ok(job) = receive::<Job>(&mut jobs) {
+        while let Ok(request) = receive::<Request<Job>>(&mut jobs) {
+            let job = match request {
+                Request::Search(job) => job,
+                Request::Prepare(files) => {
+                    scope.spawn(move || prepare(&files, extractor));
+                    continue;
+                }
+                Request::Stop => {
+                    IS_STOPPED.store(true, Relaxed);
+                    continue;
+                }
+            };
             let Ok(bytes) = receive_piece(&mut jobs) else { break };
             let answer = move || {
                 let number = job.number;
@@ -166,7 +232,11 @@ pub fn serve(arguments: &Arguments, extractor: &Extractor) -> Result<Status> {
                     Err(_) => Outcome::Failed(DEFECT.into()),
                 };
                 let payloads = if let Outcome::Searched(searched) = &outcome { &searched.payloads[..] } else { &[] };
-                _ = send(io::stdout().lock(), &(number, &outcome), &Vec::from_iter(payloads.iter().map(Vec::as_slice)));
+                _ = send(
+                    io::stdout().lock(),
+                    &Answer::Done(number, &outcome),
+                    &Vec::from_iter(payloads.iter().map(Vec::as_slice)),
+                );
             };
             if thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, answer).is_err() {
                 eprintln!("memory allocation for a thread failed");
@@ -178,10 +248,24 @@ pub fn serve(arguments: &Arguments, extractor: &Extractor) -> Result<Status> {
     })
 }
 
+fn prepare(files: &[(String, Option<PathBuf>)], extractor: &Extractor) {
+    let read = |number: usize| {
+        let (name, path) = Some(&files[number]).filter(|_| !IS_STOPPED.load(Relaxed))?;
+        Some((own_name(name).into_owned(), files::read(path.as_ref()?, MAX_FILE_BYTES).ok()?))
+    };
+    // After a panic, each file still gets a pass of its own.
+    let found =
+        panic::catch_unwind(AssertUnwindSafe(|| extractor.prepare(files.len(), read))).unwrap_or(Ok(Vec::new()));
+    _ = send(io::stdout().lock(), &Answer::<()>::Prepared(found.map_err(|error| error.to_string())), &[]);
+}
+
+fn own_name(name: &str) -> Cow<'_, str> {
+    Path::new(name).file_name().unwrap_or_default().to_string_lossy()
+}
+
 fn search(job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mutex<Page<Vec<u8>>>) -> Result<Searched> {
     let file = job.path.map_or(Ok(job.bytes), |path| files::read(&path, MAX_FILE_BYTES))?;
-    let own_name = Path::new(&job.name).file_name().unwrap_or_default().to_string_lossy();
-    let report = match extractor.extract_named(&own_name, &file) {
+    let report = match extractor.extract_named(&own_name(&job.name), &file) {
         // Folders are full of empty files, and nothing can be hidden in one.
         Err(Error::Empty) if job.is_in_folder => {
             let mut report = Report::default();

@@ -1,6 +1,7 @@
 //! ZIP: entries, each behind a local header, then a central directory that lists them again, then an end record.
 
 mod entry;
+pub(crate) mod locked;
 mod repair;
 
 use std::collections::HashMap;
@@ -82,7 +83,7 @@ fn open(file: &[u8], options: &Options) -> Opened {
                 unpacker.contents.warn(format!("{name:?} is marked as encrypted but is not, and is read"));
             }
             Ok(_) => {}
-            Err(Unopened::Encrypted) => unpacker.contents.locked.push(format!("the member {name:?}")),
+            Err(Unopened::Encrypted) => unpacker.contents.is_locked = true,
             Err(Unopened::Method(method)) => {
                 unpacker
                     .contents

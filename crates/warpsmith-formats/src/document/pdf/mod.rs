@@ -1,5 +1,6 @@
 //! PDF: its text, its pictures and attachments, its other streams, its properties, and its earlier revisions.
 
+pub(crate) mod locked;
 mod outline;
 mod picture;
 mod text;
@@ -33,7 +34,7 @@ fn open(file: &[u8], options: &Options) -> Opened {
     let limit = unpacker.output.limit();
     let load = LoadOptions::with_max_decompressed_size(limit as usize);
     match Document::load_mem_with_options(&file[..end], load) {
-        Ok(document) if document.is_encrypted() => unpacker.contents.locked.push("the PDF document".into()),
+        Ok(document) if document.is_encrypted() => unpacker.contents.is_locked = true,
         Ok(document) => read(&document, &mut unpacker)?,
         Err(error) if is_bomb(&error) => return Err(DecodeError::Bomb { limit }),
         Err(error) => {

@@ -9,7 +9,7 @@ mod trailer;
 
 use crate::bytes::tail;
 use crate::format::Opened;
-use crate::{Contents, Format, Options, Role, Signature, metadata};
+use crate::{Contents, Format, Options, Role, Signature, Tape, is_padding, metadata};
 use segments::{APP0, APP15, COMMENT, Outline, START_OF_SCAN};
 use trailer::Announced;
 
@@ -66,9 +66,12 @@ fn open(file: &[u8], _: &Options) -> Opened {
         return Ok(None);
     }
     let mut contents = Contents::new("jpeg");
-    contents.warn("only the JPEG's container is searched; methods that hide data in its coefficients are not examined");
     let outline = Outline::read(file, 0);
     let announced = Announced::by(&outline, file);
+    let has_gap = outline.gaps.iter().any(|(_, gap)| !is_padding(&file[gap.clone()]));
+    if has_gap || outline.segments.iter().any(|segment| segment.check(&mut Tape::of(file)) == Some(false)) {
+        contents.warn("a segment's marker or length does not fit its contents");
+    }
     for (number, gap) in &outline.gaps {
         contents.add_stray(format!("gap{number}"), "between two segments", &file[gap.clone()]);
     }

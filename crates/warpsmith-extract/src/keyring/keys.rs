@@ -1,0 +1,110 @@
+//! The passwords that the user brings.
+
+use std::fmt;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use warpsmith_keys::{Shard, Source};
+
+use crate::Error;
+
+type Watcher = dyn Fn(&KeyProgress) -> ControlFlow<()> + Send + Sync;
+
+/// Passwords to try besides those that are guessed. Lists and masks are tried in the order in which they are added.
+///
+/// ```
+/// use warpsmith_extract::{Backend, Extractor, Keys};
+///
+/// let keys = Keys::default().password("hunter2").mask("flag?d?d?d")?;
+/// let extractor = Extractor::new(Backend::Auto).with_keys(keys);
+/// # Ok::<(), warpsmith_extract::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Keys {
+    pub(super) passwords: Vec<Vec<u8>>,
+    pub(super) sources: Vec<Source>,
+    pub(super) has_seeds: bool,
+    pub(super) shard: Shard,
+    pub(super) watcher: Option<Arc<Watcher>>,
+}
+
+impl Keys {
+    /// Adds a password that is believed to be right. A plausible header under it is enough for a finding.
+    #[must_use]
+    pub fn password(mut self, password: impl Into<Vec<u8>>) -> Self {
+        self.passwords.push(password.into());
+        self
+    }
+
+    /// Adds a file with one password to a line, plain or compressed with gzip. It may be read several times.
+    ///
+    /// # Errors
+    /// If its start cannot be read as a list.
+    pub fn wordlist(mut self, path: impl Into<PathBuf>) -> Result<Self, Error> {
+        self.sources.push(Source::list(path.into())?);
+        Ok(self)
+    }
+
+    /// Adds all passwords of a mask in hashcat's notation, such as `?u?l?l?l?d?d`.
+    ///
+    /// # Errors
+    /// If it is no such mask.
+    pub fn mask(mut self, mask: &str) -> Result<Self, Error> {
+        self.sources.push(Source::Mask(mask.parse().map_err(|error| Error::Keys(format!("{error}")))?));
+        Ok(self)
+    }
+
+    /// Also tries all 2³² of steghide's seeds. That finds any of its payloads, and reads one that is not encrypted.
+    #[must_use]
+    pub fn seeds(self) -> Self {
+        Self { has_seeds: true, ..self }
+    }
+
+    /// Tries only one of `count` equal shares of the lists, masks and seeds. Share `count` is share 0.
+    #[must_use]
+    pub fn shard(self, index: u32, count: std::num::NonZeroU32) -> Self {
+        Self { shard: Shard { index: index % count, count: count.get() }, ..self }
+    }
+
+    /// Calls `watcher` about ten times a second while lists, masks or seeds are tried. Once it breaks, the extractor
+    /// tries no more of them, and its reports say so.
+    #[must_use]
+    pub fn watched_by(self, watcher: impl Fn(&KeyProgress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
+        Self { watcher: Some(Arc::new(watcher)), ..self }
+    }
+}
+
+impl fmt::Debug for Keys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Keys").field("sources", &self.sources).finish_non_exhaustive()
+    }
+}
+
+/// How far one pass over a list, a mask or the seeds has come.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct KeyProgress {
+    /// The tools and the keys, as in `steghide: rockyou.txt`.
+    pub task: String,
+    /// How many keys have been tried.
+    pub keys: u64,
+    /// From 0 to 1.
+    pub share: f64,
+    /// Since the pass began.
+    pub elapsed: Duration,
+}
+
+impl KeyProgress {
+    pub(super) fn of(progress: &warpsmith_keys::Progress) -> Self {
+        let source = match progress.source {
+            Source::List(path) => path.file_name().unwrap_or_default().to_string_lossy(),
+            Source::Mask(mask) => format!("a mask of {} keys", mask.count()).into(),
+            Source::Seeds => "all seeds".into(),
+            Source::Words(_) => "guesses".into(),
+        };
+        let task = format!("{}: {source}", progress.tools.join(", "));
+        Self { task, keys: progress.keys, share: progress.share, elapsed: progress.elapsed }
+    }
+}

@@ -1,0 +1,146 @@
+//! Where keys come from, and the batches that they come in.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use warpsmith_kernels_keys::steghide::SEED_STRIDE;
+
+use crate::wordlist::{self, Wordlist};
+use crate::{Error, Mask};
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    Words(Vec<Vec<u8>>),
+    List(PathBuf),
+    Mask(Mask),
+    /// All of steghide's seeds. Each is a key of four bytes, lowest first, and is not hashed.
+    Seeds,
+}
+
+impl Source {
+    /// # Errors
+    /// If the file's start cannot be read as a list.
+    pub fn list(path: PathBuf) -> Result<Self, Error> {
+        let list = Self::List(path);
+        Feed::open(&list, Shard::WHOLE)?.next(1)?;
+        Ok(list)
+    }
+}
+
+/// One of `count` equal shares of the keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    pub index: u32,
+    pub count: u32,
+}
+
+impl Default for Shard {
+    fn default() -> Self {
+        Self::WHOLE
+    }
+}
+
+impl Shard {
+    pub const WHOLE: Self = Self { index: 0, count: 1 };
+
+    fn of(self, keys: u64) -> Range<u64> {
+        let bound = |index: u32| (u128::from(keys) * u128::from(index) / u128::from(self.count)) as u64;
+        bound(self.index)..bound(self.index + 1)
+    }
+}
+
+/// A line of a typical list.
+pub(crate) const BYTES_A_WORD: u64 = 10;
+
+/// Some keys, each of which has a place in the batch.
+#[derive(Clone, Copy)]
+pub(crate) enum Batch<'a> {
+    Words(&'a [Vec<u8>]),
+    /// A key's place is where its line starts.
+    Lines(&'a [u8]),
+    Mask {
+        mask: &'a Mask,
+        first: u64,
+        count: usize,
+    },
+    Seeds {
+        first: u32,
+        count: usize,
+    },
+}
+
+impl Batch<'_> {
+    pub fn places(self) -> usize {
+        match self {
+            Self::Words(words) => words.len(),
+            Self::Lines(text) => text.len(),
+            Self::Mask { count, .. } | Self::Seeds { count, .. } => count,
+        }
+    }
+
+    pub fn key(self, place: usize) -> Vec<u8> {
+        match self {
+            Self::Words(words) => words[place].clone(),
+            Self::Lines(text) => wordlist::lines(&text[place..]).next().map_or(Vec::new(), |(_, line)| line.to_vec()),
+            Self::Mask { mask, first, .. } => mask.key(first + place as u64),
+            Self::Seeds { first, .. } => (first + place as u32).wrapping_mul(SEED_STRIDE).to_le_bytes().into(),
+        }
+    }
+}
+
+/// One pass over a shard of a source.
+pub(crate) struct Feed<'a> {
+    source: &'a Source,
+    list: Option<Wordlist>,
+    all: Range<u64>,
+    /// Counts places, so for a list it counts bytes.
+    next: u64,
+}
+
+impl<'a> Feed<'a> {
+    pub fn open(source: &'a Source, shard: Shard) -> Result<Self, Error> {
+        let (list, all) = match source {
+            Source::Words(words) => (None, shard.of(words.len() as u64)),
+            Source::List(path) => {
+                let size = path.metadata().map_or(0, |metadata| metadata.len());
+                let list = Wordlist::open(path, shard).map_err(|error| Error::list(path, &error))?;
+                (Some(list), 0..size / BYTES_A_WORD / u64::from(shard.count))
+            }
+            Source::Mask(mask) => (None, shard.of(mask.count())),
+            Source::Seeds => (None, shard.of(1 << 32)),
+        };
+        Ok(Self { source, list, next: all.start, all })
+    }
+
+    /// How many keys it has. For a list that is a guess.
+    pub fn keys(&self) -> u64 {
+        self.all.end - self.all.start
+    }
+
+    /// How many places have gone by.
+    pub fn position(&self) -> u64 {
+        self.next - self.all.start
+    }
+
+    pub fn share(&self) -> f64 {
+        self.list.as_ref().map_or_else(|| self.position() as f64 / self.keys().max(1) as f64, Wordlist::share)
+    }
+
+    /// About so many keys, or as many as a batch may have.
+    pub fn next(&mut self, keys: u64) -> Result<Option<Batch<'_>>, Error> {
+        let first = self.next;
+        let up_to = |most: u64| keys.min(most).min(self.all.end - first) as usize;
+        let batch = match (self.source, &mut self.list) {
+            (Source::List(path), Some(list)) => {
+                let text = list.next(keys.saturating_mul(BYTES_A_WORD).min(8 << 20) as usize);
+                text.map_err(|error| Error::list(path, &error))?.map(Batch::Lines)
+            }
+            _ if first == self.all.end => None,
+            (Source::Words(words), _) => Some(Batch::Words(&words[first as usize..][..up_to(u64::MAX)])),
+            (Source::Mask(mask), _) => Some(Batch::Mask { mask, first, count: up_to(1 << 26) }),
+            _ => Some(Batch::Seeds { first: first as u32, count: up_to(1 << 30) }),
+        };
+        self.next += batch.map_or(0, Batch::places) as u64;
+        Ok(batch)
+    }
+}
