@@ -22,6 +22,7 @@ pages! {
     layouts = "docs/layouts.md",
     field = "docs/field.md",
     one_to_many = "docs/one-to-many.md",
+    passwords = "docs/passwords.md",
     paths = "docs/paths.md",
     primitives = "docs/primitives.md",
     r1cs = "docs/r1cs.md",

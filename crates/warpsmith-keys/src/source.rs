@@ -132,7 +132,7 @@ impl<'a> Feed<'a> {
         let up_to = |most: u64| keys.min(most).min(self.all.end - first) as usize;
         let batch = match (self.source, &mut self.list) {
             (Source::List(path), Some(list)) => {
-                let text = list.next(keys.saturating_mul(BYTES_A_WORD).min(8 << 20) as usize);
+                let text = list.next(keys.saturating_mul(BYTES_A_WORD) as usize);
                 text.map_err(|error| Error::list(path, &error))?.map(Batch::Lines)
             }
             _ if first == self.all.end => None,

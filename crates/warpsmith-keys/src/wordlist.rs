@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::Path;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
@@ -21,71 +23,109 @@ const ARCHIVES: [(&[u8], &str); 5] = [
     (b"\x28\xB5\x2F\xFD", "compressed with zstd"),
 ];
 
+/// Reads a piece ahead on a thread of its own, since reading takes longer than a GPU needs for the words.
 pub(crate) struct Wordlist {
-    text: Box<dyn Read>,
-    /// Shares its position with the reader.
-    file: File,
-    size: u64,
-    shard: Shard,
-    lines: u64,
-    /// What was last given out, and then the start of a line that has yet to end.
+    /// Takes a buffer to fill, and about how many bytes to put in it.
+    orders: Sender<(Vec<u8>, usize)>,
+    pieces: Receiver<io::Result<Piece>>,
+    current: Piece,
+    is_ahead: bool,
+}
+
+#[derive(Default)]
+struct Piece {
     buffer: Vec<u8>,
-    given: usize,
-    filled: usize,
+    /// Of the lines at the buffer's start. There is none at the end of the list.
+    length: Option<usize>,
+    /// Of the file, up to its end.
+    share: f64,
 }
 
 impl Wordlist {
     pub fn open(path: &Path, shard: Shard) -> io::Result<Self> {
+        let (mut reader, (orders, ordered), (answers, pieces)) = (Reader::open(path, shard)?, channel(), channel());
+        thread::Builder::new()
+            .spawn(move || ordered.iter().try_for_each(|(buffer, bytes)| answers.send(reader.read(buffer, bytes))))?;
+        Ok(Self { orders, pieces, current: Piece::default(), is_ahead: false })
+    }
+
+    /// The share of the file that has been given out.
+    pub fn share(&self) -> f64 {
+        self.current.share
+    }
+
+    /// Some whole lines, or nothing at the end. The piece after them will have about `bytes`.
+    pub fn next(&mut self, bytes: usize) -> io::Result<Option<&[u8]>> {
+        if !std::mem::replace(&mut self.is_ahead, true) {
+            _ = self.orders.send((Vec::new(), bytes));
+        }
+        _ = self.orders.send((std::mem::take(&mut self.current.buffer), bytes));
+        self.current = self.pieces.recv().map_err(io::Error::other)??;
+        Ok(self.current.length.map(|length| &self.current.buffer[..length]))
+    }
+}
+
+struct Reader {
+    text: Box<dyn Read + Send>,
+    /// Shares its position with `text`.
+    file: File,
+    shard: Shard,
+    lines: u64,
+    /// The start of a line that has yet to end.
+    rest: Vec<u8>,
+}
+
+impl Reader {
+    fn open(path: &Path, shard: Shard) -> io::Result<Self> {
         let file = File::open(path)?;
         let mut stored = BufReader::new(file.try_clone()?);
         let start = stored.fill_buf()?;
         if let Some((_, kind)) = ARCHIVES.iter().find(|(magic, _)| start.starts_with(magic)) {
             return Err(io::Error::other(format!("it is {kind}; a list is plain text or gzip")));
         }
-        let bytes: Box<dyn Read> =
+        let bytes: Box<dyn Read + Send> =
             if start.starts_with(b"\x1F\x8B") { Box::new(MultiGzDecoder::new(stored)) } else { Box::new(stored) };
         let text = Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes));
-        Ok(Self { text, size: file.metadata()?.len(), file, shard, lines: 0, buffer: Vec::new(), given: 0, filled: 0 })
+        Ok(Self { text, file, shard, lines: 0, rest: Vec::new() })
     }
 
-    /// The share of the file that has been read.
-    pub fn share(&self) -> f64 {
-        (&self.file).stream_position().map_or(0.0, |position| position as f64 / self.size.max(1) as f64)
-    }
-
-    /// About `bytes` of whole lines, or nothing at the end.
-    pub fn next(&mut self, bytes: usize) -> io::Result<Option<&[u8]>> {
-        self.buffer.copy_within(self.given..self.filled, 0);
-        self.filled -= self.given;
-        self.given = loop {
-            let wanted = self.filled + bytes * self.shard.count as usize;
-            self.buffer.resize(self.buffer.len().max(wanted.min(self.filled + (64 << 20))), 0);
-            let (before, end) = (self.filled, wanted.min(self.buffer.len()));
-            while let count @ 1.. = self.text.read(&mut self.buffer[self.filled..end])? {
-                self.filled += count;
+    fn read(&mut self, mut buffer: Vec<u8>, bytes: usize) -> io::Result<Piece> {
+        let (step, mut filled) = (bytes.saturating_mul(self.shard.count as usize).min(8 << 20), self.rest.len());
+        buffer.resize(buffer.len().max(filled), 0);
+        buffer[..filled].copy_from_slice(&self.rest);
+        let whole = loop {
+            let (before, end) = (filled, filled + step);
+            buffer.resize(buffer.len().max(end), 0);
+            while let count @ 1.. = self.text.read(&mut buffer[filled..end])? {
+                filled += count;
             }
-            match self.buffer[..self.filled].iter().rposition(|&byte| ends_line(byte)) {
-                _ if self.filled == before => break self.filled,
-                Some(last) => break last + 1,
-                None if self.filled > LONGEST_LINE => {
+            match buffer[before..filled].iter().rposition(|&byte| ends_line(byte)) {
+                _ if filled == before => break filled,
+                Some(last) => break before + last + 1,
+                None if filled > LONGEST_LINE => {
                     return Err(io::Error::other(format!("a line is longer than {} KiB", LONGEST_LINE >> 10)));
                 }
                 None => {}
             }
         };
-        let kept = if self.shard.count == 1 { self.given } else { self.keep_shard() };
-        Ok((self.given > 0).then(|| &self.buffer[..kept]))
+        self.rest = buffer[whole..filled].to_vec();
+        let length =
+            (whole > 0).then(|| if self.shard.count == 1 { whole } else { self.keep_shard(&mut buffer[..whole]) });
+        Ok(Piece {
+            buffer,
+            length,
+            share: self.file.stream_position()? as f64 / self.file.metadata()?.len().max(1) as f64,
+        })
     }
 
     /// Moves this shard's lines to the front, and returns their length.
-    fn keep_shard(&mut self) -> usize {
-        let spans: Vec<_> = lines(&self.buffer[..self.given]).map(|(start, line)| start..start + line.len()).collect();
+    fn keep_shard(&mut self, text: &mut [u8]) -> usize {
+        let spans: Vec<_> = lines(text).map(|(start, line)| start..text.len().min(start + line.len() + 1)).collect();
         let mut kept = 0;
         for span in spans {
             if self.lines % u64::from(self.shard.count) == u64::from(self.shard.index) {
-                let with_end = span.start..self.given.min(span.end + 1);
-                self.buffer.copy_within(with_end.clone(), kept);
-                kept += with_end.len();
+                text.copy_within(span.clone(), kept);
+                kept += span.len();
             }
             self.lines += 1;
         }

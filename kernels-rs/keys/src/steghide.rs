@@ -3,7 +3,7 @@
 //! The places come from a Fisher–Yates shuffle, and a draw is its own place unless it has been drawn before. So a
 //! symbol that does not match refutes a seed only if none of its own draws is such a repeat. Otherwise it is passed over.
 
-use warpsmith_simt::{SharedMemory, Slice, argument, kernel, thread, unrolled, warp};
+use warpsmith_simt::{SharedMemory, Slice, argument, kernel, opaque, thread, unrolled, warp};
 
 use crate::THREADS;
 use crate::batch::Survivors;
@@ -42,34 +42,44 @@ argument! {
     }
 }
 
+/// The products of the shuffle are exact in doubles up to this many samples.
+const MOST_EXACT: u32 = 1 << 21;
+
 #[derive(Clone, Copy)]
-struct Draws {
+struct Draws<const MAY_ROUND: bool> {
     state: u32,
     made: u32,
     samples: u32,
 }
 
-impl Draws {
+impl<const MAY_ROUND: bool> Draws<MAY_ROUND> {
     #[inline(always)]
     fn new(seed: u32, samples: u32) -> Self {
         Self { state: seed, made: 0, samples }
     }
 
+    #[inline(always)]
+    fn skip(&mut self) {
+        (self.state, self.made) = (next_state(self.state), self.made + 1);
+    }
+
     /// The draw, and whether the tool may have rounded it otherwise.
     #[inline(always)]
     fn next(&mut self) -> (u32, bool) {
-        self.state = next_state(self.state);
-        let product = u64::from(self.samples - self.made) * u64::from(self.state);
-        self.made += 1;
-        (self.made - 1 + (product >> 32) as u32, product as u32 >= MAY_ROUND_UP)
+        let (number, left) = (self.made, self.samples - self.made);
+        self.skip();
+        let high = ((u64::from(left) * u64::from(self.state)) >> 32) as u32;
+        // LLVM would add something else to the product for each comparison. That is slow, and ptxas 13.0 then merges
+        // such multiply-adds though they differ, which loses keys.
+        (opaque(number + opaque(high)), MAY_ROUND && left.wrapping_mul(self.state) >= MAY_ROUND_UP)
     }
 }
 
 /// A sieve for symbols of `GROUP` samples of `WIDTH` bits.
 #[derive(Clone, Copy)]
-struct Sieve<'a, const GROUP: usize, const WIDTH: u32>(Table<'a>);
+struct Sieve<'a, const GROUP: usize, const WIDTH: u32, const MAY_ROUND: bool>(Table<'a>);
 
-impl<const GROUP: usize, const WIDTH: u32> Sieve<'_, GROUP, WIDTH> {
+impl<const GROUP: usize, const WIDTH: u32, const MAY_ROUND: bool> Sieve<'_, GROUP, WIDTH, MAY_ROUND> {
     /// Every seed is tried on this many symbols. Those that remain are gathered, so that warps stay full.
     const FIRST_SYMBOLS: usize = if WIDTH == 1 { 3 } else { 2 };
 
@@ -86,7 +96,7 @@ impl<const GROUP: usize, const WIDTH: u32> Sieve<'_, GROUP, WIDTH> {
 
     #[inline(always)]
     fn passes_first(self, seed: u32) -> bool {
-        let (mut draws, mut places, mut is_alive) = (Draws::new(seed, self.0.samples), [0; 9], true);
+        let (mut draws, mut places, mut is_alive) = (Draws::<MAY_ROUND>::new(seed, self.0.samples), [0; 9], true);
         let mut is_in_doubt = false;
         unrolled::<3>(
             #[inline(always)]
@@ -114,17 +124,16 @@ impl<const GROUP: usize, const WIDTH: u32> Sieve<'_, GROUP, WIDTH> {
         is_alive
     }
 
+    /// All lanes of a warp call this together. They first run to a mismatch each, and only then look for repeats, since a
+    /// warp would otherwise do that once for every symbol.
     #[inline(always)]
-    fn passes_rest(self, seed: u32) -> bool {
-        let (mut draws, mut symbol) = (Draws::new(seed, self.0.samples), Self::FIRST_SYMBOLS as u32);
-        (0..GROUP * Self::FIRST_SYMBOLS).for_each(|_| _ = draws.next());
-        loop {
-            // All lanes first run to their mismatch, and only then look for repeats, which they so do together.
-            let mut own = [0; GROUP];
-            loop {
-                if symbol == MAGIC_BITS / WIDTH {
-                    return true;
-                }
+    fn passes_rest(self, seed: u32, mut is_alive: bool) -> bool {
+        let (mut draws, mut symbol, mut own) =
+            (Draws::<MAY_ROUND>::new(seed, self.0.samples), Self::FIRST_SYMBOLS as u32, [0; GROUP]);
+        (0..GROUP * Self::FIRST_SYMBOLS).for_each(|_| draws.skip());
+        while warp::any(is_alive && symbol < MAGIC_BITS / WIDTH) {
+            let mut matches = true;
+            while is_alive && matches && symbol < MAGIC_BITS / WIDTH {
                 let mut sum = 0u32;
                 unrolled::<GROUP>(
                     #[inline(always)]
@@ -133,30 +142,34 @@ impl<const GROUP: usize, const WIDTH: u32> Sieve<'_, GROUP, WIDTH> {
                         sum = sum.wrapping_add(self.value(own[member]));
                     },
                 );
-                symbol += 1;
-                if !Self::matches(sum, symbol - 1) {
-                    break;
-                }
+                (matches, symbol) = (Self::matches(sum, symbol), symbol + 1);
             }
-            // Each of the symbol's draws equals itself, so any further equality is a repeat.
-            let (mut again, mut equalities, mut may_round) = (Draws::new(seed, self.0.samples), 0, false);
-            for _ in 0..symbol {
-                unrolled::<GROUP>(
-                    #[inline(always)]
-                    |_| {
-                        let (place, is_near) = again.next();
-                        may_round |= is_near;
-                        unrolled::<GROUP>(
-                            #[inline(always)]
-                            |member| equalities += u32::from(own[member] == place),
-                        );
-                    },
-                );
-            }
-            if equalities == GROUP as u32 && !may_round {
-                return false;
+            warp::sync_warp();
+            if !matches {
+                is_alive = self.is_in_doubt(seed, symbol, own);
             }
         }
+        is_alive
+    }
+
+    /// Whether the draws of the last of so many symbols may not be their own places.
+    #[inline(always)]
+    fn is_in_doubt(self, seed: u32, symbols: u32, own: [u32; GROUP]) -> bool {
+        let (mut again, mut is_in_doubt) = (Draws::<MAY_ROUND>::new(seed, self.0.samples), false);
+        for _ in 1..symbols {
+            unrolled::<GROUP>(
+                #[inline(always)]
+                |_| {
+                    let (place, may_round) = again.next();
+                    is_in_doubt |= may_round | (place == own[0]) | (place == own[1]) | (place == own[GROUP - 1]);
+                },
+            );
+        }
+        unrolled::<GROUP>(
+            #[inline(always)]
+            |member| is_in_doubt |= again.next().1 | (own[member] == own[(member + 1) % GROUP]),
+        );
+        is_in_doubt
     }
 
     #[inline(always)]
@@ -178,11 +191,9 @@ impl<const GROUP: usize, const WIDTH: u32> Sieve<'_, GROUP, WIDTH> {
                 warp::sync_warp();
                 let taken = waiting.min(warp::SIZE);
                 waiting -= taken;
-                if lane < taken {
-                    let key = queue.load((waiting + lane) as usize);
-                    if self.passes_rest(seed_of(key)) {
-                        survive(key);
-                    }
+                let key = if lane < taken { queue.load((waiting + lane) as usize) } else { 0 };
+                if self.passes_rest(seed_of(key), lane < taken) {
+                    survive(key);
                 }
                 warp::sync_warp();
             }
@@ -195,10 +206,11 @@ pub const SHARED_BYTES: u32 = SharedMemory::bytes::<u32>(2 * THREADS as usize) a
 #[inline(always)]
 fn run(table: Table, count: u32, seed_of: impl Fn(u32) -> u32, survive: impl Fn(u32)) {
     match (table.group, table.width) {
-        (3, 1) => Sieve::<3, 1>(table).run(count, seed_of, survive),
-        (3, _) => Sieve::<3, 2>(table).run(count, seed_of, survive),
-        (_, 1) => Sieve::<2, 1>(table).run(count, seed_of, survive),
-        _ => Sieve::<2, 2>(table).run(count, seed_of, survive),
+        (3, 1) if table.samples <= MOST_EXACT => Sieve::<3, 1, false>(table).run(count, seed_of, survive),
+        (3, 1) => Sieve::<3, 1, true>(table).run(count, seed_of, survive),
+        (3, _) => Sieve::<3, 2, true>(table).run(count, seed_of, survive),
+        (_, 1) => Sieve::<2, 1, true>(table).run(count, seed_of, survive),
+        _ => Sieve::<2, 2, true>(table).run(count, seed_of, survive),
     }
 }
 

@@ -45,6 +45,15 @@ fn one_each(threads: usize) -> Launch {
     Launch::exact(threads.div_ceil(THREADS as usize), THREADS)
 }
 
+/// A thread takes enough keys to keep its warp's queue full, and the blocks are still many enough to end together.
+fn for_steghide(keys: usize) -> Launch {
+    const KEYS_A_THREAD: usize = 128;
+    const LEAST_BLOCKS: usize = 2048;
+    let most = keys.div_ceil(4 * THREADS as usize);
+    Launch::exact((keys / (KEYS_A_THREAD * THREADS as usize)).max(LEAST_BLOCKS).min(most), THREADS)
+        .shared_bytes(steghide::SHARED_BYTES)
+}
+
 impl Sieves {
     pub fn new(stream: Stream) -> Self {
         Self { stream, tables: HashMap::new(), endings: None, room: [64, 0] }
@@ -100,8 +109,7 @@ impl Sieves {
                     for &(index, lock) in locks {
                         let Some(table) = self.steghide_table(index, lock) else { continue };
                         let call = steghide::sieve_seeds(table, first, count as u32, index as u32, queue.view());
-                        self.stream
-                            .launch(Launch::resident(count, THREADS).shared_bytes(steghide::SHARED_BYTES), call)?;
+                        self.stream.launch(for_steghide(count), call)?;
                     }
                 }
             }
@@ -135,11 +143,12 @@ impl Sieves {
         locks: &[(usize, &Lock)],
         queue: &mut Queue,
     ) -> Result<usize> {
-        const WIDEST: usize = 1 << 14;
+        /// With shorter rows the host would take longer over their beginnings than the GPU over the keys.
+        const LEAST_WIDTH: usize = 2048;
         /// Enough to fill any card several times.
         const THREADS_WANTED: usize = 1 << 20;
         let (mut width, mut split) = (1, mask.places.len());
-        while split > 0 && width * mask.places[split - 1].len() <= WIDEST {
+        while split > 0 && width < LEAST_WIDTH {
             split -= 1;
             width *= mask.places[split].len();
         }
@@ -184,7 +193,7 @@ impl Sieves {
         for &(index, lock) in locks {
             let number = index as u32;
             if let Some(table) = self.steghide_table(index, lock) {
-                let launch = Launch::resident(keys.count(), THREADS).shared_bytes(steghide::SHARED_BYTES);
+                let launch = for_steghide(keys.count());
                 stream.launch(launch, steghide::sieve_steghide(table, seeds.view(), number, queue.view()))?;
             }
             match &lock.sieve {

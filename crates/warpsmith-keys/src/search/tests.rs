@@ -120,7 +120,7 @@ fn a_mask_is_searched_from_any_start_to_its_last_key() {
     for_each_seed(3, |seed| {
         let rng = &mut Rng::with_seed(seed);
         let mask: Mask =
-            ["?d?h", "?a-?b?d?a", "?l a mask of forty-five places, at most ?b?d?d?d?d"][seed as usize].parse().unwrap();
+            ["?d?h", "?a-?a?d?h?h", "?l a mask of forty-five places, at most ?l?d?b?d"][seed as usize].parse().unwrap();
         let count = (mask.count() / 400).max(1);
         let index = [0, rng.u64(..count), count - 1][seed as usize];
         let (first, last) = (mask.count() * index / count, mask.count() * (index + 1) / count - 1);
@@ -169,6 +169,17 @@ fn any_seed_is_found_in_its_shard() {
         let confirmed = assert_seed_found(steghide(noise(samples, case), SHAPES[case as usize % 4], seed), seed);
         assert!(samples < 2000 || confirmed <= 2, "{confirmed}");
     });
+}
+
+/// Each pair of draws is compared somewhere in the kernel, and this many locks meet a repeat in every one.
+#[test]
+fn a_repeat_between_any_two_draws_loses_no_seed() {
+    let mut rng = Rng::with_seed(1);
+    let one = |number: u32| {
+        let seed = (number % 32).wrapping_mul(SEED_STRIDE);
+        (steghide(noise(rng.usize(200..900), number.into()), SHAPES[rng.usize(..4)], seed), seed.to_le_bytes().into())
+    };
+    assert_found(&Vec::from_iter((0..2000).map(one)), Source::Seeds, Shard { index: 0, count: 1 << 27 }, 1);
 }
 
 #[test]
