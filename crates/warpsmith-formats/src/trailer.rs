@@ -98,6 +98,17 @@ fn last_known(bytes: &[u8]) -> Option<(&'static str, usize, usize)> {
     found.max_by_key(|&(.., end)| end)
 }
 
+/// A file that is saved over a longer one may keep that one's end, and some GIF writers end too soon.
+fn is_writers_remains(format: &str, bytes: &[u8]) -> bool {
+    let is_end = match format {
+        "gif" => bytes.ends_with(b"\0;") || bytes.starts_with(b"!\xFE") && bytes.ends_with(b"\0"),
+        "jpeg" => bytes.ends_with(b"\xFF\xD9") && memmem::find(bytes, b"\xFF\xDA").is_none(),
+        "png" => bytes.ends_with(b"IEND\xAE\x42\x60\x82") && memmem::find(bytes, b"IHDR").is_none(),
+        _ => false,
+    };
+    is_end && memmem::find(bytes, b"GIF8").is_none()
+}
+
 impl Contents {
     /// Adds the bytes that follow a file's end, which lie `place`.
     pub(crate) fn add_trailer(&mut self, place: &str, bytes: &[u8]) {
@@ -117,6 +128,8 @@ impl Contents {
         for (writer, bytes) in pieces.into_iter().rev() {
             if let Some(writer) = writer {
                 self.add("trailer", format!("in a trailer of {writer}'s format"), bytes, Role::MetadataWithFiles);
+            } else if role == Role::Stray && is_writers_remains(self.format, bytes) {
+                self.add("trailer", place, bytes, Role::Vendor);
             } else if !crate::is_padding(bytes) {
                 self.add("trailer", place, bytes, role);
             }

@@ -25,6 +25,8 @@ const MOST_BRACES: usize = 3;
 fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let is_technical = match artifact.kind {
         Kind::Region(Role::Internal) => true,
+        // Samples spell letters by themselves, and the sweep weighs those against their neighbours.
+        Kind::Raw => matches!(artifact.format, "pnm" | "bmp" | "tga" | "tiff" | "wav" | "aiff" | "au"),
         Kind::Region(Role::Text) => memchr::memchr_iter(b'{', artifact).nth(MOST_BRACES).is_some(),
         _ => false,
     };

@@ -105,7 +105,7 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
     // These come last, so that what is found in a part is said to be found there.
     let as_they_stand = |length, kind| {
         let mut bytes = recast(length, kind);
-        bytes.origin.is_deliberate = false;
+        (bytes.origin.is_deliberate, bytes.format) = (false, format);
         bytes
     };
     match body {

@@ -16,7 +16,7 @@ pub(crate) struct Artifact<'f> {
     /// Its name as a piece of metadata.
     pub label: Option<Label>,
     pub origin: Origin,
-    /// For samples, the type of the file that they came from.
+    /// For samples and raw bytes, the type of the file that they came from.
     pub format: &'static str,
     pub coefficients: Option<Rc<Coefficients>>,
 }
