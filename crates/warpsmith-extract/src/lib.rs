@@ -37,6 +37,7 @@ mod limits;
 mod pattern;
 mod pipeline;
 mod report;
+mod senses;
 
 pub use detectors::{Detector, detectors};
 pub use error::Error;
@@ -47,7 +48,7 @@ pub use layout::{Layout, LayoutError, read_stream};
 pub use limits::FILE_BYTES as MAX_FILE_BYTES;
 pub use pattern::{Pattern, PatternError};
 pub use pipeline::replay;
-pub use report::{Area, EmbeddingRate, Finding, Hint, Metadata, Report, Stats, inert};
+pub use report::{Area, EmbeddingRate, Finding, Hint, Metadata, NestedFile, Report, Stats, inert};
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub use warpsmith_sweep::internals;

@@ -12,6 +12,12 @@ pub(crate) const FLAGS: usize = 100_000;
 /// The most warnings, and the most hints, about one file.
 pub(crate) const REMARKS: usize = 100;
 
+/// The most hints at views of one file.
+pub(crate) const VIEW_HINTS: usize = 3;
+
+/// The most nested files that are listed for one file.
+pub(crate) const LISTED_FILES: usize = 1000;
+
 /// The most pieces of metadata that are listed for one file.
 pub(crate) const METADATA: usize = 10_000;
 

@@ -18,6 +18,8 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// Ordinary metadata, which is no finding.
     pub metadata: Vec<Metadata>,
+    /// The first thousand files inside it, each before those that it holds.
+    pub files: Vec<NestedFile>,
     /// For each colour channel of an 8-bit picture. A hint at payloads that have no signature, never a finding.
     pub embedding_rates: Vec<EmbeddingRate>,
     /// False if some of the file was not opened or a limit kept it from being searched; a warning then says which.
@@ -74,6 +76,8 @@ pub struct Finding {
     /// How many findings of one kind it stands for, if there were so many that they were folded into it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub folded: Option<usize>,
+    /// The name of the detector that found it.
+    pub detector: &'static str,
     /// The usual ending for a file of its format, without the dot.
     #[serde(skip)]
     pub extension: &'static str,
@@ -91,6 +95,24 @@ pub struct Hint {
     /// What was seen.
     pub text: String,
     /// The steps that lead to what it is about.
+    pub steps: Vec<String>,
+    /// Whether they lead to a picture that is worth a look. Such hints come first, the best at the top.
+    #[serde(rename = "view", skip_serializing_if = "std::ops::Not::not")]
+    pub is_view: bool,
+}
+
+/// A file inside the one that was searched.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct NestedFile {
+    /// As its archive names it, if it has a name. Never use this as a path.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Its type, told by its content.
+    pub format: &'static str,
+    /// Its size in bytes.
+    pub length: usize,
+    /// The steps that lead to its bytes. Those of a file that holds it are the start of them.
     pub steps: Vec<String>,
 }
 

@@ -28,6 +28,8 @@ pub struct Contents {
     pub fields: Vec<Field>,
     /// The files that it holds by design.
     pub members: Vec<Member>,
+    /// The names of those that a document has no use for.
+    pub unused: Vec<String>,
     /// Whether some of it needs a password.
     pub is_locked: bool,
     /// What is worth a look, though ordinary files have it too.

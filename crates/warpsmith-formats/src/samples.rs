@@ -56,6 +56,20 @@ pub struct Picture {
     pub stored: Grid,
     /// The colours went through lossy compression, so their low bits hold nothing. Alpha is still exact.
     pub is_lossy: bool,
+    /// For a frame of an animation.
+    pub showing: Option<Showing>,
+}
+
+/// How a viewer shows a frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Showing {
+    /// Where its top left pixel goes.
+    pub corner: [u32; 2],
+    pub delay_ms: u32,
+    /// The palette index that a GIF frame leaves undrawn.
+    pub transparent_index: Option<u8>,
+    /// Whether it stays under the next frame.
+    pub stays: bool,
 }
 
 /// Where in a pixel the low byte of each colour sample lies.
@@ -93,6 +107,14 @@ impl Grid {
 }
 
 impl Surface {
+    /// As a frame of an animation.
+    pub(crate) fn shown(mut self, showing: Showing) -> Self {
+        if let Samples::Picture(picture) = &mut self.samples {
+            picture.showing = Some(showing);
+        }
+        self
+    }
+
     /// A picture of 8-bit grey, grey and alpha, RGB or RGBA pixels, by the number of `channels`.
     pub fn picture(width: u32, height: u32, channels: usize, bytes: Vec<u8>) -> Self {
         assert_eq!(bytes.len(), width as usize * height as usize * channels);
@@ -106,6 +128,7 @@ impl Surface {
             index_depth: 0,
             stored: Grid::packed(0, width * channels as u32, height, 1),
             is_lossy: false,
+            showing: None,
         };
         Self { bytes, samples: Samples::Picture(picture) }
     }

@@ -98,12 +98,14 @@ fn last_known(bytes: &[u8]) -> Option<(&'static str, usize, usize)> {
     found.max_by_key(|&(.., end)| end)
 }
 
-/// A file that is saved over a longer one may keep that one's end, and some GIF writers end too soon.
+/// A file that is saved over a longer one may keep that one's end, and some writers of GIF or of sound end a
+/// little too soon.
 fn is_writers_remains(format: &str, bytes: &[u8]) -> bool {
     let is_end = match format {
         "gif" => bytes.ends_with(b"\0;") || bytes.starts_with(b"!\xFE") && bytes.ends_with(b"\0"),
         "jpeg" => bytes.ends_with(b"\xFF\xD9") && memmem::find(bytes, b"\xFF\xDA").is_none(),
         "png" => bytes.ends_with(b"IEND\xAE\x42\x60\x82") && memmem::find(bytes, b"IHDR").is_none(),
+        "wav" | "aiff" | "au" => bytes.len() <= 64,
         _ => false,
     };
     is_end && memmem::find(bytes, b"GIF8").is_none()

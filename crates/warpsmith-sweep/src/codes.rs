@@ -174,7 +174,8 @@ pub fn morse_letter(signs: &[u8]) -> Option<u8> {
     TABLE.split(' ').find(is_it).and_then(|entry| entry.bytes().next())
 }
 
-fn morse(text: &[u8]) -> Vec<u8> {
+/// Signs that make no letter become a zero byte.
+pub fn morse(text: &[u8]) -> Vec<u8> {
     let pieces = text.chunk_by(|a, b| b".-_".contains(a) == b".-_".contains(b));
     let letter = |piece: &[u8]| match piece[0] {
         b'.' | b'-' | b'_' => Some(morse_letter(piece).unwrap_or(0)),

@@ -110,7 +110,8 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
     // Among binary bytes, any character stands beside a flag by chance.
     let is_amid_text = before.len() >= range.start.min(6) && after.len() >= (bytes.len() - range.end).min(1);
     let follows = |signs: &[u8]| is_amid_text && before.first().is_some_and(|sign| signs.contains(sign));
-    let precedes = |signs: &[u8]| is_amid_text && after.first().is_some_and(|sign| signs.contains(sign));
+    let precedes =
+        |signs: &[u8]| is_amid_text && after.trim_ascii_start().first().is_some_and(|sign| signs.contains(sign));
     let is_amid_code = is_amid_text && before.iter().chain(&after).any(|byte| b"{};".contains(byte));
 
     // Samples that hover around the letters spell braces too.

@@ -29,6 +29,15 @@ detectors! {
     enciphered_files,
     embedded,
     pieces,
+    pictures,
+    frames,
+    thumbnail,
+    siblings,
+    barcodes,
+    spectrogram,
+    morse,
+    dtmf,
+    sstv,
     passwords,
     encrypted,
     steghide,
@@ -43,6 +52,7 @@ detectors! {
     coefficients,
     sweep,
     stegano,
+    views,
 }
 
 /// The detector without which the others see nothing.

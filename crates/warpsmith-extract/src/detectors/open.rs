@@ -1,13 +1,14 @@
 //! Takes a file apart.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
-use warpsmith_formats::{Body, Contents, Field, Member, Options, Region, Role};
+use warpsmith_formats::{Body, Contents, Field, Member, Options, Region, Role, Samples};
 use warpsmith_sweep::encodings::Encoding;
 
 use super::{Detector, OPEN};
 use crate::pipeline::{Artifact, Context, Kind, Label, Origin, Step};
-use crate::{Error, layout};
+use crate::{Error, NestedFile, layout, limits};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     OPEN,
@@ -28,7 +29,14 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
         let part = origin.part.clone().or_else(|| Some(layout::FILE.to_owned()));
         file.recast(length, kind, Origin { part, ..origin.clone() })
     };
-    let contents = match warpsmith_formats::open(file, &context.options()) {
+    let opened = warpsmith_formats::open(file, &context.options());
+    let format = opened.as_ref().ok().and_then(Option::as_ref).map(|contents| contents.format);
+    let is_listed = !origin.steps.is_empty() && (format.is_some() || !origin.is_incidental);
+    if is_listed && context.report.files.len() < limits::LISTED_FILES {
+        let (name, steps) = (origin.file_name.clone(), origin.steps.clone());
+        context.report.files.push(NestedFile { name, format: format.unwrap_or("data"), length: file.len(), steps });
+    }
+    let contents = match opened {
         Ok(Some(contents)) => contents,
         Ok(None) if origin.is_incidental => {
             context.examine(recast(file.len(), Kind::Region(Role::Internal)));
@@ -56,6 +64,7 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
         regions,
         fields,
         members,
+        unused,
         is_locked,
         hints,
         warnings,
@@ -82,14 +91,19 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
     // What a file that was decoded from a part holds is named within that file, and no layout of the outer one reads it.
     let inner = Origin { file_name: None, bit_offset: None, is_deliberate: false, ..origin.clone() };
     add_regions_and_fields(regions, fields, file.len(), &inner, context);
-    add_members(format, members, &inner, context);
-    let among = surfaces.len();
-    for (index, surface) in surfaces.into_iter().enumerate() {
+    add_members(format, members, &unused, &inner, context);
+    let (among, surfaces) = (surfaces.len(), Vec::from_iter(surfaces.into_iter().map(Rc::new)));
+    for (index, surface) in surfaces.iter().cloned().enumerate() {
         context.examine(Artifact::samples(
             surface,
             format,
             Origin { part: layout::frame_name(index), among, ..inner.clone() },
         ));
+    }
+    if surfaces.get(1).is_some_and(|second| matches!(&second.samples, Samples::Picture(own) if own.showing.is_some())) {
+        let mut artifact = file.recast(file.len(), Kind::Frames, inner);
+        artifact.frames = surfaces;
+        context.examine(artifact);
     }
     if coefficients.is_some() {
         let mut artifact = recast(file.len(), Kind::Coefficients);
@@ -172,7 +186,7 @@ fn add_regions_and_fields(
     }
 }
 
-fn add_members(format: &str, members: Vec<Member>, origin: &Origin, context: &mut Context) {
+fn add_members(format: &str, members: Vec<Member>, unused: &[String], origin: &Origin, context: &mut Context) {
     let keys: Vec<_> = unique(members.iter().map(|member| member.name.as_deref().unwrap_or_default())).collect();
     // A name can spell something too, and so can all of them together.
     let names: Vec<_> = members.iter().filter_map(|member| member.name.as_deref()).collect();
@@ -190,8 +204,16 @@ fn add_members(format: &str, members: Vec<Member>, origin: &Origin, context: &mu
         // An archive that is a finding has been counted as a level already.
         let depth = origin.depth + usize::from(origin.parent.is_none() || origin.member.is_some());
         let step = if key.is_empty() { Step::new("unpack") } else { Step::with("member", key) };
-        let origin =
-            Origin { depth, member: Some(member), file_name: name, part: None, place: None, ..origin.then(step, 1) };
+        let is_deliberate = name.as_ref().is_some_and(|name| unused.contains(name));
+        let origin = Origin {
+            is_deliberate,
+            depth,
+            member: Some(member),
+            file_name: name,
+            part: None,
+            place: None,
+            ..origin.then(step, 1)
+        };
         context.examine(Artifact::new(bytes, Kind::File, origin));
     }
 }

@@ -36,8 +36,9 @@ fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
     let before = legibility(head);
     let weigh = |cipher: Cipher| {
         let (plain, origin) = (cipher.apply(head), cipher.after(&text.origin));
-        let is_meant =
-            encodings::is_writing(&String::from_utf8_lossy(&plain)) || !context.wanted().flags_in(&plain).is_empty();
+        let [old, new] = [head, &plain].map(String::from_utf8_lossy);
+        let reads_better = encodings::bits_a_character(&new) < encodings::bits_a_character(&old);
+        let is_meant = reads_better && encodings::is_writing(&new) || !context.wanted().flags_in(&plain).is_empty();
         is_meant.then(|| (legibility(&plain) - before - origin.cost, cipher, origin))
     };
     let best = usual.clone().into_iter().chain(shifts).filter_map(weigh).max_by(|a, b| a.0.total_cmp(&b.0));

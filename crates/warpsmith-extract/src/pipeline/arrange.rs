@@ -97,6 +97,7 @@ fn fold(mut findings: Vec<Finding>) -> Finding {
         parent: first.parent.filter(|_| findings.iter().all(|other| other.parent.is_some())),
         steps: first.steps[..shared].iter().cloned().chain([step]).collect(),
         folded: Some(findings.len()),
+        detector: first.detector,
         ..joined
     }
 }

@@ -1,10 +1,13 @@
 //! What detectors look at, and how it came to be.
 
+use std::cell::OnceCell;
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
 use warpsmith_formats::coefficients::Coefficients;
-use warpsmith_formats::{Role, Surface};
+use warpsmith_formats::{Role, Samples, Surface};
+use warpsmith_senses::hearing::{Recording, Spectrogram, Track};
+use warpsmith_senses::sight::Raster;
 use warpsmith_sweep::layout::Source;
 
 use super::Step;
@@ -19,6 +22,16 @@ pub(crate) struct Artifact<'f> {
     /// For samples and raw bytes, the type of the file that they came from.
     pub format: &'static str,
     pub coefficients: Option<Rc<Coefficients>>,
+    pub frames: Vec<Rc<Surface>>,
+    /// These are worked out for the first detector that asks.
+    picture: OnceCell<Option<Rc<Raster>>>,
+    sound: OnceCell<Option<Sound>>,
+}
+
+/// A recording, with the spectrogram of each of its tracks.
+pub(crate) struct Sound {
+    pub recording: Recording,
+    pub tracks: Vec<(Track, Spectrogram)>,
 }
 
 #[derive(Clone)]
@@ -50,6 +63,10 @@ pub(crate) enum Kind {
     Coefficients,
     /// A file that needs a password.
     Locked,
+    /// An animation, with its frames.
+    Frames,
+    /// A PNG file that a detector has drawn. It has no bytes of anyone's choosing, only pixels.
+    View,
 }
 
 #[derive(Clone, Debug, Hash)]
@@ -120,7 +137,17 @@ impl Origin {
 
 impl<'f> Artifact<'f> {
     fn of(content: Content<'f>, kind: Kind, origin: Origin) -> Self {
-        Self { content, kind, label: None, origin, format: "", coefficients: None }
+        Self {
+            content,
+            kind,
+            label: None,
+            origin,
+            format: "",
+            coefficients: None,
+            frames: Vec::new(),
+            picture: OnceCell::new(),
+            sound: OnceCell::new(),
+        }
     }
 
     pub(super) fn input(name: &str, file: &'f [u8]) -> Self {
@@ -133,8 +160,50 @@ impl<'f> Artifact<'f> {
         Self::of(Content::Bytes(Rc::new(bytes), length), kind, origin)
     }
 
-    pub fn samples(surface: Surface, format: &'static str, origin: Origin) -> Self {
-        Self { format, ..Self::of(Content::Samples(Rc::new(surface)), Kind::Samples, origin) }
+    pub fn samples(surface: Rc<Surface>, format: &'static str, origin: Origin) -> Self {
+        Self { format, ..Self::of(Content::Samples(surface), Kind::Samples, origin) }
+    }
+
+    pub(super) fn view(png: Vec<u8>, picture: Raster, origin: Origin) -> Self {
+        Self { picture: Some(Rc::new(picture)).into(), ..Self::new(png, Kind::View, origin) }
+    }
+
+    /// Whether it is a picture as a file holds it.
+    pub fn is_picture(&self) -> bool {
+        self.kind == Kind::Coefficients || self.source().picture().is_some()
+    }
+
+    /// The number of its frame, unless that is the first.
+    pub fn later_frame(&self) -> Option<usize> {
+        self.origin.part.as_deref().filter(|_| self.kind == Kind::Samples)?.strip_prefix("frame")?.parse().ok()
+    }
+
+    pub fn picture(&self) -> Option<&Rc<Raster>> {
+        let decode = || match &self.coefficients {
+            Some(coefficients) => Raster::of_jpeg(self, coefficients),
+            // A later frame is reached as a PNG file, which keeps no indices.
+            None => Raster::of_surface(self.surface()?).map(|picture| {
+                if self.later_frame().is_some() { Raster { indices: None, ..picture } } else { picture }
+            }),
+        };
+        self.picture.get_or_init(|| decode().map(Rc::new)).as_ref()
+    }
+
+    /// Whether it is samples of sound, or a file that a codec may make some of.
+    pub fn is_sound(&self) -> bool {
+        match self.surface() {
+            Some(surface) => matches!(surface.samples, Samples::Sound(_)),
+            None => matches!(self.format, "mp3" | "ogg" | "mp4" | "wav"),
+        }
+    }
+
+    pub fn sound(&self) -> Option<&Sound> {
+        let decode = || {
+            let recording = self.surface().map_or_else(|| Recording::decode(self), Recording::of_surface)?;
+            let drawn = |track| Some((track, Spectrogram::of(&recording.signal(track)?)));
+            Some(Sound { tracks: recording.tracks().into_iter().filter_map(drawn).collect(), recording })
+        };
+        self.sound.get_or_init(decode).as_ref()
     }
 
     /// Its first `length` bytes, as an artifact of another kind.

@@ -6,6 +6,7 @@ use std::hash::BuildHasher;
 
 use twox_hash::XxHash3_128;
 use warpsmith_formats::{Options, Role};
+use warpsmith_senses::sight::Raster;
 use warpsmith_sweep::encodings::Encoding;
 use warpsmith_sweep::flag;
 use warpsmith_sweep::search::{Content, Wanted};
@@ -23,11 +24,13 @@ pub(crate) struct Claim {
     pub tool: Option<&'static str>,
     pub password: Option<String>,
     pub area: Option<Area>,
+    /// A few words on what it shows, if its first bytes say nothing.
+    pub preview: Option<String>,
 }
 
 impl Claim {
     pub fn new(content: Content, evidence: f64) -> Self {
-        Self { content, evidence, layout: None, tool: None, password: None, area: None }
+        Self { content, evidence, layout: None, tool: None, password: None, area: None, preview: None }
     }
 
     pub fn text(evidence: f64) -> Self {
@@ -49,6 +52,8 @@ pub(crate) struct Context<'a, 'f> {
     /// The findings that stand only if something is found in them.
     leads: HashSet<usize>,
     flags: HashSet<String>,
+    /// Hints at views, each with its score.
+    glimpses: Vec<(f64, Hint)>,
     notes: HashMap<TypeId, Box<dyn Any>>,
     /// If the file is only being prepared, the locks that are to wait for a pass over the lists.
     pub errands: Option<Vec<Errand>>,
@@ -73,6 +78,7 @@ impl<'a, 'f> Context<'a, 'f> {
             payloads: HashMap::new(),
             leads: HashSet::new(),
             flags: HashSet::new(),
+            glimpses: Vec::new(),
             notes: HashMap::new(),
             errands: None,
             failure: None,
@@ -187,6 +193,23 @@ impl<'a, 'f> Context<'a, 'f> {
         });
     }
 
+    /// Reports a picture that a detector has drawn, and has it read in turn.
+    pub fn report_view(&mut self, picture: Raster, origin: &Origin, claim: Claim) {
+        let png = picture.png();
+        let claim = Claim { content: describe::content_of(&png), ..claim };
+        if let Some(index) = self.list(png.clone(), origin, claim) {
+            self.examine(Artifact::view(png, picture, Origin { is_deliberate: true, ..self.inside(index, origin) }));
+        }
+    }
+
+    /// Reports a finding that needs no examining, and gives its index if it is new.
+    pub fn list(&mut self, bytes: Vec<u8>, origin: &Origin, claim: Claim) -> Option<usize> {
+        let (index, is_new) = self.record(bytes, origin, claim)?;
+        self.confirm(Some(index));
+        self.confirm(origin.parent);
+        is_new.then_some(index)
+    }
+
     /// Notes bytes that become a finding only if something is found in them, and gives the origin of what lies in them.
     pub fn lead(&mut self, bytes: Vec<u8>, origin: &Origin, claim: Claim) -> Origin {
         let Some((index, is_new)) = self.record(bytes, origin, claim) else { return origin.clone() };
@@ -220,8 +243,10 @@ impl<'a, 'f> Context<'a, 'f> {
             member: origin.member.clone(),
             area: claim.area,
             steps: origin.steps.clone(),
+            detector: self.detector,
             ..describe::finding(layout, bytes, &claim.content, claim.evidence)
         };
+        finding.preview = claim.preview.unwrap_or(finding.preview);
         if let Some(&index) = self.payloads.get(&finding.sha256) {
             return Some((index, false));
         }
@@ -276,8 +301,24 @@ impl<'a, 'f> Context<'a, 'f> {
         }
     }
 
+    fn worded(&self, origin: &Origin, text: &str) -> Hint {
+        Hint {
+            detector: self.detector,
+            text: self.inside_what(origin) + text,
+            steps: origin.steps.clone(),
+            is_view: false,
+        }
+    }
+
+    /// Hints at the view that `origin` leads to, if it is among the few with the best scores.
+    pub fn hint_at_view(&mut self, origin: &Origin, text: &str, score: f64) {
+        let rank = self.glimpses.partition_point(|(other, _)| *other >= score);
+        self.glimpses.insert(rank, (score, Hint { is_view: true, ..self.worded(origin, text) }));
+        self.glimpses.truncate(limits::VIEW_HINTS);
+    }
+
     pub fn hint(&mut self, origin: &Origin, text: &str) {
-        let hint = Hint { detector: self.detector, text: self.inside_what(origin) + text, steps: origin.steps.clone() };
+        let hint = self.worded(origin, text);
         if self.report.hints.len() < limits::REMARKS && self.report.hints.iter().all(|other| other.text != hint.text) {
             self.report.hints.push(hint);
         }
@@ -331,6 +372,7 @@ impl<'a, 'f> Context<'a, 'f> {
 
     pub(super) fn finish(mut self) -> Result<Report, Error> {
         self.report.findings = arrange::arrange(self.report.findings, &self.leads);
+        self.report.hints.splice(..0, self.glimpses.into_iter().map(|(_, hint)| hint));
         self.failure.filter(|_| self.report.findings.is_empty()).map_or(Ok(self.report), Err)
     }
 }

@@ -39,6 +39,7 @@ pub(super) fn finding(layout: Layout, bytes: Vec<u8>, content: &Content, evidenc
         area: None,
         steps: Vec::new(),
         folded: None,
+        detector: "",
         extension,
         bytes,
     }

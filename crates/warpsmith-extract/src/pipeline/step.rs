@@ -60,7 +60,7 @@ impl<'a> Step<'a> {
         Self::with("bytes", format_args!("{}:{}", range.start, range.len()))
     }
 
-    pub(super) fn parse(text: &'a str) -> Self {
+    pub fn parse(text: &'a str) -> Self {
         let (name, written) = text.trim().split_once(':').unwrap_or((text.trim(), ""));
         Self { name, written: written.into() }
     }

@@ -3,6 +3,9 @@
 use super::markup::Text;
 use crate::{Contents, Role, metadata};
 
+/// Each of them costs a pass over the links.
+const MOST_MEDIA: usize = 256;
+
 /// Adds a document's text and properties, if the archive's members are those of a document.
 pub(crate) fn read(contents: &mut Contents) {
     let members = std::mem::take(&mut contents.members);
@@ -21,6 +24,20 @@ pub(crate) fn read(contents: &mut Contents) {
             }
         }
         text.add_to(contents);
+        // A part is used through a relationship, or in OpenDocument straight from the XML.
+        let links: Vec<_> = named()
+            .filter(|(name, _)| name.ends_with(".rels") || matches!(*name, "content.xml" | "styles.xml"))
+            .collect();
+        let is_unused = |name: &&str| {
+            let own = name.rsplit('/').next().unwrap_or(name).as_bytes();
+            let is_plain = own.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(byte));
+            is_plain
+                && !name.starts_with("Thumbnails/")
+                && !name.starts_with("Object")
+                && links.iter().all(|(_, xml)| memchr::memmem::find(xml, own).is_none())
+        };
+        let media = named().map(|(name, _)| name).filter(|name| !name.ends_with(".xml") && !name.ends_with(".rels"));
+        contents.unused = media.take(MOST_MEDIA).filter(is_unused).map(String::from).collect();
     }
     contents.members = members;
 }

@@ -15,10 +15,21 @@ const WINDOWS_TAGS: [(u16, &str); 5] =
 /// Tags of TIFF that EXIF leaves out.
 const TIFF_TAGS: [(u16, &str); 3] = [(269, "DocumentName"), (285, "PageName"), (316, "HostComputer")];
 
-pub(crate) fn read(bytes: &[u8], region: Option<usize>, contents: &mut Contents) {
+fn parse(bytes: &[u8]) -> Option<exif::Exif> {
     let bytes = bytes.strip_prefix(b"Exif\0").map_or(bytes, |rest| tail(rest, 1));
     let read = exif::Reader::new().continue_on_error(true).read_raw(clip(bytes, 0, LONGEST).to_vec());
-    let Ok(exif) = read.or_else(|error| error.distill_partial_result(drop)) else { return };
+    read.or_else(|error| error.distill_partial_result(drop)).ok()
+}
+
+pub(crate) fn thumbnail(bytes: &[u8]) -> Option<Vec<u8>> {
+    let exif = parse(bytes)?;
+    let number = |tag| Some(exif.get_field(tag, In::THUMBNAIL)?.value.get_uint(0)? as usize);
+    let (start, length) = (number(exif::Tag::JPEGInterchangeFormat)?, number(exif::Tag::JPEGInterchangeFormatLength)?);
+    Some(clip(exif.buf(), start, length).to_vec())
+}
+
+pub(crate) fn read(bytes: &[u8], region: Option<usize>, contents: &mut Contents) {
+    let Some(exif) = parse(bytes) else { return };
     for field in exif.fields().filter(|field| field.ifd_num == In::PRIMARY) {
         let named = |tags: &[(u16, &str)]| {
             tags.iter().find(|(number, _)| *number == field.tag.number()).map(|(_, name)| (*name).to_owned())

@@ -169,6 +169,7 @@ impl Rows {
             index_depth: indices.map_or(0, |(_, depth)| depth),
             stored: self.stored,
             is_lossy: false,
+            showing: None,
         };
         Surface { bytes: self.bytes, samples: Samples::Picture(picture) }
     }

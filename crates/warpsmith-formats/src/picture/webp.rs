@@ -1,4 +1,4 @@
-//! WebP: the samples of lossless pictures and frames, the alpha of lossy ones, and the container of any.
+//! WebP: its container, and each frame as it is stored.
 
 use std::io::Cursor;
 
@@ -59,11 +59,13 @@ fn open(file: &[u8], _: &Options) -> Opened {
             b"VP8L" => full = full || !add_picture(&[(b"VP8L", data)], &mut contents)?,
             b"ALPH" => alpha = Some(data),
             b"VP8 " => {
-                contents.warn("lossy WebP does not keep its colours; only its container and alpha are examined");
-                if let Some((alpha, canvas)) = alpha.take().zip(canvas_with_alpha(data)) {
-                    full =
-                        full || !add_picture(&[(b"VP8X", &canvas), (b"ALPH", alpha), (b"VP8 ", data)], &mut contents)?;
-                }
+                full = full
+                    || match alpha.take().zip(canvas_with_alpha(data)) {
+                        Some((alpha, canvas)) => {
+                            !add_picture(&[(b"VP8X", &canvas), (b"ALPH", alpha), (b"VP8 ", data)], &mut contents)?
+                        }
+                        None => !add_picture(&[(b"VP8 ", data)], &mut contents)?,
+                    };
             }
             b"ANMF" => chunk.add_excess_to(&mut contents, file, number, 0),
             b"ANIM" => chunk.add_excess_to(&mut contents, file, number, 6),

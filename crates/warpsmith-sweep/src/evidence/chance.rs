@@ -2,7 +2,7 @@
 //!
 //! Each model here is one way in which untouched pictures and recordings are predictable. The cheapest one counts.
 
-use std::collections::HashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::layout::{Reading, Sample};
 
@@ -11,15 +11,23 @@ const CHOICE_OF_MODEL: f64 = 3.6;
 
 /// The cost, in bits, of `bits` bits of the stream from `start` on.
 pub fn carrier_cost(reading: &Reading, start: u64, bits: u64) -> f64 {
-    cost(reading, start, bits, true)
+    cost_unless_below(reading, start, bits, Lines::Across, f64::MIN)
 }
 
-/// As [`carrier_cost`], with no help from the lines above and below, which may hold copies of a message.
-pub fn cost_within_lines(reading: &Reading, start: u64, bits: u64) -> f64 {
-    cost(reading, start, bits, false)
+/// Whether the lines above and below help to predict a sample. They may hold copies of a message.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lines {
+    Across,
+    Within,
 }
 
-fn cost(reading: &Reading, start: u64, bits: u64, across_lines: bool) -> f64 {
+/// As [`carrier_cost`], but the first model that costs less than `floor` is good enough.
+pub fn cost_unless_below(reading: &Reading, start: u64, bits: u64, lines: Lines, floor: f64) -> f64 {
+    let across_lines = lines == Lines::Across;
+    let by_byte = byte_cost(reading, &reading.read(start, (bits / 8) as usize)) + (bits % 8) as f64;
+    if by_byte < floor {
+        return by_byte;
+    }
     /// A step that leaves any buffer.
     const NOWHERE: isize = isize::MAX / 2;
     let mut samples = Vec::new();
@@ -39,9 +47,16 @@ fn cost(reading: &Reading, start: u64, bits: u64, across_lines: bool) -> f64 {
     let apart =
         splits.map(|lanes| (0..lanes).map(|lane| stretch.lane(lane, lanes).cost(steps) + CHOICE_OF_MODEL).sum());
     let by_cell = (0..lanes).filter(|_| lanes > 1).map(|skip| stretch.repeats(skip, lanes));
-    let by_byte = byte_cost(reading, &reading.read(start, (bits / 8) as usize)) + (bits % 8) as f64;
-    let others = [stretch.cost(steps), stretch.flips(Stretch::earlier_sample), stretch.across_channels(steps), by_byte];
-    others.into_iter().chain(apart).chain(by_cell).fold(bits as f64, f64::min)
+    let models: [&dyn Fn() -> f64; 3] =
+        [&|| stretch.across_channels(steps), &|| stretch.flips(Stretch::earlier_sample), &|| stretch.cost(steps)];
+    let mut least = by_byte.min(bits as f64);
+    for cost in by_cell.chain(models.iter().map(|model| model())).chain(apart) {
+        least = least.min(cost);
+        if least < floor {
+            break;
+        }
+    }
+    least
 }
 
 /// What bytes cost if they are no more than a few values, or a pattern.
@@ -171,7 +186,8 @@ impl Stretch<'_> {
         let (mut learners, mut sum) = ([Learner::default(); 16], CostSum::new());
         for (index, &(address, mask)) in self.samples.iter().enumerate() {
             let value = self.bytes[address];
-            for bit in (0..8).filter(|bit| mask >> bit & 1 == 1) {
+            let lowest_first = std::iter::successors(Some(mask), |left| Some(left & left.wrapping_sub(1)));
+            for bit in lowest_first.take_while(|&left| left != 0).map(u8::trailing_zeros) {
                 let learnt =
                     |(context, guess): (usize, u8)| learners[context].probability((value ^ guess) >> bit & 1 == 1);
                 sum.pay(guess(index, value, bit).map_or(0.5, learnt));
@@ -234,14 +250,16 @@ fn repeats(symbols: impl Iterator<Item = (u64, u32)>) -> f64 {
     const NOVELTY: [f64; 3] = [1.0, 4.0, 16.0];
     let mut sums = NOVELTY.map(|_| [CostSum::new(), CostSum::new()]);
     // For each value: how often it has come, and what came after it last.
-    let mut seen: HashMap<u64, (u32, Option<u64>)> = HashMap::new();
+    let mut seen = FxHashMap::<u64, (u32, Option<u64>)>::with_capacity_and_hasher(64, FxBuildHasher);
     let (mut last, mut follows) = (None, Learner::default());
     for (index, (symbol, width)) in symbols.enumerate() {
         let expected = last.and_then(|last| seen.get_mut(&last)?.1.replace(symbol));
         let as_expected = expected.map_or(1.0, |expected| follows.probability(expected == symbol));
+        // This is 2 to the power of -width.
+        let unseen = f64::from_bits(u64::from(1023u32.saturating_sub(width)) << 52);
         let count = &mut seen.entry(symbol).or_default().0;
         for ([alone, in_turn], novelty) in sums.iter_mut().zip(NOVELTY) {
-            let probability = (f64::from(*count) + novelty / f64::from(width).exp2()) / (index as f64 + novelty);
+            let probability = (f64::from(*count) + novelty * unseen) / (index as f64 + novelty);
             alone.pay(probability);
             in_turn.pay(as_expected * if expected == Some(symbol) { 1.0 } else { probability });
         }

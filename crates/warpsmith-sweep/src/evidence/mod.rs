@@ -5,7 +5,7 @@ mod language;
 mod letter_pairs;
 mod threshold;
 
-pub use chance::{carrier_cost, cost_within_lines, repeated_bytes};
+pub use chance::{Lines, carrier_cost, cost_unless_below, repeated_bytes};
 pub use language::{byte_costs, text_costs};
 pub use threshold::{Threshold, layout_cost};
 

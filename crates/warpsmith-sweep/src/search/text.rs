@@ -6,7 +6,7 @@ use super::passage::Passage;
 use super::{Candidate, Content, framing};
 use crate::codes;
 use crate::encodings::{self, Encoding};
-use crate::evidence::{Threshold, carrier_cost, cost_within_lines};
+use crate::evidence::{Lines, Threshold, carrier_cost, cost_unless_below};
 use crate::flag::{self, Pattern};
 use crate::layout::Reading;
 
@@ -194,19 +194,22 @@ pub(super) fn weigh(reading: &Reading, candidate: &Candidate, encoding: Encoding
     // Wide text is rarer, and carriers supply its zeros more readily than any of their models says.
     let overhead = ending + if encoding == Encoding::Utf8 { 0.0 } else { 12.0 };
     let head = candidate.start - candidate.outer_start();
-    let by = |cost: fn(&Reading, u64, u64) -> f64| {
-        best_beginning(&bytes, encoding, |bits| cost(reading, candidate.outer_start(), head + bits)) - overhead
+    let by = |lines| {
+        let as_carrier = |bits, floor| cost_unless_below(reading, candidate.outer_start(), head + bits, lines, floor);
+        best_beginning(&bytes, encoding, as_carrier) - overhead
     };
-    let mut best = by(carrier_cost);
+    let mut best = by(Lines::Across);
     if encoding == Encoding::Utf8 && is_copied_a_line_away(reading, candidate.start) {
-        best = best.max(by(cost_within_lines) - DOUBT_OF_COPIES);
+        best = best.max(by(Lines::Within) - DOUBT_OF_COPIES);
     }
     // Random letters cost the carrier as little as they cost text, so a sentence among them is weighed alone.
     let all = reading.read(candidate.start, if encoding == Encoding::Utf8 { candidate.length.min(1 << 16) } else { 0 });
     if let Some(offset) = encodings::sentence_in_junk(encodings::leading_text(&all)) {
         let (sentence, start) =
             (&all[offset..all.len().min(offset + WEIGHED_BYTES)], candidate.start + 8 * offset as u64);
-        let alone = best_beginning(sentence, encoding, |bits| carrier_cost(reading, start, bits));
+        let alone = best_beginning(sentence, encoding, |bits, floor| {
+            cost_unless_below(reading, start, bits, Lines::Across, floor)
+        });
         best = best.max(alone - overhead - (all.len() as f64).log2());
     }
     // A whole flag of a known name is as much expected as a match of the user's pattern.
@@ -221,8 +224,10 @@ pub(super) fn weigh(reading: &Reading, candidate: &Candidate, encoding: Encoding
 }
 
 /// A message may be followed by copies of itself, which are cheap as carrier, so its best beginning counts.
-/// `as_carrier` gives the cost of so many of its bits.
-fn best_beginning(bytes: &[u8], encoding: Encoding, as_carrier: impl Fn(u64) -> f64) -> f64 {
+/// `as_carrier` gives the cost of so many of its bits, or any that is below a floor.
+fn best_beginning(bytes: &[u8], encoding: Encoding, as_carrier: impl Fn(u64, f64) -> f64) -> f64 {
+    /// Text that has cost this much more than the carrier is the carrier's.
+    const HOPELESS: f64 = -60.0;
     let characters = encoding.costed(bytes);
     let count = characters.len();
     let (mut best, mut length, mut as_text, mut next_stop) = (f64::MIN, 0, 0.0, 16);
@@ -231,9 +236,8 @@ fn best_beginning(bytes: &[u8], encoding: Encoding, as_carrier: impl Fn(u64) -> 
         as_text += if length > 16 { MODEL_ERROR * bytes as f64 } else { 0.0 };
         as_text += if character.is_some() { f64::from(cost) } else { 8.0 * bytes as f64 };
         if length >= next_stop || index + 1 == count {
-            let evidence = as_carrier(8 * length as u64) - as_text;
-            // Text that has cost more than the carrier over this many bytes is the carrier's.
-            if evidence < -60.0 {
+            let evidence = as_carrier(8 * length as u64, as_text + HOPELESS) - as_text;
+            if evidence < HOPELESS {
                 break;
             }
             (best, next_stop) = (best.max(evidence), length + length / 2);

@@ -121,8 +121,9 @@ fn headline(finding: &Finding) -> String {
     parts.extend(finding.parent.map(|parent| format!("inside finding {}", parent + 1)));
     parts.extend(finding.member.as_ref().map(|member| format!("in member {member:?}")));
     parts.extend(finding.place.clone());
-    let is_by_tool = finding.tool.is_some() || finding.password.is_some();
-    if finding.folded.is_none() && (finding.place.is_none() || finding.parent.is_none() && !is_by_tool) {
+    let is_stretch = |step: &String| matches!(step.split(':').next(), Some("layout" | "bytes" | "part"));
+    let is_read_as_it_lies = finding.parent.is_none() && finding.steps.last().is_some_and(is_stretch);
+    if finding.folded.is_none() && (finding.place.is_none() || is_read_as_it_lies && finding.tool.is_none()) {
         parts.push(format!("{layout} at bit {bit_offset}"));
     }
     parts.extend(finding.tool.map(|tool| format!("hidden by {tool}")));

@@ -8,7 +8,7 @@ use super::raster::{Palette, Rows};
 use crate::bytes::{clip, le16, tail};
 use crate::format::Opened;
 use crate::limits::{self, FRAMES};
-use crate::{Contents, DecodeError, Format, Options, Role, Signature, Tape, metadata};
+use crate::{Contents, DecodeError, Format, Options, Role, Showing, Signature, Tape, metadata};
 use blocks::{APPLICATION, Block, COMMENT, EXTENSION, Frame, GRAPHIC_CONTROL, PLAIN_TEXT, Screen};
 
 pub(crate) static GIF: Format = Format {
@@ -30,7 +30,8 @@ fn open(file: &[u8], _: &Options) -> Opened {
     }
     let screen = Screen::read(tape).ok_or_else(|| DecodeError::damaged("GIF", "it is cut off inside the header"))?;
     let palette = clip(file, screen.palette.start, screen.palette.len());
-    let mut reader = Reader { file, contents: Contents::new("gif"), full: false, frames: 0, delays: Vec::new() };
+    let mut reader =
+        Reader { file, contents: Contents::new("gif"), full: false, frames: 0, delays: Vec::new(), control: None };
     reader.contents.add("palette", "in the palette", palette, Role::Metadata);
     reader.blocks(&screen, palette)?;
     reader.contents.add_choices("delays", "in the frames' delays", &reader.delays);
@@ -58,6 +59,8 @@ struct Reader<'a> {
     /// Counts the unreadable frames too, which cost time and give no surface.
     frames: usize,
     delays: Vec<char>,
+    /// The graphic control block of the next frame.
+    control: Option<[u8; 4]>,
 }
 
 impl Reader<'_> {
@@ -106,6 +109,7 @@ impl Reader<'_> {
         let (name, contents) = (format!("block{number}"), &mut self.contents);
         match label {
             GRAPHIC_CONTROL => {
+                self.control = data.first_chunk().copied();
                 self.delays.extend(le16(&data, 1).and_then(|delay| char::from_u32(delay.into())));
                 contents.add_stray(name, "in a graphic control block", tail(&data, 4));
             }
@@ -177,7 +181,14 @@ impl Reader<'_> {
             indices = weave(&indices, columns, height.into());
         }
         if let Some(rows) = Rows::top_down(indices, width.into(), columns, 8) {
-            contents.surfaces.push(rows.indexed(8, &Palette::from_rgb(if local.is_empty() { global } else { local })));
+            let surface = rows.indexed(8, &Palette::from_rgb(if local.is_empty() { global } else { local }));
+            let [flags, low, high, index] = self.control.take().unwrap_or_default();
+            contents.surfaces.push(surface.shown(Showing {
+                corner: frame.corner.map(|at| at as u32),
+                delay_ms: 10 * u32::from(u16::from_le_bytes([low, high])),
+                transparent_index: (flags & 1 == 1).then_some(index),
+                stays: flags >> 2 & 7 < 2,
+            }));
         }
         Ok(())
     }

@@ -73,7 +73,13 @@ fn open(file: &[u8], _: &Options) -> Opened {
         contents.warn("a segment's marker or length does not fit its contents");
     }
     for (number, gap) in &outline.gaps {
-        contents.add_stray(format!("gap{number}"), "between two segments", &file[gap.clone()]);
+        let (name, bytes) = (format!("gap{number}"), &file[gap.clone()]);
+        // A tool that edits XMP as text leaves the length of its segment wrong.
+        if memchr::memmem::find(bytes, b"<?xpacket ").is_some() {
+            contents.add(name, "between two segments", bytes, Role::MetadataWithFiles);
+        } else {
+            contents.add_stray(name, "between two segments", bytes);
+        }
     }
     for (number, segment) in outline.segments.iter().enumerate() {
         let data = segment.data(file);
@@ -109,4 +115,13 @@ fn open(file: &[u8], _: &Options) -> Opened {
         contents.add("unended", "in or after a picture that has no end", rest, Role::Unknown);
     }
     Ok(Some(contents))
+}
+
+/// The small JPEG picture in a JPEG file's EXIF data.
+pub fn thumbnail(file: &[u8]) -> Option<Vec<u8>> {
+    file.starts_with(b"\xFF\xD8\xFF").then_some(())?;
+    let outline = Outline::read(file, 0);
+    metadata::exif::thumbnail(
+        outline.segments.iter().map(|segment| segment.data(file)).find(|data| data.starts_with(EXIF))?,
+    )
 }

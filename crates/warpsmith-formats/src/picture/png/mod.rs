@@ -12,7 +12,9 @@ mod zlib;
 use super::raster::{Palette, Rows};
 use crate::bytes::{be16, be32, tail};
 use crate::format::Opened;
-use crate::{Colour, Contents, DecodeError, Format, Grid, Options, Role, Signature, Surface, Tape, is_padding, limits};
+use crate::{
+    Colour, Contents, DecodeError, Format, Grid, Options, Role, Showing, Signature, Surface, Tape, is_padding, limits,
+};
 use chunks::{Chunk, Crc, OnDamage, Outline};
 use header::Header;
 use zlib::Streams;
@@ -189,9 +191,18 @@ fn read_animation(
         let name = format!("frame{number}");
         let stream = streams.inflate(&pieces.concat(), header.stream_bytes(), &name, contents);
         let picture = surface(stream, header, palette, &format!("{name}-after-rows"), contents);
-        contents.surfaces.extend(picture);
+        contents
+            .surfaces
+            .extend(picture.map(|picture| picture.shown(showing(frame[0].data(file)).unwrap_or_default())));
     }
     Ok(())
+}
+
+/// What an fcTL chunk says. The delay is a fraction of a second, in hundredths unless it says otherwise.
+fn showing(control: &[u8]) -> Option<Showing> {
+    let parts = Some(be16(control, 22)?).filter(|&parts| parts > 0).map_or(100, u32::from);
+    let (corner, delay_ms) = ([be32(control, 12)?, be32(control, 16)?], 1000 * u32::from(be16(control, 20)?) / parts);
+    Some(Showing { corner, delay_ms, transparent_index: None, stays: *control.get(24)? == 0 })
 }
 
 pub(super) fn zsteg_part(file: &[u8], name: &str) -> Option<Vec<u8>> {

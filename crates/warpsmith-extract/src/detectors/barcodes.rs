@@ -1,0 +1,78 @@
+//! Reads QR and other bar codes.
+
+use std::collections::HashSet;
+
+use warpsmith_formats::Role;
+use warpsmith_senses::sight::Raster;
+use warpsmith_senses::sight::barcode::{self, Barcode, Effort};
+
+use super::Detector;
+use crate::pipeline::{Artifact, Claim, Context, Kind, Origin, Step, content_of, text_start};
+use crate::{Error, senses};
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    "barcodes",
+    "Reads QR, Data Matrix, Aztec, PDF417 and common bar codes in each picture and view, and has what they say \
+     searched. A code that anyone can see is a hint. One in a hidden picture or in a passing frame is a finding.",
+    |artifact| artifact.is_picture() || artifact.kind == Kind::View,
+    run,
+)
+.replaying(replay)
+.slow();
+
+/// What the codes say that anyone can see.
+#[derive(Default)]
+struct InPlainSight(HashSet<Vec<u8>>);
+
+fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
+    // The frames of an animation are read as they are played.
+    let is_played =
+        artifact.later_frame().is_some() && artifact.source().picture().is_some_and(|own| own.showing.is_some());
+    if let Some(picture) = (!is_played).then(|| artifact.picture()).flatten() {
+        let codes = barcode::read(picture, if artifact.kind == Kind::View { Effort::Full } else { Effort::Glance });
+        tell(context, codes, &senses::origin_of_pixels(artifact), false);
+    }
+    Ok(())
+}
+
+/// Reads a frame of an animation, which may pass too quickly to be scanned.
+pub(super) fn read(context: &mut Context, frame: &Raster, origin: &Origin, is_passing: bool) {
+    tell(context, barcode::read(frame, Effort::Glance), origin, is_passing);
+}
+
+fn tell(context: &mut Context, codes: Vec<Barcode>, picture: &Origin, is_passing: bool) {
+    let is_hidden = picture.parent.is_some() && !picture.is_incidental;
+    for (number, Barcode { name, bytes }) in (1..).zip(codes) {
+        let word = if name == "QR code" { "qr" } else { "barcode" };
+        let step = if number == 1 { Step::new(word) } else { Step::with(word, number) };
+        let origin = picture.derived(step, 1, &format!("read from a {name}"));
+        let claim = Claim::new(content_of(&bytes), senses::MOST_EVIDENCE);
+        let plain = &mut context.notes::<InPlainSight>().0;
+        if is_hidden || is_passing && !plain.contains(&bytes) {
+            context.report(bytes, &origin, claim);
+        } else if plain.insert(bytes.clone()) {
+            let text = text_start(&bytes);
+            let says =
+                text.as_ref().map_or_else(|| format!("holds {} bytes", bytes.len()), |text| format!("says {text:?}"));
+            context.hint(&origin, &format!("a {name} {says}"));
+            let mut inside = context.lead(bytes.clone(), &origin, claim);
+            inside.is_deliberate = true;
+            context.examine(Artifact::new(
+                bytes,
+                if text.is_some() { Kind::Region(Role::Text) } else { Kind::File },
+                inside,
+            ));
+        }
+    }
+}
+
+fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
+    let read = || {
+        let number =
+            Some(step.argument()).filter(|own| !own.is_empty()).map_or(Some(1), |own| own.parse::<usize>().ok());
+        let codes = barcode::read(&senses::picture_for(step, file, 0)?, Effort::Full);
+        let code = number.and_then(|number| codes.into_iter().nth(number.checked_sub(1)?));
+        code.map(|code| code.bytes).ok_or_else(|| step.refuse("finds no such code"))
+    };
+    matches!(step.name, "qr" | "barcode").then(read)
+}

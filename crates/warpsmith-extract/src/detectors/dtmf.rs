@@ -1,0 +1,69 @@
+//! Hears the keys of a telephone.
+
+use std::collections::HashSet;
+
+use warpsmith_senses::hearing::dtmf;
+
+use super::Detector;
+use crate::pipeline::{Artifact, Claim, Context, Origin, Step};
+use crate::{Error, senses};
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    STEP,
+    "Decodes six or more telephone keys in a recording, and the letters that repeated keys spell on a phone's keypad.",
+    |artifact| artifact.is_sound(),
+    run,
+)
+.replaying(replay)
+.slow();
+
+const STEP: &str = "dtmf";
+const MULTI_TAP: &str = "multi-tap";
+const LEAST_KEYS: usize = 6;
+
+fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
+    let Some(sound) = artifact.sound() else { return Ok(()) };
+    let mut heard = Vec::new();
+    for (track, _) in sound.tracks.iter().filter(|(_, spectrogram)| dtmf::may_sound(spectrogram)) {
+        let Some(keys) = sound.recording.signal(*track).and_then(|signal| dtmf::listen(&signal)) else { continue };
+        let pressed: Vec<_> = keys.bytes().filter(|&key| key != b' ').collect();
+        let least_kinds = if pressed.len() >= 4 * LEAST_KEYS { 2 } else { 3 };
+        if pressed.len() < LEAST_KEYS
+            || HashSet::<&u8>::from_iter(&pressed).len() < least_kinds
+            || senses::is_echo(&pressed, &heard)
+        {
+            continue;
+        }
+        let origin =
+            artifact.origin.derived(Step::with(STEP, track), 1, &format!("telephone keys in {}", track.describe()));
+        let evidence = (6.0 * pressed.len() as f64).min(senses::MOST_EVIDENCE);
+        context.report(keys.clone().into(), &origin, Claim::text(evidence));
+        // Two keys in three repeat the one before when words are typed, and one in ten in a number.
+        let is_typed = 3 * pressed.windows(2).filter(|pair| pair[0] == pair[1]).count() >= pressed.len();
+        if let Some(letters) = multi_tap(keys.as_bytes()).filter(|_| is_typed) {
+            let typed: Origin = origin.derived(Step::new(MULTI_TAP), 1, "as letters");
+            context.report(letters, &typed, Claim::text(evidence));
+        }
+        heard.push(pressed);
+    }
+    Ok(())
+}
+
+/// A key that is pressed n times gives its nth letter (ITU-T E.161). More presses than it has letters begin another.
+fn multi_tap(keys: &[u8]) -> Option<Vec<u8>> {
+    const LETTERS: [&[u8]; 10] = [b" ", b"", b"ABC", b"DEF", b"GHI", b"JKL", b"MNO", b"PQRS", b"TUV", b"WXYZ"];
+    let of_run = |run: &[u8]| {
+        let letters = LETTERS.get(usize::from(run[0].wrapping_sub(b'0'))).filter(|letters| !letters.is_empty())?;
+        Some(run.chunks(letters.len()).map(|presses| letters[presses.len() - 1]).collect::<Vec<_>>())
+    };
+    let letters: Vec<_> = keys.chunk_by(|a, b| a == b).filter_map(of_run).flatten().collect();
+    letters.iter().any(u8::is_ascii_alphabetic).then_some(letters)
+}
+
+fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
+    match step.name {
+        STEP => Some(senses::replay_on_track(step, file, |signal, []| dtmf::listen(signal).map(String::into_bytes))),
+        MULTI_TAP => Some(multi_tap(file).ok_or_else(|| step.refuse("finds no keys with letters"))),
+        _ => None,
+    }
+}

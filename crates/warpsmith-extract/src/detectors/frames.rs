@@ -1,0 +1,81 @@
+//! Finds the frames of an animation that pass too quickly or come too late to be seen.
+
+use warpsmith_formats::Options;
+use warpsmith_senses::sight::{self, Mark, Motif, Sighting, animation, compare};
+
+use super::{Detector, barcodes, siblings};
+use crate::pipeline::{Artifact, Context, Kind, Step};
+use crate::{Error, senses};
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    "frames",
+    "Plays an animation. Finds writing and codes in a frame that is gone again at once or comes after a long wait, and \
+     what shows only in the difference between two frames.",
+    |artifact| artifact.kind == Kind::Frames,
+    run,
+)
+.replaying(replay)
+.slow();
+
+/// The step that takes a frame as it is shown.
+const STILL: &str = "still";
+
+/// Too short to read a frame, too short to scan it, and longer than anyone waits for the next.
+const FLASH_MS: u32 = 200;
+const BRIEF_MS: u32 = 1000;
+const WAIT_MS: u32 = 30_000;
+/// In a longer film, frames differ faintly for many reasons.
+const MOST_COMPARED: usize = 16;
+
+fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
+    let mut stills = animation::stills(file.frames.iter().map(|frame| &**frame));
+    let Some(first) = stills.next() else { return Ok(()) };
+    // A small frame takes next to no bytes, and makes a whole picture.
+    let affordable = warpsmith_formats::limits::PIXELS as usize / first.0.bounds().area();
+    if affordable < file.frames.len() {
+        context.warn(
+            &file.origin,
+            &format!("only the first {affordable} frames are played; the rest are examined as stored"),
+        );
+    }
+    let step = |number: usize| Step::with(STILL, number);
+    let (mut before, mut stills) = (first.clone(), stills.take(affordable.saturating_sub(1)).peekable());
+    for number in 2.. {
+        let Some((own, delay_ms)) = stills.next() else { break };
+        let origin = file.origin.then(step(number), 1);
+        let mark = if before.1 >= WAIT_MS {
+            sight::plain_marks(&own).or(Some(Mark { motif: Motif::Trace, area: own.bounds(), score: 32.0 }))
+        } else if delay_ms <= FLASH_MS {
+            compare::flash(&own, [&before.0, &stills.peek().unwrap_or(&first).0])
+        } else {
+            None
+        };
+        let place = format!("in frame {number}");
+        barcodes::read(context, &own, &file.origin.derived(step(number), 1, &place), delay_ms <= BRIEF_MS);
+        if let Some(mark) = mark {
+            let sighting = Sighting { views: Vec::new(), mark };
+            senses::tell(context, &own, &origin, &sighting, &(place + ", which is easily missed"));
+        } else if file.frames.len() <= MOST_COMPARED {
+            let chains = [number - 1, number].map(|number| [step(number).to_string()]);
+            let names = format!("frames {} and {number}", number - 1);
+            siblings::compare(context, &file.origin, [(&before.0, &chains[0]), (&own, &chains[1])], &names);
+        }
+        before = (own, delay_ms);
+    }
+    Ok(())
+}
+
+fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
+    let index = step.argument().parse::<usize>().ok().and_then(|number| number.checked_sub(1)).unwrap_or(usize::MAX);
+    let still = || {
+        let frames = warpsmith_formats::open(file, &Options::default())?.unwrap_or_default().surfaces;
+        let still = animation::stills(frames.iter().filter(|_| index < frames.len())).nth(index);
+        still.map(|(still, _)| still).ok_or_else(|| step.refuse("finds no such picture"))
+    };
+    let picture = match step.name {
+        senses::FRAME => senses::picture_for(step, file, index),
+        STILL => still(),
+        _ => return None,
+    };
+    Some(picture.map(|picture| picture.png()))
+}

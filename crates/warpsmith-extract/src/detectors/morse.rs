@@ -1,0 +1,77 @@
+//! Hears Morse code.
+
+use std::collections::HashSet;
+
+use warpsmith_senses::hearing::morse;
+use warpsmith_sweep::codes;
+
+use super::Detector;
+use crate::pipeline::{Artifact, Claim, Context, Step};
+use crate::{Error, senses};
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    "morse",
+    "Decodes Morse code in a recording, at any pitch and at 3 to 60 words a minute, in noise or under music.",
+    |artifact| artifact.is_sound(),
+    run,
+)
+.replaying(replay)
+.slow();
+
+const STEP: &str = "keying";
+
+fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
+    let Some(sound) = artifact.sound() else { return Ok(()) };
+    let mut messages = Vec::new();
+    for (track, spectrogram) in &sound.tracks {
+        let Some(signal) = sound.recording.signal(*track) else { continue };
+        for hertz in morse::pitches(&signal, spectrogram) {
+            let heard = morse::listen(&signal, hertz).map(|keying| (codes::morse(keying.signs.as_bytes()), keying));
+            messages
+                .extend(heard.filter(|(text, _)| is_message(text)).map(|(text, keying)| (text, keying, track, hertz)));
+        }
+    }
+    messages.sort_by_key(|(text, ..)| {
+        -(known_letters(text) as isize) + 2 * memchr::memchr_iter(UNKNOWN, text).count() as isize
+    });
+    let mut heard = Vec::new();
+    for (text, keying, track, hertz) in messages {
+        if !senses::is_echo(&text, &heard) {
+            let place =
+                format!("Morse at {hertz} Hz and {:.0} words a minute in {}", keying.words_a_minute, track.describe());
+            let origin = artifact.origin.derived(Step::with(STEP, format_args!("{track}:{hertz}")), 1, &place);
+            let evidence = (4.0 * known_letters(&text) as f64).min(senses::MOST_EVIDENCE);
+            context.report(text.clone(), &origin.then(Step::new("morse"), 1), Claim::text(evidence));
+            heard.push(text);
+        }
+    }
+    Ok(())
+}
+
+/// Stands for signs that make no letter.
+const UNKNOWN: u8 = 0;
+
+fn known_letters(text: &[u8]) -> usize {
+    text.iter().filter(|letter| letter.is_ascii_graphic()).count()
+}
+
+/// An alarm or a tune keeps to a few short patterns. So does a message in binary, but its digits are long.
+fn is_message(text: &[u8]) -> bool {
+    let kinds: HashSet<_> = text.iter().filter(|letter| letter.is_ascii_graphic()).collect();
+    let is_number = text.iter().all(|letter| b"0123456789 ".contains(letter)) && kinds.len() >= 2 && text.len() >= 12;
+    let is_varied = kinds.len() >= 5
+        && known_letters(text) >= 6
+        && kinds.iter().filter(|letter| !b"ETISHMO5".contains(letter)).count() >= 3;
+    let triples: HashSet<_> = text.windows(3).collect();
+    let is_varied = is_varied && (2 * triples.len() > text.len() || kinds.len() >= 12);
+    // A tune is mostly of one or two notes at a time, and a stray sound makes one sign.
+    let short = text.iter().filter(|letter| b"ETIANMUSH".contains(letter)).count();
+    (is_number || is_varied && 10 * short <= 8 * known_letters(text))
+        && 6 * memchr::memchr_iter(UNKNOWN, text).count() <= known_letters(text)
+}
+
+fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
+    (step.name == STEP).then(|| {
+        senses::replay_on_track(step, file, |signal, [hertz]| Some(morse::listen(signal, hertz)?.signs.into()))
+    })
+}

@@ -1,0 +1,56 @@
+//! Finds what is painted in a recording's spectrogram.
+
+use warpsmith_senses::hearing::{Spectrogram, painted};
+
+use super::Detector;
+use crate::pipeline::{Artifact, Context, Step};
+use crate::{Error, senses};
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    STEP,
+    "Finds writing and QR codes in the spectrogram of each channel of a recording and of their difference, and saves \
+     them as PNG.",
+    |artifact| artifact.is_sound(),
+    run,
+)
+.replaying(replay)
+.slow();
+
+const STEP: &str = "spectrogram";
+
+fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
+    let Some(sound) = artifact.sound() else { return Ok(()) };
+    if sound.recording.is_cut {
+        context.leave_out(
+            &artifact.origin,
+            "the recording is longer than the limit for a file of this size; the rest is not heard",
+        );
+    }
+    let mut seen: Vec<_> = sound.tracks.iter().filter_map(|own| Some((own, painted::examine(&own.1)?))).collect();
+    seen.sort_by(|(_, (_, a)), (_, (_, b))| b.mark.score.total_cmp(&a.mark.score));
+    let mut told = Vec::<[f64; 4]>::new();
+    for ((track, spectrogram), (scale, sighting)) in seen {
+        let (joined, area) = (spectrogram.joined(scale), sighting.mark.area);
+        let [from, to] = [area.left, area.right].map(|column| column as f64 * joined.seconds_a_column);
+        let [low, high] = [area.bottom - 1, area.top].map(|row| joined.hertz(row));
+        // One painting shows in both channels and in their difference.
+        if told.iter().all(|other| other[0] > to || from > other[1] || other[2] > high || low > other[3]) {
+            told.push([from, to, low, high]);
+            let origin = artifact.origin.then(Step::with(STEP, format_args!("{track}:{}:{}", scale[0], scale[1])), 1);
+            let place = format!(
+                "in the spectrogram of {}, {from:.1} to {to:.1} s and {low:.0} to {high:.0} Hz",
+                track.describe()
+            );
+            senses::tell(context, &joined.picture, &origin, &sighting, &place);
+        }
+    }
+    Ok(())
+}
+
+fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
+    (step.name == STEP).then(|| {
+        senses::replay_on_track(step, file, |signal, scale: [u32; 2]| {
+            Some(Spectrogram::of(signal).joined(scale.map(|count| count.clamp(1, 1 << 12) as usize)).picture.png())
+        })
+    })
+}

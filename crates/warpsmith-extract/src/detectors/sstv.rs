@@ -1,0 +1,54 @@
+//! Receives slow-scan television.
+
+use warpsmith_senses::hearing::sstv::{self, Transmission};
+use warpsmith_sweep::search::Content;
+
+use super::Detector;
+use crate::pipeline::{Artifact, Claim, Context, Step};
+use crate::{Error, senses};
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    STEP,
+    "Receives the pictures that a recording sends as slow-scan television, in the Martin, Scottie, Robot, PD, Pasokon \
+     and Wraase modes.",
+    |artifact| artifact.is_sound(),
+    run,
+)
+.replaying(replay)
+.slow();
+
+const STEP: &str = "sstv";
+/// Headers closer than this are one, heard on two tracks.
+const SAME_MS: u32 = 2000;
+
+fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
+    let Some(sound) = artifact.sound() else { return Ok(()) };
+    let mut received = Vec::<u32>::new();
+    for (track, spectrogram) in &sound.tracks {
+        for start in sstv::leaders(spectrogram) {
+            let signal =
+                received.iter().all(|other| other.abs_diff(start) > SAME_MS).then(|| sound.recording.signal(*track));
+            let Some(Transmission { picture, mode }) =
+                signal.flatten().and_then(|signal| sstv::receive(&signal, start))
+            else {
+                continue;
+            };
+            received.push(start);
+            let place = format!("sent as SSTV in {} from {:.0} s on", track.describe(), f64::from(start) / 1e3);
+            let origin = artifact.origin.derived(Step::with(STEP, format_args!("{track}:{start}")), 1, &place);
+            let preview = Some(format!("a picture in the mode {mode}, {} × {} pixels", picture.width, picture.height));
+            context.report_view(
+                picture,
+                &origin,
+                Claim { preview, ..Claim::new(Content::Data, senses::MOST_EVIDENCE) },
+            );
+        }
+    }
+    Ok(())
+}
+
+fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
+    (step.name == STEP).then(|| {
+        senses::replay_on_track(step, file, |signal, [start]| Some(sstv::receive(signal, start)?.picture.png()))
+    })
+}

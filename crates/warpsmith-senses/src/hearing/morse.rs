@@ -1,0 +1,147 @@
+//! Hears Morse code at any pitch, from about 3 to 60 words a minute.
+
+use super::recording::amplitudes;
+use super::{Signal, Spectrogram};
+
+/// A message as dots and dashes, with a space after each letter and ` / ` between words.
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub struct Keying {
+    pub signs: String,
+    pub words_a_minute: f64,
+}
+
+const BLOCK_SECONDS: f64 = 0.002;
+/// The lengths in blocks over which the tone is summed. A longer one hears a fainter tone, and blurs a quicker one.
+const WINDOWS: [usize; 4] = [4, 10, 20, 40];
+const MOST_PITCHES: usize = 5;
+const LEAST_SIGNS: usize = 14;
+
+/// The pitches at which a pure tone comes and goes most often.
+pub fn pitches(signal: &Signal, spectrogram: &Spectrogram) -> Vec<u32> {
+    /// A pure tone spreads over two rows each way.
+    const ASIDE: usize = 3;
+    let height = spectrogram.picture.height;
+    let hold = (0.03 / spectrogram.seconds_a_column).max(1.0) as usize;
+    let onsets = |row: usize| {
+        let (own, above, below) = (spectrogram.row(row), spectrogram.row(row - ASIDE), spectrogram.row(row + ASIDE));
+        let (mut count, mut strength, mut lasted) = (0, 0, 0);
+        for at in 0..own.len() {
+            let lead = own[at].saturating_sub(above[at].max(below[at]));
+            lasted = if lead >= 18 && own[at] > 50 { lasted + 1 } else { 0 };
+            count += usize::from(lasted == hold);
+            strength += if lasted >= hold { usize::from(own[at]) * usize::from(lead.min(40)) } else { 0 };
+        }
+        (count, strength)
+    };
+    let rows: Vec<_> =
+        (0..height).map(|row| if (ASIDE..height - ASIDE).contains(&row) { onsets(row) } else { (0, 0) }).collect();
+    let is_peak = |&row: &usize| {
+        rows[row].0 >= LEAST_SIGNS / 2 && rows[row].1 > rows[row - 1].1 && rows[row].1 >= rows[row + 1].1
+    };
+    let mut peaks: Vec<_> = (1..height - 1).filter(is_peak).collect();
+    // Some are chosen for how often they sound and some for how clearly, as a loud tone has many faint overtones.
+    peaks.sort_by_key(|&row| std::cmp::Reverse(rows[row].1));
+    let often = peaks.len().min(2);
+    peaks[often..].sort_by_key(|&row| std::cmp::Reverse(rows[row].0));
+    peaks.into_iter().take(MOST_PITCHES).map(|row| fine_tuned(signal, spectrogram.hertz(row))).collect()
+}
+
+/// The phase of a tone that is off the pitch turns from one moment to the next.
+fn fine_tuned(signal: &Signal, hertz: f64) -> u32 {
+    let block = (signal.rate / 125) as usize;
+    let head = Signal { samples: signal.samples[..signal.samples.len().min(20_000 * block)].into(), ..*signal };
+    let blocks = head.tuned(hertz, block);
+    let (re, im) = blocks.windows(2).fold((0.0, 0.0), |(re, im), pair| {
+        let [[a, b], [c, d]] = [pair[0], pair[1]].map(|block| block.map(f64::from));
+        (re + a * c + b * d, im + a * d - b * c)
+    });
+    let off = f64::atan2(im, re) / std::f64::consts::TAU * f64::from(signal.rate) / block as f64;
+    (hertz - off.clamp(-30.0, 30.0)).round().max(1.0) as u32
+}
+
+/// The longest stretch at this pitch that is timed as Morse is.
+pub fn listen(signal: &Signal, hertz: u32) -> Option<Keying> {
+    let block = (f64::from(signal.rate) * BLOCK_SECONDS) as usize;
+    let (blocks, block_seconds) = (signal.tuned(hertz.into(), block), block as f64 / f64::from(signal.rate));
+    let heard = WINDOWS.into_iter().filter_map(|window| read(&tones(&amplitudes(&blocks, window), window)?, window));
+    let (_, signs, dot) = heard.reduce(|best, other| if other.0 > best.0 { other } else { best })?;
+    // A word is 50 dots long by custom.
+    Some(Keying { signs, words_a_minute: 1.2 / (dot * block_seconds) })
+}
+
+/// The length of each tone and of the gap after it.
+fn tones(amplitudes: &[f32], window: usize) -> Option<Vec<[usize; 2]>> {
+    let mut some: Vec<_> = amplitudes.iter().copied().step_by(window).collect();
+    some.sort_by(f32::total_cmp);
+    // Two means settle on the levels of tone and of silence. The first guess is low, in case a louder sound strays in.
+    let (mut middle, mut means) = (some[some.len() * 49 / 50] / 2.0, [0.0; 2]);
+    for _ in 0..8 {
+        let (quiet, loud) = some.split_at(some.partition_point(|&amplitude| amplitude <= middle));
+        means = [*quiet.get(quiet.len() / 2)?, *loud.get(loud.len() / 2)?];
+        middle = means[0].midpoint(means[1]);
+    }
+    (means[1] > 2.0 * means[0]).then_some(())?;
+    let (slack, mut is_on, mut tones) = (0.12 * (means[1] - means[0]), false, Vec::<[usize; 2]>::new());
+    for &amplitude in amplitudes {
+        if (amplitude > middle + slack && !is_on) || (amplitude < middle - slack && is_on) {
+            is_on = !is_on;
+            tones.extend(is_on.then_some([0; 2]));
+        }
+        tones.last_mut().into_iter().for_each(|last| last[usize::from(!is_on)] += 1);
+    }
+    Some(tones)
+}
+
+/// The best reading with its merit, and the length of a dot.
+fn read(tones: &[[usize; 2]], window: usize) -> Option<(i64, String, f64)> {
+    (tones.len() >= LEAST_SIGNS).then_some(())?;
+    let median = |lengths: &mut dyn Iterator<Item = usize>| {
+        let mut lengths: Vec<_> = lengths.collect();
+        let middle = lengths.len() / 2;
+        (lengths.len() >= 3).then(|| *lengths.select_nth_unstable(middle).1 as f64)
+    };
+    let mut lengths: Vec<_> = tones.iter().map(|tone| tone[0]).collect();
+    lengths.sort_unstable();
+    let with_dots_near = |guess: usize| {
+        let dot = median(&mut lengths.iter().copied().filter(|&length| 2 * length > guess && 4 * length < 7 * guess))?;
+        let dash = median(&mut lengths.iter().copied().filter(|&length| (1.9..6.0).contains(&(length as f64 / dot))))?;
+        let within =
+            median(&mut tones.iter().map(|tone| tone[1]).filter(|&gap| (0.25..2.4).contains(&(gap as f64 / dot))))?;
+        (dot >= (0.9 * window as f64).max(8.0) && dash >= 2.1 * dot).then_some(())?;
+        let is_near = |length: usize, usual: f64| (0.68..1.4).contains(&(length as f64 / usual));
+        let fits = |&[tone, gap]: &[usize; 2]| {
+            (is_near(tone, dot) || is_near(tone, dash)) && (0.55 * within..).contains(&(gap as f64))
+        };
+        let (merit, stretch) = best_stretch(tones, |tone| if fits(tone) { 1 } else { -4 });
+        (stretch.len() >= LEAST_SIGNS && 2 * stretch.len() >= tones.len().min(60)).then_some(())?;
+
+        // Learners leave longer pauses than the rule says, so those are told by their own lengths.
+        let mut pauses: Vec<_> = stretch.iter().map(|tone| tone[1]).filter(|&gap| gap as f64 > 1.7 * within).collect();
+        pauses.sort_unstable();
+        let between_letters = *pauses.get(pauses.len() / 3).filter(|_| pauses.len() >= 4)? as f64;
+        let regular = pauses.iter().filter(|&&gap| is_near(gap, between_letters)).count();
+        (2 * regular >= pauses.len()).then_some(())?;
+        let sign = |&[tone, gap]: &[usize; 2]| {
+            let pause = usize::from(gap as f64 > 1.7 * within) + usize::from(gap as f64 > 1.6 * between_letters);
+            [if tone as f64 > (dot * dash).sqrt() { "-" } else { "." }, ["", " ", " / "][pause]]
+        };
+        let signs: String = stretch.iter().flat_map(sign).collect();
+        Some((merit, signs.trim_end_matches([' ', '/']).to_owned(), dot))
+    };
+    [8, 3].into_iter().filter_map(|part| with_dots_near(lengths[lengths.len() / part])).max_by_key(|reading| reading.0)
+}
+
+/// The stretch whose merits have the greatest sum.
+fn best_stretch<T>(items: &[T], merit: impl Fn(&T) -> i64) -> (i64, &[T]) {
+    let (mut best, mut start, mut sum) = ((0, &items[..0]), 0, 0);
+    for (at, item) in items.iter().enumerate() {
+        sum += merit(item);
+        if sum > best.0 {
+            best = (sum, &items[start..=at]);
+        } else if sum < 0 {
+            (start, sum) = (at + 1, 0);
+        }
+    }
+    best
+}

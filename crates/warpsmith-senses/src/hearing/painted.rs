@@ -1,0 +1,114 @@
+//! Finds writing and codes that are painted in a spectrogram.
+
+use std::collections::BTreeSet;
+
+use super::{Scale, Spectrogram};
+use crate::sight::writing::{self, Line};
+use crate::sight::{Bitmap, Histogram, Mark, Motif, Raster, Rect, Shape, Sighting, View, barcode, finders, shapes};
+
+/// Letters are anything from a tenth of a second to seconds wide, and from a few rows to all of them high.
+const SCALES: [Scale; 7] = [[1, 2], [2, 1], [1, 8], [2, 4], [4, 2], [4, 8], [12, 4]];
+/// More shapes in a row are the beats of a tune.
+const LONGEST_LINE: usize = 80;
+/// The picture is cut at levels so far apart.
+const LEVELS_APART: usize = 12;
+
+/// What shows best, with the scale at which to draw it. The sighting counts the rows and columns of that scale.
+pub fn examine(spectrogram: &Spectrogram) -> Option<(Scale, Sighting)> {
+    let seen = SCALES.into_iter().filter_map(|scale| Some((scale, at_scale(&spectrogram.joined(scale))?)));
+    let (scale, (mark, cut)) = seen.max_by_key(|(_, (mark, _))| (mark.motif, mark.score as usize))?;
+
+    // The eye does better with more detail than the shapes were told in.
+    let finer = [scale[0].div_ceil(4), scale[1].div_ceil(if mark.area.height() < 24 { 4 } else { 2 })];
+    let (picture, [across, down]) = (spectrogram.joined(finer).picture, [0, 1].map(|axis| scale[axis] / finer[axis]));
+    let Rect { left, top, right, bottom } = mark.area;
+    let area = Rect { left: left * across, top: top * down, right: right * across, bottom: bottom * down };
+    let area = area.grown([0, 0], picture.bounds());
+    let loud = Histogram::of(picture.rows(&picture.colours[0], area).flatten()).quantile(0.97);
+
+    // Letters that touch are not told as such, so a line is shown well beyond its ends.
+    let margins = if mark.motif != Motif::Writing && mark.motif != Motif::Trace {
+        [area.width() / 8, area.height() / 8]
+    } else {
+        [area.width().max(1500), area.height()]
+    };
+    let shown = area.grown(margins.map(|margin| margin + 4), picture.bounds());
+    let side = |own: usize, least: usize| (own * least.div_ceil(own)).min(1 << 13) as u16;
+    let size = View::Resize(side(shown.width(), 600), side(shown.height(), 240));
+    let views = vec![View::Crop(shown), View::Levels(cut.saturating_sub(24).min(loud.saturating_sub(36)), loud), size];
+    Some((finer, Sighting { views, mark: Mark { area, ..mark } }))
+}
+
+/// What shows, and the level at which it does best.
+fn at_scale(spectrogram: &Spectrogram) -> Option<(Mark, u8)> {
+    let (picture, levels) = (&spectrogram.picture, &spectrogram.picture.colours[0]);
+    let histogram = Histogram::of_some(levels);
+    let loudest = histogram.quantile(0.998);
+    // Below this lies the rounding of samples to 16 bits.
+    let quietest = histogram.quantile(0.2).max(30);
+    let mut marks = Vec::new();
+    for cut in (quietest.saturating_add(6)..loudest.saturating_sub(4)).rev().step_by(LEVELS_APART) {
+        let ink = Bitmap::of(levels, picture.width, |level| level > cut);
+        let shapes = shapes::shapes(&ink);
+        let lines = writing::lines(&ink, &shapes).into_iter().filter_map(|line| letters(&line, picture, cut));
+        // Chords make up squares too, but nothing that reads.
+        let sites = finders::sites(&ink, &shapes).into_iter().filter(|site| barcode::is_in(&ink, site.bounds));
+        let grounds = shapes.iter().filter_map(|shape| ground(shape, &ink, picture));
+        marks.extend(lines.chain(sites.map(|site| Mark::of_site(&site))).chain(grounds).map(|mark| (cut, mark)));
+    }
+    let &(cut, best) = marks.iter().max_by_key(|(_, mark)| (mark.motif, mark.score as usize))?;
+    let alike = marks.iter().filter(|(other, mark)| *other == cut && mark.motif > Motif::Trace);
+    Some((alike.map(|(_, mark)| *mark).reduce(Mark::joined).unwrap_or(best), cut))
+}
+
+/// The level that this share of an area stays below.
+fn level(picture: &Raster, area: Rect, share: f64) -> i32 {
+    Histogram::of(picture.rows(&picture.colours[0], area).flatten()).quantile(share).into()
+}
+
+/// The level of what sounds just above and below an area.
+fn surroundings(picture: &Raster, area: Rect, reach: usize) -> i32 {
+    let above = Rect { top: area.top.saturating_sub(reach), bottom: area.top.saturating_sub(1), ..area };
+    let below = Rect { top: area.bottom + 1, bottom: picture.height.min(area.bottom + reach), ..area };
+    let bands = [above, below].into_iter().filter(|band| band.top < band.bottom);
+    bands.map(|band| level(picture, band, 0.92)).max().unwrap_or(255)
+}
+
+/// Syllables, notes and drum beats stand in rows too. But they fade towards the highest pitches, differ in loudness,
+/// and have other sounds just above and below them.
+fn letters(line: &Line, picture: &Raster, cut: u8) -> Option<Mark> {
+    let (height, top, bottom) =
+        (line.median(Rect::height), line.median(|glyph| glyph.top), line.median(|glyph| glyph.bottom));
+    let lettered = line.share(|glyph| (1.25..3.0).contains(&glyph.crossings()) && glyph.fill() < 0.85);
+    let is_aligned = line.aligned(|glyph| glyph.bottom) >= 0.6 && line.aligned(|glyph| glyph.top) >= 0.35;
+    (height >= 8 && top + 6 < bottom && line.glyphs.len() >= 6 && lettered >= 0.4 && is_aligned).then_some(())?;
+
+    let quarter = |number: usize| top + number * (bottom - top) / 4;
+    let quarters =
+        [0, 1, 2, 3].map(|at| level(picture, Rect { top: quarter(at), bottom: quarter(at + 1), ..line.bounds }, 0.92));
+    let (faintest, loudest) = (quarters.into_iter().min()?, quarters.into_iter().max()?);
+    let usual = line.median(|glyph| level(picture, glyph, 0.9) as usize) as i32;
+    let is_even =
+        loudest - faintest <= 12 && line.share(|glyph| (level(picture, glyph.bounds, 0.9) - usual).abs() <= 4) >= 0.85;
+    let clearance = faintest - surroundings(picture, line.bounds, (height / 3).max(3));
+    // Far below a sound's own level, its clicks join it to its neighbours in shapes of all kinds.
+    (is_even && clearance >= 10 && (1..=36).contains(&(faintest - i32::from(cut)))).then_some(())?;
+    let is_sure = (7..=LONGEST_LINE).contains(&line.glyphs.len())
+        && clearance >= 16
+        && clearance * height as i32 >= 520
+        && height >= 12;
+    let motif = if is_sure { Motif::Writing } else { Motif::Trace };
+    (is_sure || height >= 12).then(|| Mark { motif, ..Mark::of_line(line) })
+}
+
+/// A painted sheet, with the letters left out of it. No noise is as level, and no instrument has such sharp edges.
+fn ground(sheet: &Shape, ink: &Bitmap, picture: &Raster) -> Option<Mark> {
+    let area = sheet.bounds;
+    (area.height() >= 16 && area.width() >= 50 && sheet.fill() >= 0.5 && sheet.crossings() >= 2.0).then_some(())?;
+    let plateau = level(picture, area, 0.55);
+    (level(picture, area, 0.97) - plateau <= 4 && plateau - surroundings(picture, area, 6) >= 30).then_some(())?;
+    let is_inside = |gap: &&Shape| gap.bounds.grown([1, 1], ink.bounds()).union(area) == area;
+    let gaps = shapes::shapes(&ink.inverted());
+    let kinds: BTreeSet<_> = gaps.iter().filter(is_inside).map(|gap| (gap.pixels / 4, gap.runs)).collect();
+    (kinds.len() >= 6).then_some(Mark { motif: Motif::Drawing, area, score: 4.0 * kinds.len() as f64 })
+}
