@@ -5,7 +5,7 @@ use data_encoding::{HEXLOWER, HEXLOWER_PERMISSIVE};
 use crate::Error;
 use crate::pipeline::{Origin, Step};
 
-/// A way to turn bytes into as many others.
+/// A way to turn bytes into others.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Cipher {
     /// With a key that repeats, and is never empty.
@@ -20,6 +20,8 @@ pub(crate) enum Cipher {
     /// Reverses each group of so many bytes.
     Swap(usize),
     Nibbles,
+    /// Takes every other byte.
+    Unspace,
 }
 
 impl Cipher {
@@ -38,6 +40,7 @@ impl Cipher {
             Self::Rot47 => each(&|byte| if byte.is_ascii_graphic() { b'!' + (byte - b'!' + 47) % 94 } else { byte }),
             Self::Reverse => bytes.iter().rev().copied().collect(),
             Self::Swap(size) => bytes.chunks(*size).flat_map(|group| group.iter().rev().copied()).collect(),
+            Self::Unspace => bytes.iter().step_by(2).copied().collect(),
             Self::Nibbles => each(&|byte| byte.rotate_left(4)),
         }
     }
@@ -53,6 +56,7 @@ impl Cipher {
             Self::Atbash => (Step::new("atbash"), 2, "under Atbash"),
             Self::Reverse => (Step::new("reverse"), 1, "backwards"),
             Self::Swap(size) => (Step::with("swap", size), 2, "with its bytes swapped"),
+            Self::Unspace => (Step::new("unspace"), 1, "with its letters set apart"),
             Self::Nibbles => (Step::new("nibbles"), 2, "with the halves of each byte swapped"),
         };
         let next = origin.derived(step, 1, how);
@@ -70,6 +74,7 @@ impl Cipher {
             "rot47" => Some(Self::Rot47),
             "atbash" => Some(Self::Atbash),
             "reverse" => Some(Self::Reverse),
+            "unspace" => Some(Self::Unspace),
             "nibbles" => Some(Self::Nibbles),
             _ => return None,
         };
@@ -84,7 +89,7 @@ mod tests {
 
     #[test]
     fn each_gives_what_its_name_says() {
-        let cases: [(_, &[u8]); 8] = [
+        let cases: [(_, &[u8]); 9] = [
             (Xor(vec![1, 32]), b"@Z \x1b0"),
             (Add(255), b"@y :0"),
             (Shift(13), b"Nm!;1"),
@@ -92,6 +97,7 @@ mod tests {
             (Atbash, b"Za!;1"),
             (Reverse, b"1;!zA"),
             (Swap(2), b"zA;!1"),
+            (Unspace, b"A!1"),
             (Nibbles, b"\x14\xa7\x12\xb3\x13"),
         ];
         for (cipher, expected) in cases {

@@ -1,7 +1,7 @@
 //! Finds the frames of an animation that pass too quickly or come too late to be seen.
 
 use warpsmith_formats::Options;
-use warpsmith_senses::sight::{self, Mark, Motif, Sighting, animation, compare};
+use warpsmith_senses::sight::{Mark, Motif, Sighting, animation, compare};
 
 use super::{Detector, barcodes, siblings};
 use crate::pipeline::{Artifact, Context, Kind, Step};
@@ -44,7 +44,11 @@ fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
         let Some((own, delay_ms)) = stills.next() else { break };
         let origin = file.origin.then(step(number), 1);
         let mark = if before.1 >= WAIT_MS {
-            sight::plain_marks(&own).or(Some(Mark { motif: Motif::Trace, area: own.bounds(), score: 32.0 }))
+            compare::flash(&own, [&before.0; 2]).filter(|mark| mark.motif > Motif::Trace).or(Some(Mark {
+                motif: Motif::Trace,
+                area: own.bounds(),
+                score: 32.0,
+            }))
         } else if delay_ms <= FLASH_MS {
             compare::flash(&own, [&before.0, &stills.peek().unwrap_or(&first).0])
         } else {

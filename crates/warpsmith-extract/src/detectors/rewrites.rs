@@ -1,5 +1,6 @@
 //! Tries the rewritings of text that need no key.
 
+use warpsmith_formats::Role;
 use warpsmith_sweep::encodings::{self, legibility};
 
 use super::Detector;
@@ -9,7 +10,7 @@ use crate::pipeline::{Artifact, Claim, Context, Kind};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "rewrites",
-    "Reads a comment, a text file or a hidden text backwards, and under ROT13, ROT47, Atbash and every shift. Reports \
+    "Reads a comment, a text file or a hidden text backwards, with spaced letters joined, and under ROT13, ROT47, Atbash and every shift. Reports \
      what turns into writing, and decodes what turns into base64 or the like.",
     |artifact| artifact.is_text() && artifact.origin.is_deliberate && (8..=LONGEST).contains(&artifact.len()),
     run,
@@ -24,6 +25,19 @@ const LEAST_GAIN: f64 = 20.0;
 
 fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
     let head = &text[..text.len().min(HEAD)];
+    if text
+        .trim_ascii_end()
+        .iter()
+        .skip(1)
+        .step_by(2)
+        .all(|&between| between == text[1] && !between.is_ascii_alphanumeric())
+    {
+        context.examine(Artifact::new(
+            Cipher::Unspace.apply(text),
+            Kind::Region(Role::Text),
+            Cipher::Unspace.after(&text.origin),
+        ));
+    }
     if !text.is_ascii()
         || encodings::bits_a_character(&String::from_utf8_lossy(head)) < PLAIN_ENGLISH
             && head.contains(&b' ')

@@ -1,24 +1,21 @@
-//! One self-contained page that shows each file's findings, where they lie, and every bit plane.
+//! One self-contained page: a summary of all files, and for each its findings, its views and the files inside it.
 
-mod pictures;
+mod finding;
+mod media;
 
 use std::io::{self, Write};
 
 use data_encoding::BASE64;
 use maud::{Markup, PreEscaped, html};
-use warpsmith_sweep::layout::Source;
+use twox_hash::XxHash3_128;
 
-use self::pictures::Frame;
-use crate::{Finding, Report, layout};
+use self::media::Detail;
+use crate::{NestedFile, Report, replay};
 
-/// A payload up to this size is in the page, to look at or to save.
-const EMBEDDED_BYTES: usize = 4 << 20;
-
-/// Text is shown up to this many bytes.
-const SHOWN_BYTES: usize = 1 << 14;
-
-/// The frames of an animation or pages of a document that are shown.
-const FRAMES: usize = 8;
+/// The nested files whose pictures or spectrograms are shown.
+const NESTED_MEDIA: usize = 12;
+/// The flags of a file that its line in the summary has room for.
+const SUMMARY_FLAGS: usize = 3;
 
 /// Once the page is this large, further files get no pictures, so that a browser can still open it.
 const PAGE_BYTES: usize = 200 << 20;
@@ -26,13 +23,14 @@ const PAGE_BYTES: usize = 200 << 20;
 /// The page runs no script and loads nothing, whatever a payload holds.
 const HEAD: &str = concat!(
     "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">",
-    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">",
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'\">",
     "<title>warpsmith report</title><style>",
     include_str!("style.css"),
-    "</style><h1>warpsmith report</h1>",
+    "</style><h1>warpsmith report</h1><h2>Summary</h2>",
 );
 
-/// An HTML report that is written file by file, so its size costs no memory.
+/// An HTML report that is written file by file, so its size costs no memory. Each file adds its own line of the
+/// summary, which the style sheet moves to the top.
 #[derive(Debug)]
 pub struct Page<W> {
     output: W,
@@ -49,30 +47,43 @@ impl<W: Write> Page<W> {
 
     /// Adds a section on `file`, which was searched with the result `report`.
     pub fn add(&mut self, name: &str, file: &[u8], report: &Report) -> io::Result<()> {
-        let has_room = self.written < PAGE_BYTES;
-        let carrier = has_room
-            .then(|| warpsmith_formats::open(file, &warpsmith_formats::Options { budget: 0 }).ok())
-            .flatten()
-            .flatten();
-        let surfaces = carrier.map(|carrier| carrier.surfaces).unwrap_or_default();
-        let frames = surfaces.iter().take(FRAMES).enumerate().filter_map(|(index, surface)| {
-            let part = layout::frame_name(index);
-            Some(frame(&Frame::of(&Source::of(surface))?, part.as_deref(), report))
-        });
+        let (has_room, name_id) = (self.written < PAGE_BYTES, anchor(name));
+        let flags = report.findings.iter().flat_map(|finding| &finding.flags);
+        let (rank, verdict) = match (report.findings.len(), report.hints.len()) {
+            (0, _) if !report.complete => ("failed", "not searched in full".to_owned()),
+            (0, 0) => ("quiet", "nothing found".to_owned()),
+            (0, hints) => ("hinted", format!("nothing found; {}", counted(hints, "hint"))),
+            (findings, _) => {
+                (if flags.clone().next().is_some() { "flagged" } else { "found" }, counted(findings, "finding"))
+            }
+        };
+        let (views, hints): (Vec<_>, Vec<_>) = report.hints.iter().partition(|hint| hint.is_view);
         let section = html! {
-            section {
+            p.line.(rank) {
+                a href={ "#" (name_id) } { (shown(name)) } " " span.summary { (verdict) }
+                @for flag in flags.take(SUMMARY_FLAGS) { " " code.flag { (shown(flag)) } }
+            }
+            section id=(name_id) {
                 h2 { (shown(name)) }
-                p.summary {
-                    (report.format) ", " (report.findings.len()) " found in " (report.stats.layouts) " layouts at "
-                    (format!("{:.1e}", report.stats.offsets as f64)) " offsets"
-                }
+                p.summary { (report.format) ", " (file.len()) " bytes; " (verdict) }
                 @for warning in &report.warnings { p.warning { (shown(warning)) } }
-                @for hint in &report.hints { p.hint { "Hint: " (shown(&hint.text)) } }
-                @for (index, found) in report.findings.iter().enumerate() { (finding(index + 1, found)) }
+                @for (number, found) in (1..).zip(&report.findings) { (finding::article(name, number, found)) }
+                @for hint in hints { p.hint { "Hint: " (shown(&hint.text)) } }
+                @if !views.is_empty() { h3 { "Views worth a look, the best first" } }
+                @for hint in views {
+                    article.view {
+                        p.hint { (shown(&hint.text)) }
+                        @if let Some(Ok(picture)) = has_room.then(|| replay(file, &hint.steps.join("|"))) { (finding::payload(&picture)) }
+                        (finding::command(name, &hint.steps, "view.png"))
+                    }
+                }
+                @if has_room { (media::of_file(file, Detail::Full, &report.findings)) }
+                @else { p.warning { "The page is too large for more pictures; report on this file alone to see them." } }
                 (background(report))
-                @for frame in frames { (frame) }
-                @if !has_room { p.warning { "The page is too large for more pictures; report on this file alone to see them." } }
-                @if surfaces.len() > FRAMES { p.warning { "The first " (FRAMES) " of " (surfaces.len()) " frames are shown." } }
+                @if !report.files.is_empty() {
+                    h3 { "Files inside it" }
+                    (tree(name, file, &report.files, &mut if has_room { NESTED_MEDIA } else { 0 }))
+                }
             }
         };
         self.written += section.0.len();
@@ -81,9 +92,11 @@ impl<W: Write> Page<W> {
 
     /// Adds a section on a file that could not be searched.
     pub fn add_failure(&mut self, name: &str, reason: &str) -> io::Result<()> {
-        self.output.write_all(
-            html! { section { h2 { (shown(name)) } p.warning { "Not searched: " (shown(reason)) } } }.0.as_bytes(),
-        )
+        let section = html! {
+            p.line.failed { a href={ "#" (anchor(name)) } { (shown(name)) } " " span.summary { "not searched" } }
+            section id=(anchor(name)) { h2 { (shown(name)) } p.warning { "Not searched: " (shown(reason)) } }
+        };
+        self.output.write_all(section.0.as_bytes())
     }
 
     /// The writer, which holds all that has been added so far.
@@ -112,41 +125,36 @@ fn data_url(media_type: &str, bytes: &[u8]) -> PreEscaped<String> {
     PreEscaped(format!("data:{media_type};base64,{}", BASE64.encode(bytes)))
 }
 
-fn finding(number: usize, finding: &Finding) -> Markup {
-    let is_embedded = finding.length <= EMBEDDED_BYTES;
-    let is_picture = matches!(finding.format, "png" | "jpeg" | "gif" | "bmp" | "webp");
-    let text =
-        str::from_utf8(&finding.bytes).ok().filter(|_| finding.extension == "txt" && !finding.bytes.contains(&0));
-    html! {
-        article.finding {
-            h3 { span.number { (number) } " " (finding.format) ", " (finding.length) " bytes" }
-            dl {
-                dt { "Layout" } dd { code { (finding.layout) } " at bit " (finding.bit_offset) }
-                dt { "Steps" } dd { code { (finding.steps.join(" | ")) } }
-                @if let Some(parent) = finding.parent { dt { "Inside" } dd { "finding " (parent + 1) } }
-                @if let Some(member) = &finding.member { dt { "Member" } dd { (shown(member)) } }
-                @if let Some(place) = &finding.place { dt { "Place" } dd { (shown(place)) } }
-                @if let Some(area) = finding.area {
-                    dt { "Pixels" } dd { (area.width) " × " (area.height) " from (" (area.x) ", " (area.y) ")" }
+fn anchor(name: &str) -> String {
+    format!("file-{:x}", XxHash3_128::oneshot(name.as_bytes()) as u64)
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `files` lie in `outer`, each before those that it holds. So many of them may still show their media.
+fn tree(name: &str, outer: &[u8], mut files: &[NestedFile], media_left: &mut usize) -> Markup {
+    let mut items = Vec::new();
+    while let Some((file, later)) = files.split_first() {
+        let inner;
+        (inner, files) = later.split_at(later.iter().take_while(|other| other.steps.starts_with(&file.steps)).count());
+        let bytes = (*media_left > 0 && media::may_show(file.format)).then(|| replay(outer, &file.steps.join("|")));
+        let media = bytes.and_then(Result::ok).map(|bytes| media::of_file(&bytes, Detail::Reduced, &[]));
+        *media_left -= usize::from(media.is_some());
+        let title = file.name.as_ref().or(file.steps.last()).map_or("", |title| title);
+        items.push(html! {
+            li {
+                details {
+                    summary { (shown(title)) " " span.summary { (file.format) ", " (file.length) " bytes" @if media.is_some() { ", with views" } } }
+                    (finding::command(name, &file.steps, "nested"))
+                    @if let Some(media) = media { (media) }
                 }
-                @if let Some(tool) = finding.tool { dt { "Hidden by" } dd { (tool) } }
-                @if let Some(damage) = &finding.damage { dt { "Damage" } dd { (shown(damage)) } }
-                @for flag in &finding.flags { dt { "Flag" } dd { code.flag { (shown(flag)) } } }
-                dt { "Evidence" } dd { (format!("{:.0}", finding.evidence_bits)) " bits" }
-                dt { "SHA-256" } dd { code { (finding.sha256) } }
+                @if !inner.is_empty() { (tree(name, outer, inner, media_left)) }
             }
-            @if is_picture && is_embedded {
-                img.payload alt="The hidden picture" src=(data_url(&format!("image/{}", finding.format), &finding.bytes));
-            } @else if let Some(text) = text {
-                pre { (shown(&text[..text.floor_char_boundary(SHOWN_BYTES)])) @if text.len() > SHOWN_BYTES { "…" } }
-            } @else {
-                pre { (shown(&finding.preview)) }
-            }
-            @if is_embedded {
-                a download={ "finding-" (number) "." (finding.extension) } href=(data_url("application/octet-stream", &finding.bytes)) { "Save" }
-            }
-        }
+        });
     }
+    html! { ul.tree { @for item in items { (item) } } }
 }
 
 /// What is no finding: metadata, and the estimates of embedding.
@@ -156,7 +164,7 @@ fn background(report: &Report) -> Markup {
             h3 { "Metadata" }
             table {
                 @for item in &report.metadata {
-                    tr { td { (shown(&item.name)) } td { (shown(&item.preview)) } td.summary { (shown(&item.place)) } }
+                    tr { td { (shown(&item.name)) } td { (shown(&item.preview)) } td.summary { (shown(item.member.as_ref().unwrap_or(&item.place))) } }
                 }
             }
         }
@@ -166,36 +174,6 @@ fn background(report: &Report) -> Markup {
                 @for rate in &report.embedding_rates {
                     span.notable[rate.is_notable()] { (format!(" {} {:.0}% ± {:.0}", rate.channel, 100.0 * rate.rate, 100.0 * rate.error)) }
                 }
-            }
-        }
-    }
-}
-
-fn frame(frame: &Frame, part: Option<&str>, report: &Report) -> Markup {
-    let own = report.findings.iter().enumerate().filter(|(_, finding)| {
-        finding.parent.is_none() && finding.member.is_none() && finding.layout.part.as_deref() == part
-    });
-    let percent = |value: u32, whole: u32| 100.0 * f64::from(value) / f64::from(whole);
-    html! {
-        h3 { "Picture" @if let Some(part) = part { " (" (part) ")" } ", " (frame.width) " × " (frame.height) }
-        div.carrier {
-            img alt="The carrier" src=(data_url("image/png", &frame.overview));
-            @for (index, area) in own.filter_map(|(index, finding)| Some((index, finding.area?))) {
-                div.area style=(format!(
-                    "left:{:.2}%;top:{:.2}%;width:{:.2}%;height:{:.2}%",
-                    percent(area.x, frame.width), percent(area.y, frame.height),
-                    percent(area.width, frame.width), percent(area.height, frame.height),
-                )) { span.number { (index + 1) } }
-            }
-        }
-        h3 { "Bit planes" }
-        p.summary {
-            "White is 1. Select a plane to enlarge it."
-            @if frame.step > 1 { " One pixel in " (frame.step) " is shown each way." }
-        }
-        div.planes {
-            @for (name, png) in &frame.planes {
-                figure tabindex="0" { img alt=(name) src=(data_url("image/png", png)); figcaption { (name) } }
             }
         }
     }

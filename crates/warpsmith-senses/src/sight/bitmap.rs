@@ -90,6 +90,16 @@ impl Bitmap {
         self.count_in(area, Self::changes)
     }
 
+    /// The smallest rectangle that holds all set pixels.
+    pub fn extent(&self) -> Option<Rect> {
+        let of_word = |(at, &word): (usize, &u64)| {
+            let (left, y) = (at % self.columns() * 64, at / self.columns());
+            let (first, end) = (word.trailing_zeros() as usize, 64 - word.leading_zeros() as usize);
+            (word != 0).then(|| Rect::new(left + first, y, end - first, 1))
+        };
+        self.words.iter().enumerate().filter_map(of_word).reduce(Rect::union)
+    }
+
     fn count_in(&self, area: Rect, word: impl Fn(&Self, usize, usize) -> u64) -> usize {
         let below = |x: usize, column: usize| !u64::MAX.unbounded_shl(x.saturating_sub(64 * column).min(64) as u32);
         let mask = |column| below(area.right, column) & !below(area.left, column);

@@ -88,11 +88,13 @@ pub fn flash(frame: &Raster, [before, after]: [&Raster; 2]) -> Option<Mark> {
     let differs = |a, b| Bitmap::of(&differences(a, b), frame.width, |difference| difference > 40);
     let passing = differs(frame, before).with(&differs(frame, after), |a, b| a & b);
     let passing = passing.with(&differs(before, after), |passing, moved| passing & !moved);
-    let (area, is_replaced) = (frame.bounds(), 2 * passing.count(frame.bounds()) > frame.bounds().area());
-    match is_replaced {
-        true => plain_marks(frame).or(Some(Mark { motif: Motif::Trace, area, score: 16.0 })),
-        false => marks(&passing, |_| true),
-    }
+    let area = passing.thick_parts().extent().or_else(|| passing.extent())?;
+    // The letters may stand on a ground of their own, which is then what passes.
+    let is_patch = 2 * passing.count(area) > area.area();
+    let on_patch = || plain_marks(&frame.crop(area)).map(|mark| Mark { area, ..mark });
+    let is_replaced = is_patch && 2 * area.area() > frame.bounds().area();
+    let trace = is_replaced.then_some(Mark { motif: Motif::Trace, area, score: 16.0 });
+    marks(&passing, |_| true).or_else(|| is_patch.then(on_patch)?).or(trace)
 }
 
 /// How much a thumbnail looks like its picture, up to 1. It may be turned, mirrored, or framed in black bars. There is

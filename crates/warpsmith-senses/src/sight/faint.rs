@@ -20,7 +20,13 @@ pub(super) fn examine(picture: &Raster) -> Vec<Candidate> {
         let best = [u8::from(picture.is_lossy), 3].into_iter().find_map(|noise| {
             let ink = Bitmap::of(&distances, picture.width, |far| far > noise && far <= PALE);
             let unseen = |area| contrast(area) <= UNSEEN;
-            let mark = marks(&ink, unseen).or_else(|| other_code(&ink, unseen));
+            // On a ground with no noise at all, even a short word is no chance if it is large.
+            let is_clear =
+                |mark: &Mark| noise == 0 && mark.area.height() >= 24 && 8 * ink.edges(mark.area) < mark.area.area();
+            let promoted = |mark: Mark| {
+                if is_clear(&mark) { Mark { motif: mark.motif.max(Motif::Writing), ..mark } } else { mark }
+            };
+            let mark = marks(&ink, unseen).map(promoted).or_else(|| other_code(&ink, unseen));
             let pale = || marks(&ink, |area| contrast(area) <= PALE).map(|mark| Mark { motif: Motif::Trace, ..mark });
             Some((mark.or_else(pale)?, ink))
         });
@@ -85,14 +91,7 @@ fn grounds(picture: &Raster) -> Vec<[u8; 3]> {
 
 /// A code of another kind than QR, if it is all of the ink. Only reading it tells it from a pattern.
 pub(super) fn other_code(ink: &Bitmap, counts: impl Fn(Rect) -> bool) -> Option<Mark> {
-    let all = ink.bounds();
-    let span = |length: usize, strip: &dyn Fn(usize) -> Rect| {
-        let is_inked = |&at: &usize| ink.count(strip(at)) > 0;
-        Some(((0..length).find(is_inked)?, (0..length).rfind(is_inked)? + 1))
-    };
-    let (top, bottom) = span(all.bottom, &|y| Rect::new(0, y, all.right, 1))?;
-    let (left, right) = span(all.right, &|x| Rect::new(x, top, 1, bottom - top))?;
-    let area = Rect { left, top, right, bottom };
+    let area = ink.extent()?;
     ((30..=70).contains(&(100 * ink.count(area) / area.area())) && ink.busyness() < 0.3 && counts(area))
         .then_some(())?;
     barcode::is_in(ink, area).then_some(Mark { motif: Motif::Code, area, score: 96.0 })

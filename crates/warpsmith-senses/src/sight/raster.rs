@@ -1,11 +1,11 @@
 //! Pictures with one byte for each sample, and each channel apart.
 
 use warpsmith_formats::coefficients::Coefficients;
-use warpsmith_formats::{Colour, Contents, Grid, Samples, Surface};
+use warpsmith_formats::{Colour, Contents, Grid, Picture, Samples, Surface};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::{bytestream::ZCursor, options::DecoderOptions};
 
-use super::Rect;
+use super::{Histogram, Rect};
 
 /// One channel's samples, row by row.
 pub type Channel = Vec<u8>;
@@ -35,6 +35,16 @@ impl Raster {
     /// Samples of another depth are scaled to eight bits.
     pub fn of_surface(surface: &Surface) -> Option<Self> {
         let Samples::Picture(picture) = &surface.samples else { return None };
+        Some(Self::of_picture(surface, picture))
+    }
+
+    /// The bytes that scaling drops from samples of 16 bits, as an opaque picture.
+    pub fn of_low_bytes(surface: &Surface) -> Option<Self> {
+        let Samples::Picture(picture @ Picture { depth: 16, .. }) = &surface.samples else { return None };
+        Some(Self::of_picture(surface, &Picture { depth: 8, high_byte: None, alpha: None, ..*picture }))
+    }
+
+    fn of_picture(surface: &Surface, picture: &Picture) -> Self {
         let gather = |grid: Grid, lane: usize| {
             let mut samples = Vec::with_capacity(grid.cells() as usize);
             for y in 0..grid.height {
@@ -61,7 +71,7 @@ impl Raster {
         let keyed = (indices.as_ref().zip(picture.showing.and_then(|showing| showing.transparent_index)))
             .map(|(indices, clear)| indices.iter().map(|&index| if index == clear { 0 } else { 255 }).collect());
         let alpha = picture.alpha.map(channel).or(keyed).filter(|alpha| alpha.iter().any(|&alpha| alpha < 255));
-        Some(Self { alpha, indices, is_lossy: picture.is_lossy, ..Self::new(picture.pixels.width as usize, colours) })
+        Self { alpha, indices, is_lossy: picture.is_lossy, ..Self::new(picture.pixels.width as usize, colours) }
     }
 
     /// The file's `coefficients` show that its size is within the limits, and is not merely claimed.
@@ -147,6 +157,25 @@ impl Raster {
     pub fn fitted(&self, longest: usize) -> Self {
         let side = |own: usize| (own * longest / self.width.max(self.height)).clamp(1, own);
         self.resize(side(self.width), side(self.height))
+    }
+
+    /// Every `step`th pixel of every `step`th row, with its bits as they are.
+    pub fn thinned(&self, step: usize) -> Self {
+        let thin = |channel: &[u8]| {
+            channel.chunks(self.width).step_by(step).flat_map(|row| row.iter().copied().step_by(step)).collect()
+        };
+        Self { indices: self.indices.as_deref().map(thin), ..self.map(self.width.div_ceil(step), thin) }
+    }
+
+    /// The places of the pixels that are of the rarer tone, if the picture is taken to have two.
+    pub fn ink(&self) -> Vec<[usize; 2]> {
+        let grey = &self.on_paper().colours[0];
+        let (middle, _) = Histogram::of(grey).split();
+        let is_dark = 2 * grey.iter().filter(|&&sample| sample <= middle).count() <= grey.len();
+        (0..grey.len())
+            .filter(|&at| (grey[at] <= middle) == is_dark)
+            .map(|at| [at % self.width, at / self.width])
+            .collect()
     }
 
     /// Each pixel mixed with the eight around it.

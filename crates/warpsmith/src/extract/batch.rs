@@ -127,7 +127,8 @@ impl Run<'_> {
         let read = || if own.is_some() { Ok(Vec::new()) } else { files::read(&path, MAX_FILE_BYTES) };
         let (name, is_alone) = (path.to_string_lossy().into_owned(), self.tally.files == 1);
         let bytes = problem.map_or_else(read, Err);
-        let mut job = Job { number, name, path: own, is_in_folder, is_alone, bytes: Vec::new() };
+        let columns = console::Term::stdout().size_checked().map(|(_, columns)| columns);
+        let mut job = Job { number, name, path: own, is_in_folder, is_alone, columns, bytes: Vec::new() };
         match bytes {
             Ok(bytes) => {
                 job.bytes = bytes;

@@ -1,10 +1,12 @@
 //! `warpsmith extract`.
 
+mod advice;
 mod batch;
 mod inputs;
 mod keys;
 mod print;
 mod save;
+mod sketch;
 mod worker;
 
 use std::io::{self, IsTerminal, Write};
@@ -34,7 +36,7 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
 
-    /// Write one page with the findings, where they lie, and every bit plane
+    /// Write one page with the findings, the views of each picture, and the spectrograms
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
 

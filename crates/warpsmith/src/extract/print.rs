@@ -5,13 +5,16 @@ use std::path::PathBuf;
 
 use indicatif::HumanCount;
 use serde::{Deserialize, Serialize};
-use warpsmith_extract::{Finding, Report};
+use warpsmith_extract::{Finding, Hint, Report};
 
+use super::worker::Job;
+use super::{Arguments, advice, sketch};
 use crate::terminal::{self, counted, inert};
 
 /// Of each of these, the terminal shows no more; the JSON has them all.
 const MOST_FIELDS: usize = 40;
 const MOST_HINTS: usize = 8;
+const MOST_SKETCHES: usize = 3;
 /// Longer steps are left to the JSON.
 const LONGEST_STEPS: usize = 200;
 
@@ -61,8 +64,9 @@ pub fn json(file: &str, report: &Report, error: Option<&str>) -> io::Result<Prin
     terminal::json_line(&Line { file, error, report }).map(Printed::Json)
 }
 
-/// A file that is searched `alone` gets its metadata and what was searched too.
-pub fn text(file: &str, report: &Report, alone: bool) -> Printed {
+/// A file that is searched alone gets its metadata, what was searched, and advice too.
+pub fn text(job: &Job, report: &Report, arguments: &Arguments) -> Printed {
+    let (file, mut sketches) = (&job.name, 0);
     let verdict = match report.findings.len() {
         0 if report.complete => "nothing found".to_owned(),
         0 => "not searched in full".to_owned(),
@@ -78,11 +82,16 @@ pub fn text(file: &str, report: &Report, alone: bool) -> Printed {
         let details =
             [found.preview.clone()].into_iter().chain(flags).chain(steps.map(|steps| format!("--steps '{steps}'")));
         lines.extend(details.map(|line| format!("     {line}")));
+        if let Some(columns) = job.columns.filter(|_| sketches < MOST_SKETCHES) {
+            let sketch = sketch::lines(&found.bytes, usize::from(columns).saturating_sub(6));
+            sketches += usize::from(!sketch.is_empty());
+            lines.extend(sketch.iter().map(|line| format!("     {line}")));
+        }
         pieces.push(piece(&mut lines));
     }
     lines.extend(report.warnings.iter().map(|warning| format!("  warning: {warning}")));
-    lines.extend(at_most(MOST_HINTS, "hint", report.hints.iter().map(|hint| hint.text.clone()).collect()));
-    if alone {
+    lines.extend(at_most(MOST_HINTS, "hint", report.hints.iter().map(hint).collect()));
+    if job.is_alone {
         let written = report.metadata.iter().filter(|field| field.written).map(|field| {
             let member = field.member.as_ref().map(|member| format!(" (in {member:?})")).unwrap_or_default();
             format!("{}{member}: {}", field.name, field.preview)
@@ -98,11 +107,15 @@ pub fn text(file: &str, report: &Report, alone: bool) -> Printed {
             ));
         }
         if report.findings.is_empty() {
-            lines.push("  A payload under a password does not show without it; see --wordlist and --seeds.".to_owned());
+            lines.extend(advice::after_nothing(report, arguments).iter().map(|advice| format!("  {advice}")));
         }
     }
     pieces.push(piece(&mut lines));
     Printed::Text(pieces)
+}
+
+fn hint(hint: &Hint) -> String {
+    if hint.is_view { format!("{}; --steps '{}'", hint.text, hint.steps.join(" | ")) } else { hint.text.clone() }
 }
 
 fn at_most(most: usize, label: &str, mut items: Vec<String>) -> impl Iterator<Item = String> {

@@ -61,6 +61,8 @@ pub struct Job {
     pub is_in_folder: bool,
     /// Whether it is the run's only file.
     pub is_alone: bool,
+    /// The width of standard output, if it is a terminal.
+    pub columns: Option<u16>,
     #[serde(skip)]
     pub bytes: Vec<u8>,
 }
@@ -263,8 +265,8 @@ fn own_name(name: &str) -> Cow<'_, str> {
     Path::new(name).file_name().unwrap_or_default().to_string_lossy()
 }
 
-fn search(job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mutex<Page<Vec<u8>>>) -> Result<Searched> {
-    let file = job.path.map_or(Ok(job.bytes), |path| files::read(&path, MAX_FILE_BYTES))?;
+fn search(mut job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mutex<Page<Vec<u8>>>) -> Result<Searched> {
+    let file = job.path.take().map_or(Ok(std::mem::take(&mut job.bytes)), |path| files::read(&path, MAX_FILE_BYTES))?;
     let report = match extractor.extract_named(&own_name(&job.name), &file) {
         // Folders are full of empty files, and nothing can be hidden in one.
         Err(Error::Empty) if job.is_in_folder => {
@@ -280,11 +282,8 @@ fn search(job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mutex<P
         page.add(&terminal::inert(&job.name), &file, &report)?;
         section = std::mem::take(page.get_mut());
     }
-    let printed = if arguments.json {
-        print::json(&job.name, &report, None)?
-    } else {
-        print::text(&job.name, &report, job.is_alone)
-    };
+    let printed =
+        if arguments.json { print::json(&job.name, &report, None)? } else { print::text(&job, &report, arguments) };
     let (findings, is_complete) = (report.findings.len(), report.complete);
     let saved = report.findings.into_iter().filter(|_| arguments.out.is_some());
     let (extensions, payloads) = saved.map(|finding| (finding.extension.to_owned(), finding.bytes)).unzip();

@@ -22,7 +22,7 @@ pub(crate) static JPEG: Format = Format {
         Signature::new(0, b"\xFF\xD8\xFF\xE1..Ex").masked(0xFFFF_FFFF_0000_FFFF),
         Signature::new(0, b"\xFF\xD8\xFF\xE1..ht").masked(0xFFFF_FFFF_0000_FFFF),
         Signature::new(0, b"\xFF\xD8\xFF\xE2..IC").masked(0xFFFF_FFFF_0000_FFFF),
-        Signature::new(0, b"\xFF\xD8\xFF\xEE\0\x0EAd"),
+        Signature::new(0, b"\xFF\xD8\xFF\xEE\0.Ad").masked(0xFFFF_FFFF_FF00_FFFF),
         Signature::new(0, b"\xFF\xD8\xFF\xFE\0.AA").masked(0xFFFF_FFFF_FF00_C0C0),
         Signature::new(0, b"\xFF\xD8\xFF\xDB\0\x43\0"),
         Signature::new(0, b"\xFF\xD8\xFF\xDB\0\x84\0"),

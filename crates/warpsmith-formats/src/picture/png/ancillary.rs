@@ -44,12 +44,12 @@ pub(super) fn add(number: usize, kind: &[u8; 4], data: &[u8], streams: &mut Stre
 
 /// ImageMagick writes a line with the profile's type, a line with its length, and then lines of hex.
 fn read_profile(text: &[u8], region: Option<usize>, contents: &mut Contents) {
-    let mut words = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-    let kind = words.next().unwrap_or_default().to_ascii_lowercase();
-    let digits: Vec<u8> = words.skip(1).flatten().copied().collect();
+    let mut lines = text.trim_ascii_start().splitn(3, |&byte| byte == b'\n');
+    let kind = lines.next().unwrap_or_default().trim_ascii().to_ascii_lowercase();
+    let digits: Vec<u8> = lines.skip(1).flatten().copied().filter(u8::is_ascii_hexdigit).collect();
     let profile = data_encoding::HEXLOWER_PERMISSIVE.decode(&digits).unwrap_or_default();
     match &kind[..] {
-        b"exif" | b"app1" => metadata::exif::read(&profile, region, contents),
+        b"exif" | b"app1" | b"generic profile" => metadata::exif::read(&profile, region, contents),
         b"xmp" => metadata::xml::read(&profile, region, contents),
         b"iptc" | b"8bim" => metadata::iptc::read_resources(&profile, region, contents),
         _ => {}

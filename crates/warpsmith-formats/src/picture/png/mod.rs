@@ -87,7 +87,11 @@ fn read(file: &[u8], start: usize, mut contents: Contents) -> Result<Contents, D
         let size = format!("its image data gives no pixel of a {}×{} picture", header.width, header.height);
         return Err(damaged([&[size], &contents.warnings[..]].concat().join("; ")));
     };
-    contents.surfaces.push(picture);
+    let control = outline.chunks.iter().take_while(|chunk| &chunk.kind != b"IDAT").find(|chunk| &chunk.kind == b"fcTL");
+    contents.surfaces.push(match control.and_then(|chunk| showing(chunk.data(file))) {
+        Some(showing) => picture.shown(showing),
+        None => picture,
+    });
     read_animation(file, &outline.chunks, header, palette.as_ref(), &mut streams, &mut contents)?;
 
     streams.bare = false;

@@ -1,4 +1,4 @@
-//! Mends a PNG file's signature, its chunks' names, lengths and CRCs, and its header.
+//! Mends a PNG file's signature, its chunks' names, lengths, CRCs and order, and its header.
 
 use super::chunks::{self, CRC, Crc, HEAD, IHDR_BYTES, OnDamage, Outline, SIGNATURE};
 use super::header::Header;
@@ -14,6 +14,11 @@ pub(super) fn repair(file: &[u8]) -> Option<Repaired> {
     if let Some(restored) = super::with_line_ends_restored(file) {
         let mut repaired = repair(&restored).unwrap_or_else(|| Repaired::of(&restored));
         repaired.changes.insert(0, "the line ends".into());
+        return Some(repaired);
+    }
+    if let Some(bytes) = in_order(file) {
+        let mut repaired = repair(&bytes).unwrap_or_else(|| Repaired::of(&bytes));
+        repaired.changes.insert(0, "the order of the chunks".into());
         return Some(repaired);
     }
     let fields = fields_at(file)?;
@@ -40,6 +45,23 @@ pub(super) fn repair(file: &[u8]) -> Option<Repaired> {
         }
     }
     repaired.if_changed()
+}
+
+/// The file with IHDR first, PLTE before the image data and IEND last, if it is all sound chunks and not so already.
+fn in_order(file: &[u8]) -> Option<Vec<u8>> {
+    let (tape, mut at, mut all) = (&mut Tape::of(file), SIGNATURE.len(), Vec::new());
+    while file.starts_with(SIGNATURE) && at < file.len() {
+        let chunk = chunks::stated(tape, at).filter(|chunk| chunk.is_sound())?;
+        let rank =
+            [(b"IHDR", 0), (b"PLTE", 1), (b"IDAT", 2), (b"IEND", 3)].iter().find(|(kind, _)| **kind == chunk.kind);
+        all.push((rank.map(|(_, rank)| *rank), &file[at..chunk.extent.end + CRC]));
+        at = chunk.extent.end + CRC;
+    }
+    (!all.iter().filter_map(|(rank, _)| *rank).is_sorted()).then_some(())?;
+    // Any other chunk may stand just before the image data.
+    all.sort_by_key(|(rank, _)| rank.map_or(3, |rank| 2 * rank));
+    all.dedup_by(|later, first| later.0 == Some(3) && first.0 == Some(3));
+    Some([SIGNATURE].into_iter().chain(all.into_iter().map(|(_, bytes)| bytes)).collect::<Vec<_>>().concat())
 }
 
 /// Where the header's fields are, as its name, its CRC or a sound chunk after it shows.

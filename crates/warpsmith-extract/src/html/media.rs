@@ -1,0 +1,116 @@
+//! Draws a file's pictures with their views, and its spectrograms.
+
+use maud::{Markup, html};
+use rayon::prelude::*;
+use warpsmith_formats::Options;
+use warpsmith_senses::hearing::{Recording, Spectrogram, Track};
+use warpsmith_senses::sight::{Lane, Raster, View};
+
+use super::data_url;
+use crate::{Finding, layout};
+
+/// How much of the page a file may take.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    Full,
+    /// For a file among many in another.
+    Reduced,
+}
+
+/// The frames of an animation or pages of a document that are shown.
+const FRAMES: usize = 8;
+/// The longer side of the overview is at most this.
+const OVERVIEW_SIDE: usize = 1024;
+/// A longer recording has its columns joined.
+const SPECTROGRAM_COLUMNS: usize = 3000;
+
+/// Whether a file of this type may have pictures or sound of its own.
+pub(super) fn may_show(format: &str) -> bool {
+    let pictures = ["png", "jpeg", "gif", "bmp", "webp", "tiff", "pnm", "tga", "qoi", "pcx"];
+    pictures.contains(&format) || ["wav", "flac", "aiff", "au", "mp3", "ogg", "mp4"].contains(&format)
+}
+
+/// The `findings` that lie among its pixels are marked there.
+pub(super) fn of_file(file: &[u8], detail: Detail, findings: &[Finding]) -> Markup {
+    let opened = warpsmith_formats::open(file, &Options { budget: 0 });
+    let Some(contents) = opened.ok().flatten().filter(|contents| may_show(contents.format)) else { return html! {} };
+    let shown_frames = if detail == Detail::Full { FRAMES } else { 1 };
+    let frames = (0..shown_frames).filter_map(|index| {
+        let part = layout::frame_name(index);
+        let is_here =
+            |finding: &Finding| finding.parent.is_none() && finding.member.is_none() && finding.layout.part == part;
+        let marked: Vec<_> = (1..).zip(findings).filter(|(_, finding)| is_here(finding)).collect();
+        Some(picture(&Raster::of_file(file, &contents, index)?, part.as_deref().unwrap_or("Picture"), detail, &marked))
+    });
+    html! {
+        @for frame in frames { (frame) }
+        @if contents.surfaces.len() > shown_frames {
+            p.warning { "Of " (contents.surfaces.len()) " frames, those after number " (shown_frames) " are not shown. The step frame:N gives any of them." }
+        }
+        @if let Some(low) = contents.surfaces.first().and_then(Raster::of_low_bytes) { (picture(&low, "Low bytes", detail, &[])) }
+        @if let Some(recording) = Recording::of_file(file, &contents) {
+            @for track in recording.tracks() { (spectrogram(&recording, track).unwrap_or_default()) }
+        }
+    }
+}
+
+fn picture(picture: &Raster, title: &str, detail: Detail, marked: &[(usize, &Finding)]) -> Markup {
+    // A noisy plane of this many pixels takes 2 MiB, and so does a view in colour of a sixteenth as many.
+    let most_pixels = if detail == Detail::Full { 1 << 24 } else { 1 << 20 };
+    let step = |most: usize| (picture.bounds().area() / (most + 1)).isqrt() + 1;
+    let (for_planes, for_colours) = (picture.thinned(step(most_pixels)), picture.thinned(step(most_pixels / 16)));
+    let mut views = vec![View::Contrast];
+    views.extend(
+        [View::Planes(1), View::Planes(2), View::Planes(4), View::Parity].into_iter().filter(|_| !picture.is_lossy),
+    );
+    views.extend(picture.alpha.as_ref().map(|_| View::Opaque));
+    views.extend(picture.indices.iter().flat_map(|_| [View::Indices, View::Twins]));
+    let planes = Lane::ALL.into_iter().flat_map(|lane| (0..8).rev().map(move |bit| View::Plane(lane, bit)));
+    let percent = |value: u32, whole: usize| 100.0 * f64::from(value) / whole as f64;
+    html! {
+        h3 { (title) ", " (picture.width) " × " (picture.height) }
+        div.carrier {
+            img alt="The carrier" src=(data_url("image/png", &picture.fitted(OVERVIEW_SIDE).png()));
+            @for (number, area) in marked.iter().filter_map(|(number, finding)| Some((number, finding.area?))) {
+                div.area style=(format!(
+                    "left:{:.2}%;top:{:.2}%;width:{:.2}%;height:{:.2}%",
+                    percent(area.x, picture.width), percent(area.y, picture.height),
+                    percent(area.width, picture.width), percent(area.height, picture.height),
+                )) { span.number { (number) } }
+            }
+        }
+        p.summary {
+            "Each view is named by its step. Select one to enlarge it. In a bit plane, white is 1."
+            @if for_planes.width < picture.width { " The planes show one pixel in " (step(most_pixels)) " each way." }
+        }
+        (gallery(&for_colours, views))
+        (gallery(&for_planes, planes.collect()))
+    }
+}
+
+fn gallery(picture: &Raster, views: Vec<View>) -> Markup {
+    let drawn: Vec<_> = views.into_par_iter().filter_map(|view| Some((view, view.draw(picture)?.png()))).collect();
+    html! {
+        div.planes {
+            @for (view, png) in drawn {
+                figure tabindex="0" { img alt=(view) src=(data_url("image/png", &png)); figcaption { (view) } }
+            }
+        }
+    }
+}
+
+fn spectrogram(recording: &Recording, track: Track) -> Option<Markup> {
+    const TICKS: u8 = 4;
+    let signal = recording.signal(track)?;
+    let whole = Spectrogram::of(&signal).picture;
+    let drawn = View::Contrast.draw(&whole.resize(whole.width.min(SPECTROGRAM_COLUMNS), whole.height))?;
+    let ticks = |end: f64| (0..=TICKS).map(move |tick| end * f64::from(tick) / f64::from(TICKS));
+    Some(html! {
+        h3 { "Spectrogram of " (track.describe()) }
+        div.spectrogram {
+            div.hertz { @for kilohertz in ticks(f64::from(signal.rate) / 2e3).rev() { span { (format!("{kilohertz:.1} kHz")) } } }
+            img alt="Time runs to the right and pitch upwards, and white is loud" src=(data_url("image/png", &drawn.png()));
+            div.seconds { @for seconds in ticks(signal.seconds()) { span { (format!("{seconds:.1} s")) } } }
+        }
+    })
+}

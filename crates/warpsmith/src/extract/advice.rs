@@ -1,0 +1,36 @@
+//! What to try next on a file in which nothing was found.
+
+use warpsmith_extract::Report;
+
+use super::Arguments;
+
+/// Only what fits the types of the file and of those in it, and has not been asked for already.
+pub fn after_nothing(report: &Report, arguments: &Arguments) -> Vec<&'static str> {
+    let formats = || report.files.iter().map(|file| file.format).chain([report.format]);
+    let has = |any_of: &[&str]| formats().any(|format| any_of.contains(&format));
+    let (has_keys, has_page) = (arguments.keys.are_searched(), arguments.report.is_some());
+    let by_steghide = has(&["jpeg", "bmp", "wav", "au"]);
+    let advice = [
+        (
+            by_steghide && !has_keys,
+            "steghide hides in such a file. --seeds finds its payloads under any password, and --wordlist FILE opens them.",
+        ),
+        (
+            !by_steghide && !has_keys && report.embedding_rates.iter().any(|rate| rate.is_notable()),
+            "A tool such as OpenStego may have used a password. --wordlist FILE tries yours.",
+        ),
+        (
+            !has_page && has(&["png", "jpeg", "gif", "bmp", "webp", "tiff", "pnm", "tga", "qoi", "pcx"]),
+            "--report page.html shows every bit plane and view, for your own eyes.",
+        ),
+        (
+            !has_page && has(&["wav", "flac", "aiff", "au", "mp3", "ogg"]),
+            "--report page.html shows the spectrograms. Listen too, since speech is not recognised.",
+        ),
+        (
+            arguments.pattern.is_none() && matches!(report.format, "text" | "data"),
+            "If the answer is not written like name{...}, --pattern REGEX looks for its form.",
+        ),
+    ];
+    advice.into_iter().filter_map(|(fits, advice)| fits.then_some(advice)).collect()
+}
