@@ -28,7 +28,7 @@ pub struct Contents {
     pub fields: Vec<Field>,
     /// The files that it holds by design.
     pub members: Vec<Member>,
-    /// The names of those that a document has no use for.
+    /// The names of those that a document does not show.
     pub unused: Vec<String>,
     /// Whether some of it needs a password.
     pub is_locked: bool,

@@ -217,9 +217,19 @@ pub fn may_begin_file(head: &[u8]) -> bool {
 pub fn repair(file: &[u8]) -> Option<(&'static Format, Repaired, Parsed)> {
     /// A repair has choices, so its result must show more structure than they could have put there.
     const LEAST_EVIDENCE: f64 = 56.0;
+    if let Some(bytes) = narrowed(file)
+        && let Some((format, parsed)) = identify(&bytes).filter(|(_, parsed)| parsed.evidence >= LEAST_EVIDENCE)
+    {
+        return Some((format, Repaired { bytes, changes: vec!["a conversion from Latin-1 to UTF-8".into()] }, parsed));
+    }
     FORMATS.iter().find_map(|&format| {
         let repaired = (format.repair)(file)?;
         let parsed = format.measure(&mut Tape::of(&repaired.bytes))?;
         (parsed.evidence >= LEAST_EVIDENCE).then_some((format, repaired, parsed))
     })
+}
+
+/// The bytes that a file had before it was taken for Latin-1 text and saved as UTF-8.
+fn narrowed(file: &[u8]) -> Option<Vec<u8>> {
+    str::from_utf8(file).ok().filter(|text| !text.is_ascii())?.chars().map(|letter| letter.try_into().ok()).collect()
 }

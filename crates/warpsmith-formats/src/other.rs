@@ -28,6 +28,8 @@ fn open(file: &[u8], _: &Options) -> Opened {
         Some((Kind::Archive | Kind::Compressed | Kind::Package | Kind::Disk, kind)) => {
             contents.leave_out(format!("the file's type is {kind}, which is not opened; only its bytes are searched"));
         }
+        // Its sound is decoded as that of MP3 is, and has no samples of its own.
+        _ if format == Some(&FileFormat::AdvancedAudioCoding) => {}
         Some((Kind::Image | Kind::Audio | Kind::Video, kind)) => {
             contents
                 .warn(format!("the file's type is {kind}, whose samples are not read; only its bytes are searched"));

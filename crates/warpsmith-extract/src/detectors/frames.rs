@@ -1,7 +1,7 @@
 //! Finds the frames of an animation that pass too quickly or come too late to be seen.
 
 use warpsmith_formats::Options;
-use warpsmith_senses::sight::{Mark, Motif, Sighting, animation, compare};
+use warpsmith_senses::sight::{self, Mark, Motif, Sighting, animation, compare};
 
 use super::{Detector, barcodes, siblings};
 use crate::pipeline::{Artifact, Context, Kind, Step};
@@ -26,6 +26,8 @@ const BRIEF_MS: u32 = 1000;
 const WAIT_MS: u32 = 30_000;
 /// In a longer film, frames differ faintly for many reasons.
 const MOST_COMPARED: usize = 16;
+/// With more frames that stand out, that is the way of the film.
+const MOST_MISSED: usize = 4;
 
 fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
     let mut stills = animation::stills(file.frames.iter().map(|frame| &**frame));
@@ -40,9 +42,10 @@ fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
     }
     let step = |number: usize| Step::with(STILL, number);
     let (mut before, mut stills) = (first.clone(), stills.take(affordable.saturating_sub(1)).peekable());
+    let mut missed = Vec::new();
     for number in 2.. {
         let Some((own, delay_ms)) = stills.next() else { break };
-        let origin = file.origin.then(step(number), 1);
+
         let mark = if before.1 >= WAIT_MS {
             compare::flash(&own, [&before.0; 2]).filter(|mark| mark.motif > Motif::Trace).or(Some(Mark {
                 motif: Motif::Trace,
@@ -57,14 +60,24 @@ fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
         let place = format!("in frame {number}");
         barcodes::read(context, &own, &file.origin.derived(step(number), 1, &place), delay_ms <= BRIEF_MS);
         if let Some(mark) = mark {
-            let sighting = Sighting { views: Vec::new(), mark };
-            senses::tell(context, &own, &origin, &sighting, &(place + ", which is easily missed"));
+            // Words come and go in any film of a screen.
+            let mark = if sight::plain_marks(&before.0).is_some() && before.1 < WAIT_MS {
+                Mark { motif: Motif::Trace, ..mark }
+            } else {
+                mark
+            };
+            missed.extend((missed.len() <= MOST_MISSED).then(|| (own.clone(), number, mark)));
         } else if file.frames.len() <= MOST_COMPARED {
             let chains = [number - 1, number].map(|number| [step(number).to_string()]);
             let names = format!("frames {} and {number}", number - 1);
             siblings::compare(context, &file.origin, [(&before.0, &chains[0]), (&own, &chains[1])], &names);
         }
         before = (own, delay_ms);
+    }
+    for (still, number, mark) in missed.iter().filter(|_| missed.len() <= MOST_MISSED) {
+        let (sighting, place) =
+            (Sighting { views: Vec::new(), mark: *mark }, format!("in frame {number}, which is easily missed"));
+        senses::tell(context, still, &file.origin.then(step(*number), 1), &sighting, &place);
     }
     Ok(())
 }

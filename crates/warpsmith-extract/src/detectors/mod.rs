@@ -30,6 +30,7 @@ detectors! {
     embedded,
     pieces,
     pictures,
+    plots,
     frames,
     thumbnail,
     siblings,

@@ -74,7 +74,7 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
     if origin.steps.is_empty() && origin.parent.is_none() {
         context.report.format = format;
     }
-    check_extension(format, origin, context);
+    let is_misnamed = check_extension(format, origin, context);
     if !origin.is_incidental {
         warnings.iter().for_each(|warning| context.warn(origin, warning));
         context.report.complete &= !incomplete;
@@ -113,7 +113,8 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
     if is_locked {
         context.examine(recast(file.len(), Kind::Locked));
     }
-    if !warnings.is_empty() {
+    // A spoilt magic may be that of another format, and then only the name tells.
+    if !warnings.is_empty() || is_misnamed && matches!(body, Body::Opaque(_)) {
         context.examine(recast(file.len(), Kind::Damaged));
     }
     // These come last, so that what is found in a part is said to be found there.
@@ -130,13 +131,16 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
     Ok(())
 }
 
-fn check_extension(format: &str, origin: &Origin, context: &mut Context) {
-    let Some((_, extension)) = origin.file_name.as_deref().and_then(|name| name.rsplit_once('.')) else { return };
+/// Gives a hint if the name does not fit the content, and says whether it did.
+fn check_extension(format: &str, origin: &Origin, context: &mut Context) -> bool {
+    let Some((_, extension)) = origin.file_name.as_deref().and_then(|name| name.rsplit_once('.')) else { return false };
     let expected = warpsmith_formats::formats_for_extension(extension);
-    if !expected.is_empty() && !expected.contains(&format) {
+    let is_misnamed = !expected.is_empty() && !expected.contains(&format);
+    if is_misnamed {
         let content = if format == "data" { "of no known type" } else { format };
         context.hint(origin, &format!("the name ends in .{extension}, but the content is {content}"));
     }
+    is_misnamed
 }
 
 fn add_regions_and_fields(

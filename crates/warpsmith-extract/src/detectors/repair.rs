@@ -8,7 +8,7 @@ use crate::pipeline::{Artifact, Claim, Context, Kind, Step};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "repair",
-    "Mends a spoilt or missing magic, chunk name, length or picture size in PNG, JPEG, GIF, BMP and ZIP. The repaired \
+    "Mends a spoilt or missing magic, chunk name, length or picture size in PNG, JPEG, GIF, BMP, WAV and ZIP. The repaired \
      file is a finding, and is searched in turn.",
     |artifact| {
         artifact.kind == Kind::Damaged

@@ -27,7 +27,7 @@ const SPECTROGRAM_COLUMNS: usize = 3000;
 /// Whether a file of this type may have pictures or sound of its own.
 pub(super) fn may_show(format: &str) -> bool {
     let pictures = ["png", "jpeg", "gif", "bmp", "webp", "tiff", "pnm", "tga", "qoi", "pcx"];
-    pictures.contains(&format) || ["wav", "flac", "aiff", "au", "mp3", "ogg", "mp4"].contains(&format)
+    pictures.contains(&format) || ["wav", "flac", "aiff", "au", "mp3", "ogg", "mp4", "aac"].contains(&format)
 }
 
 /// The `findings` that lie among its pixels are marked there.

@@ -193,7 +193,7 @@ impl<'f> Artifact<'f> {
     pub fn is_sound(&self) -> bool {
         match self.surface() {
             Some(surface) => matches!(surface.samples, Samples::Sound(_)),
-            None => matches!(self.format, "mp3" | "ogg" | "mp4" | "wav"),
+            None => matches!(self.format, "mp3" | "ogg" | "mp4" | "aac" | "wav"),
         }
     }
 

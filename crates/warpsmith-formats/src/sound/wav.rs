@@ -1,14 +1,15 @@
 //! WAV, also in its RIFX, RF64 and Wave64 forms.
 
-use crate::bytes::{array, clip, tail};
+use crate::bytes::{array, clip, le32, tail};
 use crate::format::Opened;
 use crate::iff::{Chunk, Dialect, IFF, RIFF, WAVE64};
-use crate::{Coding, Contents, DecodeError, Format, Options, Parsed, Role, Signature, Sound, Tape, metadata};
+use crate::{Coding, Contents, DecodeError, Format, Options, Parsed, Repaired, Role, Signature, Sound, Tape, metadata};
 
 pub(crate) static WAV: Format = Format {
     // The first chunk is usually "fmt ", but may be "JUNK", "bext" or "LIST".
     signatures: &[Signature::new(8, b"WAVEfmt ").masked(0xFFFF_FFFF_C0C0_C080)],
     measure,
+    repair,
     ..Format::new("wav", open)
 };
 
@@ -82,6 +83,23 @@ fn measure(tape: &mut Tape) -> Option<Parsed> {
         let in_range = (1..=64).contains(&channels) && (1..1 << 24).contains(&rate) && bits <= 64;
         Some(in_range && (coding != PCM || frame_bytes == channels * bits.div_ceil(8)))
     })
+}
+
+/// Puts back the four names of the usual header, if the numbers between them agree with each other.
+fn repair(file: &[u8]) -> Option<Repaired> {
+    let Header { coding: PCM, channels, rate, frame_bytes, bits } = Header::parse(file.get(20..36)?, RIFF)? else {
+        return None;
+    };
+    let is_sound =
+        le32(file, 28) == rate.checked_mul(frame_bytes.into()) && Some(frame_bytes) == channels.checked_mul(bits / 8);
+    (is_sound && rate > 0 && frame_bytes > 0 && le32(file, 16) == Some(16)).then_some(())?;
+    let mut repaired = Repaired::of(file);
+    repaired.set(0, b"RIFF", "the signature");
+    repaired.set(8, b"WAVEfmt ", "the signature");
+    if memchr::memmem::find(clip(file, 36, 1 << 12), b"data").is_none() {
+        repaired.set(36, b"data", "the data chunk's name");
+    }
+    repaired.if_changed()
 }
 
 fn open(file: &[u8], _: &Options) -> Opened {

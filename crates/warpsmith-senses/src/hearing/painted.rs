@@ -91,8 +91,8 @@ fn letters(line: &Line, picture: &Raster, cut: u8) -> Option<Mark> {
     let is_even =
         loudest - faintest <= 12 && line.share(|glyph| (level(picture, glyph.bounds, 0.9) - usual).abs() <= 4) >= 0.85;
     let clearance = faintest - surroundings(picture, line.bounds, (height / 3).max(3));
-    // No instrument stops 40 dB short at one pitch, so then the letters may be of any loudness.
-    let is_even = is_even || clearance >= 80;
+    // No instrument stops 40 dB short both above and below, so then the letters may be of any loudness.
+    let is_even = is_even || clearance >= 80 && line.bounds.bottom + 2 < picture.height;
     // Far below a sound's own level, its clicks join it to its neighbours in shapes of all kinds.
     (is_even && clearance >= 10 && (1..=40).contains(&(faintest - i32::from(cut)))).then_some(())?;
     let is_sure = (7..=LONGEST_LINE).contains(&line.glyphs.len())

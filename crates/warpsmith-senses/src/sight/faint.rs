@@ -16,13 +16,18 @@ pub(super) fn examine(picture: &Raster) -> Vec<Candidate> {
     let contrast = |area: Rect| shown().map(|channel| range(picture, channel, area)).max().unwrap_or(0);
     for ground in grounds(picture) {
         let distances = distances(picture, ground);
-        // A codec's noise is a level or two.
-        let best = [u8::from(picture.is_lossy), 3].into_iter().find_map(|noise| {
+        // A codec's noise is a level or two, and so are the smoothed edges of letters.
+
+        let seen = [0, 1, 3].into_iter().filter(|&noise| noise != 1 || picture.is_lossy).filter_map(|noise| {
             let ink = Bitmap::of(&distances, picture.width, |far| far > noise && far <= PALE);
             let unseen = |area| contrast(area) <= UNSEEN;
             // On a ground with no noise at all, even a short word is no chance if it is large.
-            let is_clear =
-                |mark: &Mark| noise == 0 && mark.area.height() >= 24 && 8 * ink.edges(mark.area) < mark.area.area();
+            let is_clear = |mark: &Mark| {
+                noise == 0
+                    && !picture.is_lossy
+                    && mark.area.height() >= 24
+                    && 8 * ink.edges(mark.area) < mark.area.area()
+            };
             let promoted = |mark: Mark| {
                 if is_clear(&mark) { Mark { motif: mark.motif.max(Motif::Writing), ..mark } } else { mark }
             };
@@ -30,6 +35,7 @@ pub(super) fn examine(picture: &Raster) -> Vec<Candidate> {
             let pale = || marks(&ink, |area| contrast(area) <= PALE).map(|mark| Mark { motif: Motif::Trace, ..mark });
             Some((mark.or_else(pale)?, ink))
         });
+        let best = seen.max_by_key(|(mark, _)| (mark.motif, mark.score as usize));
         found.extend(best.map(|(mark, ink)| {
             let inked = picture.rows(&distances, mark.area).flatten().filter(|far| (1..=PALE).contains(far));
             Candidate { view: View::Near(ground, super::Histogram::of(inked).quantile(0.7)), mark, ink }

@@ -80,8 +80,9 @@ impl Line {
                 kinds.push(*glyph);
             }
         }
+        let branching = self.share(|glyph| glyph.crossings() >= 1.2 && glyph.fill() < 0.87);
         kinds.len() >= 4
-            && self.share(|glyph| glyph.crossings() >= 1.2 && glyph.fill() < 0.87) >= 0.4
+            && (branching >= 0.4 || branching >= 0.25 && self.share(|glyph| glyph.fill() < 0.6) >= 0.6)
             && (self.aligned(|glyph| glyph.bottom) >= 0.6 || is_by_hand && self.glyphs.len() > LEAST_GLYPHS + 2)
     }
 

@@ -1,5 +1,6 @@
 //! PDF: its text, its pictures and attachments, its other streams, its properties, and its earlier revisions.
 
+mod covered;
 pub(crate) mod locked;
 mod outline;
 mod picture;
@@ -64,7 +65,7 @@ fn read(document: &Document, unpacker: &mut Unpacker) -> Result<(), DecodeError>
     add_properties(document, &mut unpacker.contents);
     let (mut strings, mut names) = (String::new(), HashMap::new());
     document.objects.values().for_each(|object| collect(object, &mut strings, &mut names));
-    let mut others = Vec::new();
+    let (mut others, covered) = (Vec::new(), std::cell::LazyCell::new(|| covered::pictures(document, limit as usize)));
     for (&id, stream) in document.objects.iter().filter_map(|(id, object)| Some((id, object.as_stream().ok()?))) {
         let is =
             |key: &[u8], name: &[u8]| stream.dict.get(key).and_then(Object::as_name).is_ok_and(|value| value == name);
@@ -79,7 +80,11 @@ fn read(document: &Document, unpacker: &mut Unpacker) -> Result<(), DecodeError>
         };
         if is(b"Subtype", b"Image") || codec.is_some() {
             match picture::as_file(document, stream, bytes, codec, limit) {
-                Ok((extension, file)) => _ = unpacker.read(Some(format!("{name}.{extension}")), &file[..]),
+                Ok((extension, file)) => {
+                    let name = format!("{name}.{extension}");
+                    unpacker.contents.unused.extend(covered.contains(&id).then(|| name.clone()));
+                    unpacker.read(Some(name), &file[..]);
+                }
                 Err(error @ DecodeError::Damaged { .. }) => {
                     unpacker.contents.leave_out(format!("{name} is not opened: {error}"))
                 }

@@ -1,0 +1,103 @@
+//! Draws texts that are pictures.
+
+use warpsmith_senses::sight::{self, Motif, Raster, Sighting, View};
+
+use super::Detector;
+use crate::pipeline::{Artifact, Context, Step};
+use crate::{Error, senses};
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    "plots",
+    "Draws a text of zeros and ones as pixels, and a list of coordinates as points. Writing or a QR code in that \
+     picture is a finding.",
+    |artifact| {
+        artifact.is_text() && artifact.origin.is_deliberate && (LEAST_PIXELS..=LONGEST).contains(&artifact.len())
+    },
+    run,
+)
+.replaying(replay);
+
+/// `bitmap:WIDTH`, and `points`.
+const BITMAP: &str = "bitmap";
+const POINTS: &str = "points";
+
+/// Those of the smallest QR code.
+const LEAST_PIXELS: usize = 21 * 21;
+const LONGEST: usize = 1 << 23;
+const LONGEST_SIDE: usize = 4096;
+
+fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
+    let drawn = match bits(text) {
+        Some(bits) => width_of(&bits).and_then(|width| Some((Step::with(BITMAP, width), bitmap(bits, width)?))),
+        None => points(text).map(|picture| (Step::new(POINTS), picture)),
+    };
+    let Some((step, picture)) = drawn else { return Ok(()) };
+    if let Some(mark) = sight::plain_marks(&picture).filter(|mark| mark.motif > Motif::Trace) {
+        let zoom = (200 / picture.width.max(picture.height)).max(1);
+        let views = Vec::from_iter(
+            (zoom > 1).then(|| View::Resize((zoom * picture.width) as u16, (zoom * picture.height) as u16)),
+        );
+        senses::tell(
+            context,
+            &picture,
+            &text.origin.then(step, 1),
+            &Sighting { views, mark },
+            "with the text drawn as pixels",
+        );
+    }
+    Ok(())
+}
+
+/// A pixel for each 0 and 1, black for 1, if the text has next to no other letters or digits. A short head is left out.
+fn bits(text: &[u8]) -> Option<Vec<u8>> {
+    const LONGEST_HEAD: usize = 32;
+    let head =
+        text.iter().take(LONGEST_HEAD).rposition(|sign| !b"01, \r\n[]".contains(sign)).map_or(0, |last| last + 1);
+    let digits = text[head..].iter().filter(|sign| sign.is_ascii_alphanumeric());
+    digits
+        .map(|digit| [(b'0', 255), (b'1', 0)].into_iter().find(|(own, _)| own == digit).map(|(_, shade)| shade))
+        .collect()
+}
+
+/// Of the widths that divide the pixels, the one at which rows are most alike. A square is taken for a QR code.
+fn width_of(bits: &[u8]) -> Option<usize> {
+    let head = &bits[..bits.len().min(1 << 18)];
+    let unlikeness =
+        |&width: &usize| 1000 * head.iter().zip(&head[width..]).filter(|(a, b)| a != b).count() / (head.len() - width);
+    let widths = (7..=(bits.len() / 7).min(LONGEST_SIDE)).filter(|&width| bits.len().is_multiple_of(width));
+    let side = bits.len().isqrt();
+    if side * side == bits.len() { Some(side) } else { widths.min_by_key(unlikeness) }
+}
+
+fn bitmap(mut bits: Vec<u8>, width: usize) -> Option<Raster> {
+    bits.truncate(bits.len() - bits.len().checked_rem(width)?);
+    (!bits.is_empty()).then(|| Raster::new(width, vec![bits]))
+}
+
+/// Black for each pair of whole numbers, if nearly every line is one.
+fn points(text: &[u8]) -> Option<Raster> {
+    let pair = |line: &str| {
+        let mut numbers =
+            line.split(|sign| " \t,;()[]\"".contains(sign)).filter(|word| !word.is_empty()).map(str::parse::<usize>);
+        let pair = [numbers.next()?.ok()?, numbers.next()?.ok()?];
+        (numbers.next().is_none() && pair[0].max(pair[1]) < LONGEST_SIDE).then_some(pair)
+    };
+    let mut others = 0..4;
+    let lines = str::from_utf8(text).ok()?.lines().filter(|line| !line.trim().is_empty());
+    let pairs: Option<Vec<_>> =
+        lines.map(|line| pair(line).map(Some).or_else(|| others.next().map(|_| None))).collect();
+    let pairs: Vec<_> = pairs?.into_iter().flatten().collect();
+    let [width, height] = [0, 1].map(|axis| pairs.iter().map(|pair| pair[axis] + 1).max().unwrap_or(0));
+    let mut pixels = vec![255; width * height];
+    pairs.iter().for_each(|[x, y]| pixels[y * width + x] = 0);
+    bitmap(pixels, width)
+}
+
+fn replay(step: &Step, text: &[u8]) -> Option<Result<Vec<u8>, Error>> {
+    let picture = match step.name {
+        BITMAP => step.argument().parse().ok().and_then(|width| bitmap(bits(text)?, width)),
+        POINTS => points(text),
+        _ => return None,
+    };
+    Some(picture.map(|picture| picture.png()).ok_or_else(|| step.refuse("finds nothing to draw")))
+}
