@@ -2,10 +2,12 @@
 
 pub mod carriers;
 pub mod circuits;
+pub mod drawings;
 #[cfg(doctest)]
 mod manual;
 pub mod mutation;
 pub mod payloads;
+pub mod sounds;
 
 use std::fmt::Display;
 use std::io::Write;

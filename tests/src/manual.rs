@@ -19,11 +19,13 @@ pages! {
     evidence = "docs/evidence.md",
     extract = "docs/extract.md",
     formats = "docs/formats.md",
+    guide = "docs/guide.md",
     layouts = "docs/layouts.md",
     field = "docs/field.md",
     one_to_many = "docs/one-to-many.md",
     passwords = "docs/passwords.md",
     paths = "docs/paths.md",
     primitives = "docs/primitives.md",
+    senses = "docs/senses.md",
     r1cs = "docs/r1cs.md",
 }

@@ -77,7 +77,7 @@ thread_local! {
 }
 
 /// The most bytes that `work` holds at once on this thread.
-fn peak_of(work: impl FnOnce()) -> usize {
+pub fn peak_of(work: impl FnOnce()) -> usize {
     HELD.set(0);
     PEAK.set(0);
     work();

@@ -45,16 +45,17 @@ fn tell(context: &mut Context, codes: Vec<Barcode>, picture: &Origin, is_passing
     for (number, Barcode { name, bytes }) in (1..).zip(codes) {
         let word = if name == "QR code" { "qr" } else { "barcode" };
         let step = if number == 1 { Step::new(word) } else { Step::with(word, number) };
-        let origin = picture.derived(step, 1, &format!("read from a {name}"));
+        let origin = picture.derived(step, 1, &format!("read from the {name}"));
         let claim = Claim::new(content_of(&bytes), senses::MOST_EVIDENCE);
+        let is_flag = !context.wanted().flags_in(&bytes).is_empty();
         let plain = &mut context.notes::<InPlainSight>().0;
-        if is_hidden || is_passing && !plain.contains(&bytes) {
+        if is_hidden || is_flag || is_passing && !plain.contains(&bytes) {
             context.report(bytes, &origin, claim);
         } else if plain.insert(bytes.clone()) {
             let text = text_start(&bytes);
             let says =
                 text.as_ref().map_or_else(|| format!("holds {} bytes", bytes.len()), |text| format!("says {text:?}"));
-            context.hint(&origin, &format!("a {name} {says}"));
+            context.hint(&origin, &format!("the {name} {says}"));
             let mut inside = context.lead(bytes.clone(), &origin, claim);
             inside.is_deliberate = true;
             context.examine(Artifact::new(
@@ -75,4 +76,30 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
         code.map(|code| code.bytes).ok_or_else(|| step.refuse("finds no such code"))
     };
     matches!(step.name, "qr" | "barcode").then(read)
+}
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::carriers::png;
+    use warpsmith_tests::drawings::{on_white, qr};
+
+    use crate::detectors::testing::{assert_finds, search};
+
+    #[test]
+    fn a_visible_code_is_a_hint_unless_it_leads_to_a_flag() {
+        let report = search(&png(&on_white(&qr("https://example.org/menu", 2), 90, 70)));
+        assert!(report.findings.is_empty() && report.hints[0].text == r#"the QR code says "https://example.org/menu""#);
+        let encoded = data_encoding::BASE64.encode(b"flag{two_layers_down}");
+        assert_finds(&png(&on_white(&qr(&encoded, 1), 40, 40)), "flag{two_layers_down}", "qr base64");
+    }
+
+    #[test]
+    fn each_of_several_codes_is_read_even_if_mirrored() {
+        let mirrored = qr("flag{on_the_right}", 2).into_iter().map(|row| row.into_iter().rev());
+        let both = qr("flag{on_the_left!}", 2)
+            .into_iter()
+            .zip(mirrored)
+            .map(|(left, right)| left.into_iter().chain([false; 24]).chain(right).collect());
+        assert_eq!(search(&png(&on_white(&both.collect(), 150, 70))).findings.len(), 2);
+    }
 }

@@ -67,3 +67,32 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::sounds::{dialled, wav};
+
+    use crate::detectors::testing::{assert_finds, assert_quiet};
+
+    #[test]
+    fn every_key_quickly_and_in_noise() {
+        assert_finds(&wav(&[&dialled("123A456B789C*0#D11", 0.05)], 0.0), "123A456B789C*0#D11", "dtmf");
+        assert_finds(&wav(&[&dialled("0049 30 5550", 0.15)], 0.4), "0049 30 5550", "dtmf");
+    }
+
+    #[test]
+    fn the_keys_may_spell_something() {
+        assert_finds(&wav(&[&dialled("44 33 555 555 666 0 9999", 0.06)], 0.0), "HELLO Z", "dtmf multi-tap");
+        assert_finds(
+            &wav(&[&dialled("102108097103123100105097108101100125", 0.05)], 0.0),
+            "flag{dialed}",
+            "dtmf decimal",
+        );
+    }
+
+    #[test]
+    fn a_few_beeps_are_quiet() {
+        assert_quiet(&wav(&[&dialled("159", 0.1)], 0.0));
+        assert_quiet(&wav(&[&dialled("88888888", 0.1)], 0.0));
+    }
+}

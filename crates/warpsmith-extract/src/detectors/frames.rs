@@ -96,3 +96,43 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     };
     Some(picture.map(|picture| picture.png()))
 }
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::drawings::{self, Drawing, on_white};
+
+    use crate::detectors::testing::{assert_draws, assert_finds, assert_quiet};
+
+    /// Each frame has its delay in hundredths of a second, and leaves undrawn what the one before it shows already.
+    fn gif(frames: &[(&Drawing, u16)]) -> Vec<u8> {
+        let mut encoder = gif::Encoder::new(Vec::new(), 160, 70, &[255, 255, 255, 0, 0, 0, 9, 9, 9]).unwrap();
+        let mut before = vec![2; 160 * 70];
+        for &(drawing, delay) in frames {
+            let own: Vec<_> =
+                on_white(drawing, 160, 70).samples.iter().step_by(3).map(|&red| u8::from(red == 0)).collect();
+            let buffer = own.iter().zip(&before).map(|(&own, &before)| if own == before { 2 } else { own }).collect();
+            let frame =
+                gif::Frame { width: 160, height: 70, delay, transparent: Some(2), buffer, ..Default::default() };
+            encoder.write_frame(&frame).unwrap();
+            before = own;
+        }
+        encoder.into_inner().unwrap()
+    }
+
+    #[test]
+    fn what_flashes_by_or_comes_late_is_found() {
+        let (block, words, code) = (vec![vec![true; 20]; 20], drawings::writing(2), drawings::qr("meet at noon", 2));
+        assert_finds(&gif(&[(&block, 50), (&code, 2), (&block, 50)]), "meet at noon", "still qr");
+        let blank = vec![vec![false]];
+        assert_draws(&gif(&[(&blank, 10), (&blank, 10), (&words, 10), (&blank, 10)]), "still:3");
+        assert_draws(&gif(&[(&blank, 60_000), (&words, 500)]), "still:2");
+    }
+
+    #[test]
+    fn what_stays_long_enough_to_be_read_is_quiet() {
+        let (blank, words, code) = (vec![vec![false]], drawings::writing(2), drawings::qr("meet at noon", 2));
+        assert_quiet(&gif(&[(&blank, 10), (&words, 200), (&blank, 10)]));
+        assert_quiet(&gif(&[(&blank, 10), (&words, 10), (&words, 10), (&words, 10)]));
+        assert_quiet(&gif(&[(&code, 10), (&code, 10)]));
+    }
+}

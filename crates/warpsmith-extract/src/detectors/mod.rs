@@ -35,10 +35,10 @@ detectors! {
     thumbnail,
     siblings,
     barcodes,
+    sstv,
     spectrogram,
     morse,
     dtmf,
-    sstv,
     passwords,
     encrypted,
     steghide,
@@ -128,6 +128,8 @@ pub(crate) fn named(names: &[impl AsRef<str>]) -> Result<Vec<&'static str>, Erro
 
 #[cfg(test)]
 pub(crate) mod testing {
+    use warpsmith_senses::sight::Raster;
+
     use crate::{Backend, Extractor, Report, replay};
 
     /// Searches a file, and checks that each finding's steps lead to its bytes.
@@ -153,6 +155,15 @@ pub(crate) mod testing {
         let names = finding.steps.iter().filter_map(|step| step.split(':').next()).filter(|name| *name != "bytes");
         let names = names.collect::<Vec<_>>().join(" ");
         assert!(names.ends_with(steps), "{names} does not end with {steps}");
+    }
+
+    /// Checks that the one finding is a picture whose steps begin with `steps`, and gives it.
+    #[track_caller]
+    pub fn assert_draws(file: &[u8], steps: &str) -> Raster {
+        let report = search(file);
+        let [finding] = &report.findings[..] else { panic!("{steps}: {:?} {:?}", summary(&report), report.hints) };
+        assert!(finding.steps.join(" | ").starts_with(steps), "{:?}", finding.steps);
+        crate::senses::picture_for(&crate::pipeline::Step::new(steps), &finding.bytes, 0).unwrap()
     }
 
     #[track_caller]

@@ -75,3 +75,43 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
         senses::replay_on_track(step, file, |signal, [hertz]| Some(morse::listen(signal, hertz)?.signs.into()))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::sounds::{morse, tune, wav};
+
+    use crate::detectors::testing::{assert_quiet, search};
+
+    const SIGNS: &str = "-... .-. .. -. --./-.- . -.-- .../....- ..---";
+
+    #[track_caller]
+    fn assert_hears(file: &[u8]) {
+        assert_eq!(Vec::from_iter(search(file).findings.iter().map(|finding| &*finding.preview)), ["BRING KEYS 42"]);
+    }
+
+    #[test]
+    fn any_speed_and_pitch_in_noise() {
+        for (hertz, words_a_minute, noise) in
+            [(310.0, 5.0, 1.5), (700.0, 20.0, 1.5), (1015.0, 35.0, 0.7), (3333.0, 55.0, 0.1)]
+        {
+            assert_hears(&wav(&[&morse(SIGNS, hertz, words_a_minute)], noise));
+        }
+    }
+
+    #[test]
+    fn faintly_under_a_tune_in_one_channel() {
+        let music = tune(40, 1);
+        let keyed = morse(SIGNS, 2600.0, 22.0).into_iter().chain(std::iter::repeat(0.0));
+        assert_hears(&wav(
+            &[&music, &music.iter().zip(keyed).map(|(music, keyed)| music + keyed / 30.0).collect::<Vec<_>>()],
+            0.001,
+        ));
+    }
+
+    #[test]
+    fn an_alarm_is_quiet() {
+        for pattern in ["..../", ".-.- ", "... --- .../"] {
+            assert_quiet(&wav(&[&morse(&pattern.repeat(6), 2000.0, 15.0)], 0.01));
+        }
+    }
+}

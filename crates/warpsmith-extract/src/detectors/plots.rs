@@ -101,3 +101,30 @@ fn replay(step: &Step, text: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     };
     Some(picture.map(|picture| picture.png()).ok_or_else(|| step.refuse("finds nothing to draw")))
 }
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::drawings::{qr, writing};
+
+    use crate::detectors::testing::{assert_draws, assert_finds, assert_quiet};
+
+    #[test]
+    fn digits_and_points_are_drawn() {
+        let digits = |row: &Vec<bool>| row.iter().map(|&ink| if ink { '1' } else { '0' }).collect::<String>();
+        let code = qr("flag{plotted_by_hand}", 1);
+        assert_finds(
+            code.iter().map(digits).collect::<Vec<_>>().join("\r\n").as_bytes(),
+            "flag{plotted_by_hand}",
+            "qr",
+        );
+        assert_draws(writing(2).iter().map(digits).collect::<String>().as_bytes(), "bitmap:150");
+        let inked = (0..25).flat_map(|y| (0..25).map(move |x| (x, y))).filter(|&(x, y)| code[y][x]);
+        let points: String = inked.map(|(x, y)| format!("({x}, {y})\n")).collect();
+        assert_finds(format!("\u{feff}x,y\n{points}").as_bytes(), "flag{plotted_by_hand}", "qr");
+    }
+
+    #[test]
+    fn a_table_of_measurements_is_quiet() {
+        assert_quiet((0..400).map(|day| format!("{day},{}\n", day * day % 97)).collect::<String>().as_bytes());
+    }
+}

@@ -74,7 +74,7 @@ mod tests {
     use warpsmith_tests::payloads::sentence;
 
     use crate::cipher::Cipher::*;
-    use crate::detectors::testing::assert_finds;
+    use crate::detectors::testing::{assert_finds, assert_quiet};
 
     #[test]
     fn writing_comes_back() {
@@ -94,5 +94,18 @@ mod tests {
                 steps,
             );
         }
+    }
+
+    #[test]
+    fn spaced_letters_are_joined() {
+        assert_finds(b"f l a g { r o o m _ t o _ b r e a t h e }\r\n", "flag{room_to_breathe}", "unspace");
+    }
+
+    #[test]
+    fn a_list_that_repeats_itself_is_not_read_backwards() {
+        let endings = ["ion", "ions", "", "s", "ed", "ing", "ive", "ively"];
+        let words =
+            ["react", "subtract", "interact"].map(|stem| endings.map(|ending| format!("{stem}{ending}\n")).concat());
+        assert_quiet(words.concat().as_bytes());
     }
 }

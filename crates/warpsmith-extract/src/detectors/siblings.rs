@@ -75,3 +75,31 @@ fn replay(step: &Step, archive: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     };
     (step.name == STEP).then(combine)
 }
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::carriers::{self, Look, png};
+    use warpsmith_tests::drawings::{self, on_white, painted};
+    use warpsmith_tests::payloads::tar;
+
+    use crate::detectors::testing::{assert_draws, assert_finds, assert_quiet};
+
+    #[test]
+    fn two_shares_and_two_takes_of_a_photo() {
+        let pair = |look, drawing, paint: fn(&mut [u8], bool)| {
+            let first = carriers::picture(look, 170, 70, 1, 1);
+            tar(&[("a.png", &png(&first)), ("notes", b"none\n"), ("b;c.png", &png(&painted(first, drawing, paint)))])
+        };
+        let (code, words) = (drawings::qr("flag{half_each}", 2), drawings::writing(2));
+        assert_finds(&pair(Look::Noise, &code, |pixel, ink| pixel[0] ^= 255 * u8::from(ink)), "flag{half_each}", "qr");
+        let brightened = pair(Look::Photo, &words, |pixel, ink| pixel[0] = pixel[0].saturating_add(ink.into()));
+        assert_draws(&brightened, "tar:member:a.png;member:b%3Bc.png | combine:difference");
+    }
+
+    #[test]
+    fn two_screens_with_other_words_are_quiet() {
+        let [blank, written] =
+            [vec![vec![false]], drawings::writing(2)].map(|drawing| png(&on_white(&drawing, 170, 40)));
+        assert_quiet(&tar(&[("1.png", &blank), ("2.png", &written)]));
+    }
+}

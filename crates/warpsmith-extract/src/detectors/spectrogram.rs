@@ -26,6 +26,10 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
             "the recording is longer than the limit for a file of this size; the rest is not heard",
         );
     }
+    // A picture that is sent line by line shows in the spectrogram too.
+    if context.has_found_in(&artifact.origin, "sstv") {
+        return Ok(());
+    }
     let mut seen: Vec<_> = sound.tracks.iter().filter_map(|own| Some((own, painted::examine(&own.1)?))).collect();
     seen.sort_by(|(_, (_, a)), (_, (_, b))| b.mark.score.total_cmp(&a.mark.score));
     let mut told = Vec::<[f64; 4]>::new();
@@ -53,4 +57,33 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
             Some(Spectrogram::of(signal).joined(scale.map(|count| count.clamp(1, 1 << 12) as usize)).picture.png())
         })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::drawings::{qr, writing};
+    use warpsmith_tests::sounds::{painting, tune, wav};
+
+    use crate::detectors::testing::{assert_draws, assert_finds, assert_quiet};
+
+    #[test]
+    fn writing_is_one_finding_whichever_tracks_have_it() {
+        let words = painting(&writing(6), 0.01);
+        assert_draws(&wav(&[&words, &words], 0.003), "spectrogram:");
+        // Under the same loud noise in both channels, only their difference shows it.
+        let noise: Vec<_> =
+            warpsmith_tests::payloads::noise(words.len(), 1).iter().map(|&byte| f32::from(byte) / 64.0 - 2.0).collect();
+        let mixed: Vec<_> = words.iter().zip(&noise).map(|(words, noise)| words / 8.0 + noise).collect();
+        assert_draws(&wav(&[&mixed, &noise], 0.0005), "spectrogram:difference:");
+    }
+
+    #[test]
+    fn a_painted_code_is_read() {
+        assert_finds(&wav(&[&painting(&qr("flag{heard}", 2), 0.05)], 0.003), "flag{heard}", "qr");
+    }
+
+    #[test]
+    fn tunes_are_quiet() {
+        (0..3).for_each(|seed| assert_quiet(&wav(&[&tune(40, seed)], 0.001)));
+    }
 }

@@ -52,3 +52,30 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
         senses::replay_on_track(step, file, |signal, [start]| Some(sstv::receive(signal, start)?.picture.png()))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use ::sstv::modes::{MARTIN_2, PD_50, ROBOT_36, SCOTTIE_2};
+    use ::sstv::{Encoder, RgbPixel, Synthesizer};
+    use warpsmith_tests::drawings::{on_white, qr};
+    use warpsmith_tests::sounds::{RATE, chord, wav};
+
+    use crate::{Backend, Extractor, replay};
+
+    #[test]
+    fn a_code_comes_through_each_family_of_modes() {
+        for mode in [MARTIN_2, SCOTTIE_2, ROBOT_36, PD_50] {
+            let (width, height) = mode.resolution();
+            let picture = on_white(&qr("flag{over_the_air}", 8), width as usize, height as usize).samples;
+            let tones =
+                Encoder::new(mode, picture.chunks(3).map(|pixel| RgbPixel::new(pixel[0], pixel[1], pixel[2]))).unwrap();
+            let sent = Synthesizer::new(tones, RATE as u32).map(|sample| f32::from(sample) / 32768.0);
+            let file = wav(&[&chord(&[440.0], 3.0).into_iter().chain(sent).collect::<Vec<_>>()], 0.05);
+            let report = Extractor::new(Backend::Cpu).skip(&["sweep"]).unwrap().extract(&file).unwrap();
+            let [flag, _] = &report.findings[..] else {
+                panic!("{mode:?}: {:?}", report.findings.iter().map(|own| &own.steps).collect::<Vec<_>>())
+            };
+            assert_eq!(replay(&file, &flag.steps.join("|")).unwrap(), b"flag{over_the_air}");
+        }
+    }
+}

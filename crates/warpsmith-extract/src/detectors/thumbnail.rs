@@ -43,3 +43,29 @@ fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
 fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     (step.name == STEP).then(|| warpsmith_formats::thumbnail(file).ok_or_else(|| step.refuse("finds no thumbnail")))
 }
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::payloads::jpeg_of;
+
+    use crate::detectors::testing::{assert_draws, assert_quiet};
+
+    /// A row of flat blocks, each `repeats` times.
+    fn stripes(app1: &[u8], shades: &[i16], repeats: usize) -> Vec<u8> {
+        let block = |&shade: &i16| vec![std::array::from_fn(|at| if at == 0 { shade } else { 0 }); repeats];
+        jpeg_of(app1, &shades.iter().flat_map(block).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn only_a_thumbnail_of_something_else_is_reported() {
+        let with_thumbnail = |shades: &[i16]| {
+            let small = stripes(b"", shades, 1);
+            // An empty first directory, and a second with the thumbnail's place and length.
+            let tags = [0x0201_0004, 1, 44, 0x0202_0004, 1, small.len() as u32, 0].map(u32::to_be_bytes);
+            let exif = [b"Exif\0\0MM\0*\0\0\0\x08\0\0\0\0\0\x0E\0\x02", tags.as_flattened(), &small].concat();
+            stripes(&exif, &[-90, -30, 30, 90], 4)
+        };
+        assert_quiet(&with_thumbnail(&[-90, -30, 30, 90]));
+        assert_eq!(assert_draws(&with_thumbnail(&[90, -90, -90, 90]), "thumbnail").width, 32);
+    }
+}

@@ -278,6 +278,12 @@ impl<'a, 'f> Context<'a, 'f> {
         Some((self.report.findings.len() - 1, true))
     }
 
+    /// Whether a detector has found something one step from `origin`.
+    pub fn has_found_in(&self, origin: &Origin, detector: &str) -> bool {
+        let is_there = |steps: &[String]| steps.split_last().is_some_and(|(_, outer)| outer == origin.steps);
+        self.report.findings.iter().any(|found| found.detector == detector && is_there(&found.steps))
+    }
+
     /// Whether this flag has been reported. A member that is stored as it is shows in its archive's bytes too, with
     /// the member's name run into its own.
     pub fn has_flag(&self, flag: &str) -> bool {

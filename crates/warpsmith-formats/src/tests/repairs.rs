@@ -96,3 +96,22 @@ fn zip() {
         [(0, b"XX"), (4, b""), (at(b"PK\x03"), b"pk"), (at(b"PK\x01"), b"\0\0"), (at(b"PK\x05"), b"KP")];
     assert_restored(&file, &[&magics[..], &[(26, &[0]), (18, &[99]), (at(b"PK\x01") + 20, &[1])]].concat());
 }
+
+#[test]
+fn wav() {
+    assert_restored(
+        &carriers::wav(&carriers::recording(200, 2, 1), 2),
+        &[(0, b"...."), (8, b"EVAW tmf"), (36, b"DATA")],
+    );
+}
+
+#[test]
+fn chunks_out_of_order_and_a_file_saved_as_text() {
+    let file = carriers::png(&photo());
+    let (signature, header, data, end) =
+        (&file[..8], &file[8..33], &file[33..file.len() - 12], &file[file.len() - 12..]);
+    let widened = file.iter().map(|&byte| char::from(byte)).collect::<String>().into_bytes();
+    for spoilt in [[signature, data, header, end].concat(), [signature, header, end, data, end].concat(), widened] {
+        assert!(crate::repair(&spoilt).is_some_and(|(_, repaired, _)| repaired.bytes == file));
+    }
+}

@@ -18,7 +18,8 @@ pub(super) fn examine(picture: &Raster) -> Vec<Candidate> {
     if picture.is_lossy {
         return Vec::new();
     }
-    let mut found = Vec::new();
+    // For each bit, in how many channels it is far calmer than the bit above.
+    let (mut found, mut calm_lanes) = (Vec::new(), [0; HIGHEST_BIT as usize + 1]);
     for lane in [Lane::Red, Lane::Green, Lane::Blue, Lane::Index] {
         // A palette's colours have no bits of their own.
         let Some(samples) = lane
@@ -27,12 +28,18 @@ pub(super) fn examine(picture: &Raster) -> Vec<Candidate> {
         else {
             continue;
         };
-        let mut plane = Bitmap::plane(samples, picture.width, 0);
-        for bit in 0..=if lane == Lane::Index { 0 } else { HIGHEST_BIT } {
-            let above = Bitmap::plane(samples, picture.width, bit + 1);
-            let mark = Plane { picture, channels: &[samples], bit, own: &plane, above: &above }.judge();
-            let ink = std::mem::replace(&mut plane, above);
-            found.extend(mark.map(|mark| Candidate { view: View::Plane(lane, bit), mark, ink }));
+        let highest = if lane == Lane::Index { 0 } else { HIGHEST_BIT };
+        let mut above = Bitmap::plane(samples, picture.width, highest + 1);
+        for bit in (0..=highest).rev() {
+            let own = Bitmap::plane(samples, picture.width, bit);
+            let mark = Plane { picture, channels: &[samples], bit, own: &own, above: &above }.judge();
+            found.extend(mark.map(|mark| Candidate { view: View::Plane(lane, bit), mark, ink: own.clone() }));
+            // A plane of a hidden picture is no measure for the one below it.
+            if 2 * own.edges(own.bounds()) < above.edges(own.bounds()) {
+                calm_lanes[usize::from(bit)] += 1;
+            } else {
+                above = own;
+            }
         }
     }
     if found.is_empty() && picture.colours.len() == 3 && picture.indices.is_none() {
@@ -42,7 +49,8 @@ pub(super) fn examine(picture: &Raster) -> Vec<Candidate> {
         found.extend(mark.map(|mark| Candidate { view: View::Parity, mark, ink: parity }));
     }
     found.sort_by(|a, b| b.mark.motif.cmp(&a.mark.motif).then(b.mark.score.total_cmp(&a.mark.score)));
-    if let Some(whole) = as_one_picture(&found) {
+    let top_bit = (1..=HIGHEST_BIT).rfind(|&bit| calm_lanes[usize::from(bit)] == picture.colours.len());
+    if let Some(whole) = as_one_picture(&found, top_bit) {
         found.insert(0, whole);
     }
     found
@@ -59,17 +67,18 @@ fn has_close_pairs(picture: &Raster) -> bool {
     10 * (0..256).filter(is_close).map(|index| counts.0[index]).sum::<usize>() >= 7 * counts.total()
 }
 
-/// A picture in colour or in shades leaves planes that are alike and yet not the same.
-fn as_one_picture(found: &[Candidate]) -> Option<Candidate> {
+/// A picture in colour or in shades leaves planes that are alike and yet not the same, or a `top_bit` that is calm
+/// in all colours.
+fn as_one_picture(found: &[Candidate], top_bit: Option<u8>) -> Option<Candidate> {
     let bit = |candidate: &Candidate| if let View::Plane(_, bit) = candidate.view { bit } else { 0 };
     let sure = || found.iter().filter(|candidate| candidate.mark.motif > Motif::Trace);
     let highest = sure().map(bit).max()?;
     let first = sure().find(|candidate| bit(candidate) == highest)?;
     let mut likenesses = sure().map(|other| first.ink.correlation(&other.ink, first.mark.area).abs());
-    let has_shades = highest > 0 && found.iter().filter(|candidate| bit(candidate) == highest).count() == 3;
+    let has_shades = top_bit.is_some_and(|top| top > highest || sure().count() > 1);
     let mark = sure().map(|candidate| candidate.mark).reduce(Mark::joined)?;
     (has_shades || likenesses.any(|likeness| (0.3..0.95).contains(&likeness))).then(|| Candidate {
-        view: View::Planes(highest + 1),
+        view: View::Planes(highest.max(top_bit.unwrap_or(0)) + 1),
         mark,
         ink: first.ink.clone(),
     })

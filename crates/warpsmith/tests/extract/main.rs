@@ -6,6 +6,7 @@ mod containers;
 mod passwords;
 mod payloads;
 mod report;
+mod senses;
 mod tools;
 
 use std::ffi::OsStr;
