@@ -29,11 +29,17 @@ const MOST_COMPARED: usize = 16;
 /// With more frames that stand out, that is the way of the film.
 const MOST_MISSED: usize = 4;
 
+/// The pixels of all animations so far.
+#[derive(Default)]
+struct Played(usize);
+
 fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
     let mut stills = animation::stills(file.frames.iter().map(|frame| &**frame));
     let Some(first) = stills.next() else { return Ok(()) };
     // A small frame takes next to no bytes, and makes a whole picture.
-    let affordable = warpsmith_formats::limits::PIXELS as usize / first.0.bounds().area();
+    let (Played(played), pixels) = (context.notes(), first.0.bounds().area());
+    let affordable = ((warpsmith_formats::limits::PIXELS as usize - *played) / pixels).min(file.frames.len());
+    *played += affordable * pixels;
     if affordable < file.frames.len() {
         context.warn(
             &file.origin,

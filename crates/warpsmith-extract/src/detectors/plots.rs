@@ -88,6 +88,8 @@ fn points(text: &[u8]) -> Option<Raster> {
         lines.map(|line| pair(line).map(Some).or_else(|| others.next().map(|_| None))).collect();
     let pairs: Vec<_> = pairs?.into_iter().flatten().collect();
     let [width, height] = [0, 1].map(|axis| pairs.iter().map(|pair| pair[axis] + 1).max().unwrap_or(0));
+    // So few points make no letters, and would only cost time.
+    (width * height <= 1000 * pairs.len()).then_some(())?;
     let mut pixels = vec![255; width * height];
     pairs.iter().for_each(|[x, y]| pixels[y * width + x] = 0);
     bitmap(pixels, width)

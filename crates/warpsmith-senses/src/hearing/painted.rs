@@ -1,5 +1,6 @@
 //! Finds writing and codes that are painted in a spectrogram.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use super::{Scale, Spectrogram};
@@ -53,7 +54,9 @@ fn at_scale(spectrogram: &Spectrogram) -> Option<(Mark, u8)> {
         let lines = writing::lines(&ink, &shapes).into_iter().filter_map(|line| letters(&line, picture, cut));
         // Chords make up squares too, but nothing that reads.
         let sites = finders::sites(&ink, &shapes).into_iter().filter(|site| barcode::is_in(&ink, site.bounds));
-        let grounds = shapes.iter().filter_map(|shape| ground(shape, &ink, picture));
+        let gaps = LazyCell::new(|| shapes::shapes(&ink.inverted()));
+        let sheets = shapes.iter().filter(|shape| is_sheet(shape, picture));
+        let grounds = sheets.filter_map(|sheet| left_out(sheet.bounds, &gaps));
         marks.extend(lines.chain(sites.map(|site| Mark::of_site(&site))).chain(grounds).map(|mark| (cut, mark)));
     }
     let &(cut, best) = marks.iter().max_by_key(|(_, mark)| (mark.motif, mark.score as usize))?;
@@ -103,14 +106,21 @@ fn letters(line: &Line, picture: &Raster, cut: u8) -> Option<Mark> {
     (is_sure || height >= 12).then(|| Mark { motif, ..Mark::of_line(line) })
 }
 
-/// A painted sheet, with the letters left out of it. No noise is as level, and no instrument has such sharp edges.
-fn ground(sheet: &Shape, ink: &Bitmap, picture: &Raster) -> Option<Mark> {
-    let area = sheet.bounds;
-    (area.height() >= 16 && area.width() >= 50 && sheet.fill() >= 0.5 && sheet.crossings() >= 2.0).then_some(())?;
-    let plateau = level(picture, area, 0.55);
-    (level(picture, area, 0.97) - plateau <= 4 && plateau - surroundings(picture, area, 6) >= 30).then_some(())?;
-    let is_inside = |gap: &&Shape| gap.bounds.grown([1, 1], ink.bounds()).union(area) == area;
-    let gaps = shapes::shapes(&ink.inverted());
+/// Whether a shape is a painted ground. No noise is as level, and no instrument has such sharp edges.
+fn is_sheet(shape: &Shape, picture: &Raster) -> bool {
+    let area = shape.bounds;
+    let is_level = || {
+        let plateau = level(picture, area, 0.55);
+        level(picture, area, 0.97) - plateau <= 4 && plateau - surroundings(picture, area, 6) >= 30
+    };
+    area.height() >= 16 && area.width() >= 50 && shape.fill() >= 0.5 && shape.crossings() >= 2.0 && is_level()
+}
+
+/// The letters that are left out of a sheet, if it has gaps of several kinds.
+fn left_out(sheet: Rect, gaps: &[Shape]) -> Option<Mark> {
+    let is_inside = |&&Shape { bounds: gap, .. }: &&Shape| {
+        gap.left > sheet.left && gap.top > sheet.top && gap.right < sheet.right && gap.bottom < sheet.bottom
+    };
     let kinds: BTreeSet<_> = gaps.iter().filter(is_inside).map(|gap| (gap.pixels / 4, gap.runs)).collect();
-    (kinds.len() >= 6).then_some(Mark { motif: Motif::Drawing, area, score: 4.0 * kinds.len() as f64 })
+    (kinds.len() >= 6).then_some(Mark { motif: Motif::Drawing, area: sheet, score: 4.0 * kinds.len() as f64 })
 }
