@@ -35,7 +35,7 @@ pub use document::text::is_text;
 pub use error::DecodeError;
 pub use format::{FORMATS, Format, Options, Parsed, Repaired, identify, identify_on, may_begin_file, open, repair};
 pub use locked::{Locked, ZipCrypto, unlock};
-pub use other::formats_for_extension;
+pub use other::{PICTURES, SOUNDS, formats_for_extension};
 pub use picture::{jpeg::thumbnail, zsteg_part};
 pub use samples::{Coding, Colour, Grid, Picture, Samples, Showing, Sound, Surface};
 pub use signature::Signature;

@@ -45,6 +45,7 @@ fn unlisted(file: &[u8]) -> Option<&'static str> {
         [0xDE, 0x12, 0x04, 0x95, ..] | [0x95, 0x04, 0x12, 0xDE, ..] => Some("mo"),
         // A number for the version of Python, a line end, and flags.
         [_, 0x0B..=0x0F, b'\r', b'\n', _, _, _, _, ..] | [0x03, 0xF3, b'\r', b'\n', ..] => Some("pyc"),
+        [b'P', b'A', b'C', b'K', 0, 0, 0, 2 | 3, ..] => Some("git-pack"),
         _ => None,
     }
 }
@@ -76,3 +77,9 @@ pub fn formats_for_extension(extension: &str) -> &'static [&'static str] {
         _ => &[],
     }
 }
+
+/// The formats that have pictures of their own.
+pub const PICTURES: [&str; 10] = ["png", "jpeg", "gif", "bmp", "webp", "tiff", "pnm", "tga", "qoi", "pcx"];
+
+/// The formats that may have sound.
+pub const SOUNDS: [&str; 8] = ["wav", "flac", "aiff", "au", "mp3", "ogg", "mp4", "aac"];

@@ -135,8 +135,9 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
         Kind::Leet => follows(b"$@%"),
         Kind::Plain => {
             let runs_on = after.len() >= 12 && (after[0].is_ascii_alphabetic() || after[0] == b'\\');
-            let is_expression =
-                body.trim_end_matches('.').contains([',', '.']) && !body.contains(' ') || body.starts_with('\'');
+            let is_expression = body.trim_end_matches('.').contains([',', '.']) && !body.contains(' ')
+                || body.starts_with('\'')
+                || body.matches(", ").count() >= 2;
             is_amid_code || runs_on || is_expression || body.trim() != body || follows(b"\\$@%&.#->/")
         }
     }

@@ -94,6 +94,16 @@ mod tests {
     }
 
     #[test]
+    fn a_grey_code_beside_black_and_white_is_read_however_pale() {
+        for shade in [200, 240] {
+            let mut picture = on_white(&qr("flag{grey_on_white}", 2), 200, 70);
+            picture.samples.iter_mut().for_each(|sample| *sample = shade.max(*sample));
+            picture.samples.chunks_mut(3 * 200).for_each(|row| row[..3 * 60].fill(0));
+            assert_finds(&png(&picture), "flag{grey_on_white}", "qr");
+        }
+    }
+
+    #[test]
     fn each_of_several_codes_is_read_even_if_mirrored() {
         let mirrored = qr("flag{on_the_right}", 2).into_iter().map(|row| row.into_iter().rev());
         let both = qr("flag{on_the_left!}", 2)

@@ -58,8 +58,14 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
 pub(super) fn is_flag_like(flag: &[u8]) -> bool {
     let usual = flag.iter().filter(|byte| byte.is_ascii_alphanumeric() || b"_{}".contains(byte)).count();
     let body = String::from_utf8_lossy(&flag[flag.iter().position(|&byte| byte == b'{').unwrap_or(0)..]);
-    let is_token = usual == flag.len() && flag.len() >= 24;
-    flag.len() >= 10 && 10 * usual >= 8 * flag.len() && (is_token || encodings::bits_a_character(&body) < 6.3)
+    // Samples that hover around one value spell a token of letters alone, and a pattern repeats its brace.
+    let is_token = usual == flag.len()
+        && flag.len() >= 24
+        && body.contains(|sign: char| !sign.is_alphabetic() && !"{}".contains(sign));
+    flag.len() >= 10
+        && body.matches('{').count() <= 1
+        && 10 * usual >= 8 * flag.len()
+        && (is_token || encodings::bits_a_character(&body) < 6.3)
 }
 
 /// Where each cipher would turn the bytes into a crib.

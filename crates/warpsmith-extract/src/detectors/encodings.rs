@@ -77,11 +77,13 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     Ok(())
 }
 
-/// Whether a picture or an archive is the value of something in a program or a document, as resources are.
+/// Whether a picture or an archive is the value of something in a program or a document, as resources are,
+/// or anything long is the content of an XML element.
 fn is_literal(text: &Artifact, encoded: &Encoded) -> bool {
     let before = text[..encoded.range.start].trim_ascii_end();
     let is_value = [&b"\""[..], b"'", b"{", b"[", b"base64,"].iter().any(|opening| before.ends_with(opening));
-    is_value && text.label.is_none() && warpsmith_formats::may_begin_file(&encoded.decoded)
+    let is_element = before.ends_with(b">") && text.starts_with(b"<?xml") && encoded.range.len() > 1024;
+    is_element || is_value && text.label.is_none() && warpsmith_formats::may_begin_file(&encoded.decoded)
 }
 
 /// What stands between the first `-----BEGIN …-----` and `-----END` lines, as in PEM.

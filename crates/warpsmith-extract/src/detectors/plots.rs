@@ -83,7 +83,7 @@ fn points(text: &[u8]) -> Option<Raster> {
         (numbers.next().is_none() && pair[0].max(pair[1]) < LONGEST_SIDE).then_some(pair)
     };
     let mut others = 0..4;
-    let lines = str::from_utf8(text).ok()?.lines().filter(|line| !line.trim().is_empty());
+    let lines = str::from_utf8(text).ok()?.split(['\r', '\n']).filter(|line| !line.trim().is_empty());
     let pairs: Option<Vec<_>> =
         lines.map(|line| pair(line).map(Some).or_else(|| others.next().map(|_| None))).collect();
     let pairs: Vec<_> = pairs?.into_iter().flatten().collect();

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use rayon::prelude::*;
-use warpsmith_formats::Options;
+use warpsmith_formats::{Options, PICTURES, SOUNDS};
 use warpsmith_senses::hearing::{Recording, Spectrogram, Track};
 use warpsmith_senses::sight::{Lane, Raster, View};
 
@@ -26,8 +26,7 @@ const SPECTROGRAM_COLUMNS: usize = 3000;
 
 /// Whether a file of this type may have pictures or sound of its own.
 pub(super) fn may_show(format: &str) -> bool {
-    let pictures = ["png", "jpeg", "gif", "bmp", "webp", "tiff", "pnm", "tga", "qoi", "pcx"];
-    pictures.contains(&format) || ["wav", "flac", "aiff", "au", "mp3", "ogg", "mp4", "aac"].contains(&format)
+    PICTURES.contains(&format) || SOUNDS.contains(&format)
 }
 
 /// The `findings` that lie among its pixels are marked there.

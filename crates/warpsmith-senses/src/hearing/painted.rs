@@ -11,6 +11,8 @@ use crate::sight::{Bitmap, Histogram, Mark, Motif, Raster, Rect, Shape, Sighting
 const SCALES: [Scale; 7] = [[1, 2], [2, 1], [1, 8], [2, 4], [4, 2], [4, 8], [12, 4]];
 /// More shapes in a row are the beats of a tune.
 const LONGEST_LINE: usize = 80;
+/// Some 90 dB below full scale. Lower down, a codec leaves patches of all shapes.
+const AUDIBLE: i32 = 75;
 /// The picture is cut at levels so far apart.
 const LEVELS_APART: usize = 12;
 
@@ -97,7 +99,8 @@ fn letters(line: &Line, picture: &Raster, cut: u8) -> Option<Mark> {
     // No instrument stops 40 dB short both above and below, so then the letters may be of any loudness.
     let is_even = is_even || clearance >= 80 && line.bounds.bottom + 2 < picture.height;
     // Far below a sound's own level, its clicks join it to its neighbours in shapes of all kinds.
-    (is_even && clearance >= 10 && (1..=40).contains(&(faintest - i32::from(cut)))).then_some(())?;
+    (is_even && faintest >= AUDIBLE && clearance >= 10 && (1..=40).contains(&(faintest - i32::from(cut))))
+        .then_some(())?;
     let is_sure = (7..=LONGEST_LINE).contains(&line.glyphs.len())
         && clearance >= 16
         && clearance * height as i32 >= 520

@@ -32,7 +32,10 @@ pub(super) fn examine(picture: &Raster) -> Vec<Candidate> {
                 if is_clear(&mark) { Mark { motif: mark.motif.max(Motif::Writing), ..mark } } else { mark }
             };
             let mark = marks(&ink, unseen).map(promoted).or_else(|| other_code(&ink, unseen));
-            let pale = || marks(&ink, |area| contrast(area) <= PALE).map(|mark| Mark { motif: Motif::Trace, ..mark });
+            // Pale letters are a matter of style, but nobody could scan a pale code.
+            let demoted =
+                |mark: Mark| if mark.motif == Motif::Code { mark } else { Mark { motif: Motif::Trace, ..mark } };
+            let pale = || marks(&ink, |area| contrast(area) <= PALE).map(demoted);
             Some((mark.or_else(pale)?, ink))
         });
         let best = seen.max_by_key(|(mark, _)| (mark.motif, mark.score as usize));

@@ -28,6 +28,12 @@ impl Histogram {
         reached.unwrap_or(255) as u8
     }
 
+    /// The [`split`](Self::split) of only some values, if they spread over more than so many levels.
+    pub fn split_within(&self, values: std::ops::RangeInclusive<u8>, levels: u8) -> Option<u8> {
+        let part = Self(std::array::from_fn(|value| if values.contains(&(value as u8)) { self.0[value] } else { 0 }));
+        (part.quantile(0.995) - part.quantile(0.005) > levels).then(|| part.split().0)
+    }
+
     /// The value that best parts the samples up to it from those above (Otsu 1979), and the share of their variance
     /// that this explains. That is near 1 for two tones.
     pub fn split(&self) -> (u8, f64) {

@@ -1,6 +1,7 @@
 //! What to try next on a file in which nothing was found.
 
 use warpsmith_extract::Report;
+use warpsmith_formats::{PICTURES, SOUNDS};
 
 use super::Arguments;
 
@@ -19,12 +20,9 @@ pub fn after_nothing(report: &Report, arguments: &Arguments) -> Vec<&'static str
             !by_steghide && !has_keys && report.embedding_rates.iter().any(|rate| rate.is_notable()),
             "A tool such as OpenStego may have used a password. --wordlist FILE tries yours.",
         ),
+        (!has_page && has(&PICTURES), "--report page.html shows every bit plane and view, for your own eyes."),
         (
-            !has_page && has(&["png", "jpeg", "gif", "bmp", "webp", "tiff", "pnm", "tga", "qoi", "pcx"]),
-            "--report page.html shows every bit plane and view, for your own eyes.",
-        ),
-        (
-            !has_page && has(&["wav", "flac", "aiff", "au", "mp3", "ogg"]),
+            !has_page && has(&SOUNDS),
             "--report page.html shows the spectrograms. Listen too, since speech is not recognised.",
         ),
         (

@@ -8,6 +8,9 @@ const MAGIC_BITS: f64 = 48.0;
 /// A keyword of five letters or more, wherever it stands.
 const KEYWORD_BITS: f64 = 24.0;
 
+/// ExifTool ends its update with this and the place where that began.
+const EXIFTOOL: &[u8] = b"%EndExifToolUpdate ";
+
 /// How many bytes may pass, outside streams, without a keyword or a line of a cross-reference table.
 const LONGEST_SILENCE: usize = 1 << 20;
 /// How much white space and comment may stand before the first object of a part.
@@ -56,7 +59,11 @@ pub(super) fn walk(tape: &mut Tape, mut on_revision: impl FnMut(usize)) -> Optio
                 {
                     return Some(before);
                 }
-                let end = after_line_end(tape, at + 5);
+                let mut end = after_line_end(tape, at + 5);
+                if tape.has(end, EXIFTOOL) {
+                    let number_end = skip(tape, end + EXIFTOOL.len(), |byte| byte.is_ascii_digit());
+                    end = after_line_end(tape, number_end);
+                }
                 let whole = Parsed::new(end, parsed.evidence + KEYWORD_BITS);
                 if tape.has(end, b"%PDF-") {
                     before_second_header = Some(whole);
