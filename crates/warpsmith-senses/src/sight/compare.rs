@@ -121,7 +121,7 @@ pub fn likeness(thumbnail: &Raster, picture: &Raster) -> Option<f64> {
     let areas =
         [[thumbnail.bounds(); 3], unframed((picture.width, picture.height)), unframed((picture.height, picture.width))];
     let turned = |at: usize, way: usize| {
-        let [x, y] = [at % SIDE ^ (way & 1) * (SIDE - 1), at / SIDE ^ (way >> 1 & 1) * (SIDE - 1)];
+        let [x, y] = [(at % SIDE) ^ ((way & 1) * (SIDE - 1)), (at / SIDE) ^ ((way >> 1 & 1) * (SIDE - 1))];
         if way < 4 { y * SIDE + x } else { x * SIDE + y }
     };
     let best_way = |small: Vec<f64>| {
