@@ -105,7 +105,10 @@ fn is_writers_remains(format: &str, bytes: &[u8]) -> bool {
         "gif" => bytes.ends_with(b"\0;") || bytes.starts_with(b"!\xFE") && bytes.ends_with(b"\0"),
         "jpeg" => bytes.ends_with(b"\xFF\xD9") && memmem::find(bytes, b"\xFF\xDA").is_none(),
         "png" => bytes.ends_with(b"IEND\xAE\x42\x60\x82") && memmem::find(bytes, b"IHDR").is_none(),
-        "wav" | "aiff" | "au" => bytes.len() <= 64,
+        "wav" | "aiff" | "au" => {
+            let is_text = bytes.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
+            bytes.len() <= 64 && !is_text && !crate::may_begin_file(bytes)
+        }
         _ => false,
     };
     is_end && memmem::find(bytes, b"GIF8").is_none()

@@ -128,11 +128,11 @@ fn tiff_palettes_planes_and_odd_depths_are_read_as_stored() {
 }
 
 #[test]
-fn lossy_pictures_give_only_their_container() {
+fn pictures_that_cannot_be_decoded_give_only_their_container() {
     let jpeg_in_tiff = tiff(&[0; 4], &[(256, &[2]), (257, &[1]), (259, &[7]), (273, &[8]), (279, &[4])]);
-    for file in [&jpeg_in_tiff[..], b"RIFF\x10\0\0\0WEBPVP8 \x04\0\0\0data"] {
+    for (file, cause) in [(&jpeg_in_tiff[..], "lossy"), (b"RIFF\x10\0\0\0WEBPVP8 \x04\0\0\0data", "damaged")] {
         let contents = read(file);
-        assert_warns(&contents, "lossy");
+        assert_warns(&contents, cause);
         assert!(contents.surfaces.is_empty());
     }
 }

@@ -82,8 +82,9 @@ fn findings_are_searched_in_turn() {
     assert_eq!((&armour["parent"], &armour["member"]), (&by_format("zip").into(), &"../../inner.png".into()));
     assert_eq!(
         (&flag["parent"], &bytes[..], found.findings.len()),
-        (&by_format("base64").into(), &b"flag{three_layers_down}"[..], 3)
+        (&by_format("base64").into(), &b"flag{three_layers_down}"[..], 4)
     );
+    assert_eq!(found.findings[by_format("png")].1, carriers::png(&inner));
 }
 
 #[test]
@@ -141,7 +142,8 @@ fn the_gpu_gives_the_cpus_findings() {
     picture.hide("b0x08,b,msb,Yx", 55, &sentence(80, 10));
     let report = |backend| search_with(&carriers::png(&picture), &["--backend", backend]).report;
     let cpu = report("cpu");
-    assert_eq!(cpu["findings"].as_array().unwrap().len(), 2, "{:#}", cpu["findings"]);
+    let formats: Vec<_> = cpu["findings"].as_array().unwrap().iter().map(|finding| &finding["format"]).collect();
+    assert_eq!(formats, ["text", "zip", "png"]);
     if warpsmith_tests::gpu().is_some() {
         let cuda = report("cuda");
         assert_eq!(cuda["stats"]["backend"], "cuda");
