@@ -21,25 +21,50 @@ static __global__ void gather_xor(const ulonglong2* __restrict__ rows, const uin
     }
 }
 
-// Every nonce starts from the same random rows and keys. `ramp` counts up from 0. `tables` has room for two sets of
-// rows, and `words` for three of keys.
+// As many as our solver uses.
+constexpr uint32_t STREAMS = 4;
+
+struct Side {
+    cudaStream_t stream;
+    cudaEvent_t mark;
+    Side() {
+        cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+        cudaEventCreateWithFlags(&mark, cudaEventDisableTiming);
+    }
+};
+
+// Every nonce starts from the same random rows and keys. `ramp` counts up from 0. For each stream, `tables` has room for
+// two sets of rows, and `words` for three of keys.
 static cudaError_t sort_and_gather(Call& call, const ulonglong2* first_rows, const uint32_t* first_keys,
                                    const uint32_t* ramp, ulonglong2* tables, uint32_t* words, uint32_t nonces) {
-    uint32_t *keys = words, *sorted_keys = words + ROWS, *order = words + 2 * ROWS;
-    auto sort = [&](const uint32_t* unsorted) {
-        return cub::DeviceRadixSort::SortPairs(
-            call.scratch, call.scratch_bytes, unsorted, sorted_keys, ramp, order, ROWS, 0, DIGIT_BITS, call.stream);
-    };
-    if (!call.scratch) return sort(keys);
+    size_t share = call.scratch_bytes / STREAMS;
+    if (!call.scratch) {
+        auto status = cub::DeviceRadixSort::SortPairs(nullptr, share, first_keys, words, ramp, words, ROWS, 0, DIGIT_BITS);
+        call.scratch_bytes = STREAMS * ((share + 255) / 256 * 256);
+        return status;
+    }
 
+    static Side sides[STREAMS];
+    for (Side& side : sides) {
+        cudaEventRecord(side.mark, call.stream);
+        cudaStreamWaitEvent(side.stream, side.mark);
+    }
     for (uint32_t nonce = 0; nonce < nonces; nonce++) {
+        uint32_t own = nonce % STREAMS, *keys = words + 3 * own * ROWS, *order = keys + 2 * ROWS;
+        cudaStream_t stream = sides[own].stream;
         const ulonglong2* rows = first_rows;
         for (uint32_t round = 0; round < ROUNDS; round++) {
-            if (auto failure = sort(round == 0 ? first_keys : keys)) return failure;
-            ulonglong2* merged = tables + round % 2 * 2 * ROWS;
-            gather_xor<<<2 * ROWS / THREADS, THREADS, 0, call.stream>>>(rows, order, round, merged, keys);
+            auto failure = cub::DeviceRadixSort::SortPairs((char*)call.scratch + own * share, share,
+                round == 0 ? first_keys : keys, keys + ROWS, ramp, order, ROWS, 0, DIGIT_BITS, stream);
+            if (failure) return failure;
+            ulonglong2* merged = tables + (2 * own + round % 2) * 2 * ROWS;
+            gather_xor<<<2 * ROWS / THREADS, THREADS, 0, stream>>>(rows, order, round, merged, keys);
             rows = merged;
         }
+    }
+    for (Side& side : sides) {
+        cudaEventRecord(side.mark, side.stream);
+        cudaStreamWaitEvent(call.stream, side.mark);
     }
     return cudaGetLastError();
 }

@@ -26,6 +26,7 @@ pages! {
     passwords = "docs/passwords.md",
     paths = "docs/paths.md",
     primitives = "docs/primitives.md",
+    safety = "docs/safety.md",
     senses = "docs/senses.md",
     r1cs = "docs/r1cs.md",
 }

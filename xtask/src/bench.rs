@@ -46,6 +46,10 @@ pub fn build_peers(root: &Path) -> Result<PathBuf> {
 fn nvcc(output: &Path) -> Command {
     let mut nvcc = Command::new("nvcc");
     nvcc.args([TARGETS, "--compiler-options=-fPIC", "--output-file"]).arg(output);
+    // The toolkit's own CUB is older than the one that NVIDIA publishes by itself.
+    if let Some(headers) = std::env::var_os("WARPSMITH_CCCL") {
+        nvcc.arg("--include-path").arg(headers);
+    }
     nvcc
 }
 

@@ -9,6 +9,9 @@ use anyhow::{Context, Result, ensure};
 /// Ampere, Hopper, and Blackwell's data-centre and consumer chips.
 const CHIPS: [&str; 4] = ["sm_80", "sm_90", "sm_100", "sm_120"];
 
+/// The one family that may use local memory, since a line of text is put together there.
+const PRINTING: &str = "printing";
+
 const PTX_FILE: &str = "kernels.ptx";
 
 pub fn write(root: &Path, families: &[String]) -> Result<()> {
@@ -27,11 +30,26 @@ pub fn check(root: &Path, families: &[String]) -> Result<()> {
     for folder in kernel_crates(root, families)? {
         let path = folder.join(PTX_FILE);
         ensure_current(&path, &compile(root, &folder)?)?;
-        for chip in CHIPS {
-            let users = local_memory_users(&assemble(&path, chip)?);
-            ensure!(users.is_empty(), "{} uses local memory on {chip}:\n{}", path.display(), users.join("\n"));
+        let reports = std::thread::scope(|scope| {
+            CHIPS
+                .map(|chip| {
+                    scope.spawn({
+                        let path = &path;
+                        move || assemble(path, chip)
+                    })
+                })
+                .map(|thread| thread.join().expect("it does not panic"))
+        });
+        for (chip, report) in CHIPS.into_iter().zip(reports) {
+            let users = local_memory_users(&report?);
+            ensure!(
+                users.is_empty() || folder.ends_with(PRINTING),
+                "{} uses local memory on {chip}:\n{}",
+                path.display(),
+                users.join("\n")
+            );
         }
-        println!("{}: current; assembles for {} with no local memory", path.display(), CHIPS.join(", "));
+        println!("{}: current; assembles for {}", path.display(), CHIPS.join(", "));
     }
     Ok(())
 }

@@ -7,7 +7,8 @@ use std::{env, fs, io};
 
 use crate::{Error, finish};
 
-pub(crate) const RUST_RELEASE: &str = "1.95.0";
+/// The releases whose PTX has passed the gates. The build relies on unstable flags, so no other is taken on trust.
+pub(crate) const RUST_RELEASES: [&str; 2] = ["1.95.0", "1.96.0"];
 
 pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
 
@@ -29,7 +30,7 @@ const RUST_FLAGS: [&str; 7] = [
 /// Intermediate files go to `build_dir`, which must not be the target folder of a cargo that is running.
 ///
 /// # Errors
-/// If the compiler is not Rust 1.95.0 with `rust-src`, or the crate does not compile.
+/// If the compiler is not a supported release with `rust-src`, or the crate does not compile or link.
 pub fn compile(crate_dir: &Path, build_dir: &Path) -> Result<String, Error> {
     compile_with(crate_dir, build_dir, &[])
 }
@@ -55,13 +56,15 @@ pub(crate) fn compile_with(crate_dir: &Path, build_dir: &Path, cargo_options: &[
         cargo.arg(format!("--config=profile.release.{setting}"));
     }
     cargo.args(["--", "-Zcrate-attr=feature(abi_ptx, asm_experimental_arch)"]);
+    // As in CUDA C++, everything is inlined, since an array that is passed to a call must lie in local memory.
+    cargo.arg("-Cllvm-args=-inline-threshold=10000000");
     let output = run(cargo.arg(format!("--emit=asm={}", ptx_path.display())))?;
     if !output.status.success() {
         return Err(Error::Compile { log: String::from_utf8_lossy(&output.stderr).into_owned() });
     }
     let ptx = fs::read_to_string(&ptx_path).map_err(io_error(&ptx_path))?;
     fs::remove_file(&ptx_path).map_err(io_error(&ptx_path))?;
-    Ok(finish::finish(&ptx))
+    finish::finish(&ptx)
 }
 
 fn check_toolchain() -> Result<(), Error> {
@@ -70,7 +73,7 @@ fn check_toolchain() -> Result<(), Error> {
             .map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned())
     };
     let found = ask("--version")?;
-    if found.split(' ').nth(1) != Some(RUST_RELEASE) {
+    if !found.split(' ').nth(1).is_some_and(|release| RUST_RELEASES.contains(&release)) {
         return Err(Error::WrongCompiler { found });
     }
     let source = match env::var_os("__CARGO_TESTS_ONLY_SRC_ROOT") {

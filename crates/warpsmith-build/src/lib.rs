@@ -15,12 +15,16 @@
 //! ```
 
 mod compile;
+mod faults;
 mod finish;
+mod link;
+mod remainder;
 mod script;
 
 use std::io;
 use std::path::PathBuf;
 
+use compile::RUST_RELEASES;
 pub use compile::compile;
 pub use script::kernels;
 
@@ -29,7 +33,7 @@ pub use script::kernels;
 #[non_exhaustive]
 pub enum Error {
     /// The compiler is not the release whose unstable flags the build relies on.
-    #[error("kernels need Rust {needed}, but this is {found}; run `rustup override set {needed}`", needed = compile::RUST_RELEASE)]
+    #[error("kernels need Rust {}, but this is {found}; run `rustup override set {}`", RUST_RELEASES.join(" or "), RUST_RELEASES[0])]
     WrongCompiler {
         /// What `rustc --version` printed.
         found: String,
@@ -44,6 +48,13 @@ pub enum Error {
     Compile {
         /// The compiler's messages.
         log: String,
+    },
+
+    /// The kernels call a function, or use a static, that is defined nowhere.
+    #[error("the kernels need `{name}`, which does not exist on the GPU")]
+    MissingSymbol {
+        /// The symbol.
+        name: String,
     },
 
     /// A program could not be started, or a file could not be read.

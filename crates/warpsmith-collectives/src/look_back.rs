@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use warpsmith_simt::warp::{SIZE, ballot, lane_id, shuffle_idx, warp_id};
-use warpsmith_simt::{SharedMemory, Signal, Signals, thread, unrolled};
+use warpsmith_simt::{Caller, SharedMemory, Signal, Signals, thread, unrolled};
 
 use crate::{Operator, block, warp};
 
@@ -32,19 +32,27 @@ pub trait Postable: Pod {
     /// Writes the value to the `index`th group of slots.
     #[inline(always)]
     fn post(self, signals: Signals, index: usize, stage: u32) {
-        for slot in 0..Self::SLOTS {
-            signals.post(index * Self::SLOTS + slot, Signal { stage, payload: self.payload(slot) });
-        }
+        signals.with_slots(index * Self::SLOTS, Self::SLOTS, |slots| {
+            let post = |slot| slots.post(slot, Signal { stage, payload: self.payload(slot) });
+            unrolled::<32>(|slot| {
+                if slot < Self::SLOTS {
+                    post(slot)
+                }
+            });
+            (32..Self::SLOTS).for_each(post);
+        });
     }
 
     /// The stage and value of the `index`th group of slots. A value that is only partly written has stage 0.
     #[inline(always)]
     fn peek(signals: Signals, index: usize) -> (u32, Self) {
         let (mut lowest, mut highest) = (u32::MAX, NOTHING);
-        let value = Self::from_payloads(|slot| {
-            let Signal { stage, payload } = signals.peek(index * Self::SLOTS + slot);
-            (lowest, highest) = (lowest.min(stage), highest.max(stage));
-            payload
+        let value = signals.with_slots(index * Self::SLOTS, Self::SLOTS, |slots| {
+            Self::from_payloads(|slot| {
+                let Signal { stage, payload } = slots.peek(slot);
+                (lowest, highest) = (lowest.min(stage), highest.max(stage));
+                payload
+            })
         });
         (if lowest == highest { lowest } else { NOTHING }, value)
     }
@@ -86,9 +94,11 @@ impl<'a> LookBack<'a> {
 
     /// Takes the next tile. Every thread must call this; it is a barrier.
     #[inline(always)]
+    #[track_caller]
     pub fn claim(signals: Signals<'a>, memory: &mut SharedMemory) -> Self {
+        let _caller = Caller::cite();
         let ticket = memory.take::<u32>(1);
-        if thread::thread_idx_x() == 0 {
+        if thread::index_in_block() == 0 {
             ticket.store(0, signals.ticket());
         }
         thread::sync_threads();
@@ -113,7 +123,9 @@ impl<'a> LookBack<'a> {
     ///
     /// Rounding totals are combined strictly from the left, so the bits do not depend on which tiles had finished.
     #[inline(always)]
+    #[track_caller]
     pub fn prefix<T: Postable, O: Operator<T>>(self, operator: O, total: T) -> T {
+        let _caller = Caller::cite();
         if lane_id() == 0 {
             total.post(self.signals, self.tile(), OWN_TOTAL);
         }
@@ -134,40 +146,36 @@ impl<'a> LookBack<'a> {
     /// Reads a window of earlier tiles. It serves if it holds a running total with no gap after it.
     #[inline(always)]
     fn try_prefix<T: Postable, O: Operator<T>>(self, operator: O) -> Option<T> {
-        let window: [_; ROWS] = core::array::from_fn(|row| {
-            let tile = (self.tile + lane_id()).checked_sub((ROWS - row) as u32 * SIZE);
-            tile.map_or((RUNNING_TOTAL, O::IDENTITY), |tile| T::peek(self.signals, tile as usize))
+        let mut window = [(RUNNING_TOTAL, O::IDENTITY); ROWS];
+        unrolled::<ROWS>(|row| {
+            if let Some(tile) = (self.tile + lane_id()).checked_sub((ROWS - row) as u32 * SIZE) {
+                window[row] = T::peek(self.signals, tile as usize);
+            }
         });
 
         let (mut first, mut whole) = (0, false);
-        unrolled::<ROWS>(
-            #[inline(always)]
-            |row| {
-                let (running, missing) = (ballot(window[row].0 == RUNNING_TOTAL), ballot(window[row].0 == NOTHING));
-                whole &= missing == 0;
-                if let Some(lane) = running.checked_ilog2() {
-                    (first, whole) = (row as u32 * SIZE + lane, missing >> lane == 0);
-                }
-            },
-        );
+        unrolled::<ROWS>(|row| {
+            let (running, missing) = (ballot(window[row].0 == RUNNING_TOTAL), ballot(window[row].0 == NOTHING));
+            whole &= missing == 0;
+            if let Some(lane) = running.checked_ilog2() {
+                (first, whole) = (row as u32 * SIZE + lane, missing >> lane == 0);
+            }
+        });
         if !whole {
             return None;
         }
 
         let mut before = O::IDENTITY;
-        unrolled::<ROWS>(
-            #[inline(always)]
-            |row| {
-                let start = row as u32 * SIZE;
-                if first < start + SIZE {
-                    let value = if start + lane_id() >= first { window[row].1 } else { O::IDENTITY };
-                    before = match O::ROUNDS {
-                        true => (0..SIZE).fold(before, |sum, lane| operator.combine(sum, shuffle_idx(value, lane))),
-                        false => operator.combine(before, warp::reduce(operator, value)),
-                    };
-                }
-            },
-        );
+        unrolled::<ROWS>(|row| {
+            let start = row as u32 * SIZE;
+            if first < start + SIZE {
+                let value = if start + lane_id() >= first { window[row].1 } else { O::IDENTITY };
+                before = match O::ROUNDS {
+                    true => (0..SIZE).fold(before, |sum, lane| operator.combine(sum, shuffle_idx(value, lane))),
+                    false => operator.combine(before, warp::reduce(operator, value)),
+                };
+            }
+        });
         Some(before)
     }
 }

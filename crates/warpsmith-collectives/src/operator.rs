@@ -2,13 +2,16 @@
 
 use bytemuck::Pod;
 
-/// An associative operation on items made of whole 32-bit words. It need not be commutative.
+/// An associative operation on items. It need not be commutative.
 pub trait Operator<T: Pod>: Copy {
     /// The item that changes no other.
     const IDENTITY: T;
 
     /// Whether grouping changes the result's last bits, as in float sums. Such items are always grouped the same way.
     const ROUNDS: bool = false;
+
+    /// Whether the order of two items never matters. A reduction is then a little faster.
+    const COMMUTES: bool = false;
 
     /// Combines two items.
     fn combine(self, earlier: T, later: T) -> T;
@@ -31,6 +34,7 @@ macro_rules! operator {
         impl Operator<$type> for $operator {
             const IDENTITY: $type = $identity;
             const ROUNDS: bool = $rounds;
+            const COMMUTES: bool = true;
 
             #[inline(always)]
             fn combine(self, earlier: $type, later: $type) -> $type {
@@ -71,27 +75,3 @@ macro_rules! floats {
 
 integers!(u32, i32, u64, i64);
 floats!(f32, f64);
-
-/// Expands `$declare!(name, operator, type)` for each kernel of a family. Signed sums are the unsigned ones.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! for_each_operator_and_key {
-    ($declare:ident) => {
-        $declare!(sum_u32, $crate::Sum, u32);
-        $declare!(sum_f32, $crate::Sum, f32);
-        $declare!(sum_u64, $crate::Sum, u64);
-        $declare!(sum_f64, $crate::Sum, f64);
-        $declare!(min_u32, $crate::Min, u32);
-        $declare!(min_i32, $crate::Min, i32);
-        $declare!(min_f32, $crate::Min, f32);
-        $declare!(min_u64, $crate::Min, u64);
-        $declare!(min_i64, $crate::Min, i64);
-        $declare!(min_f64, $crate::Min, f64);
-        $declare!(max_u32, $crate::Max, u32);
-        $declare!(max_i32, $crate::Max, i32);
-        $declare!(max_f32, $crate::Max, f32);
-        $declare!(max_u64, $crate::Max, u64);
-        $declare!(max_i64, $crate::Max, i64);
-        $declare!(max_f64, $crate::Max, f64);
-    };
-}

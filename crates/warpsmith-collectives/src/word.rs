@@ -5,9 +5,12 @@ use core::ops::{BitAnd, BitXor};
 use bytemuck::Pod;
 
 /// `u32` or `u64`.
-pub trait Word: Pod + Ord + BitAnd<Output = Self> + BitXor<Output = Self> {
+pub trait Word: Pod + Ord + Into<u64> + BitAnd<Output = Self> + BitXor<Output = Self> {
     /// Every bit set.
     const ONES: Self;
+
+    /// The low bits of `wide`.
+    fn truncated(wide: u64) -> Self;
 
     /// Every bit set if the top one is, and none if it is not.
     fn spread_sign(self) -> Self;
@@ -23,6 +26,11 @@ macro_rules! word {
     ($type:ty) => {
         impl Word for $type {
             const ONES: Self = Self::MAX;
+
+            #[inline(always)]
+            fn truncated(wide: u64) -> Self {
+                wide as Self
+            }
 
             #[inline(always)]
             fn spread_sign(self) -> Self {
@@ -61,6 +69,12 @@ unsafe impl<W: Pod> bytemuck::Zeroable for Ordering<W> {}
 unsafe impl<W: Pod> Pod for Ordering<W> {}
 
 impl<W: Word> Ordering<W> {
+    /// The same for narrower words.
+    #[inline(always)]
+    pub fn narrowed(wide: Ordering<u64>) -> Self {
+        Self { if_negative: W::truncated(wide.if_negative), always: W::truncated(wide.always) }
+    }
+
     /// Whether keys are their own words.
     #[inline(always)]
     pub fn is_plain(self) -> bool {

@@ -20,19 +20,16 @@ pub(crate) fn by_32_bits<const WIDE: bool>(
     let split = |[a, b, c, d]: [u64; 4], shift: u32| [a, b, c, d].map(|limb| (limb >> shift) as u32);
     let b: [u32; 8] = cast(b);
     let mut sum = Sum { even: [0; 8], odd: [0; 9] };
-    unrolled::<8>(
-        #[inline(always)]
-        |word| {
-            sum.drop_word_and_add_odd(split(a, 32), b[word]);
-            sum.add_even(split(a, 0), b[word]);
-            let multiple = sum.even[0].wrapping_mul(negative_inverse);
-            sum.add_odd(split(modulus, 32), multiple);
-            sum.add_even(split(modulus, 0), multiple);
-            if !WIDE {
-                sum.odd[8] = 0;
-            }
-        },
-    );
+    unrolled::<8>(|word| {
+        sum.drop_word_and_add_odd(split(a, 32), b[word]);
+        sum.add_even(split(a, 0), b[word]);
+        let multiple = sum.even[0].wrapping_mul(negative_inverse);
+        sum.add_odd(split(modulus, 32), multiple);
+        sum.add_even(split(modulus, 0), multiple);
+        if !WIDE {
+            sum.odd[8] = 0;
+        }
+    });
     let Sum { even: [_, e1, e2, e3, e4, e5, e6, e7], odd: [odd @ .., top] } = sum;
     let (low, carry) = wide::add(cast(odd), cast([e1, e2, e3, e4, e5, e6, e7, 0]));
     (low, WIDE & (carry | (top != 0)))

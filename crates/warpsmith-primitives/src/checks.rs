@@ -1,6 +1,7 @@
 //! The checks of arguments that the algorithms and containers share.
 
-use warpsmith_simt::{Argument, Span};
+use bytemuck::Pod;
+use warpsmith_simt::{Argument, Slice, SliceMut, Span};
 
 use crate::{Error, Result};
 
@@ -27,4 +28,11 @@ pub(crate) fn apart(views: &[&dyn Argument]) -> Result<()> {
         }
     }
     if found { Err(Error::Overlap) } else { Ok(()) }
+}
+
+/// An output has a place for each input, and is either apart from it or the very same memory.
+pub(crate) fn beside_or_in_place<T: Pod, U: Pod>(input: Slice<T>, output: SliceMut<U>) -> Result<()> {
+    same_length("places in the output", input.len(), output.len())?;
+    let is_in_place = input.address() == output.address() && size_of::<T>() == size_of::<U>();
+    if is_in_place { Ok(()) } else { apart(&[&input, &output]) }
 }

@@ -20,6 +20,9 @@ pub enum Error {
     #[error("the offsets of segment {segment} fall, or pass the end of the {len} items")]
     BadOffsets { segment: u64, len: usize },
 
+    #[error("the index at {position} is out of range; there are {len} items, numbered from 0")]
+    BadIndex { position: u64, len: usize },
+
     #[error("{start}..{end} is not a range of the {len} items")]
     BadRange { start: usize, end: usize, len: usize },
 

@@ -42,6 +42,19 @@ macro_rules! items {
 items!(Items, Slice);
 items!(ItemsMut, SliceMut);
 
+impl<'a, T: Pod> Items<'a, T> {
+    /// The same, as items of another type of the same size.
+    pub(crate) fn cast<U: Pod>(self) -> Items<'a, U> {
+        Items { view: self.view.cast(), limit: self.limit }
+    }
+}
+
+impl<'a, T: Pod> ItemsMut<'a, T> {
+    pub(crate) fn cast<U: Pod>(self) -> ItemsMut<'a, U> {
+        ItemsMut { view: self.view.cast(), limit: self.limit }
+    }
+}
+
 impl<'a, T: Pod> From<SliceMut<'a, T>> for Items<'a, T> {
     fn from(view: SliceMut<'a, T>) -> Self {
         view.read_only().into()

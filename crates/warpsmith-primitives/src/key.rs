@@ -3,9 +3,29 @@
 use std::fmt::Debug;
 
 use bytemuck::Pod;
+use warpsmith_algorithms::{AdjacentDifference, ByKey, Generate, Histogram, Reduce, Scan, SegmentedReduce, SortKey};
+use warpsmith_kernels_histogram::Edges;
+use warpsmith_kernels_numbers as numbers;
+use warpsmith_simt::Slice;
 
 /// `u32`, `i32`, `f32`, `u64`, `i64` or `f64`.
-pub trait Key: Number {}
+pub trait Key: Number + SortKey + Functions {}
+
+/// An operator that is compiled for every algorithm.
+pub trait Compiled<T: Pod>: Pod + Reduce<T> + SegmentedReduce<T> + Scan<T> + ByKey<T> {}
+
+impl<T: Pod, O: Pod + Reduce<T> + SegmentedReduce<T> + Scan<T> + ByKey<T>> Compiled<T> for O {}
+
+/// The functions that are compiled for each key, just as a user's own would be.
+pub trait Functions: Pod {
+    type Sum: Compiled<Self>;
+    type Min: Compiled<Self>;
+    type Max: Compiled<Self>;
+
+    fn difference() -> impl AdjacentDifference<Self>;
+    fn ramp(first: Self, step: Self) -> impl Generate<Self>;
+    fn bins(edges: Slice<Self>) -> impl Histogram<Self>;
+}
 
 /// How a number's bits are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,12 +89,50 @@ number!(i64, Signed, u64, MIN..=MAX, |n| n + 1, |n| n - 1);
 number!(f32, Float, u32, NEG_INFINITY..=INFINITY, Self::next_up, Self::next_down);
 number!(f64, Float, u64, NEG_INFINITY..=INFINITY, Self::next_up, Self::next_down);
 
-impl Key for u32 {}
-impl Key for i32 {}
-impl Key for f32 {}
-impl Key for u64 {}
-impl Key for i64 {}
-impl Key for f64 {}
+macro_rules! keys {
+    ($($type:ty),+) => {$(
+        impl Key for $type {}
+
+        impl Functions for $type {
+            type Sum = numbers::Sum;
+            type Min = numbers::Min;
+            type Max = numbers::Max;
+
+            fn difference() -> impl AdjacentDifference<Self> {
+                numbers::Difference
+            }
+
+            fn ramp(first: Self, step: Self) -> impl Generate<Self> {
+                numbers::Ramp([first, step])
+            }
+
+            fn bins(edges: Slice<Self>) -> impl Histogram<Self> {
+                Edges { edges }
+            }
+        }
+    )+};
+}
+
+keys!(u32, i32, f32, u64, i64, f64);
+
+/// Evaluates an expression with `$word` as the unsigned integer of the size of `$type`, which is 4 or 8 bytes.
+macro_rules! with_word {
+    ($type:ty, $word:ident => $body:expr) => {
+        if size_of::<$type>() == size_of::<u32>() {
+            type $word = u32;
+            $body
+        } else {
+            type $word = u64;
+            $body
+        }
+    };
+}
+pub(crate) use with_word;
+
+/// Whether the items can be taken as `u32` or `u64`.
+pub(crate) fn are_words<T: Pod>(items: Slice<T>) -> bool {
+    matches!(size_of::<T>(), 4 | 8) && items.address().is_multiple_of(size_of::<T>() as u64)
+}
 
 /// Every bit of a `T`.
 pub(crate) fn all_bits<T: Number>() -> u64 {

@@ -1,4 +1,4 @@
-//! Sort, scan, reduce, select and histogram on the GPU, and containers that your own kernels can use.
+//! Sort, scan, reduce, select and their relatives on the GPU, and containers that your own kernels can use.
 //!
 //! ```
 //! use warpsmith_primitives::{Items, Op, Order, reduce, sort, unique};
@@ -15,8 +15,9 @@
 //! # Ok::<(), warpsmith_primitives::Error>(())
 //! ```
 //!
-//! The algorithms queue their work and return, and take their scratch space from the device's pool. The parts that
-//! they are made of are in `warpsmith-collectives`.
+//! The algorithms queue their work and return, and take their scratch space from the device's pool. Those whose
+//! names end in `_with`, `_by` or `_if` take a function of your own, which `warpsmith-algorithms` compiles. The parts
+//! that they are made of are in `warpsmith-collectives`.
 
 mod algorithms;
 mod checks;

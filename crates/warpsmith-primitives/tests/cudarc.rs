@@ -59,6 +59,27 @@ fn primitives_work_in_place_on_cudarc_buffers_and_views() -> Outcome {
 }
 
 #[test]
+fn raw_memory_is_borrowed_in_order_with_its_stream() -> Outcome {
+    let Some(device) = gpu() else { return Ok(()) };
+    let stream = device.stream();
+    for theirs in [context(&device)?.default_stream(), context(&device)?.new_stream()?] {
+        let mut items = theirs.clone_htod(&vec![7u32; LEN])?;
+        hold_up(&theirs)?;
+        theirs.memset_zeros(&mut items.slice_mut(1..))?;
+        let address = items.device_ptr(&theirs).0;
+        // SAFETY: the items live until they have been copied back, on the stream that is named.
+        unsafe {
+            stream.borrow_raw(address, LEN, theirs.cu_stream().cast(), |view| -> Outcome {
+                hold_up(stream.as_cudarc()?)?;
+                Ok(inclusive_scan::<u32>(&stream, view, Op::Sum, view)?)
+            })?;
+        }
+        assert!(theirs.clone_dtoh(&items)? == vec![7; LEN]);
+    }
+    Ok(())
+}
+
+#[test]
 fn work_on_a_borrowed_buffer_is_ordered_both_ways() -> Outcome {
     let Some(device) = gpu() else { return Ok(()) };
     let (stream, second) = first_and_second(&device);

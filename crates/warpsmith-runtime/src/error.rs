@@ -5,7 +5,7 @@ use warpsmith_simt::emulator::Fault;
 /// A result whose error is the runtime's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A failure of the runtime. After any but [`Driver`](Self::Driver) the device is still usable.
+/// A failure of the runtime. After any but [`Driver`](Self::Driver) and [`Trap`](Self::Trap) the device is still usable.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages say what the variants and fields are")]
@@ -56,4 +56,38 @@ pub enum Error {
     /// The emulator caught a kernel's mistake.
     #[error(transparent)]
     Fault(Box<Fault>),
+
+    /// A kernel on a GPU failed a check. CUDA then refuses all further work in this process.
+    #[error(transparent)]
+    Trap(Box<Trap>),
+}
+
+/// The first check that failed on a GPU, with the thread that failed it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("kernel `{kernel}`, block {block:?}, thread {thread:?}: {kind}; the emulator names the line")]
+#[non_exhaustive]
+pub struct Trap {
+    /// The kernel's name.
+    pub kernel: &'static str,
+    /// The block's x, y and z in the grid.
+    pub block: [u32; 3],
+    /// The thread's x, y and z in the block.
+    pub thread: [u32; 3],
+    /// What went wrong.
+    pub kind: TrapKind,
+}
+
+/// What went wrong on a GPU.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say what the variants and fields are")]
+pub enum TrapKind {
+    #[error("index {index} is out of bounds of {len} items in {memory} memory")]
+    OutOfBounds { memory: &'static str, index: u64, len: u64 },
+
+    #[error("a range that ends at {end} runs backwards or out of {len} items in {memory} memory")]
+    BadRange { memory: &'static str, end: u64, len: u64 },
+
+    #[error("panicked")]
+    Panic,
 }

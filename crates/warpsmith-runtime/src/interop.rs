@@ -1,4 +1,4 @@
-//! Exchanging buffers and streams with cudarc, with no copy and no wait on the host.
+//! Exchanging buffers and streams with cudarc and other libraries, with no copy and no wait on the host.
 //!
 //! A loan lasts for a closure. A guard could be leaked, and the memory freed while the other side's work is queued.
 
@@ -7,10 +7,11 @@ use std::sync::Arc;
 use std::thread;
 
 use bytemuck::Pod;
-use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut};
+use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, sys};
+use warpsmith_simt::emulator::foreign::Foreign;
 use warpsmith_simt::{Argument, Slice, SliceMut};
 
-use crate::driver::failure_of;
+use crate::driver::{call, failure_of};
 use crate::{Device, Error, Result, Stream};
 
 impl Device {
@@ -28,7 +29,7 @@ impl Device {
     }
 }
 
-/// Working with [`cudarc`].
+/// Working with [`cudarc`] and other libraries.
 ///
 /// # Errors
 /// Each gives [`Error::OtherDevice`] on the emulator, and for a buffer or stream of another GPU or CUDA context. An
@@ -54,7 +55,7 @@ impl Stream {
         let (address, _tracks_read) = items.device_ptr(owner);
         // SAFETY: the borrow keeps the items alive and unwritten, and the view cannot leave `work`.
         let view = unsafe { Slice::from_raw(address, items.len()) };
-        self.borrow(owner, address, items.num_bytes(), || work(view))
+        self.borrow(owner.cu_stream(), address, items.num_bytes(), || work(view))
     }
 
     /// As [`borrow_cudarc`](Self::borrow_cudarc), but `work` may write, so it is ordered with tracked reads too.
@@ -79,7 +80,7 @@ impl Stream {
         let (address, _tracks_write) = items.device_ptr_mut(&owner);
         // SAFETY: the borrow keeps the items alive and unshared, and the view cannot leave `work`.
         let view = unsafe { SliceMut::from_raw(address, len) };
-        self.borrow(&owner, address, bytes, || work(view))
+        self.borrow(owner.cu_stream(), address, bytes, || work(view))
     }
 
     /// Lets `work` read `items` in cudarc's launches and copies on the stream `to`, or on streams that cudarc's event
@@ -105,23 +106,45 @@ impl Stream {
         self.lend(items.read_only(), &items, to, |slice| work(slice.as_view_mut()))
     }
 
+    /// Lets `work` use `len` items of another library's, such as a PyTorch or CuPy array, on any of this device's streams.
+    ///
+    /// `owner` is the `CUstream` on which that library uses them, with null for the default stream. What `work` queues
+    /// runs after the earlier work there, and before the later.
+    ///
+    /// # Safety
+    /// - `address` is that of `len` aligned items on this GPU, and `owner` is a stream of this device's CUDA context.
+    /// - The items stay allocated until `owner` has reached this point, and no other stream touches them meanwhile.
+    /// - If they may only be read, `work` only reads them.
+    pub unsafe fn borrow_raw<T: Pod, R, E: From<Error>>(
+        &self,
+        address: u64,
+        len: usize,
+        owner: *mut std::ffi::c_void,
+        work: impl FnOnce(SliceMut<'_, T>) -> Result<R, E>,
+    ) -> Result<R, E> {
+        // SAFETY: the caller vouches for the items, and the view cannot leave `work`.
+        let view = unsafe { SliceMut::from_raw(address, len) };
+        self.borrow(owner.cast(), address, len * size_of::<T>(), || work(view))
+    }
+
     fn check_context(&self, other: &CudaStream) -> Result<()> {
         if self.as_cudarc()?.context().cu_ctx() == other.context().cu_ctx() { Ok(()) } else { Err(Error::OtherDevice) }
     }
 
     fn borrow<R, E: From<Error>>(
         &self,
-        owner: &CudaStream,
+        owner: sys::CUstream,
         address: u64,
         bytes: usize,
         work: impl FnOnce() -> Result<R, E>,
     ) -> Result<R, E> {
         let (own, pool) = (self.as_cudarc()?, &self.device.0.pool);
-        order(owner, own)?;
+        let _foreign = Foreign::new(address, bytes);
+        order_raw(own, owner, own.cu_stream())?;
         let loan = pool.lock().begin_loan(self.id, address, bytes);
         let outcome = panic::catch_unwind(AssertUnwindSafe(work));
         let ended = pool.lock().end_loan(self.device.driver(), self.id, loan);
-        conclude(outcome, ended.and_then(|()| order(own, owner)))
+        conclude(outcome, ended.and_then(|()| order_raw(own, own.cu_stream(), owner)))
     }
 
     /// `access` is the view that says whether the items are read or written.
@@ -152,6 +175,19 @@ impl Stream {
 /// Makes `later` wait for what is queued on `earlier` now.
 fn order(earlier: &CudaStream, later: &CudaStream) -> Result<()> {
     if earlier == later { Ok(()) } else { later.join(earlier).map_err(failure_of("cuStreamWaitEvent")) }
+}
+
+/// The same for any two streams in the context of `own`, which the callers of `borrow` vouch for.
+fn order_raw(own: &CudaStream, earlier: sys::CUstream, later: sys::CUstream) -> Result<()> {
+    if earlier == later {
+        return Ok(());
+    }
+    let event = own.context().new_event(None).map_err(failure_of("cuEventCreate"))?;
+    // SAFETY: the event and both streams are alive, and making the event has made their context current.
+    unsafe {
+        call!(cuEventRecord(event.cu_event(), earlier))?;
+        call!(cuStreamWaitEvent(later, event.cu_event(), 0))
+    }
 }
 
 /// Passes on a panic or error of the work, which was held back until its loan had ended, or else one of the ending.

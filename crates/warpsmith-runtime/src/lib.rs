@@ -39,7 +39,7 @@ mod tuning;
 /// The version of cudarc whose buffers and streams [`Stream`] exchanges.
 pub use cudarc;
 pub use device::Device;
-pub use error::{Error, Result};
+pub use error::{Error, Result, Trap, TrapKind};
 pub use info::DeviceInfo;
 pub use launch::Launch;
 pub use memory::{Arena, Buffer, MemoryStats, Scratch};

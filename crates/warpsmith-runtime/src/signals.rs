@@ -22,7 +22,7 @@ impl SignalWords {
     }
 
     /// The first `len` words, and a launch number that none of them bears.
-    fn next(&mut self, stream: &Stream, len: usize) -> Result<Signals<'static>> {
+    fn next(&mut self, stream: &Stream, len: usize) -> Result<(SliceMut<'static, u64>, u64)> {
         let device = stream.device();
         if len > self.len {
             self.release(device);
@@ -30,14 +30,14 @@ impl SignalWords {
             let address = device.0.pool.lock().take(device.driver(), stream.id, bytes)?;
             *self = Self { address, len: bytes as usize / size_of::<u64>(), launch: Signals::LAST_LAUNCH };
         }
-        // SAFETY: the words are this stream's alone, and a launch checks that the pool still has them.
+        // SAFETY: the words are this stream's alone, and `Signals` refuses their use once the lock on them is given up.
         let words = unsafe { SliceMut::from_raw(self.address, self.len) };
         if self.launch == Signals::LAST_LAUNCH {
             stream.zero(words)?;
             self.launch = 0;
         }
         self.launch += 1;
-        Ok(Signals::new(words.range(0..len), self.launch))
+        Ok((words.range(0..len), self.launch))
     }
 }
 
@@ -53,14 +53,15 @@ impl Stream {
         call: impl FnOnce(Signals<'a>) -> C,
     ) -> Result<()> {
         // Held until the launch is queued, so that launches run in the order of their numbers.
-        let mut words = self.device.0.signals[self.id.0].lock();
-        self.launch(launch, call(words.next(self, Signals::words_for(slots))?))
+        let mut own = self.device.0.signals[self.id.0].lock();
+        let (words, number) = own.next(self, Signals::words_for(slots))?;
+        Signals::lend(words, number, |signals| self.launch(launch, call(signals)))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use warpsmith_simt::{Signal, kernel, thread};
+    use warpsmith_simt::{Signal, emulator, kernel, thread};
 
     use super::*;
 
@@ -90,5 +91,19 @@ mod tests {
         device.trim_memory().unwrap();
         assert_eq!(device.memory_stats().reserved, 0);
         run(5);
+    }
+
+    #[test]
+    fn signals_that_are_kept_are_refused() {
+        let (device, mut kept) = (Device::emulated(1), None);
+        let (stream, launch) = (device.stream(), Launch::exact(1, 1));
+        let mut seen = stream.zeros(1).unwrap();
+        let seen = seen.view_mut();
+        stream.launch_with_signals(launch, 1, |signals| look_and_post(*kept.insert(signals), seen)).unwrap();
+        let again = || look_and_post(kept.unwrap(), seen);
+        assert_eq!(stream.launch(launch, again()), Err(crate::Error::OtherDevice));
+        device.trim_memory().unwrap();
+        let fault = emulator::run(again(), emulator::Shape { blocks: 1, threads: 1, shared_bytes: 0 }, 1).unwrap_err();
+        assert_eq!(fault.kind, emulator::FaultKind::NotHostMemory);
     }
 }

@@ -96,17 +96,17 @@ impl Stream {
 
     /// Runs a kernel.
     pub fn launch(&self, launch: Launch, call: impl Call) -> Result<()> {
-        let shape = launch.fit(&self.device, call.kernel())?;
+        let grid = launch.fit(&self.device, call.kernel())?;
         let mut claimed = Ok(());
         call.arguments(&mut |argument| {
             claimed = std::mem::replace(&mut claimed, Ok(())).and_then(|()| self.claim(argument))
         });
         claimed?;
-        if shape.blocks == 0 {
+        if grid.blocks.contains(&0) {
             return Ok(());
         }
         // SAFETY: every view among the arguments was just found inside this device's allocations.
-        unsafe { self.device.driver().launch(self.id, shape, &call) }
+        unsafe { self.device.driver().launch(self.id, grid, &call) }
     }
 
     /// Marks the point that the queue has reached.

@@ -5,8 +5,9 @@ use core::ops::Range;
 
 use bytemuck::Pod;
 
+use crate::bounds::{Memory, check_index, check_range};
 #[cfg(not(target_arch = "nvptx64"))]
-use crate::emulator::current;
+use crate::emulator::{Access, current};
 
 /// Items that a kernel reads, and that nothing writes while it runs.
 #[repr(C)]
@@ -74,12 +75,11 @@ macro_rules! view {
             /// The items in `range`.
             ///
             /// # Panics
-            /// On the host, if the range does not lie inside the view.
+            /// If the range does not lie inside the view.
             #[inline(always)]
             #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             pub fn range(self, range: Range<usize>) -> Self {
-                #[cfg(not(target_arch = "nvptx64"))]
-                assert!(range.start <= range.end && range.end <= self.len, "{range:?} is outside 0..{}", self.len);
+                check_range(Memory::Global, &range, self.len);
                 Self { start: self.start.wrapping_add(range.start), len: range.end - range.start, ..self }
             }
 
@@ -95,7 +95,8 @@ macro_rules! view {
             #[inline(always)]
             #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             pub fn prefetch(self, index: usize) {
-                let _item = self.item(index);
+                // SAFETY: a GPU ignores a prefetch of any address that it cannot reach.
+                let _item = unsafe { self.item_unchecked(index) };
                 // SAFETY: a prefetch changes no value.
                 #[cfg(target_arch = "nvptx64")]
                 unsafe {
@@ -103,22 +104,40 @@ macro_rules! view {
                 }
             }
 
-            /// The item at `index`. Only kernels call this.
+            /// The item at `index`. Only kernels call this. An index out of bounds ends the launch with an error.
             #[inline(always)]
             #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             pub fn load(self, index: usize) -> T {
-                twin! {
-                    // SAFETY: on the device the index is the kernel's duty.
-                    device => unsafe { crate::access::load_global(self.item(index) as u64) },
-                    // SAFETY: the emulator has checked the index.
-                    host => unsafe { self.item(index).read() },
+                #[cfg(target_arch = "nvptx64")]
+                check_index(Memory::Global, index, self.len);
+                // SAFETY: each kind of device has now checked the index, or is about to.
+                unsafe { self.load_unchecked(index) }
+            }
+
+            /// As [`load`](Self::load), but only the emulator checks the index.
+            ///
+            /// # Safety
+            /// `index` is below the length.
+            #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+            pub unsafe fn load_unchecked(self, index: usize) -> T {
+                // SAFETY: the caller vouches for the index.
+                unsafe {
+                    let item = self.item_unchecked(index);
+                    twin! {
+                        device => crate::access::load_global(item as u64, crate::access::piece_bytes(align_of::<T>())),
+                        host => {
+                            current::touch_global(item, Access::Read, None);
+                            item.read_unaligned()
+                        },
+                    }
                 }
             }
 
             /// The same bytes as whole items of another type, whose alignment the first item must have.
             ///
             /// # Panics
-            /// On the host, if it has not.
+            /// On the host, if it has not. A GPU refuses the first access instead.
             #[inline(always)]
             #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
             pub fn cast<U: Pod>(self) -> $view<'a, U> {
@@ -129,10 +148,18 @@ macro_rules! view {
 
             #[inline(always)]
             #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+            #[cfg_attr(target_arch = "nvptx64", allow(dead_code, reason = "there only atomics use it, on `SliceMut`"))]
             pub(crate) fn item(self, index: usize) -> *mut T {
-                #[cfg(not(target_arch = "nvptx64"))]
-                current::check_index("global", index, self.len);
+                check_index(Memory::Global, index, self.len);
                 self.start.wrapping_add(index) as *mut T
+            }
+
+            /// # Safety
+            /// On a GPU, the result may be used only if `index` is below the length.
+            #[inline(always)]
+            #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+            pub(crate) unsafe fn item_unchecked(self, index: usize) -> *mut T {
+                twin!(device => self.start.wrapping_add(index) as *mut T, host => self.item(index))
             }
         }
     };
@@ -162,18 +189,34 @@ impl<'a, T: Pod> SliceMut<'a, T> {
         Slice { start: self.start, len: self.len, borrow: PhantomData }
     }
 
-    /// Writes the item at `index`. Only kernels call this.
+    /// Writes the item at `index`. Only kernels call this. An index out of bounds ends the launch with an error.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn store(self, index: usize, value: T) {
-        twin! {
-            // SAFETY: on the device the index is the kernel's duty.
-            device => unsafe { crate::access::store_global(self.item(index) as u64, value) },
-            host => {
-                // SAFETY: the emulator has checked the index.
-                unsafe { self.item(index).write(value) };
-                current::note_progress();
-            },
+        #[cfg(target_arch = "nvptx64")]
+        check_index(Memory::Global, index, self.len);
+        // SAFETY: each kind of device has now checked the index, or is about to.
+        unsafe { self.store_unchecked(index, value) }
+    }
+
+    /// As [`store`](Self::store), but only the emulator checks the index.
+    ///
+    /// # Safety
+    /// `index` is below the length.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn store_unchecked(self, index: usize, value: T) {
+        // SAFETY: the caller vouches for the index.
+        unsafe {
+            let item = self.item_unchecked(index);
+            twin! {
+                device => crate::access::store_global(item as u64, crate::access::piece_bytes(align_of::<T>()), value),
+                host => {
+                    current::touch_global(item, Access::Write, Some(bytemuck::bytes_of(&value)));
+                    item.write_unaligned(value);
+                    current::note_progress();
+                },
+            }
         }
     }
 }

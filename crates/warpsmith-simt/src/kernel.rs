@@ -2,6 +2,8 @@
 
 /// Stands once at the root of a kernel crate. The argument is the crate's PTX, which only the host build evaluates:
 /// `module!(include_str!("../kernels.ptx"));`
+///
+/// The PTX is trusted as a library that is linked is: it must be what `warpsmith-build` made of this very crate.
 #[macro_export]
 macro_rules! module {
     ($ptx:expr) => {
@@ -13,45 +15,49 @@ macro_rules! module {
     };
 }
 
-/// Declares a kernel. See the [crate's example](crate).
+/// Declares kernels. See the [crate's example](crate).
 ///
 /// On the device the function is a PTX entry. On the host it takes the same arguments and returns the [`Call`] to
-/// launch, so a wrong argument list does not compile. `max_threads` is the largest block it is launched with, and the
-/// optional `min_blocks` how many such blocks should fit on a multiprocessor; the assembler budgets registers by them.
+/// launch, so a wrong argument list does not compile. These options stand in brackets after the parameters:
+///
+/// - `max_threads` is the largest block that it is launched with. For blocks of two or three dimensions it is a list,
+///   such as `[16, 16]`. Only their product is a limit.
+/// - `min_blocks` is how many such blocks should fit on a multiprocessor. The assembler budgets registers by these two.
+/// - `instances` lists what a generic kernel is compiled for.
+///
+/// ```
+/// use warpsmith_simt::{Float, SliceMut, emulator, kernel, module, thread};
+///
+/// module!("PTX from warpsmith-build goes here");
+///
+/// kernel! {
+///     pub fn roots<T: Float>(items: SliceMut<T>) [max_threads = 256, instances = [<f32>, <f64>]] {
+///         thread::for_each_index(items.len(), |index| items.store(index, items.load(index).sqrt()));
+///     }
+/// }
+///
+/// # fn main() -> Result<(), emulator::Fault> {
+/// let mut items = [9.0, 16.0];
+/// emulator::run(roots(SliceMut::of(&mut items)), emulator::Shape { blocks: 1, threads: 2, shared_bytes: 0 }, 7)?;
+/// assert_eq!(items, [3.0, 4.0]);
+/// # Ok(()) }
+/// ```
 #[macro_export]
 macro_rules! kernel {
-    (
-        $(#[$attribute:meta])*
-        $visibility:vis fn $name:ident($($argument:ident: $type:ty),* $(,)?)
-        [max_threads = $max_threads:expr $(, min_blocks = $min_blocks:expr)?]
-        $body:block
-    ) => {
-        // rustc has no attribute for launch bounds, so warpsmith-build turns this comment into the directives.
-        #[cfg(target_arch = "nvptx64")]
-        ::core::arch::global_asm!(
-            concat!("// launch bounds: ", stringify!($name), " {} {}"),
-            const $max_threads,
-            const 0 $(+ $min_blocks)?,
-        );
-
-        $(#[$attribute])*
-        #[cfg(target_arch = "nvptx64")]
-        #[unsafe(no_mangle)]
-        #[allow(improper_ctypes_definitions, reason = "the host's twin demands an `Argument`, whose layout is defined")]
-        pub extern "ptx-kernel" fn $name($($argument: $type),*) $body
-
-        $(#[$attribute])*
-        #[cfg(not(target_arch = "nvptx64"))]
-        $visibility fn $name($($argument: $type),*) -> impl $crate::Call {
-            fn twin($($argument: $type),*) $body
-            $crate::Bound::new(
-                $crate::Kernel::new(stringify!($name), &$crate::crate_ptx!(), $max_threads as u32),
-                ($($argument,)*),
-                |($($argument,)*)| twin($($argument),*),
-                |($($argument,)*), _visit| { $(_visit($argument);)* },
-            )
-        }
+    ($($kernels:tt)*) => {
+        $crate::macros::kernels! { $crate; $($kernels)* }
     };
+}
+
+/// rustc has no attribute for launch bounds, so warpsmith-build turns this comment into the entry's directives.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+pub fn launch_bounds<const THREADS: u32, const BLOCKS: u32, const DIMENSIONS: u32>() {
+    const { assert!(THREADS >= 1 && THREADS <= 1024, "a block has 1 to 1024 threads") };
+    // SAFETY: it is a comment.
+    unsafe {
+        core::arch::asm!("// launch bounds: {} {} {}", const THREADS, const BLOCKS, const DIMENSIONS, options(nomem, nostack));
+    }
 }
 
 #[doc(hidden)]
@@ -64,7 +70,7 @@ macro_rules! crate_ptx {
 }
 
 #[cfg(not(target_arch = "nvptx64"))]
-pub use host::{Argument, Bound, Call, Kernel, Span};
+pub use host::{Argument, Bound, Call, Kernel, Sealed, Span};
 
 #[cfg(not(target_arch = "nvptx64"))]
 mod host {
@@ -82,12 +88,14 @@ mod host {
         pub ptx: &'static &'static str,
         /// The largest block that it may be launched with.
         pub max_threads: u32,
+        /// How many dimensions its blocks may have.
+        pub block_dimensions: u32,
     }
 
     impl Kernel {
         #[doc(hidden)]
-        pub fn new(name: &'static str, ptx: &'static &'static str, max_threads: u32) -> Self {
-            Self { name, ptx, max_threads }
+        pub fn new(name: &'static str, ptx: &'static &'static str, max_threads: u32, block_dimensions: u32) -> Self {
+            Self { name, ptx, max_threads, block_dimensions }
         }
     }
 
@@ -107,6 +115,10 @@ mod host {
     /// # Safety
     /// - The type has the same layout on host and device, as `#[repr(C)]` gives it.
     /// - `spans` reports every view inside the value.
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` cannot be passed to a kernel",
+        note = "pass a `Slice`, a `SliceMut`, a type that derives `bytemuck::Pod`, or a struct declared with `argument!`"
+    )]
     pub unsafe trait Argument {
         /// Reports each view, so that the runtime can check it and order the launch after earlier work on it.
         fn spans(&self, report: &mut dyn FnMut(Span));

@@ -26,11 +26,13 @@
 //! # Ok(()) }
 //! ```
 //!
-//! The GPU checks no index; the emulator checks all of them. Grids and blocks have one dimension.
+//! Every index is checked, on the GPU and on the emulator. Floats have the methods that `std` gives them, and
+//! [`Float`] adds the GPU's own.
 
 #![cfg_attr(target_arch = "nvptx64", no_std)]
 #![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
 #![cfg_attr(target_arch = "nvptx64", feature(abi_unadjusted, asm_experimental_arch, link_llvm_intrinsics))]
+#![cfg_attr(target_arch = "nvptx64", feature(core_float_math, rustc_attrs))]
 
 /// Chooses between an operation's device form and its host twin, which are written side by side.
 macro_rules! twin {
@@ -47,13 +49,19 @@ macro_rules! twin {
 mod access;
 mod argument;
 mod atomic;
+mod bounds;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod emulator;
+mod float;
+mod generic;
 mod global;
 mod kernel;
 #[cfg(target_arch = "nvptx64")]
+mod libc;
+#[cfg(target_arch = "nvptx64")]
 mod nvvm;
 mod optimiser;
+mod print;
 mod shared;
 mod signals;
 pub mod thread;
@@ -62,17 +70,31 @@ pub mod wide;
 
 pub use atomic::{AtomicInteger, AtomicNumber};
 #[doc(hidden)]
+pub use bounds::Caller;
+#[doc(hidden)]
 pub use bytemuck::Pod;
-pub use global::{Slice, SliceMut};
+pub use float::{Bf16, F16, Float};
+#[doc(hidden)]
 #[cfg(not(target_arch = "nvptx64"))]
-pub use kernel::{Argument, Call, Kernel, Span};
-pub use optimiser::{opaque, unrolled};
-pub use shared::{Shared, SharedMemory};
-pub use signals::{Signal, Signals};
-
+pub use generic::Compiled;
+#[doc(hidden)]
+pub use generic::{Generic, Instance};
+pub use global::{Slice, SliceMut};
 #[doc(hidden)]
 #[cfg(not(target_arch = "nvptx64"))]
 pub use kernel::Bound;
+#[doc(hidden)]
+#[cfg(target_arch = "nvptx64")]
+pub use kernel::launch_bounds;
+#[cfg(not(target_arch = "nvptx64"))]
+pub use kernel::{Argument, Call, Kernel, Span};
+pub use optimiser::{opaque, unrolled};
+#[doc(hidden)]
+pub use print::print_line;
+pub use shared::{Shared, SharedMemory};
+pub use signals::{Signal, Signals};
+#[doc(hidden)]
+pub use warpsmith_macros as macros;
 
 #[cfg(target_arch = "nvptx64")]
 #[panic_handler]

@@ -3,15 +3,29 @@
 #[allow(improper_ctypes)]
 unsafe extern "unadjusted" {
     #[link_name = "llvm.nvvm.read.ptx.sreg.tid.x"]
-    pub safe fn thread_index() -> u32;
+    pub safe fn thread_idx_x() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.tid.y"]
+    pub safe fn thread_idx_y() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.tid.z"]
+    pub safe fn thread_idx_z() -> u32;
     #[link_name = "llvm.nvvm.read.ptx.sreg.ntid.x"]
-    pub safe fn block_size() -> u32;
+    pub safe fn block_dim_x() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ntid.y"]
+    pub safe fn block_dim_y() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ntid.z"]
+    pub safe fn block_dim_z() -> u32;
     #[link_name = "llvm.nvvm.read.ptx.sreg.ctaid.x"]
-    pub safe fn block_index() -> u32;
+    pub safe fn block_idx_x() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ctaid.y"]
+    pub safe fn block_idx_y() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ctaid.z"]
+    pub safe fn block_idx_z() -> u32;
     #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.x"]
-    pub safe fn grid_size() -> u32;
+    pub safe fn grid_dim_x() -> u32;
     #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.y"]
-    pub safe fn grid_height() -> u32;
+    pub safe fn grid_dim_y() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.z"]
+    pub safe fn grid_dim_z() -> u32;
 
     #[link_name = "llvm.nvvm.barrier.cta.sync.aligned.all"]
     pub safe fn sync_block(barrier: u32);

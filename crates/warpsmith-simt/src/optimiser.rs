@@ -3,7 +3,7 @@
 /// Calls `step` with each index below `N`, which is at most 32, with no loop on the device.
 ///
 /// An array stays in registers only if every index into it is a constant, and the optimiser does not unroll a long
-/// loop by itself. Mark the closure `#[inline(always)]`.
+/// loop by itself.
 #[inline(always)]
 pub fn unrolled<const N: usize>(mut step: impl FnMut(usize)) {
     const { assert!(N <= 32) };
@@ -14,6 +14,23 @@ pub fn unrolled<const N: usize>(mut step: impl FnMut(usize)) {
     twin! {
         device => steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31),
         host => (0..N).for_each(&mut step),
+    }
+}
+
+/// Calls `step` with each index below `len`. For a constant up to 64, no loop is left.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+pub(crate) fn mostly_unrolled(len: usize, mut step: impl FnMut(usize)) {
+    if len <= 64 {
+        unrolled::<2>(|half| {
+            unrolled::<32>(|index| {
+                if 32 * half + index < len {
+                    step(32 * half + index)
+                }
+            })
+        });
+    } else {
+        (0..len).for_each(step);
     }
 }
 

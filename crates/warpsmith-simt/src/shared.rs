@@ -7,6 +7,7 @@ use core::ops::Range;
 
 use bytemuck::Pod;
 
+use crate::bounds::{Memory, check_index, check_range};
 #[cfg(not(target_arch = "nvptx64"))]
 use crate::emulator::{Access, current};
 use crate::{Slice, thread};
@@ -15,6 +16,7 @@ use crate::{Slice, thread};
 #[derive(Clone, Debug)]
 pub struct SharedMemory {
     next: u32,
+    is_checked: bool,
 }
 
 impl SharedMemory {
@@ -33,7 +35,17 @@ impl SharedMemory {
             },
             host => 0,
         };
-        Self { next }
+        Self { next, is_checked: true }
+    }
+
+    /// As [`start`](Self::start), but only the emulator checks the indices into its arrays.
+    ///
+    /// # Safety
+    /// An index out of bounds reads or writes any of the block's shared memory, or ends the launch with no report. The
+    /// caller rules that out, or makes no unchecked access to main memory that depends on what shared memory holds.
+    #[inline(always)]
+    pub unsafe fn start_unchecked() -> Self {
+        Self { is_checked: cfg!(not(target_arch = "nvptx64")), ..Self::start() }
     }
 
     /// The bytes that [`take`](Self::take) uses for `len` items.
@@ -44,7 +56,13 @@ impl SharedMemory {
     /// The next `len` items, holding junk.
     #[inline(always)]
     pub fn take<T: Pod>(&mut self, len: usize) -> Shared<T> {
-        let array = Shared { start: self.next, len: len as u32, item: PhantomData };
+        let array = Shared {
+            start: self.next,
+            len: len as u32,
+            is_checked: self.is_checked,
+            is_wide: false,
+            item: PhantomData,
+        };
         self.next += Self::bytes::<T>(len) as u32;
         array
     }
@@ -55,10 +73,27 @@ impl SharedMemory {
 pub struct Shared<T> {
     start: u32,
     len: u32,
+    /// These two are constants, once everything is inlined.
+    is_checked: bool,
+    #[cfg_attr(not(target_arch = "nvptx64"), expect(dead_code))]
+    is_wide: bool,
     item: PhantomData<T>,
 }
 
 impl<T: Pod> Shared<T> {
+    /// The same array, whose items move in the widest pieces that their size allows. It starts where `take` began it.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn wide(self) -> Self {
+        Self { is_wide: true, ..self }
+    }
+
+    #[cfg(target_arch = "nvptx64")]
+    #[inline(always)]
+    fn piece_bytes(self) -> usize {
+        crate::access::piece_bytes(if self.is_wide { size_of::<T>() } else { align_of::<T>() })
+    }
+
     /// The number of items.
     #[inline(always)]
     pub fn len(self) -> usize {
@@ -75,8 +110,9 @@ impl<T: Pod> Shared<T> {
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn range(self, range: Range<usize>) -> Self {
-        #[cfg(not(target_arch = "nvptx64"))]
-        assert!(range.start <= range.end && range.end <= self.len(), "{range:?} is outside 0..{}", self.len);
+        if self.is_checked {
+            check_range(Memory::Shared, &range, self.len());
+        }
         Self { start: self.start + range.start as u32 * size_of::<T>() as u32, len: range.len() as u32, ..self }
     }
 
@@ -86,7 +122,8 @@ impl<T: Pod> Shared<T> {
     pub fn cast<U: Pod>(self) -> Shared<U> {
         #[cfg(not(target_arch = "nvptx64"))]
         assert!((self.start as usize).is_multiple_of(align_of::<U>()), "shared array is not aligned for the cast");
-        Shared { start: self.start, len: self.len * size_of::<T>() as u32 / size_of::<U>() as u32, item: PhantomData }
+        let len = self.len * size_of::<T>() as u32 / size_of::<U>() as u32;
+        Shared { start: self.start, len, is_checked: self.is_checked, is_wide: false, item: PhantomData }
     }
 
     /// The item at `index`.
@@ -95,8 +132,8 @@ impl<T: Pod> Shared<T> {
     pub fn load(self, index: usize) -> T {
         let address = self.address(index);
         twin! {
-            // SAFETY: the emulator checks the index; on the device it is the kernel's duty.
-            device => unsafe { crate::access::load_shared(address) },
+            // SAFETY: the index is checked, or the caller of `start_unchecked` vouches for it.
+            device => unsafe { crate::access::load_shared(address, self.piece_bytes()) },
             host => current::with_shared(address, size_of::<T>(), Access::Read, |bytes| bytemuck::pod_read_unaligned(bytes)),
         }
     }
@@ -107,8 +144,8 @@ impl<T: Pod> Shared<T> {
     pub fn store(self, index: usize, value: T) {
         let address = self.address(index);
         twin! {
-            // SAFETY: the emulator checks the index; on the device it is the kernel's duty.
-            device => unsafe { crate::access::store_shared(address, value) },
+            // SAFETY: the index is checked, or the caller of `start_unchecked` vouches for it.
+            device => unsafe { crate::access::store_shared(address, self.piece_bytes(), value) },
             host => current::with_shared(address, size_of::<T>(), Access::Write, |bytes| {
                 bytes.copy_from_slice(bytemuck::bytes_of(&value));
             }),
@@ -121,18 +158,49 @@ impl<T: Pod> Shared<T> {
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn copy_from(self, items: Slice<T>) {
         const { assert!(size_of::<T>() == 16 && align_of::<T>() == 16) };
-        let mut index = thread::thread_idx_x();
+        let mut index = thread::index_in_block();
         while index < items.len() as u32 {
-            twin! {
-                // SAFETY: the emulator checks the index; on the device it is the kernel's duty.
-                device => unsafe {
-                    let (to, from) = (self.address(index as usize), items.item(index as usize));
-                    asm!("cp.async.cg.shared.global [{}], [{}], 16;", in(reg32) to, in(reg64) from, options(nostack));
-                },
-                host => self.store(index as usize, items.load(index as usize)),
-            };
-            index += thread::block_dim_x();
+            // SAFETY: the index is below the length.
+            unsafe { self.start_copy(index as usize, items, index as usize) };
+            index += thread::block_threads();
         }
+        Self::finish_copies();
+    }
+
+    /// Starts to copy one item, which takes no register if it has 4, 8 or 16 bytes and is aligned to its size. The item
+    /// has arrived after [`finish_copies`](Self::finish_copies).
+    ///
+    /// # Safety
+    /// `from` is below the length of `items`.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn start_copy(self, to: usize, items: Slice<T>, from: usize) {
+        // SAFETY: the caller vouches for one index, and `address` for the other.
+        unsafe {
+            #[cfg(target_arch = "nvptx64")]
+            if size_of::<T>() == align_of::<T>() && matches!(size_of::<T>(), 4 | 8 | 16) {
+                let (to, from) = (self.address(to), items.item_unchecked(from));
+                return match size_of::<T>() {
+                    4 => {
+                        asm!("cp.async.ca.shared.global [{}], [{}], 4;", in(reg32) to, in(reg64) from, options(nostack))
+                    }
+                    8 => {
+                        asm!("cp.async.ca.shared.global [{}], [{}], 8;", in(reg32) to, in(reg64) from, options(nostack))
+                    }
+                    _ => {
+                        asm!("cp.async.cg.shared.global [{}], [{}], 16;", in(reg32) to, in(reg64) from, options(nostack))
+                    }
+                };
+            }
+            self.store(to, items.load_unchecked(from));
+        }
+    }
+
+    /// Waits for this thread's copies.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn finish_copies() {
         // SAFETY: it only waits.
         #[cfg(target_arch = "nvptx64")]
         unsafe {
@@ -143,8 +211,9 @@ impl<T: Pod> Shared<T> {
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub(crate) fn address(self, index: usize) -> u32 {
-        #[cfg(not(target_arch = "nvptx64"))]
-        current::check_index("shared", index, self.len());
+        if self.is_checked {
+            check_index(Memory::Shared, index, self.len());
+        }
         self.start + index as u32 * size_of::<T>() as u32
     }
 }

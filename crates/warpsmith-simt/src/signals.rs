@@ -24,14 +24,29 @@ impl Signal {
     pub const PAYLOAD_BITS: u32 = 40;
 }
 
-crate::argument! {
-    /// Slots that are empty at the start of each launch, and a counter of tickets.
-    ///
-    /// Each word carries the number of its launch, so nothing has to clear them in between.
-    #[derive(Debug)]
-    pub struct Signals<'a> {
-        words: SliceMut<'a, u64>,
-        launch: u64,
+/// Slots that are empty at the start of each launch, and a counter of tickets.
+///
+/// Each word carries the number of its launch, so nothing has to clear them in between. Signals that are kept past
+/// their launch are refused.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Signals<'a> {
+    words: SliceMut<'a, u64>,
+    launch: u64,
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+std::thread_local! {
+    /// The signals whose launches this thread is making now.
+    static LENT: core::cell::RefCell<Vec<(u64, usize, u64)>> = const { core::cell::RefCell::new(Vec::new()) };
+}
+
+// SAFETY: the struct is `#[repr(C)]` and has one view. Once that is no longer lent, it is reported at an address that
+// no device accepts.
+#[cfg(not(target_arch = "nvptx64"))]
+unsafe impl crate::Argument for Signals<'_> {
+    fn spans(&self, report: &mut dyn FnMut(crate::Span)) {
+        self.words.spans(&mut |span| report(if self.is_lent() { span } else { crate::Span { address: 0, ..span } }));
     }
 }
 
@@ -45,10 +60,32 @@ impl<'a> Signals<'a> {
         slots.saturating_add(FIRST_SLOT)
     }
 
-    /// Since the words were last zero, only launches with lower numbers have used them.
+    /// Lends `words` to `work`. Since they were last zero, only launches with lower numbers have used them.
     #[doc(hidden)]
-    pub fn new(words: SliceMut<'a, u64>, launch: u64) -> Self {
-        Self { words, launch }
+    pub fn lend<R>(words: SliceMut<'a, u64>, launch: u64, work: impl FnOnce(Self) -> R) -> R {
+        struct Loan;
+        impl Drop for Loan {
+            fn drop(&mut self) {
+                LENT.with_borrow_mut(Vec::pop);
+            }
+        }
+        LENT.with_borrow_mut(|lent| lent.push((words.address(), words.len(), launch)));
+        let _loan = Loan;
+        work(Self { words, launch })
+    }
+
+    fn is_lent(self) -> bool {
+        LENT.with_borrow(|lent| lent.contains(&(self.words.address(), self.words.len(), self.launch)))
+    }
+}
+
+impl<'a> Signals<'a> {
+    /// A kernel on the emulator can reach more than its arguments, such as signals that were put in a thread-local.
+    #[inline(always)]
+    fn words(self) -> SliceMut<'a, u64> {
+        #[cfg(not(target_arch = "nvptx64"))]
+        assert!(self.is_lent(), "these signals belong to an earlier launch");
+        self.words
     }
 }
 
@@ -58,24 +95,66 @@ impl Signals<'_> {
     /// Whoever holds a lower ticket is running, so it is safe to wait for them. A lower block index promises nothing.
     #[inline(always)]
     pub fn ticket(self) -> u32 {
-        self.words.atomic_max(TICKETS, self.launch << LAUNCH_SHIFT);
-        self.words.atomic_add(TICKETS, 1) as u32
+        self.words().atomic_max(TICKETS, self.launch << LAUNCH_SHIFT);
+        self.words().atomic_add(TICKETS, 1) as u32
     }
 
     /// Writes a slot. It orders no other access: see [`thread::fence`](crate::thread::fence).
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-    pub fn post(self, slot: usize, Signal { stage, payload }: Signal) {
-        debug_assert!(stage >> STAGE_BITS == 0 && payload >> Signal::PAYLOAD_BITS == 0, "the signal does not fit");
-        let word = self.launch << LAUNCH_SHIFT | u64::from(stage) << Signal::PAYLOAD_BITS | payload;
-        self.words.store_relaxed(FIRST_SLOT + slot, word);
+    pub fn post(self, slot: usize, signal: Signal) {
+        Slots { words: self.words(), launch: self.launch }.post(FIRST_SLOT + slot, signal);
     }
 
     /// Reads a slot, without waiting.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn peek(self, slot: usize) -> Signal {
-        let word = self.words.load_relaxed(FIRST_SLOT + slot);
+        Slots { words: self.words(), launch: self.launch }.peek(FIRST_SLOT + slot)
+    }
+
+    /// Shows `work` the `len` slots from `first` on, which are checked once for all.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn with_slots<R>(self, first: usize, len: usize, work: impl FnOnce(Slots<'_>) -> R) -> R {
+        work(Slots { words: self.words().range(FIRST_SLOT + first..FIRST_SLOT + first + len), launch: self.launch })
+    }
+}
+
+/// Some of a launch's slots.
+#[derive(Clone, Copy)]
+pub struct Slots<'a> {
+    words: SliceMut<'a, u64>,
+    launch: u64,
+}
+
+impl Slots<'_> {
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn post(self, slot: usize, Signal { stage, payload }: Signal) {
+        debug_assert!(stage >> STAGE_BITS == 0 && payload >> Signal::PAYLOAD_BITS == 0, "the signal does not fit");
+        self.words
+            .store_relaxed(slot, self.launch << LAUNCH_SHIFT | u64::from(stage) << Signal::PAYLOAD_BITS | payload);
+    }
+
+    /// # Safety
+    /// The slot is one of these.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub unsafe fn peek_unchecked(self, slot: usize) -> Signal {
+        // SAFETY: the caller vouches for it.
+        #[cfg(target_arch = "nvptx64")]
+        unsafe {
+            core::hint::assert_unchecked(slot < self.words.len());
+        }
+        self.peek(slot)
+    }
+
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn peek(self, slot: usize) -> Signal {
+        let word = self.words.load_relaxed(slot);
         let stage = ((word >> Signal::PAYLOAD_BITS) as u32).saturating_sub((self.launch as u32) << STAGE_BITS);
         Signal { stage, payload: word & ((1 << Signal::PAYLOAD_BITS) - 1) }
     }

@@ -5,37 +5,77 @@ use crate::emulator::current;
 #[cfg(target_arch = "nvptx64")]
 use crate::nvvm;
 
-/// This thread's index in its block.
-#[inline(always)]
-pub fn thread_idx_x() -> u32 {
-    twin!(device => nvvm::thread_index(), host => current::place().thread)
+macro_rules! coordinates {
+    ($($doc:literal $x:ident $y:ident $z:ident = |$place:ident| $host:expr;)+) => {$(
+        coordinates!(@ $doc ", along x." $x |$place| $host[0]);
+        coordinates!(@ $doc ", along y." $y |$place| $host[1]);
+        coordinates!(@ $doc ", along z." $z |$place| $host[2]);
+    )+};
+    (@ $doc:literal $axis:literal $name:ident |$place:ident| $host:expr) => {
+        #[doc = concat!($doc, $axis)]
+        #[inline(always)]
+        pub fn $name() -> u32 {
+            twin! {
+                device => nvvm::$name(),
+                host => {
+                    let $place = current::place();
+                    $host
+                },
+            }
+        }
+    };
 }
 
-/// The number of threads in a block.
-#[inline(always)]
-pub fn block_dim_x() -> u32 {
-    twin!(device => nvvm::block_size(), host => current::place().shape.threads)
+coordinates! {
+    "This thread's index in its block" thread_idx_x thread_idx_y thread_idx_z = |place| place.thread;
+    "The number of threads in a block" block_dim_x block_dim_y block_dim_z = |place| place.grid.threads;
+    "This block's index in the grid" block_idx_x block_idx_y block_idx_z = |place| place.block;
+    "The number of blocks in the grid" grid_dim_x grid_dim_y grid_dim_z = |place| place.grid.blocks;
 }
 
-/// This block's index in the grid. Blocks start in no promised order.
+/// This thread's index in its block, counting along x first. Warps are formed in this order.
 #[inline(always)]
-pub fn block_idx_x() -> u32 {
-    twin!(device => nvvm::block_index(), host => current::place().block)
+pub fn index_in_block() -> u32 {
+    below::<1024>(thread_idx_x() + block_dim_x() * (thread_idx_y() + block_dim_y() * thread_idx_z()))
 }
 
-/// The number of blocks in the grid.
+/// The number of threads in a block, in all its dimensions.
 #[inline(always)]
-pub fn grid_dim_x() -> u32 {
-    twin!(device => nvvm::grid_size(), host => current::place().shape.blocks)
+pub fn block_threads() -> u32 {
+    below::<1025>(block_dim_x() * block_dim_y() * block_dim_z())
 }
 
-/// This thread's index in the whole grid.
+/// Tells the optimiser of the hardware's limit, so that it can drop checks of bounds.
+#[inline(always)]
+fn below<const LIMIT: u32>(threads: u32) -> u32 {
+    // SAFETY: no GPU has blocks of more than 1024 threads.
+    #[cfg(target_arch = "nvptx64")]
+    unsafe {
+        core::hint::assert_unchecked(threads < LIMIT);
+    }
+    threads
+}
+
+/// This thread's x and y in the whole grid.
+#[inline(always)]
+pub fn index_2d() -> [usize; 2] {
+    [index_1d(), block_idx_y() as usize * block_dim_y() as usize + thread_idx_y() as usize]
+}
+
+/// This thread's x, y and z in the whole grid.
+#[inline(always)]
+pub fn index_3d() -> [usize; 3] {
+    let [x, y] = index_2d();
+    [x, y, block_idx_z() as usize * block_dim_z() as usize + thread_idx_z() as usize]
+}
+
+/// This thread's index in the whole grid, along x. Blocks start in no promised order.
 #[inline(always)]
 pub fn index_1d() -> usize {
     block_idx_x() as usize * block_dim_x() as usize + thread_idx_x() as usize
 }
 
-/// The number of threads in the whole grid.
+/// The number of threads in the whole grid, along x.
 #[inline(always)]
 pub fn num_threads_1d() -> usize {
     grid_dim_x() as usize * block_dim_x() as usize
@@ -48,6 +88,30 @@ pub fn for_each_index(len: usize, mut visit: impl FnMut(usize)) {
     while index < len {
         visit(index);
         index += num_threads_1d();
+    }
+}
+
+/// Visits this thread's share of the indices below `len`, when its block of `THREADS` alone takes them all.
+///
+/// The size is a constant so that neighbouring turns share their address arithmetic.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub fn for_each_in_block<const THREADS: u32>(len: usize, mut visit: impl FnMut(usize)) {
+    const TURNS: usize = 4;
+    assert!(block_threads() == THREADS, "the block has another number of threads");
+    let (mut index, step) = (index_in_block() as usize, THREADS as usize);
+    // Several turns at a time, so that their loads overlap.
+    while index < len.saturating_sub((TURNS - 1) * step) {
+        crate::unrolled::<TURNS>(|turn| {
+            // SAFETY: the last of these indices is below `len`. Told so, the compiler drops checks against it.
+            unsafe { core::hint::assert_unchecked(index + turn * step < len) };
+            visit(index + turn * step);
+        });
+        index += TURNS * step;
+    }
+    while index < len {
+        visit(index);
+        index += step;
     }
 }
 
@@ -66,7 +130,11 @@ pub fn fence() {
     twin! {
         // SAFETY: a fence has no operands.
         device => unsafe { core::arch::asm!("fence.acq_rel.gpu;", options(nostack)) },
-        host => current::give_way(),
+        host => {
+            current::release();
+            current::give_way();
+            current::acquire();
+        },
     }
 }
 

@@ -20,7 +20,7 @@ const ALL_LANES: u32 = u32::MAX;
 /// This thread's index in its warp.
 #[inline(always)]
 pub fn lane_id() -> u32 {
-    thread::thread_idx_x() % SIZE
+    thread::index_in_block() % SIZE
 }
 
 /// One bit for each lane before this one.
@@ -32,7 +32,7 @@ pub fn lanes_below() -> u32 {
 /// This warp's index in its block.
 #[inline(always)]
 pub fn warp_id() -> u32 {
-    thread::thread_idx_x() / SIZE
+    thread::index_in_block() / SIZE
 }
 
 /// Waits for the warp, and orders its memory accesses. Shuffles and votes wait too, but order nothing.
@@ -48,12 +48,12 @@ macro_rules! shuffle {
         #[inline(always)]
         #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
         pub fn $name<T: Pod>(mut value: T, $operand: u32) -> T {
-            const { assert!(size_of::<T>().is_multiple_of(4), "a shuffled type is made of whole 32-bit words") };
             let $operand = $operand % SIZE;
-            let words = (&raw mut value).cast::<u32>();
-            for index in 0..size_of::<T>() / 4 {
-                // SAFETY: the word lies inside `value`, and a `Pod` may be read and written as any bytes.
-                let word = unsafe { words.add(index).read_unaligned() };
+            for index in 0..size_of::<T>().div_ceil(4) {
+                let (mut word, bytes) = (0u32, (size_of::<T>() - 4 * index).min(4));
+                let part = (&raw mut value).cast::<u8>().wrapping_add(4 * index);
+                // SAFETY: the bytes lie inside `value`, and a `Pod` may be read and written as any bytes.
+                unsafe { part.copy_to_nonoverlapping((&raw mut word).cast(), bytes) };
                 let word = twin! {
                     device => nvvm::$name(ALL_LANES, word, $operand, $clamp),
                     host => {
@@ -62,7 +62,7 @@ macro_rules! shuffle {
                     },
                 };
                 // SAFETY: as above.
-                unsafe { words.add(index).write_unaligned(word) };
+                unsafe { part.copy_from_nonoverlapping((&raw const word).cast(), bytes) };
             }
             value
         }
@@ -128,7 +128,14 @@ pub fn match_any<const BITS: usize>(value: u32) -> u32 {
         device => {
             // This is −1, which the assembler must not know: multiplying by it is a `not` that runs beside the votes, on
             // another unit.
-            let minus_one = nvvm::grid_height().wrapping_neg();
+            let minus_one: u32;
+            // SAFETY: it only computes, from a number that is at least 1.
+            unsafe {
+                core::arch::asm!(
+                    "mov.u32 {0}, %nctaid.y;", "neg.s32 {0}, {0};", "shr.s32 {0}, {0}, 31;",
+                    out(reg32) minus_one, options(pure, nomem, nostack),
+                );
+            }
             let alike = |bit: usize| {
                 let alike: u32;
                 // SAFETY: it only votes.
@@ -145,7 +152,7 @@ pub fn match_any<const BITS: usize>(value: u32) -> u32 {
                 alike
             };
             let mut peers = u32::MAX;
-            crate::unrolled::<BITS>(#[inline(always)] |bit| match bit % 2 {
+            crate::unrolled::<BITS>(|bit| match bit % 2 {
                 0 if bit + 1 == BITS => peers &= alike(bit),
                 // SAFETY: this is the `and` of three values, which the assembler does not merge by itself here.
                 0 => unsafe {

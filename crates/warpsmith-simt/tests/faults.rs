@@ -165,7 +165,9 @@ kernel! {
     fn take_tickets(order: SliceMut<u32>) [max_threads = 64] {
         let junk = SharedMemory::start().take::<u32>(1).load(0);
         order.store(2 + order.atomic_add(0, 1) as usize, thread::index_1d() as u32);
-        order.store(1, junk);
+        if thread::index_1d() == 0 {
+            order.store(1, junk);
+        }
     }
 }
 
@@ -179,4 +181,107 @@ fn seed_decides_the_order_of_threads_and_the_junk() {
     assert_eq!(order(1), order(1));
     assert_ne!(order(1)[1], order(2)[1]);
     assert_ne!(order(1)[2..], order(2)[2..]);
+}
+
+const PLAIN_COUNT: u32 = 0;
+const ATOMIC_COUNT: u32 = 1;
+const ONE_FLAG: u32 = 2;
+const OWN_BYTES: u32 = 3;
+const NEIGHBOURS_ITEM: u32 = 4;
+const NEIGHBOURS_ITEM_AFTER_BARRIER: u32 = 5;
+const OTHER_BLOCKS_ITEM_AFTER_BARRIER: u32 = 6;
+const BYTE_OF_NEIGHBOURS_ITEM: u32 = 7;
+
+kernel! {
+    fn share(way: u32, items: SliceMut<u32>) [max_threads = 64] {
+        let own = thread::index_1d();
+        match way {
+            PLAIN_COUNT => items.store(own % 4, items.load(own % 4) + 1),
+            ATOMIC_COUNT => _ = items.atomic_add(own % 4, 1),
+            ONE_FLAG => items.store(0, 1),
+            OWN_BYTES => items.cast::<u8>().store(own, 1),
+            _ => items.store(own, 1),
+        }
+        if matches!(way, NEIGHBOURS_ITEM_AFTER_BARRIER | OTHER_BLOCKS_ITEM_AFTER_BARRIER) {
+            thread::sync_threads();
+        }
+        match way {
+            NEIGHBOURS_ITEM | NEIGHBOURS_ITEM_AFTER_BARRIER => _ = items.read_only().load(own ^ 1),
+            OTHER_BLOCKS_ITEM_AFTER_BARRIER => _ = items.load((own + 64) % 192),
+            BYTE_OF_NEIGHBOURS_ITEM => _ = items.cast::<u8>().load(4 * (own ^ 1) + 3),
+            _ => {}
+        }
+    }
+
+    /// The first block hands an item to the second.
+    fn hand_over(releases: u32, acquires: u32, items: SliceMut<u32>) [max_threads = 1] {
+        if thread::block_idx_x() == 0 {
+            items.store(1, 7);
+            if releases == 1 { items.store_release(0, 1) } else { items.store_relaxed(0, 1) }
+        } else {
+            while if acquires == 1 { items.load_acquire(0) } else { items.load_relaxed(0) } == 0 {}
+            assert_eq!(items.load(1), 7);
+        }
+    }
+}
+
+#[test]
+fn global_memory_race() {
+    let races =
+        |call: &dyn Fn(SliceMut<u32>, u64) -> Result<(), Fault>, seed| match call(SliceMut::of(&mut [0; 192]), seed) {
+            Err(Fault { kind: FaultKind::GlobalRace { site, .. }, .. }) => site.file().ends_with("faults.rs"),
+            outcome => outcome.map(|()| false).unwrap(),
+        };
+    for seed in 0..8 {
+        for way in 0..8 {
+            let is_wrong = matches!(
+                way,
+                PLAIN_COUNT | NEIGHBOURS_ITEM | OTHER_BLOCKS_ITEM_AFTER_BARRIER | BYTE_OF_NEIGHBOURS_ITEM
+            );
+            assert_eq!(
+                races(&|items, seed| emulator::run(share(way, items), SHAPE, seed), seed),
+                is_wrong,
+                "way {way}"
+            );
+        }
+        for (releases, acquires) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+            let shape = Shape { blocks: 2, threads: 1, shared_bytes: 0 };
+            assert_eq!(
+                races(&|items, seed| emulator::run(hand_over(releases, acquires, items), shape, seed), seed),
+                releases & acquires == 0
+            );
+        }
+    }
+}
+
+#[test]
+fn a_view_of_another_device_is_refused() {
+    let mut items = [0; 192];
+    let view = SliceMut::of(&mut items);
+    let on_a_gpu = emulator::foreign::Foreign::new(view.address(), 4 * view.len());
+    assert_eq!(emulator::run(unguarded(view), SHAPE, 0).unwrap_err().kind, FaultKind::NotHostMemory);
+    drop(on_a_gpu);
+    assert_eq!(emulator::run(unguarded(view), SHAPE, 0), Ok(()));
+}
+
+kernel! {
+    fn hoard<const BYTES: usize>() [max_threads = 1, instances = [<500_000>, <9_000_000>]] {
+        std::hint::black_box(&mut [0u8; BYTES]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_local_array_fits_if_it_would_on_a_gpu_and_is_named_if_not() {
+    let shape = Shape { blocks: 1, threads: 1, shared_bytes: 0 };
+    assert_eq!(emulator::run(hoard::<500_000>(), shape, 0), Ok(()));
+    if std::env::var_os("WARPSMITH_TEST_CHILD").is_some() {
+        emulator::run(hoard::<9_000_000>(), shape, 0).unwrap();
+    }
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = child.arg("a_local_array").env("WARPSMITH_TEST_CHILD", "1").output().unwrap();
+    assert!(
+        String::from_utf8_lossy(&output.stderr).contains("the kernel `hoard_9_000_000` has overflowed its stack"),
+        "{output:?}"
+    );
 }

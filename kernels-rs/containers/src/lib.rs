@@ -3,6 +3,8 @@
 #![no_std]
 #![doc(hidden)]
 
+pub mod moves;
+
 use bytemuck::Pod;
 use warpsmith_simt::{Slice, SliceMut, kernel, module, thread, warp};
 

@@ -68,32 +68,23 @@ impl Message {
 #[inline(always)]
 pub fn compress(state: [u64; 8], block: [u64; 16], bytes: u64, last: bool) -> [u64; 8] {
     let mut v = [0; 16];
-    unrolled::<8>(
-        #[inline(always)]
-        |word| (v[word], v[word + 8]) = (state[word], IV[word]),
-    );
+    unrolled::<8>(|word| (v[word], v[word + 8]) = (state[word], IV[word]));
     v[12] ^= bytes;
     v[14] ^= u64::from(last).wrapping_neg();
-    unrolled::<12>(
-        #[inline(always)]
-        |round| {
-            // The four columns, and then the four diagonals.
-            unrolled::<8>(
-                #[inline(always)]
-                |step| {
-                    let [a, b, c, d] = [0, 1, 2, 3].map(|row| 4 * row + (step + row * (step / 4)) % 4);
-                    let mut mix = |half: usize, first_turn, second_turn| {
-                        let word = SCHEDULE[round % 10] >> (60 - 4 * (2 * step + half)) & 15;
-                        v[a] = v[a].wrapping_add(v[b]).wrapping_add(block[word as usize]);
-                        v[d] = (v[d] ^ v[a]).rotate_right(first_turn);
-                        v[c] = v[c].wrapping_add(v[d]);
-                        v[b] = (v[b] ^ v[c]).rotate_right(second_turn);
-                    };
-                    mix(0, 32, 24);
-                    mix(1, 16, 63);
-                },
-            );
-        },
-    );
+    unrolled::<12>(|round| {
+        // The four columns, and then the four diagonals.
+        unrolled::<8>(|step| {
+            let [a, b, c, d] = [0, 1, 2, 3].map(|row| 4 * row + (step + row * (step / 4)) % 4);
+            let mut mix = |half: usize, first_turn, second_turn| {
+                let word = SCHEDULE[round % 10] >> (60 - 4 * (2 * step + half)) & 15;
+                v[a] = v[a].wrapping_add(v[b]).wrapping_add(block[word as usize]);
+                v[d] = (v[d] ^ v[a]).rotate_right(first_turn);
+                v[c] = v[c].wrapping_add(v[d]);
+                v[b] = (v[b] ^ v[c]).rotate_right(second_turn);
+            };
+            mix(0, 32, 24);
+            mix(1, 16, 63);
+        });
+    });
     core::array::from_fn(|word| state[word] ^ v[word] ^ v[word + 8])
 }

@@ -81,20 +81,16 @@ impl Bucket {
     /// Shows one thread each pair of rows that agree on the digit, with the XOR of their tags in a word's first bits.
     #[inline(always)]
     pub fn for_each_pair(self, mut visit: impl FnMut([u32; 2], u32)) {
-        for_each_own(
-            self.len,
-            #[inline(always)]
-            |slot| {
-                let own = self.nodes.load(slot as usize);
-                // Hidden, or the loop is unrolled in full.
-                let (mut other, mut left) = (own & SLOT_MASK, opaque(LONGEST_CHAIN));
-                while (other != NO_SLOT) & (left > 0) {
-                    let node = self.nodes.load(other as usize);
-                    visit([slot, other], (own ^ node) & !SLOT_MASK);
-                    (other, left) = (node & SLOT_MASK, left - 1);
-                }
-            },
-        );
+        for_each_own(self.len, |slot| {
+            let own = self.nodes.load(slot as usize);
+            // Hidden, or the loop is unrolled in full.
+            let (mut other, mut left) = (own & SLOT_MASK, opaque(LONGEST_CHAIN));
+            while (other != NO_SLOT) & (left > 0) {
+                let node = self.nodes.load(other as usize);
+                visit([slot, other], (own ^ node) & !SLOT_MASK);
+                (other, left) = (node & SLOT_MASK, left - 1);
+            }
+        });
     }
 }
 

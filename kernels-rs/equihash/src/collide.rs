@@ -15,7 +15,8 @@ pub fn collide_shared_bytes(from: Table, to: Option<Table>) -> u32 {
 kernel! {
     /// Files the XOR of each pair of rows that agree on a digit.
     pub fn collide(from: Table, to: Table, memory: Memory) [max_threads = MOST_THREADS, min_blocks = 2] {
-        let mut shared = SharedMemory::start();
+        // SAFETY: no unchecked access to main memory depends on what shared memory holds.
+        let mut shared = unsafe { SharedMemory::start_unchecked() };
         let scatter = Scatter::new(&mut shared, to);
         let bucket = Bucket::load(&mut shared, from, memory);
         scatter.file(memory, &Pairs { bucket, bucket_bits: to.bucket_bits });
@@ -58,7 +59,8 @@ impl Rows for Pairs {
 kernel! {
     /// Lists the links of the pairs that agree on both of the last two digits.
     pub fn finish(last: Table, memory: Memory, candidates: SliceMut<u64>) [max_threads = MOST_THREADS, min_blocks = 2] {
-        let bucket = Bucket::load(&mut SharedMemory::start(), last, memory);
+        // SAFETY: no unchecked access to main memory depends on what shared memory holds.
+        let bucket = Bucket::load(&mut unsafe { SharedMemory::start_unchecked() }, last, memory);
         bucket.for_each_pair(|[slot, other], tag| {
             if tag == 0 && bucket.xor_last([slot, other]) << (u64::BITS - last.hash_bits) == 0 {
                 let index = memory.counters.atomic_add(tally::CANDIDATES, 1) as usize;

@@ -23,19 +23,16 @@ impl Message {
         let (offset, end) = ((self.len % BLOCK_BYTES as u64) as usize, self.len + COUNTER_BYTES);
         let (place, shifted) = (offset / 8, u128::from(counter) << (offset % 8 * 8));
         let (low, high, mut block) = (shifted as u64, (shifted >> 64) as u64, [0; 16]);
-        unrolled::<WORDS>(
-            #[inline(always)]
-            |word| {
-                block[word] = self.tail[word]
-                    | if word == place {
-                        low
-                    } else if word == place + 1 {
-                        high
-                    } else {
-                        0
-                    };
-            },
-        );
+        unrolled::<WORDS>(|word| {
+            block[word] = self.tail[word]
+                | if word == place {
+                    low
+                } else if word == place + 1 {
+                    high
+                } else {
+                    0
+                };
+        });
         if WORDS < block.len() {
             // Hidden, or the compiler works out ahead of the caller's loop more than it has registers for.
             let state = bytemuck::cast(bytemuck::cast::<_, [u32; 16]>(self.state).map(opaque));
@@ -81,18 +78,16 @@ kernel! {
 fn fill<const WORDS: usize>(message: &Message, n: u32, table: Table, memory: Memory) {
     let per_hash = DIGEST_WORDS * u64::BITS / n;
     let (hashes, first_index) = (table.batch / per_hash, thread::block_idx_x() * table.batch);
-    let mut shared = SharedMemory::start();
+    // SAFETY: no unchecked access to main memory depends on what shared memory holds.
+    let mut shared = unsafe { SharedMemory::start_unchecked() };
     let (scatter, digests) = (Scatter::new(&mut shared, table), shared.take::<u64>((DIGEST_WORDS * hashes) as usize));
 
     // Hash. The words are made big-endian, and neighbours' lie side by side.
     for hash in (thread::thread_idx_x()..hashes).step_by(LEAST_THREADS as usize) {
         let digest = message.hash::<WORDS>(thread::block_idx_x() * hashes + hash);
-        unrolled::<{ DIGEST_WORDS as usize }>(
-            #[inline(always)]
-            |word| {
-                digests.store(word * hashes as usize + hash as usize, digest[word].swap_bytes());
-            },
-        );
+        unrolled::<{ DIGEST_WORDS as usize }>(|word| {
+            digests.store(word * hashes as usize + hash as usize, digest[word].swap_bytes());
+        });
     }
     thread::sync_threads();
 

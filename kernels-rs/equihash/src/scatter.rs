@@ -80,16 +80,10 @@ impl Scatter {
             self.write(len, 1, output, |source, _| table.with_link(rows.last_piece(source), rows.link(source)));
         } else {
             let parts = table.row_pieces() / 2;
-            self.write(
-                len,
-                parts,
-                output.cast(),
-                #[inline(always)]
-                |source, part| {
-                    let TwoPieces([first, second]) = rows.two_pieces(source, parts - 1 - part);
-                    TwoPieces([if part == 0 { table.with_link(first, rows.link(source)) } else { first }, second])
-                },
-            );
+            self.write(len, parts, output.cast(), |source, part| {
+                let TwoPieces([first, second]) = rows.two_pieces(source, parts - 1 - part);
+                TwoPieces([if part == 0 { table.with_link(first, rows.link(source)) } else { first }, second])
+            });
         }
     }
 
@@ -133,24 +127,18 @@ impl Scatter {
         let mut index = (warp::shuffle_idx(before_warp, warp::SIZE - 1) + through - own).min(table.batch);
 
         let mut starts = [(0, 0); BUCKETS_PER_THREAD];
-        unrolled::<BUCKETS_PER_THREAD>(
-            #[inline(always)]
-            |turn| {
-                if bucket_at(turn) < groups.len() {
-                    let count = counts[turn].min(table.batch - index);
-                    starts[turn] = (counters.atomic_add(bucket_at(turn), count), index);
-                    index += count;
-                }
-            },
-        );
-        unrolled::<BUCKETS_PER_THREAD>(
-            #[inline(always)]
-            |turn| {
-                if bucket_at(turn) < groups.len() {
-                    groups.store(bucket_at(turn), starts[turn].0.min(MAX_SLOTS) << CURSOR_SHIFT | starts[turn].1);
-                }
-            },
-        );
+        unrolled::<BUCKETS_PER_THREAD>(|turn| {
+            if bucket_at(turn) < groups.len() {
+                let count = counts[turn].min(table.batch - index);
+                starts[turn] = (counters.atomic_add(bucket_at(turn), count), index);
+                index += count;
+            }
+        });
+        unrolled::<BUCKETS_PER_THREAD>(|turn| {
+            if bucket_at(turn) < groups.len() {
+                groups.store(bucket_at(turn), starts[turn].0.min(MAX_SLOTS) << CURSOR_SHIFT | starts[turn].1);
+            }
+        });
     }
 
     /// Returns how many rows were offered.
@@ -175,26 +163,23 @@ impl Scatter {
         const TURNS: usize = 2;
         let (step, own) = (thread::block_dim_x() / parts, thread::thread_idx_x());
         let (mut index, part) = (if own < step * parts { own / parts } else { len }, own % parts);
-        let output = output.skip(part as usize);
+        // One comparison with this leaves out the rows that have no place, and keeps all others in bounds.
+        let places = self.table.buckets() * self.table.capacity;
+        let output = output.range(0..places as usize * parts as usize).skip(part as usize);
         while index < len {
             // Past the end, the last row is made again and not written, which keeps the loads free of branches.
             let entry_at = |turn: usize| self.list.load((index + turn as u32 * step).min(len - 1) as usize);
             let entries: [u64; TURNS] = core::array::from_fn(entry_at);
             let mut made = [T::zeroed(); TURNS];
-            unrolled::<TURNS>(
-                #[inline(always)]
-                |turn| made[turn] = make(entries[turn] as u32, part),
-            );
-            unrolled::<TURNS>(
-                #[inline(always)]
-                |turn| {
-                    let place = (entries[turn] >> u32::BITS) as u32;
-                    if (index < len) & (place != NOWHERE) {
-                        output.store(place as usize * parts as usize, made[turn]);
-                    }
-                    index += step;
-                },
-            );
+            unrolled::<TURNS>(|turn| made[turn] = make(entries[turn] as u32, part));
+            unrolled::<TURNS>(|turn| {
+                let place = (entries[turn] >> u32::BITS) as u32;
+                if (index < len) & (place < places) {
+                    // SAFETY: there are `parts` items for each place, and `part` is below that.
+                    unsafe { output.store_unchecked(place as usize * parts as usize, made[turn]) };
+                }
+                index += step;
+            });
         }
     }
 }

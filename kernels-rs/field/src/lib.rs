@@ -53,6 +53,8 @@ fn store_in_pairs(output: SliceMut<Element>, Element([l0, l1, h0, h1]): Element)
     let (pair, odd) = (index & !1, index & 1 == 1);
     let pick = |if_odd, if_even| core::hint::select_unpredictable(odd, if_odd, if_even);
     let [o0, o1] = warp::shuffle_xor([pick(l0, h0), pick(l1, h1)], 1);
+    // In place, a lane overwrites what its neighbour has read.
+    warp::sync_warp();
     if pair < output.len() {
         halves.store(2 * pair + usize::from(odd), Half([pick(o0, l0), pick(o1, l1)]));
     }
@@ -67,7 +69,6 @@ macro_rules! operations {
             pub fn $name(job: Job, $($extra: Element,)? output: SliceMut<Element>) [max_threads = THREADS] {
                 job.map(
                     output,
-                    #[inline(always)]
                     |index| rules::$name(&job.modulus, $(Element::load(job.$operand, index)),+ $(, $extra)?),
                 )
             }

@@ -75,19 +75,19 @@ impl<'a> Bucket<'a> {
         self.search(&mut landmark_run, self.firsts.len() as u32 - 1, |_| landmark);
         let reach = reduce(Max, warp::shuffle_down(landmark_run[0], 1) - landmark_run[0]);
         let mut runs = [0; ITEMS];
-        unrolled::<ITEMS>(
-            #[inline(always)]
-            |item| runs[item] = warp::shuffle_idx(landmark_run[0], item as u32),
-        );
+        unrolled::<ITEMS>(|item| runs[item] = warp::shuffle_idx(landmark_run[0], item as u32));
         self.search(&mut runs, reach, index);
 
-        unrolled::<ITEMS>(
-            #[inline(always)]
-            |item| {
-                let pair = self.pairs.load(index(item).wrapping_add(self.leaps.load(runs[item] as usize)) as usize);
-                (keys[item], values[item]) = (pair as u32, (pair >> u32::BITS) as u32);
-            },
-        );
+        // One check for all, so that no branch stands between the loads.
+        unrolled::<ITEMS>(|item| runs[item] = index(item).wrapping_add(self.leaps.load(runs[item] as usize)));
+        let mut last = 0;
+        unrolled::<ITEMS>(|item| last = runs[item].max(last));
+        let pairs = self.pairs.range(0..last as usize + 1);
+        unrolled::<ITEMS>(|item| {
+            // SAFETY: the place is at most the last.
+            let pair = unsafe { pairs.load_unchecked(runs[item] as usize) };
+            (keys[item], values[item]) = (pair as u32, (pair >> u32::BITS) as u32);
+        });
         (keys, values)
     }
 
@@ -96,13 +96,10 @@ impl<'a> Bucket<'a> {
     fn search<const N: usize>(self, runs: &mut [u32; N], reach: u32, index: impl Fn(usize) -> u32) {
         let mut step = reach.checked_ilog2().map_or(0, |bit| 1 << bit);
         while step > 0 {
-            unrolled::<N>(
-                #[inline(always)]
-                |item| {
-                    let later = (runs[item] + step).min(self.firsts.len() as u32 - 1);
-                    runs[item] = if self.firsts.load(later as usize) <= index(item) { later } else { runs[item] };
-                },
-            );
+            unrolled::<N>(|item| {
+                let later = (runs[item] + step).min(self.firsts.len() as u32 - 1);
+                runs[item] = if self.firsts.load(later as usize) <= index(item) { later } else { runs[item] };
+            });
             step /= 2;
         }
     }
@@ -130,14 +127,11 @@ impl<'a> Bucket<'a> {
         let mut first = 0;
         while first < self.len {
             let (keys, values) = self.load::<ITEMS>(first);
-            unrolled::<ITEMS>(
-                #[inline(always)]
-                |item| {
-                    if first + own::<ITEMS>(item) < self.len {
-                        visit(keys[item], values[item]);
-                    }
-                },
-            );
+            unrolled::<ITEMS>(|item| {
+                if first + own::<ITEMS>(item) < self.len {
+                    visit(keys[item], values[item]);
+                }
+            });
             first += ITEMS as u32 * thread::block_dim_x();
         }
     }

@@ -93,7 +93,8 @@ pub const fn shared_bytes(tiles: u32, key_bits: u32) -> u32 {
 
 kernel! {
     pub fn share_crowds(tiles: Tiles, crowds: Crowds, map: OneToManyViewMut) [max_threads = THREADS] {
-        let mut memory = SharedMemory::start();
+        // SAFETY: main memory is reached only within bounds that are checked, whatever shared memory holds.
+        let mut memory = unsafe { SharedMemory::start_unchecked() };
         let (scan, notice) = (Scan::new(&mut memory), memory.take(1));
         let (shares, keys) = (crowds.tallies.load(SHARES), 1 << tiles.key_bits);
         if shares == 0 {

@@ -27,7 +27,8 @@ pub const fn shared_bytes(batch_len: u32, tiles: u32, key_bits: u32) -> u32 {
 
 #[inline(always)]
 fn gather<const ITEMS: usize>(tiles: Tiles, crowds: Crowds, map: OneToManyViewMut) {
-    let mut memory = SharedMemory::start();
+    // SAFETY: main memory is reached only within bounds that are checked, whatever shared memory holds.
+    let mut memory = unsafe { SharedMemory::start_unchecked() };
     let scan = Scan::new(&mut memory);
     let grouped = memory.take::<u32>(ITEMS * THREADS as usize);
     let bucket = Bucket::new(&mut memory, tiles, thread::block_idx_x(), 0..tiles.count);
@@ -53,37 +54,30 @@ fn gather<const ITEMS: usize>(tiles: Tiles, crowds: Crowds, map: OneToManyViewMu
         let (mut keys, values) = bucket.load::<ITEMS>(0);
         let ahead = bucket.len.saturating_sub(own::<ITEMS>(0));
         let exists = |item| item as u32 * warp::SIZE < ahead;
-        unrolled::<ITEMS>(
-            #[inline(always)]
-            |item| {
-                if exists(item) {
-                    keys[item] |= bucket.counters.atomic_add(keys[item] as usize, 1) << RANK_SHIFT;
-                }
-            },
-        );
+        unrolled::<ITEMS>(|item| {
+            if exists(item) {
+                keys[item] |= bucket.counters.atomic_add(keys[item] as usize, 1) << RANK_SHIFT;
+            }
+        });
         counts_to_starts(scan, bucket.counters, write_offset);
 
         // Group in shared memory, and store in one sweep.
-        unrolled::<ITEMS>(
-            #[inline(always)]
-            |item| {
-                if exists(item) {
-                    let start = bucket.counters.load((keys[item] & BELOW_RANK) as usize);
-                    grouped.store((start + (keys[item] >> RANK_SHIFT)) as usize, values[item]);
-                }
-            },
-        );
+        unrolled::<ITEMS>(|item| {
+            if exists(item) {
+                let start = bucket.counters.load((keys[item] & BELOW_RANK) as usize);
+                grouped.store((start + (keys[item] >> RANK_SHIFT)) as usize, values[item]);
+            }
+        });
         thread::sync_threads();
-        let fitting = bucket.len.min((map.contents().len() as u32).saturating_sub(bucket.before));
-        unrolled::<ITEMS>(
-            #[inline(always)]
-            |item| {
-                let index = item * THREADS as usize + thread::thread_idx_x() as usize;
-                if index < fitting as usize {
-                    map.contents().store(bucket.before as usize + index, grouped.load(index));
-                }
-            },
-        );
+        let room = map.contents().skip(bucket.before as usize);
+        let fitting = bucket.len.min(room.len() as u32);
+        unrolled::<ITEMS>(|item| {
+            let index = item * THREADS as usize + thread::thread_idx_x() as usize;
+            if index < fitting as usize {
+                // SAFETY: the index is below the length.
+                unsafe { room.store_unchecked(index, grouped.load(index)) };
+            }
+        });
     }
 }
 

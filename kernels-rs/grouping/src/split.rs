@@ -1,7 +1,7 @@
 //! The first pass: each block orders one tile of the pairs by bucket.
 
 use warpsmith_collectives::block::Scan;
-use warpsmith_simt::{SharedMemory, kernel, thread, unrolled, warp};
+use warpsmith_simt::{SharedMemory, kernel, opaque, thread, unrolled, warp};
 use warpsmith_views::OneToManyViewMut;
 
 use crate::crowd::Crowds;
@@ -21,7 +21,8 @@ pub const fn shared_bytes(tile_len: u32, buckets: u32) -> u32 {
 
 #[inline(always)]
 fn split(pairs: Pairs, tiles: Tiles, crowds: Crowds, map: OneToManyViewMut) {
-    let mut memory = SharedMemory::start();
+    // SAFETY: main memory is reached only within bounds that are checked, whatever shared memory holds.
+    let mut memory = unsafe { SharedMemory::start_unchecked() };
     let scan = Scan::new(&mut memory);
     let ordered = memory.take::<u64>(tiles.tile_len as usize);
     // After the buckets, each lane has a spare cursor for pairs that are left out, which saves a branch.
@@ -39,26 +40,22 @@ fn split(pairs: Pairs, tiles: Tiles, crowds: Crowds, map: OneToManyViewMut) {
 
     // Load. Past the end, the last pair is read again.
     let (mut keys, mut values) = ([0; ITEMS], [0; ITEMS]);
-    unrolled::<ITEMS>(
-        #[inline(always)]
-        |item| {
-            let index = (first + own::<ITEMS>(item).min(len - 1)) as usize;
-            (keys[item], values[item]) = (pairs.keys.load(index), pairs.values.load(index));
-        },
-    );
+    assert!((first + len) as usize <= pairs.keys.len().min(pairs.values.len()));
+    unrolled::<ITEMS>(|item| {
+        let index = (first + own::<ITEMS>(item).min(len - 1)) as usize;
+        // SAFETY: the index is below the number of pairs.
+        (keys[item], values[item]) = unsafe { (pairs.keys.load_unchecked(index), pairs.values.load_unchecked(index)) };
+    });
     each_in_block(cursors.len() as u32, |bucket| cursors.store(bucket, 0));
     thread::sync_threads();
 
     // Count each bucket. What lies past the end gets a key that no map has.
     let mut largest_key = 0;
-    unrolled::<ITEMS>(
-        #[inline(always)]
-        |item| {
-            largest_key = largest_key.max(keys[item]);
-            keys[item] = if own::<ITEMS>(item) < len { keys[item] } else { u32::MAX };
-            cursors.atomic_add(cursor(keys[item]), 1);
-        },
-    );
+    unrolled::<ITEMS>(|item| {
+        largest_key = largest_key.max(keys[item]);
+        keys[item] = if own::<ITEMS>(item) < len { keys[item] } else { u32::MAX };
+        cursors.atomic_add(cursor(keys[item]), 1);
+    });
     pairs.vet(largest_key, map);
     let counts = cursors.range(0..tiles.buckets as usize);
     let kept = counts_to_starts(scan, counts, |bucket, start| tiles.starts.store(first_start + bucket, start));
@@ -66,27 +63,23 @@ fn split(pairs: Pairs, tiles: Tiles, crowds: Crowds, map: OneToManyViewMut) {
         tiles.starts.store(first_start + counts.len(), kept);
     }
 
-    // Order in shared memory, and store in one sweep.
-    unrolled::<ITEMS>(
-        #[inline(always)]
-        |item| {
-            let place = cursors.atomic_add(cursor(keys[item]), 1);
-            let key_in_bucket = keys[item] & ((1 << tiles.key_bits) - 1);
-            if keys[item] < map.keys() {
-                ordered.store(place as usize, u64::from(values[item]) << u32::BITS | u64::from(key_in_bucket));
-            }
-        },
-    );
+    // Order in shared memory, and store in one sweep. The keys are hidden, or their cursors would be kept in registers.
+    unrolled::<ITEMS>(|item| {
+        let place = cursors.atomic_add(cursor(opaque(keys[item])), 1);
+        let key_in_bucket = keys[item] & ((1 << tiles.key_bits) - 1);
+        if keys[item] < map.keys() {
+            ordered.store(place as usize, u64::from(values[item]) << u32::BITS | u64::from(key_in_bucket));
+        }
+    });
     thread::sync_threads();
-    unrolled::<ITEMS>(
-        #[inline(always)]
-        |item| {
-            let index = own::<ITEMS>(item) as usize;
-            if index < kept as usize {
-                tiles.pairs.store(first as usize + index, ordered.load(index));
-            }
-        },
-    );
+    let tile = tiles.pairs.skip(first as usize).range(0..kept as usize);
+    unrolled::<ITEMS>(|item| {
+        let index = own::<ITEMS>(item) as usize;
+        if index < kept as usize {
+            // SAFETY: the range has that many items.
+            unsafe { tile.store_unchecked(index, ordered.load(index)) };
+        }
+    });
 }
 
 kernel! {

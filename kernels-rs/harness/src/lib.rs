@@ -39,6 +39,28 @@ kernel! {
 }
 
 kernel! {
+    /// Writes random words whose bits are each set once in 2^`draws`, if `mask` has them.
+    pub fn fill_sparse(words: SliceMut<u32>, draws: usize, mask: u32) [max_threads = THREADS] {
+        thread::for_each_index(words.len(), |index| {
+            words.store(index, (0..draws).fold(mask, |word, draw| word & random(index * draws + draw)));
+        });
+    }
+
+    /// Sets the lowest bit of every `step`th word.
+    pub fn make_odd(words: SliceMut<u32>, step: usize) [max_threads = THREADS] {
+        thread::for_each_index(words.len() / step, |index| words.store(index * step, words.load(index * step) | 1));
+    }
+
+    /// Adds to `count[0]` the number of places at which two arrays differ by more than `relative` and `absolute` allow.
+    pub fn count_far(left: Slice<f32>, right: Slice<f32>, relative: f32, absolute: f32, count: SliceMut<u64>) [max_threads = THREADS] {
+        count_wrong(left.len(), count, |index| {
+            let is_near = (left.load(index) - right.load(index)).abs() <= relative * right.load(index).abs() + absolute;
+            !is_near
+        });
+    }
+}
+
+kernel! {
     /// Writes whole numbers that are uniform in `-largest..=largest`, as near as a float holds them.
     pub fn fill_whole_floats(items: SliceMut<f32>, largest: u32) [max_threads = THREADS] {
         let choices = 2 * u64::from(largest) + 1;

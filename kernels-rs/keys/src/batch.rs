@@ -38,14 +38,11 @@ impl Block {
     pub fn after<const BYTES: usize>(&self, prefix: [u32; 3]) -> Self {
         let (whole, bits) = (BYTES / 4, 8 * (BYTES % 4));
         let mut moved = [0; 16];
-        unrolled::<14>(
-            #[inline(always)]
-            |index| {
-                let own = |back: usize| if index >= back { self.0[index - back] } else { 0 };
-                moved[index] = own(whole) << bits | own(whole + 1) >> (32 - bits);
-                moved[index] |= if index < prefix.len() { prefix[index] } else { 0 };
-            },
-        );
+        unrolled::<14>(|index| {
+            let own = |back: usize| if index >= back { self.0[index - back] } else { 0 };
+            moved[index] = own(whole) << bits | own(whole + 1) >> (32 - bits);
+            moved[index] |= if index < prefix.len() { prefix[index] } else { 0 };
+        });
         moved[Self::BITS] = self.0[Self::BITS] + 8 * BYTES as u32;
         Self(moved)
     }
@@ -78,11 +75,9 @@ impl Keys<'_> {
         let (first, column) = (thread / width * self.run, thread % width);
         let own = self.own.load(column as usize);
         for row in first..(first + self.run).min(self.common.len() as u32) {
-            let mut block = self.common.load(row as usize);
-            unrolled::<16>(
-                #[inline(always)]
-                |index| block.0[index] |= own.0[index],
-            );
+            // SAFETY: the row is below the length.
+            let mut block = unsafe { self.common.load_unchecked(row as usize) };
+            unrolled::<16>(|index| block.0[index] |= own.0[index]);
             // No key reaches these words, and knowing so saves MD5 their additions.
             (block.0[12], block.0[13], block.0[15]) = (0, 0, 0);
             visit(row * width + column, &block);
@@ -155,7 +150,6 @@ kernel! {
         }
         let mut block = Block([0; 16]);
         unrolled::<12>(
-            #[inline(always)]
             |word| {
                 for at in 4 * word..(4 * word + 4).min(length + 1) {
                     block.0[word] |= u32::from(if at < length { text.load(start + at) } else { 0x80 }) << (at % 4 * 8);
@@ -172,7 +166,6 @@ kernel! {
     /// Hashes each key once, for all files. A list that is empty is not wanted.
     pub fn seed(keys: Keys, for_steghide: SliceMut<u32>, for_openstego: SliceMut<u64>) [max_threads = THREADS] {
         keys.for_each(
-            #[inline(always)]
             |key, block| {
                 let digest = md5::digest(&block.0);
                 if !for_steghide.is_empty() {

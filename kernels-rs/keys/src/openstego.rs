@@ -55,23 +55,17 @@ impl JavaRandom {
 pub fn may_select_stamp(seed: u64, size: [u32; 2], word: impl Fn(usize) -> u32) -> bool {
     const START: u32 = u32::from_be_bytes([STAMP[0], STAMP[1], STAMP[2], STAMP[3]]);
     let (mut random, mut places, mut verdict) = (JavaRandom::new(seed), [0; 24], None);
-    unrolled::<24>(
-        #[inline(always)]
-        |index| {
-            if verdict.is_some() {
-                return;
-            }
-            let (place, mut is_repeat) = (random.place(size, 1).0, false);
-            unrolled::<24>(
-                #[inline(always)]
-                |earlier| is_repeat |= earlier < index && places[earlier] == place,
-            );
-            places[index] = place;
-            if is_repeat || (word(place as usize / 32).wrapping_shr(place) ^ START >> (31 - index)) & 1 != 0 {
-                verdict = Some(is_repeat);
-            }
-        },
-    );
+    unrolled::<24>(|index| {
+        if verdict.is_some() {
+            return;
+        }
+        let (place, mut is_repeat) = (random.place(size, 1).0, false);
+        unrolled::<24>(|earlier| is_repeat |= earlier < index && places[earlier] == place);
+        places[index] = place;
+        if is_repeat || (word(place as usize / 32).wrapping_shr(place) ^ START >> (31 - index)) & 1 != 0 {
+            verdict = Some(is_repeat);
+        }
+    });
     verdict.unwrap_or(true)
 }
 

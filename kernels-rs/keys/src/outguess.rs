@@ -64,12 +64,9 @@ impl<C: Cells> Generator<C> {
     #[inline(always)]
     pub fn stir(&mut self, key: [u32; 4]) {
         for round in 0..16 {
-            unrolled::<16>(
-                #[inline(always)]
-                |index| {
-                    _ = self.swap(self.i.wrapping_add(16 * round + index as u32), key[index / 4] >> (index % 4 * 8))
-                },
-            );
+            unrolled::<16>(|index| {
+                _ = self.swap(self.i.wrapping_add(16 * round + index as u32), key[index / 4] >> (index % 4 * 8))
+            });
         }
         self.i = self.i.wrapping_sub(1);
     }
@@ -91,10 +88,7 @@ impl<C: Cells> Generator<C> {
     #[inline(always)]
     pub fn block(&mut self) -> [u32; 4] {
         let mut words = [0; 4];
-        unrolled::<4>(
-            #[inline(always)]
-            |index| words[index] = self.word().swap_bytes(),
-        );
+        unrolled::<4>(|index| words[index] = self.word().swap_bytes());
         words
     }
 }
@@ -210,21 +204,23 @@ pub const SHARED_BYTES: u32 = (SharedMemory::bytes::<u8>(CELLS) + SharedMemory::
 kernel! {
     /// `heads` are [`Head`]s, as words. They are all of version 0.13b if `is_old` is 1, and all of later ones if it is 0.
     pub fn sieve_outguess(keys: Keys, is_old: u32, heads: Slice<u32>, survivors: Survivors) [max_threads = THREADS] {
-        let mut shared = SharedMemory::start();
+        // SAFETY: a cell's index is masked, and `locate` notes `PLACES` places, for at most `THREADS` threads.
+        let mut shared = unsafe { SharedMemory::start_unchecked() };
         let (cells, noted) = (shared.take::<u8>(CELLS), shared.take::<u16>(NOTED));
         let slot = |number: usize| number * THREADS as usize + thread::thread_idx_x() as usize;
         keys.for_each(
-            #[inline(always)]
             |key, block| {
                 let lane = Lane(cells, warp::warp_id() << 13 | warp::lane_id() << 2);
                 let mask = locate(block, is_old == 1, lane, |number, place| noted.store(slot(number), place as u16));
                 for head in (0..heads.len()).step_by(size_of::<Head>() / 4) {
+                    let head = heads.range(head..head + size_of::<Head>() / 4);
                     let bit = |number| {
                         let place = u32::from(noted.load(slot(number)));
-                        heads.load(head + place as usize / 32).wrapping_shr(place) & 1
+                        // SAFETY: a header lies within the head's words.
+                        unsafe { head.load_unchecked(place as usize / 32) }.wrapping_shr(place) & 1
                     };
-                    if may_be_header(mask, heads.load(head + HEAD_WORDS), bit) {
-                        survivors.push(key, heads.load(head + HEAD_WORDS + 1));
+                    if may_be_header(mask, head.load(HEAD_WORDS), bit) {
+                        survivors.push(key, head.load(HEAD_WORDS + 1));
                     }
                 }
             },

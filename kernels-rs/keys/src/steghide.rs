@@ -86,7 +86,8 @@ impl<const GROUP: usize, const WIDTH: u32, const MAY_ROUND: bool> Sieve<'_, GROU
     /// Only the low `WIDTH` bits count.
     #[inline(always)]
     fn value(self, place: u32) -> u32 {
-        self.0.words.load((place / (32 / WIDTH)) as usize).wrapping_shr(place * WIDTH)
+        // SAFETY: a draw is below the number of samples, which `run` has checked against the words and the draws.
+        unsafe { self.0.words.load_unchecked((place / (32 / WIDTH)) as usize) }.wrapping_shr(place * WIDTH)
     }
 
     #[inline(always)]
@@ -98,29 +99,20 @@ impl<const GROUP: usize, const WIDTH: u32, const MAY_ROUND: bool> Sieve<'_, GROU
     fn passes_first(self, seed: u32) -> bool {
         let (mut draws, mut places, mut is_alive) = (Draws::<MAY_ROUND>::new(seed, self.0.samples), [0; 9], true);
         let mut is_in_doubt = false;
-        unrolled::<3>(
-            #[inline(always)]
-            |symbol| {
-                if symbol >= Self::FIRST_SYMBOLS || !is_alive {
-                    return;
-                }
-                let mut sum = 0u32;
-                unrolled::<GROUP>(
-                    #[inline(always)]
-                    |member| {
-                        let (index, (place, may_round)) = (GROUP * symbol + member, draws.next());
-                        places[index] = place;
-                        sum = sum.wrapping_add(self.value(place));
-                        is_in_doubt |= may_round;
-                        unrolled::<8>(
-                            #[inline(always)]
-                            |earlier| is_in_doubt |= earlier < index && places[earlier] == place,
-                        );
-                    },
-                );
-                is_alive = Self::matches(sum, symbol as u32) | is_in_doubt;
-            },
-        );
+        unrolled::<3>(|symbol| {
+            if symbol >= Self::FIRST_SYMBOLS || !is_alive {
+                return;
+            }
+            let mut sum = 0u32;
+            unrolled::<GROUP>(|member| {
+                let (index, (place, may_round)) = (GROUP * symbol + member, draws.next());
+                places[index] = place;
+                sum = sum.wrapping_add(self.value(place));
+                is_in_doubt |= may_round;
+                unrolled::<8>(|earlier| is_in_doubt |= earlier < index && places[earlier] == place);
+            });
+            is_alive = Self::matches(sum, symbol as u32) | is_in_doubt;
+        });
         is_alive
     }
 
@@ -135,13 +127,10 @@ impl<const GROUP: usize, const WIDTH: u32, const MAY_ROUND: bool> Sieve<'_, GROU
             let mut matches = true;
             while is_alive && matches && symbol < MAGIC_BITS / WIDTH {
                 let mut sum = 0u32;
-                unrolled::<GROUP>(
-                    #[inline(always)]
-                    |member| {
-                        own[member] = draws.next().0;
-                        sum = sum.wrapping_add(self.value(own[member]));
-                    },
-                );
+                unrolled::<GROUP>(|member| {
+                    own[member] = draws.next().0;
+                    sum = sum.wrapping_add(self.value(own[member]));
+                });
                 (matches, symbol) = (Self::matches(sum, symbol), symbol + 1);
             }
             warp::sync_warp();
@@ -157,24 +146,22 @@ impl<const GROUP: usize, const WIDTH: u32, const MAY_ROUND: bool> Sieve<'_, GROU
     fn is_in_doubt(self, seed: u32, symbols: u32, own: [u32; GROUP]) -> bool {
         let (mut again, mut is_in_doubt) = (Draws::<MAY_ROUND>::new(seed, self.0.samples), false);
         for _ in 1..symbols {
-            unrolled::<GROUP>(
-                #[inline(always)]
-                |_| {
-                    let (place, may_round) = again.next();
-                    is_in_doubt |= may_round | (place == own[0]) | (place == own[1]) | (place == own[GROUP - 1]);
-                },
-            );
+            unrolled::<GROUP>(|_| {
+                let (place, may_round) = again.next();
+                is_in_doubt |= may_round | (place == own[0]) | (place == own[1]) | (place == own[GROUP - 1]);
+            });
         }
-        unrolled::<GROUP>(
-            #[inline(always)]
-            |member| is_in_doubt |= again.next().1 | (own[member] == own[(member + 1) % GROUP]),
-        );
+        unrolled::<GROUP>(|member| is_in_doubt |= again.next().1 | (own[member] == own[(member + 1) % GROUP]));
         is_in_doubt
     }
 
     #[inline(always)]
     fn run(self, count: u32, seed_of: impl Fn(u32) -> u32, survive: impl Fn(u32)) {
-        let (all, lane) = (SharedMemory::start().take::<u32>(2 * THREADS as usize), warp::lane_id());
+        let Table { words, samples, .. } = self.0;
+        assert!(samples >= GROUP as u32 * MAGIC_BITS / WIDTH && samples.div_ceil(32 / WIDTH) as usize <= words.len());
+        // SAFETY: any seed is as safe as another, so no unchecked access depends on what shared memory holds.
+        let (all, lane) =
+            (unsafe { SharedMemory::start_unchecked() }.take::<u32>(2 * THREADS as usize), warp::lane_id());
         let own = 2 * (warp::SIZE * warp::warp_id()) as usize;
         let (queue, mut waiting) = (all.range(own..own + 2 * warp::SIZE as usize), 0);
         let mut first = thread::index_1d() as u32 - lane;

@@ -191,17 +191,16 @@ kernel! {
         lock: u32,
         survivors: Survivors,
     ) [max_threads = THREADS] {
-        let table = SharedMemory::start().take::<u32>(256);
+        // SAFETY: no unchecked access to main memory depends on what shared memory holds.
+        let table = unsafe { SharedMemory::start_unchecked() }.take::<u32>(256);
         for byte in (thread::thread_idx_x()..256).step_by(THREADS as usize) {
             table.store(byte as usize, crc_step(byte));
         }
         thread::sync_threads();
         keys.for_each(
-            #[inline(always)]
             |key, block| {
                 let mut cipher = Cipher::new(|byte| table.load(byte as usize));
                 unrolled::<{ Block::LONGEST.div_ceil(4) }>(
-                    #[inline(always)]
                     |word| {
                         for byte in 0..block.key_bytes().saturating_sub(4 * word as u32).min(4) {
                             cipher.absorb(block.0[word] >> (8 * byte));

@@ -97,11 +97,7 @@ fn warp_sum(modulus: &Modulus, mut value: Element) -> Element {
 /// Gives each index below `len` to one whole warp.
 #[inline(always)]
 fn for_each_warp(len: usize, mut visit: impl FnMut(usize, usize)) {
-    thread::for_each_index(
-        len * WARP,
-        #[inline(always)]
-        |index| visit(index / WARP, index % WARP),
-    );
+    thread::for_each_index(len * WARP, |index| visit(index / WARP, index % WARP));
 }
 
 kernel! {
@@ -120,7 +116,7 @@ kernel! {
     /// Writes every word of the verdicts, with long constraints as satisfied. Combination i has the terms from
     /// `bounds[i]` up to `bounds[i + 1]`, and each constraint has three.
     pub fn check_short(modulus: Modulus, terms: Terms, bounds: Slice<u32>, verdicts: Verdicts) [max_threads = THREADS] {
-        for_each_warp(verdicts.violated.len(), #[inline(always)] |word, lane| {
+        for_each_warp(verdicts.violated.len(), |word, lane| {
             let first = 3 * (word * WARP + lane);
             let mut violated = false;
             if first + 3 < bounds.len() && bounds.load(first + 3) - bounds.load(first) <= SHORT_TERMS {
@@ -145,7 +141,7 @@ kernel! {
     /// Sums the terms of each piece.
     pub fn sum_pieces(modulus: Modulus, terms: Terms, pieces: Slice<Piece>, sums: SliceMut<Element>)
     [max_threads = THREADS] {
-        for_each_warp(pieces.len(), #[inline(always)] |index, lane| {
+        for_each_warp(pieces.len(), |index, lane| {
             let Piece { start, end } = pieces.load(index);
             let sum = warp_sum(&modulus, terms.sum(&modulus, start as usize + lane, end as usize, WARP));
             if lane == 0 {
@@ -176,7 +172,7 @@ kernel! {
     /// Adds the verdicts of the long constraints, from the sums of their pieces.
     pub fn check_long(modulus: Modulus, rows: Slice<LongRow>, sums: Slice<Element>, verdicts: Verdicts)
     [max_threads = THREADS] {
-        for_each_warp(rows.len(), #[inline(always)] |index, lane| {
+        for_each_warp(rows.len(), |index, lane| {
             let LongRow { constraint, bounds } = rows.load(index);
             let a = join_pieces(&modulus, sums, bounds[0], bounds[1]);
             let b = join_pieces(&modulus, sums, bounds[1], bounds[2]);

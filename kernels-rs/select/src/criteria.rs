@@ -1,11 +1,11 @@
 //! What decides whether an item is kept. `start` is a tile's first index, and `len` how many items there are from it on.
 
 use bytemuck::{Pod, Zeroable};
+use warpsmith_algorithms::Function;
+use warpsmith_algorithms::kernels::select::{ROWS, Tile};
 use warpsmith_collectives::tile::Marks;
 use warpsmith_collectives::word::Word;
 use warpsmith_simt::{Slice, warp};
-
-use crate::{ROWS, Tile};
 
 /// The words from `first` to `first + span`, going round at the top, once a float's magnitude is put in order.
 #[repr(C)]
@@ -23,11 +23,12 @@ unsafe impl<W: Pod> Zeroable for Interval<W> {}
 // SAFETY: as above.
 unsafe impl<W: Pod> Pod for Interval<W> {}
 
-impl<W: Word> Interval<W> {
+impl<W: Word> Function<W> for Interval<W> {
+    type Output = bool;
+
     #[inline(always)]
-    pub(crate) fn mark(self, tile: &Tile<W>, len: usize) -> Marks {
-        let holds = |_, item: W| (item ^ (item.spread_sign() & self.if_negative)).above(self.first) <= self.span;
-        tile.mark(if self.empty == W::zeroed() { len } else { 0 }, holds)
+    fn call(self, item: W) -> bool {
+        ((item ^ (item.spread_sign() & self.if_negative)).above(self.first) <= self.span) & (self.empty == W::zeroed())
     }
 }
 
@@ -36,14 +37,12 @@ pub fn flagged<W: Word>(tile: &Tile<W>, flags: Slice<u8>, start: usize, len: usi
     let first = warp::lane_id() as usize * Tile::<W>::ITEMS / ROWS / warp::SIZE as usize;
     let own = flags.range(start..start + len).skip(first);
     let loaded = own.len() as u32;
-    tile.mark(
-        len,
-        #[inline(always)]
-        |index, _| ((index - first) as u32) < loaded && own.load(index - first) != 0,
-    )
+    // SAFETY: the index is below the length.
+    tile.mark(len, |index, _| ((index - first) as u32) < loaded && unsafe { own.load_unchecked(index - first) } != 0)
 }
 
 #[inline(always)]
 pub fn run_starts<W: Word>(tile: &Tile<W>, input: Slice<W>, start: usize, len: usize) -> Marks {
-    tile.mark_run_starts(len, start.checked_sub(1).map(|before| input.load(before)))
+    let before = input.skip(start.wrapping_sub(1));
+    tile.mark_run_starts(len, (!before.is_empty()).then(|| before.load(0)))
 }

@@ -1,112 +1,66 @@
-//! The kernels of `warpsmith-primitives`' select, partition, unique and run-length encode. This crate is a part of that one.
-//!
-//! Each warp marks its items and packs the marked ones in shared memory. Look-back says where they belong, and they
-//! are written there in whole lines.
+//! `warpsmith-primitives`' selections of words, and its runs of any items. This crate is a part of that one.
 
 #![no_std]
 #![doc(hidden)]
 
-mod compact;
 mod criteria;
+pub mod heads;
 mod progress;
 mod runs;
 
 pub use criteria::Interval;
-use warpsmith_collectives::tile::WarpTile;
+use warpsmith_algorithms::instances;
+use warpsmith_algorithms::kernels::select::{Filter, MAX_THREADS, Tile};
+use warpsmith_collectives::word::Word;
 use warpsmith_collectives::{LookBack, block};
-use warpsmith_simt::{Signals, Slice, SliceMut, argument, kernel, module};
+use warpsmith_simt::{Slice, SliceMut, kernel, module};
 
-use crate::compact::compact;
 use crate::criteria::{flagged, run_starts};
-use crate::progress::Runs;
 
 module!(include_str!("../kernels.ptx"));
 
-const ROWS: usize = 8;
-type Tile<W> = WarpTile<W, ROWS>;
-
-/// The items that each warp takes.
-pub const fn warp_items<W: bytemuck::Pod>() -> usize {
-    Tile::<W>::ITEMS
+/// The shared memory for run-length encoding, which keeps a 16-bit position beside each item.
+pub const fn encoding_bytes<W: bytemuck::Pod>(warps: u32) -> u32 {
+    let each_warp = Tile::<W>::ITEMS * (size_of::<W>() + size_of::<u16>());
+    LookBack::BYTES + block::Scan::<progress::Runs>::BYTES + warps * each_warp as u32
 }
 
-/// The shared memory that a block needs besides what each of its warps does.
-pub const BLOCK_BYTES: u32 = LookBack::BYTES + block::Scan::<Runs>::BYTES;
+instances!(Interval<u32>: Select<u32>);
+instances!(Interval<u64>: Select<u64>);
 
-/// The shared memory for each warp. Run-length encoding keeps a 16-bit position beside each item.
-pub const fn warp_bytes<W: bytemuck::Pod>(run_lengths: bool) -> u32 {
-    (warp_items::<W>() * (size_of::<W>() + if run_lengths { size_of::<u16>() } else { 0 })) as u32
-}
+kernel! {
+    /// Keeps the items whose flag is not zero.
+    pub fn keep_flagged<W: Word>(filter: Filter<W>, flags: Slice<u8>)
+    [max_threads = MAX_THREADS, min_blocks = 2, instances = [<u32>, <u64>]] {
+        filter.in_packs(|tile, start, len| flagged(tile, flags, start, len), true);
+    }
 
-argument! {
-    pub struct Input<'a, W> {
-        pub view: Slice<'a, W>,
-        /// The number of items, if that is on the device.
-        pub limit: Slice<'a, u64>,
-        /// How many items ahead of its own a warp prefetches.
-        pub ahead: usize,
+    /// Keeps the items whose bit is set.
+    pub fn keep_marked<W: Word>(filter: Filter<W>, bits: Slice<u32>)
+    [max_threads = MAX_THREADS, min_blocks = 3, instances = [<u32>, <u64>]] {
+        filter.in_packs(|_, start, len| Tile::<W>::load_marks(bits.skip(start / 32), len), false);
+    }
+
+    /// Keeps the first item of each run.
+    pub fn unique<W: Word>(filter: Filter<W>) [max_threads = MAX_THREADS, min_blocks = 3, instances = [<u32>, <u64>]] {
+        filter.in_packs(|tile, start, len| run_starts(tile, filter.input, start, len), false);
+    }
+
+    /// The same, and marks those in `heads`.
+    pub fn unique_marking<W: Word>(filter: Filter<W>, heads: SliceMut<u32>)
+    [max_threads = MAX_THREADS, min_blocks = 2, instances = [<u32>, <u64>]] {
+        filter.in_packs(|tile, start, len| {
+            let marks = run_starts(tile, filter.input, start, len);
+            if len > 0 {
+                Tile::<W>::store_marks(marks, heads.skip(start / 32));
+            }
+            marks
+        }, false);
+    }
+
+    /// Writes the item and length of each run. It needs two slots for each block.
+    pub fn encode_runs<W: Word>(filter: Filter<W>, lengths: SliceMut<u64>)
+    [max_threads = MAX_THREADS, min_blocks = 3, instances = [<u32>, <u64>]] {
+        runs::encode(filter, lengths);
     }
 }
-
-macro_rules! kernels {
-    ($word:ty: $within:ident $flagged:ident $unique:ident $encode:ident) => {
-        kernel! {
-            /// Keeps the items in an interval, and the others too if `rejected` is not empty.
-            pub fn $within(
-                input: Input<$word>,
-                interval: Interval<$word>,
-                kept: SliceMut<$word>,
-                rejected: SliceMut<$word>,
-                count: SliceMut<u64>,
-                signals: Signals,
-            ) [max_threads = 384, min_blocks = 3] {
-                let mark = |tile: &Tile<$word>, _, len| interval.mark(tile, len);
-                compact(input, mark, kept, rejected, count, signals)
-            }
-        }
-
-        kernel! {
-            /// Keeps the items whose flag is not zero, and the others too if `rejected` is not empty.
-            pub fn $flagged(
-                input: Input<$word>,
-                flags: Slice<u8>,
-                kept: SliceMut<$word>,
-                rejected: SliceMut<$word>,
-                count: SliceMut<u64>,
-                signals: Signals,
-            ) [max_threads = 384, min_blocks = 2] {
-                let mark = |tile: &Tile<$word>, start, len| flagged(tile, flags, start, len);
-                compact(input, mark, kept, rejected, count, signals)
-            }
-        }
-
-        kernel! {
-            /// Keeps the first item of each run.
-            pub fn $unique(
-                input: Input<$word>,
-                kept: SliceMut<$word>,
-                count: SliceMut<u64>,
-                signals: Signals,
-            ) [max_threads = 384, min_blocks = 3] {
-                let mark = |tile: &Tile<$word>, start, len| run_starts(tile, input.view, start, len);
-                compact(input, mark, kept, SliceMut::default(), count, signals)
-            }
-        }
-
-        kernel! {
-            /// Writes the item and length of each run. It needs two slots for each block; the others need one.
-            pub fn $encode(
-                input: Input<$word>,
-                values: SliceMut<$word>,
-                lengths: SliceMut<u64>,
-                count: SliceMut<u64>,
-                signals: Signals,
-            ) [max_threads = 384, min_blocks = 3] {
-                runs::encode(input, values, lengths, count, signals)
-            }
-        }
-    };
-}
-
-kernels!(u32: within_32 flagged_32 unique_32 encode_runs_32);
-kernels!(u64: within_64 flagged_64 unique_64 encode_runs_64);

@@ -3,34 +3,6 @@
 use bytemuck::{Pod, Zeroable};
 use warpsmith_collectives::{Operator, Postable, Sum};
 
-/// A number of kept items.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub struct Kept(pub u64);
-
-impl Operator<Kept> for Sum {
-    const IDENTITY: Kept = Kept(0);
-
-    #[inline(always)]
-    fn combine(self, earlier: Kept, later: Kept) -> Kept {
-        Kept(earlier.0 + later.0)
-    }
-}
-
-impl Postable for Kept {
-    const SLOTS: usize = 1;
-
-    #[inline(always)]
-    fn payload(self, _: usize) -> u64 {
-        self.0
-    }
-
-    #[inline(always)]
-    fn from_payloads(mut payload: impl FnMut(usize) -> u64) -> Self {
-        Self(payload(0))
-    }
-}
-
 /// The runs that start in a stretch of items.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

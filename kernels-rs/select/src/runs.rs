@@ -1,24 +1,21 @@
 //! Run-length encoding. The warp that sees a run start writes its item, and the length of the run before it.
 
+use warpsmith_algorithms::kernels::select::{Filter, Tile, holds_the_end, write_lines};
 use warpsmith_collectives::tile::{prefetch, take};
 use warpsmith_collectives::word::Word;
 use warpsmith_collectives::{LookBack, Operator, Sum, block};
-use warpsmith_simt::{SharedMemory, Signals, SliceMut, warp};
+use warpsmith_simt::{SharedMemory, SliceMut, warp};
 
-use crate::compact::{holds_the_end, write_lines};
 use crate::criteria::run_starts;
 use crate::progress::Runs;
-use crate::{Input, Tile};
 
 #[inline(always)]
 pub fn encode<W: Word>(
-    Input { view, limit, ahead }: Input<W>,
-    values: SliceMut<W>,
+    Filter { input, limit, ahead, kept: values, count, signals, .. }: Filter<W>,
     lengths: SliceMut<u64>,
-    count: SliceMut<u64>,
-    signals: Signals,
 ) {
-    let (input, mut memory) = (take(view, limit), SharedMemory::start());
+    // SAFETY: every write to main memory is checked, and no read depends on what shared memory holds.
+    let (input, mut memory) = (take(input, limit), unsafe { SharedMemory::start_unchecked() });
     let (tiles, scan) = (LookBack::claim(signals, &mut memory), block::Scan::new(&mut memory));
     let items = block::take_for_warp::<W>(&mut memory, Tile::<W>::ITEMS);
     let positions = block::take_for_warp::<u16>(&mut memory, Tile::<W>::ITEMS);
@@ -46,7 +43,7 @@ pub fn encode<W: Word>(
             lengths.store(before.count as usize - 1, start_of(0) - before.last_start);
         }
     }
-    if holds_the_end::<W>(warp_start, input.len()) {
+    if holds_the_end(warp_start, Tile::<W>::ITEMS, input.len()) {
         let all = Sum.combine(before, own);
         count.store(0, all.count);
         if all.count > 0 {

@@ -57,7 +57,8 @@ kernel! {
         found: SliceMut<u64>,
     ) [max_threads = 768] {
         // Load the tables, once for all the tiles that this block will take.
-        let mut shared = SharedMemory::start();
+        // SAFETY: no unchecked access to main memory depends on what shared memory holds.
+        let mut shared = unsafe { SharedMemory::start_unchecked() };
         let own_tables = shared.take::<u64>(tables.len());
         for index in (thread::thread_idx_x()..tables.len() as u32).step_by(thread::block_dim_x() as usize) {
             own_tables.store(index as usize, tables.load(index as usize));

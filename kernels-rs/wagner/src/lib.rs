@@ -62,7 +62,7 @@ kernel! {
         let mut counter = thread::index_1d();
         while counter < digests.len() {
             let (mut block, shifted) = (message.tail, (counter as u64) << (offset % 8 * 8));
-            unrolled::<16>(#[inline(always)] |word| block[word] |= if word == offset / 8 { shifted } else { 0 });
+            unrolled::<16>(|word| block[word] |= if word == offset / 8 { shifted } else { 0 });
             digests.store(counter, blake2b::compress(message.state, block, message.len + 4, true));
             counter += (thread::grid_dim_x() * thread::block_dim_x()) as usize;
         }
@@ -77,7 +77,7 @@ kernel! {
             let (digest, start) = (index as u32 / per_hash, index as u32 % per_hash * n);
             let word_at = |bit: u32| digests.load((8 * digest + bit / 64 % 8) as usize).swap_bytes();
             let mut row = Row([0; 4]);
-            unrolled::<4>(#[inline(always)] |word| {
+            unrolled::<4>(|word| {
                 let (skipped, shift) = (64 * word as u32, start % 64);
                 let bits = word_at(start + skipped) << shift | word_at(start + skipped + 64).unbounded_shr(64 - shift);
                 row.0[word] = bits & !u64::MAX.unbounded_shr(n.saturating_sub(skipped));

@@ -10,7 +10,9 @@ use warpsmith_simt::{Call, Slice, SliceMut};
 
 use crate::peer::{Peer, Peers};
 
-const WARM_UP_RUNS: u32 = 3;
+const WARM_UP_RUNS: u32 = 2;
+const LEAST_RUNS: u32 = 3;
+const ENOUGH_TIME: Duration = Duration::from_millis(500);
 
 /// A freshly opened device, for one measurement.
 pub struct Bench<'a> {
@@ -103,7 +105,13 @@ impl<'a> Bench<'a> {
         peer: &Peer,
     ) -> Result<Outcome> {
         let (mut our_times, mut peer_times) = (Vec::new(), Vec::new());
-        for _ in 0..WARM_UP_RUNS + self.runs {
+        for run in 0..WARM_UP_RUNS + self.runs {
+            // A slow case is steady, and need not run as often.
+            if run >= WARM_UP_RUNS + LEAST_RUNS
+                && our_times[1..].iter().chain(&peer_times[1..]).sum::<Duration>() > ENOUGH_TIME
+            {
+                break;
+            }
             restore()?;
             our_times.push(self.time(&mut ours)?);
             restore()?;
@@ -136,6 +144,59 @@ impl<'a> Bench<'a> {
         let with_result = stats().in_use;
         drop(result);
         Ok(stats().peak - before - (with_result - stats().in_use))
+    }
+
+    /// Races two sides that write the same `outputs`, and compares those whole. Each starts as zeros.
+    pub fn race_and_compare<R>(
+        &self,
+        mut ours: impl FnMut() -> warpsmith_primitives::Result<R>,
+        peer: &Peer,
+        outputs: &[SliceMut<u32>],
+    ) -> Result<Outcome> {
+        let clear = || outputs.iter().try_for_each(|&output| self.stream.zero(output));
+        let outcome = self.race(&mut ours, peer)?;
+        clear()?;
+        peer.run()?;
+        let expected = outputs.iter().map(|&output| self.take(output)).collect::<Result<Vec<_>>>()?;
+        clear()?;
+        ours()?;
+        outputs
+            .iter()
+            .zip(&expected)
+            .try_for_each(|(output, expected)| self.compare("outputs", output.read_only(), expected.view()))?;
+        Ok(outcome)
+    }
+
+    /// Races two sorts of `unsorted`, which is copied to `keys` before each run. The peer leaves its result in `theirs`.
+    pub fn race_sorts<T: Pod, R>(
+        &self,
+        unsorted: Slice<T>,
+        keys: SliceMut<T>,
+        mut ours: impl FnMut() -> warpsmith_primitives::Result<R>,
+        peer: &Peer,
+        theirs: SliceMut<T>,
+    ) -> Result<Outcome> {
+        let restore = || Ok(self.stream.copy(unsorted, keys)?);
+        let outcome = self.race_after(restore, &mut ours, peer)?;
+        let expected = self.take(theirs)?;
+        restore()?;
+        ours()?;
+        self.compare("keys", keys.read_only(), expected.view())?;
+        Ok(outcome.moving(2 * keys.len() * size_of::<T>()))
+    }
+
+    /// The offsets of segments of random lengths that cover `len` items.
+    pub fn offsets(&self, len: usize, mean_length: usize) -> Result<Buffer<u32>> {
+        let mut offsets = self.stream.alloc(len / mean_length + 1)?;
+        self.launch(offsets.len(), harness::fill_offsets(offsets.view_mut(), mean_length as u32))?;
+        Ok(offsets)
+    }
+
+    /// Runs of equal words, four on average.
+    pub fn short_runs(&self, len: usize) -> Result<Buffer<u32>> {
+        let mut items = self.stream.alloc(len)?;
+        self.launch(len, harness::fill_short_runs(items.view_mut()))?;
+        Ok(items)
     }
 
     /// Returns a copy of one side's output and overwrites the output with junk, ready for the other side.

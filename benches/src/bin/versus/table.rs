@@ -75,7 +75,7 @@ fn four_digits(number: f64) -> String {
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { device, runs, copy_bandwidth, warm_allocation, rows } = self;
-        writeln!(f, "One {device}; medians of {runs} runs, timed by events; every result is checked.")?;
+        writeln!(f, "One {device}; medians of up to {runs} runs, timed by events; every result is checked.")?;
         writeln!(f, "Rates are in 10⁹ items a second, and scratch is in bytes. A large copy reads and writes")?;
         writeln!(
             f,

@@ -1,6 +1,6 @@
 //! Counting into bins in shared memory.
 
-use warpsmith_simt::{Shared, SharedMemory, thread, warp};
+use warpsmith_simt::{Caller, Shared, SharedMemory, thread, warp};
 
 /// A block's counts, each below 2³².
 ///
@@ -27,12 +27,14 @@ impl Histogram {
 
     /// An empty histogram. `copies` is a power of two up to 32. Every thread must call this; it is a barrier.
     #[inline(always)]
+    #[track_caller]
     pub fn new(memory: &mut SharedMemory, bins: u32, copies: u32) -> Self {
+        let _caller = Caller::cite();
         let counters = memory.take((bins * copies) as usize);
-        let mut index = thread::thread_idx_x();
+        let mut index = thread::index_in_block();
         while index < bins * copies {
             counters.store(index as usize, 0);
-            index += thread::block_dim_x();
+            index += thread::block_threads();
         }
         thread::sync_threads();
         Self { counters, bins, copies }
@@ -40,15 +42,19 @@ impl Histogram {
 
     /// Counts one item.
     #[inline(always)]
+    #[track_caller]
     pub fn count(self, bin: u32) {
+        let _caller = Caller::cite();
         self.counters.atomic_add((bin * self.copies + (warp::lane_id() & (self.copies - 1))) as usize, 1);
     }
 
     /// Shows each bin that is not empty, with its count, to one thread. Every thread must call this; it is a barrier.
     #[inline(always)]
+    #[track_caller]
     pub fn finish(self, mut visit: impl FnMut(u32, u32)) {
+        let _caller = Caller::cite();
         thread::sync_threads();
-        let mut bin = thread::thread_idx_x();
+        let mut bin = thread::index_in_block();
         while bin < self.bins {
             // Neighbours start at different copies, which keeps them in different banks.
             let copy =
@@ -57,7 +63,7 @@ impl Histogram {
             if count > 0 {
                 visit(bin, count);
             }
-            bin += thread::block_dim_x();
+            bin += thread::block_threads();
         }
     }
 }

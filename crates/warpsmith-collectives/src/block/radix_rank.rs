@@ -1,6 +1,6 @@
 //! The place of each of a block's items in a stable order by one 8-bit digit.
 
-use warpsmith_simt::{Shared, SharedMemory, thread, warp};
+use warpsmith_simt::{Caller, Shared, SharedMemory, thread, warp};
 
 use super::Scan;
 use crate::Sum;
@@ -31,7 +31,9 @@ impl RadixRank {
 
     /// Starts with no items. Every thread must call this.
     #[inline(always)]
+    #[track_caller]
     pub fn new(memory: &mut SharedMemory) -> Self {
+        let _caller = Caller::cite();
         let rank = Self { scan: Scan::new(memory), counters: memory.take((super::warps() * Self::DIGITS) as usize) };
         for part in 0..Self::DIGITS / warp::SIZE {
             rank.counters.store(Self::counter(warp::warp_id(), part * warp::SIZE + warp::lane_id()), 0);
@@ -47,15 +49,19 @@ impl RadixRank {
 
     /// Counts one of this thread's items.
     #[inline(always)]
+    #[track_caller]
     pub fn count(self, digit: u32) {
+        let _caller = Caller::cite();
         self.counters.atomic_add(Self::counter(warp::warp_id(), digit), 1);
     }
 
     /// Gives thread `d` the number of items with digit `d`, and others 0. Every thread must call this; it is a barrier.
     #[inline(always)]
+    #[track_caller]
     pub fn total(self) -> u32 {
+        let _caller = Caller::cite();
         thread::sync_threads();
-        let digit = thread::thread_idx_x();
+        let digit = thread::index_in_block();
         if digit >= Self::DIGITS {
             return 0;
         }
@@ -64,8 +70,10 @@ impl RadixRank {
 
     /// Takes each thread's total, and gives thread `d` the first rank of digit `d`. It is a barrier too.
     #[inline(always)]
+    #[track_caller]
     pub fn start(self, total: u32) -> u32 {
-        let (digit, first) = (thread::thread_idx_x(), self.scan.exclusive(Sum, total).before);
+        let _caller = Caller::cite();
+        let (digit, first) = (thread::index_in_block(), self.scan.exclusive(Sum, total).before);
         if digit < Self::DIGITS {
             let mut next = first;
             for warp in 0..super::warps() {
@@ -80,7 +88,9 @@ impl RadixRank {
 
     /// The rank of this thread's next item. Every lane of the warp must call this.
     #[inline(always)]
+    #[track_caller]
     pub fn rank(self, digit: u32) -> u32 {
+        let _caller = Caller::cite();
         let (peers, counter) = (warp::match_any::<{ Self::BITS }>(digit), Self::counter(warp::warp_id(), digit));
         let rank = self.counters.load(counter) + (peers & warp::lanes_below()).count_ones();
         warp::sync_warp();

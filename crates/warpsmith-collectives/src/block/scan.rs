@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use warpsmith_simt::warp::{lane_id, warp_id};
-use warpsmith_simt::{Shared, SharedMemory, thread};
+use warpsmith_simt::{Caller, Shared, SharedMemory, thread};
 
 use crate::{Operator, warp};
 
@@ -32,12 +32,14 @@ impl<T: Pod> Scan<T> {
     /// Takes its room from `memory`.
     #[inline(always)]
     pub fn new(memory: &mut SharedMemory) -> Self {
-        Self { warp_totals: memory.take(MAX_WARPS), prefixes: memory.take(MAX_WARPS + 1) }
+        Self { warp_totals: memory.take(MAX_WARPS).wide(), prefixes: memory.take(MAX_WARPS + 1).wide() }
     }
 
     /// Scans one value from each thread.
     #[inline(always)]
+    #[track_caller]
     pub fn exclusive<O: Operator<T>>(self, operator: O, value: T) -> Scanned<T> {
+        let _caller = Caller::cite();
         let inclusive = warp::inclusive_scan(operator, value);
         let warps = self.of_warps(operator, warp::from_last_lane(inclusive), |_| O::IDENTITY);
         Scanned { before: operator.combine(warps.before, warp::from_lane_before(operator, inclusive)), ..warps }
@@ -45,7 +47,9 @@ impl<T: Pod> Scan<T> {
 
     /// The values of all threads, combined.
     #[inline(always)]
+    #[track_caller]
     pub fn reduce<O: Operator<T>>(self, operator: O, value: T) -> T {
+        let _caller = Caller::cite();
         self.of_warps(operator, warp::reduce(operator, value), |_| O::IDENTITY).total
     }
 
@@ -54,7 +58,9 @@ impl<T: Pod> Scan<T> {
     /// The first warp calls `before_block` with the block's own total, and what that returns is counted as coming
     /// first. [`LookBack::prefix`](crate::LookBack::prefix) fits there.
     #[inline(always)]
+    #[track_caller]
     pub fn of_warps<O: Operator<T>>(self, operator: O, warp_total: T, before_block: impl FnOnce(T) -> T) -> Scanned<T> {
+        let _caller = Caller::cite();
         let (lane, own_warp) = (lane_id() as usize, warp_id() as usize);
         if lane == 0 {
             self.warp_totals.store(own_warp, warp_total);

@@ -1,8 +1,8 @@
 //! Marking some items of a tile, and ranking them: the core of select, partition and unique.
 
 use bytemuck::Pod;
-use warpsmith_simt::opaque;
-use warpsmith_simt::warp::{SIZE, lane_id, shuffle_idx};
+use warpsmith_simt::warp::{SIZE, lane_id, shuffle_idx, shuffle_xor};
+use warpsmith_simt::{Caller, Slice, SliceMut, opaque, unrolled};
 
 use super::{Pack, WarpTile};
 use crate::{Sum, warp};
@@ -35,16 +35,15 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     ///
     /// It is called for the items past `len` as well.
     #[inline(always)]
+    #[track_caller]
     pub fn mark(&self, len: usize, mut test: impl FnMut(usize, T) -> bool) -> Marks {
+        let _caller = Caller::cite();
         let mut bits = 0;
-        Self::for_each_place(
-            #[inline(always)]
-            |row, place| {
-                let passes = test(Self::index(row, place), self.rows[row].items()[place]);
-                // Left to itself, the compiler makes all the tests first and has no registers for their results.
-                bits = opaque(bits | u32::from(passes) << Self::bit(row, place));
-            },
-        );
+        Self::for_each_place(|row, place| {
+            let passes = test(Self::index(row, place), self.rows[row].items()[place]);
+            // Left to itself, the compiler makes all the tests first and has no registers for their results.
+            bits = opaque(bits | u32::from(passes) << Self::bit(row, place));
+        });
         Self::rank(bits, len)
     }
 
@@ -52,32 +51,67 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     ///
     /// `before_tile` is the item before the first, if there is one.
     #[inline(always)]
+    #[track_caller]
     pub fn mark_run_starts(&self, len: usize, before_tile: Option<T>) -> Marks
     where
         T: PartialEq,
     {
+        let _caller = Caller::cite();
         let (mut bits, mut end_of_row_above) = (0, before_tile.unwrap_or(T::zeroed()));
-        Self::for_each_place(
-            #[inline(always)]
-            |row, place| {
-                let items = self.rows[row].items();
-                let previous = if place == 0 {
-                    // The shuffle goes round, so the first lane gets what it needs for the next row.
-                    let left = shuffle_idx(items[items.len() - 1], lane_id() + SIZE - 1);
-                    let above = core::mem::replace(&mut end_of_row_above, left);
-                    if lane_id() == 0 { above } else { left }
-                } else {
-                    items[place - 1]
-                };
-                bits |= u32::from(items[place] != previous) << Self::bit(row, place);
-            },
-        );
+        Self::for_each_place(|row, place| {
+            let items = self.rows[row].items();
+            let previous = if place == 0 {
+                // The shuffle goes round, so the first lane gets what it needs for the next row.
+                let left = shuffle_idx(items[items.len() - 1], lane_id() + SIZE - 1);
+                let above = core::mem::replace(&mut end_of_row_above, left);
+                if lane_id() == 0 { above } else { left }
+            } else {
+                items[place - 1]
+            };
+            bits = opaque(bits | u32::from(items[place] != previous) << Self::bit(row, place));
+        });
         Self::rank(bits | u32::from(before_tile.is_none() && lane_id() == 0), len)
+    }
+
+    /// Marks those of the first `len` items whose bit is set in `words`, which starts with the tile.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    pub fn load_marks(words: Slice<u32>, len: usize) -> Marks {
+        let _caller = Caller::cite();
+        let own = lane_id() as usize;
+        let (word, mut bits) = (if own < words.len() { words.load(own) } else { 0 }, 0);
+        unrolled::<ROWS>(|row| {
+            let first = Self::index(row, 0) as u32;
+            bits |=
+                (shuffle_idx(word, first / 32) >> (first % 32) & ((1 << Pack::<T>::ITEMS) - 1)) << Self::bit(row, 0);
+        });
+        Self::rank(bits, len)
+    }
+
+    /// Writes a bit for each item, as far as there are `words`.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    pub fn store_marks(marks: Marks, words: SliceMut<u32>) {
+        let _caller = Caller::cite();
+        unrolled::<ROWS>(|row| {
+            let first = Self::index(row, 0);
+            let mut word = (marks.bits >> Self::bit(row, 0) & ((1 << Pack::<T>::ITEMS) - 1)) << (first % 32);
+            for step in 0..(32 / Pack::<T>::ITEMS).ilog2() {
+                word |= shuffle_xor(word, 1 << step);
+            }
+            if first.is_multiple_of(32) && first / 32 < words.len() {
+                words.store(first / 32, word);
+            }
+        });
     }
 
     /// Marks the other items instead, any padding among them.
     #[inline(always)]
+    #[track_caller]
     pub fn invert(&self, marks: Marks) -> Marks {
+        let _caller = Caller::cite();
         let in_each_row =
             |lanes: u32| u64::from(lanes) * Pack::<T>::ITEMS as u64 * ((u64::MAX / 0xFF) >> (8 * (8 - ROWS)));
         // The shuffle hides the bits from the compiler, which would otherwise keep each in a register for later.
@@ -92,24 +126,22 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     #[inline(always)]
     pub fn for_each_marked(&self, marks: Marks, mut visit: impl FnMut(usize, T, u32)) {
         let (mut before_row, mut rank) = (0, 0);
-        Self::for_each_place(
-            #[inline(always)]
-            |row, place| {
-                if place == 0 {
-                    rank = before_row + Marks::byte(marks.before_lane, row);
-                    before_row += Marks::byte(marks.in_row, row);
-                }
-                if marks.bits & 1 << Self::bit(row, place) != 0 {
-                    visit(Self::index(row, place), self.rows[row].items()[place], rank);
-                    rank += 1;
-                }
-            },
-        );
+        Self::for_each_place(|row, place| {
+            if place == 0 {
+                rank = before_row + Marks::byte(marks.before_lane, row);
+                before_row += Marks::byte(marks.in_row, row);
+            }
+            if marks.bits & 1 << Self::bit(row, place) != 0 {
+                visit(Self::index(row, place), self.rows[row].items()[place], rank);
+                rank += 1;
+            }
+        });
     }
 
     #[inline(always)]
     fn bit(row: usize, place: usize) -> usize {
-        const { assert!(ROWS <= 8 && Pack::<T>::ITEMS <= 4) };
+        const { assert!(ROWS <= 8) };
+        assert!(Pack::<T>::ITEMS <= 4, "an item has at least 4 bytes");
         row * Pack::<T>::ITEMS + place
     }
 

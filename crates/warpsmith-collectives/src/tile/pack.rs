@@ -7,7 +7,8 @@ use warpsmith_simt::unrolled;
 
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Pack<T>([u32; 4], PhantomData<T>);
+#[doc(hidden)]
+pub struct Pack<T>([u32; 4], PhantomData<T>);
 
 // SAFETY: it is sixteen bytes of integers, with no padding.
 unsafe impl<T> Zeroable for Pack<T> {}
@@ -15,19 +16,20 @@ unsafe impl<T> Zeroable for Pack<T> {}
 unsafe impl<T: Pod> Pod for Pack<T> {}
 
 impl<T: Pod> Pack<T> {
-    pub const ITEMS: usize = {
-        assert!(size_of::<Self>().is_multiple_of(size_of::<T>()), "an item is 1, 2, 4, 8 or 16 bytes");
-        size_of::<Self>() / size_of::<T>()
-    };
+    /// Generic code asks this first, so the rest must compile for any size.
+    pub const FITS: bool = size_of::<Self>().is_multiple_of(size_of::<T>());
+    pub const ITEMS: usize = if Self::FITS { size_of::<Self>() / size_of::<T>() } else { 1 };
 
     #[inline(always)]
     pub fn items(&self) -> &[T] {
+        assert!(Self::FITS, "an item is 1, 2, 4, 8 or 16 bytes");
         // SAFETY: the pack is `ITEMS` items long and aligned to its size, and any bytes are a valid `Pod`.
         unsafe { core::slice::from_raw_parts(self.0.as_ptr().cast(), Self::ITEMS) }
     }
 
     #[inline(always)]
     pub fn items_mut(&mut self) -> &mut [T] {
+        assert!(Self::FITS, "an item is 1, 2, 4, 8 or 16 bytes");
         // SAFETY: as in `items`.
         unsafe { core::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), Self::ITEMS) }
     }
@@ -35,21 +37,10 @@ impl<T: Pod> Pack<T> {
     /// Calls `step` with each place in a pack, as a constant.
     #[inline(always)]
     pub fn for_each_place(mut step: impl FnMut(usize)) {
-        unrolled::<16>(
-            #[inline(always)]
-            |place| {
-                if place < Self::ITEMS {
-                    step(place);
-                }
-            },
-        );
-    }
-
-    #[inline(always)]
-    pub fn for_each(self, visit: &mut impl FnMut(T)) {
-        Self::for_each_place(
-            #[inline(always)]
-            |place| visit(self.items()[place]),
-        );
+        unrolled::<16>(|place| {
+            if place < Self::ITEMS {
+                step(place);
+            }
+        });
     }
 }

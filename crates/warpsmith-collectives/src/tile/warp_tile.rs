@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpsmith_simt::warp::{SIZE, lane_id, shuffle_idx};
-use warpsmith_simt::{Shared, Slice, SliceMut, unrolled};
+use warpsmith_simt::{Caller, Shared, Slice, SliceMut, unrolled};
 
 use super::Pack;
 use crate::{Operator, warp};
@@ -28,15 +28,7 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     /// Calls `step` with each row and place, as constants and in order.
     #[inline(always)]
     pub(super) fn for_each_place(mut step: impl FnMut(usize, usize)) {
-        unrolled::<ROWS>(
-            #[inline(always)]
-            |row| {
-                Pack::<T>::for_each_place(
-                    #[inline(always)]
-                    |place| step(row, place),
-                )
-            },
-        );
+        unrolled::<ROWS>(|row| Pack::<T>::for_each_place(|place| step(row, place)));
     }
 
     /// Where this lane's item is, counted from its first.
@@ -52,77 +44,89 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
 
     /// The items from `start` on, with `padding` past their end.
     #[inline(always)]
+    #[track_caller]
     pub fn load(items: Slice<T>, start: usize, padding: T) -> Self {
+        let _caller = Caller::cite();
         let (own, mut rows) = (items.skip(start + Self::index(0, 0)), [Pack::zeroed(); ROWS]);
         if Self::moves_in_packs(items.skip(start)) {
-            unrolled::<ROWS>(
-                #[inline(always)]
-                |row| rows[row] = own.cast().load(row * SIZE as usize),
-            );
+            unrolled::<ROWS>(|row| {
+                // SAFETY: there is a whole tile from `start` on.
+                rows[row] = unsafe { own.cast().load_unchecked(row * SIZE as usize) }
+            });
         } else {
             let len = own.len().min(Self::ITEMS) as u32;
-            Self::for_each_place(
-                #[inline(always)]
-                |row, place| {
-                    let offset = Self::offset(row, place);
-                    rows[row].items_mut()[place] = if (offset as u32) < len { own.load(offset) } else { padding };
-                },
-            );
+            Self::for_each_place(|row, place| {
+                let offset = Self::offset(row, place);
+                // SAFETY: the offset is below the length.
+                let item = if (offset as u32) < len { unsafe { own.load_unchecked(offset) } } else { padding };
+                rows[row].items_mut()[place] = item;
+            });
         }
         Self { rows }
     }
 
     /// Writes as much of the tile as fits from `start` on.
     #[inline(always)]
+    #[track_caller]
     pub fn store(&self, items: SliceMut<T>, start: usize) {
+        let _caller = Caller::cite();
         let own = items.skip(start + Self::index(0, 0));
         if Self::moves_in_packs(items.read_only().skip(start)) {
-            unrolled::<ROWS>(
-                #[inline(always)]
-                |row| own.cast().store(row * SIZE as usize, self.rows[row]),
-            );
+            unrolled::<ROWS>(|row| {
+                // SAFETY: there is a whole tile from `start` on.
+                unsafe { own.cast().store_unchecked(row * SIZE as usize, self.rows[row]) }
+            });
         } else {
             let len = own.len().min(Self::ITEMS) as u32;
-            Self::for_each_place(
-                #[inline(always)]
-                |row, place| {
-                    if (Self::offset(row, place) as u32) < len {
-                        own.store(Self::offset(row, place), self.rows[row].items()[place]);
-                    }
-                },
-            );
+            Self::for_each_place(|row, place| {
+                if (Self::offset(row, place) as u32) < len {
+                    // SAFETY: the offset is below the length.
+                    unsafe { own.store_unchecked(Self::offset(row, place), self.rows[row].items()[place]) };
+                }
+            });
         }
     }
 
     /// The first items of `items`, which starts at a multiple of 16 bytes.
     #[inline(always)]
+    #[track_caller]
     pub fn load_shared(items: Shared<T>) -> Self {
+        let _caller = Caller::cite();
         Self { rows: core::array::from_fn(|row| items.cast().load(row * SIZE as usize + lane_id() as usize)) }
     }
 
     /// Writes the tile to the start of `items`. Each lane writes what [`load_shared`](Self::load_shared) has it read.
     #[inline(always)]
+    #[track_caller]
     pub fn store_shared(&self, items: Shared<T>) {
-        unrolled::<ROWS>(
-            #[inline(always)]
-            |row| items.cast().store(row * SIZE as usize + lane_id() as usize, self.rows[row]),
-        );
+        let _caller = Caller::cite();
+        unrolled::<ROWS>(|row| items.cast().store(row * SIZE as usize + lane_id() as usize, self.rows[row]));
     }
 
     /// All items combined, in an order of its own: the operator must be commutative.
     #[inline(always)]
+    #[track_caller]
     pub fn reduce<O: Operator<T>>(&self, operator: O) -> T {
+        let _caller = Caller::cite();
         let mut columns = self.rows[0];
-        Self::for_each_place(
-            #[inline(always)]
-            |row, place| {
-                if row > 0 {
-                    columns.items_mut()[place] =
-                        operator.combine(columns.items()[place], self.rows[row].items()[place]);
-                }
-            },
-        );
+        Self::for_each_place(|row, place| {
+            if row > 0 {
+                columns.items_mut()[place] = operator.combine(columns.items()[place], self.rows[row].items()[place]);
+            }
+        });
         warp::reduce(operator, Self::fold(operator, columns))
+    }
+
+    /// All items combined, in their order.
+    #[inline(always)]
+    #[track_caller]
+    pub fn reduce_in_order<O: Operator<T>>(&self, operator: O) -> T {
+        let _caller = Caller::cite();
+        let mut total = O::IDENTITY;
+        unrolled::<ROWS>(|row| {
+            total = operator.combine(total, warp::reduce(operator, Self::fold(operator, self.rows[row])))
+        });
+        total
     }
 
     #[inline(always)]
@@ -134,22 +138,21 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     ///
     /// Returns `before_tile` and the whole tile, combined.
     #[inline(always)]
+    #[track_caller]
     pub fn scan<O: Operator<T>>(&mut self, operator: O, before_tile: T, inclusive: bool) -> T {
+        let _caller = Caller::cite();
         let mut before_row = O::IDENTITY;
-        unrolled::<ROWS>(
-            #[inline(always)]
-            |row| {
-                let lanes = warp::inclusive_scan(operator, Self::fold(operator, self.rows[row]));
-                let mut before = operator.combine(before_row, warp::from_lane_before(operator, lanes));
-                before_row = operator.combine(before_row, shuffle_idx(lanes, SIZE - 1));
-                for item in self.rows[row].items_mut() {
-                    // `before_tile` comes in last, so that small floats add up before they meet a large one.
-                    let after = operator.combine(before, *item);
-                    *item = operator.combine(before_tile, if inclusive { after } else { before });
-                    before = after;
-                }
-            },
-        );
+        unrolled::<ROWS>(|row| {
+            let lanes = warp::inclusive_scan(operator, Self::fold(operator, self.rows[row]));
+            let mut before = operator.combine(before_row, warp::from_lane_before(operator, lanes));
+            before_row = operator.combine(before_row, shuffle_idx(lanes, SIZE - 1));
+            for item in self.rows[row].items_mut() {
+                // `before_tile` comes in last, so that small floats add up before they meet a large one.
+                let after = operator.combine(before, *item);
+                *item = operator.combine(before_tile, if inclusive { after } else { before });
+                before = after;
+            }
+        });
         operator.combine(before_tile, before_row)
     }
 }

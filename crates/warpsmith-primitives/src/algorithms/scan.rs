@@ -1,10 +1,13 @@
 //! Inclusive and exclusive scan.
 
-use warpsmith_kernels_scan as kernels;
+use bytemuck::Pod;
+use warpsmith_algorithms::Scan;
+use warpsmith_algorithms::kernels::reduce::slots;
+use warpsmith_algorithms::kernels::scan::{Whole, warp_items};
 use warpsmith_runtime::{Stream, Workload};
 use warpsmith_simt::SliceMut;
 
-use super::op::for_op_and_key;
+use super::op::with_operator;
 use super::tiling::{Tiling, prefetch_distance};
 use crate::{Items, Key, Op, Result, checks};
 
@@ -27,7 +30,7 @@ pub fn inclusive_scan<'a, T: Key>(
     op: Op,
     output: SliceMut<T>,
 ) -> Result<()> {
-    scan(stream, input.into(), op, output, true)
+    with_operator!(op, T, operator => inclusive_scan_with(stream, input, operator, output))
 }
 
 /// Writes, for each item, all before it combined. Otherwise it is like [`inclusive_scan`].
@@ -37,35 +40,43 @@ pub fn exclusive_scan<'a, T: Key>(
     op: Op,
     output: SliceMut<T>,
 ) -> Result<()> {
-    scan(stream, input.into(), op, output, false)
+    with_operator!(op, T, operator => exclusive_scan_with(stream, input, operator, output))
 }
 
-fn scan<T: Key>(
+/// As [`inclusive_scan`], with an operator of your own.
+pub fn inclusive_scan_with<'a, T: Pod>(
     stream: &Stream,
-    Items { view, limit }: Items<T>,
-    op: Op,
+    input: impl Into<Items<'a, T>>,
+    operator: impl Scan<T>,
+    output: SliceMut<T>,
+) -> Result<()> {
+    scan(stream, input.into(), operator, output, true)
+}
+
+/// As [`exclusive_scan`], with an operator of your own.
+pub fn exclusive_scan_with<'a, T: Pod>(
+    stream: &Stream,
+    input: impl Into<Items<'a, T>>,
+    operator: impl Scan<T>,
+    output: SliceMut<T>,
+) -> Result<()> {
+    scan(stream, input.into(), operator, output, false)
+}
+
+fn scan<T: Pod>(
+    stream: &Stream,
+    items: Items<T>,
+    operator: impl Scan<T>,
     output: SliceMut<T>,
     inclusive: bool,
 ) -> Result<()> {
-    checks::same_length("places in the output", view.len(), output.len())?;
-    if view.address() != output.address() {
-        checks::apart(&[&view, &output])?;
-    }
-    let tiling = Tiling::new(stream, Workload::Scan, view.len(), kernels::warp_items::<T>(), 4);
-    let (launch, slots) = (tiling.launch(kernels::shared_bytes(tiling.warps)), tiling.tiles * size_of::<T>() / 4);
-    macro_rules! launch {
-        ($kernel:ident) => {
-            stream.launch_with_signals(launch, slots, |signals| {
-                kernels::$kernel(
-                    view.cast(),
-                    limit,
-                    output.cast(),
-                    inclusive.into(),
-                    prefetch_distance::<T>(stream),
-                    signals,
-                )
-            })
-        };
-    }
-    Ok(for_op_and_key!(op, T, launch)?)
+    let (Items { view: input, limit }, ahead) = (items, prefetch_distance::<T>(stream));
+    checks::beside_or_in_place(input, output)?;
+    let kernel = |signals| Whole { input, limit, output, inclusive: inclusive.into(), ahead, signals };
+    Tiling::new::<T>(stream, Workload::Scan, input.len(), warp_items::<T>(), 4).run(
+        stream,
+        slots::<T>(),
+        operator,
+        kernel,
+    )
 }

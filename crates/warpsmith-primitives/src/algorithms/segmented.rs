@@ -1,49 +1,43 @@
 //! Segmented reduce.
 
-use std::hash::{BuildHasher, RandomState};
-
-use warpsmith_kernels_segmented::{self as kernels, OffsetFault, Offsets, SHARED_BYTES, Segments, THREADS};
+use bytemuck::Pod;
+use warpsmith_algorithms::SegmentedReduce;
+use warpsmith_algorithms::kernels::reduce::slots;
+use warpsmith_algorithms::kernels::segmented::{Offsets, Segmented, THREADS};
 use warpsmith_runtime::{Launch, Stream};
-use warpsmith_simt::{Slice, SliceMut, warp};
+use warpsmith_simt::{Compiled, Instance, Slice, SliceMut, warp};
 
-use super::op::for_op_and_key;
-use crate::{Error, Items, Key, Op, Result, Value, checks};
+use super::complaint::{Inbox, OffsetCheck};
+use super::op::with_operator;
+use crate::{Items, Key, Op, Result, checks};
+
+/// A segment that is longer than a chunk is shared among blocks. There are few chunks, since each costs a search of the
+/// offsets even if there is no such segment.
+const LEAST_CHUNK_ITEMS: usize = 1 << 15;
+const CHUNKS_PER_MULTIPROCESSOR: usize = 2;
 
 /// A group has enough lanes for each to take about this many items of an average segment.
-const USUAL_ITEMS_PER_LANE: usize = 4;
+const USUAL_ITEMS_PER_LANE: usize = 8;
 
 /// A segment that would give each lane more is reduced by a whole block.
 const MOST_ITEMS_PER_LANE: usize = 64;
 
-/// `u32` or `u64`.
+/// `u32` or `u64`, as an offset or an index.
 pub trait Offset: Key {}
 
 impl Offset for u32 {}
 impl Offset for u64 {}
 
-/// Whether a [`segmented_reduce`] met bad offsets, which only the device can see.
-#[derive(Debug)]
-#[must_use = "a segment with bad offsets is reduced as if it were empty, and only this tells"]
-pub struct OffsetCheck {
-    fault: Value<OffsetFault>,
-    mark: u64,
-    len: usize,
-}
-
-impl OffsetCheck {
-    /// Waits for the reduction.
-    ///
-    /// # Errors
-    /// [`Error::BadOffsets`] names one of the bad segments. Each of them was reduced as if it were empty.
-    pub fn wait(&self) -> Result<()> {
-        let OffsetFault { mark, segment } = self.fault.get()?;
-        if mark == self.mark { Err(Error::BadOffsets { segment, len: self.len }) } else { Ok(()) }
+pub(super) fn of_either_width<O: Offset>(Items { view, limit }: Items<O>) -> Offsets {
+    match O::BITS {
+        32 => Offsets { narrow: view.cast(), limit, ..Offsets::default() },
+        _ => Offsets { wide: view.cast(), limit, ..Offsets::default() },
     }
 }
 
 /// Reduces `input[offsets[i]..offsets[i + 1]]` to `output[i]`, so there is one offset more than there are outputs.
 ///
-/// No segment is shared among blocks. For a few huge ones, [`reduce`](crate::reduce) each.
+/// Segments may have any mix of lengths. A huge one uses the whole device.
 ///
 /// ```
 /// # use warpsmith_primitives::{Op, segmented_reduce};
@@ -61,32 +55,54 @@ pub fn segmented_reduce<'a, T: Key, O: Offset>(
     op: Op,
     output: SliceMut<T>,
 ) -> Result<OffsetCheck> {
-    let Items { view, limit } = offsets.into();
-    checks::same_length("offsets", output.len() + 1, view.len())?;
-    checks::apart(&[&input, &view, &output])?;
-    let offsets = match O::BITS {
-        32 => Offsets { narrow: view.cast(), ..Offsets::default() },
-        _ => Offsets { wide: view.cast(), ..Offsets::default() },
-    };
+    with_operator!(op, T, operator => segmented_reduce_with(stream, input, offsets, operator, output))
+}
+
+/// As [`segmented_reduce`], with an operator of your own.
+pub fn segmented_reduce_with<'a, T: Pod, O: Offset, F: SegmentedReduce<T>>(
+    stream: &Stream,
+    input: Slice<T>,
+    offsets: impl Into<Items<'a, O>>,
+    function: F,
+    output: SliceMut<T>,
+) -> Result<OffsetCheck> {
+    let offsets = offsets.into();
+    checks::same_length("offsets", output.len() + 1, offsets.view.len())?;
+    checks::apart(&[&input, &offsets.view, &output])?;
 
     let average = input.len() / output.len().max(1);
     let lanes = (average / USUAL_ITEMS_PER_LANE).clamp(1, warp::SIZE as usize).next_power_of_two();
     let (per_block, longest_for_lanes) = match lanes * MOST_ITEMS_PER_LANE {
-        longest if average <= longest / 4 => (THREADS / lanes as u32, longest as u64),
+        longest if average <= longest / 4 => (THREADS / lanes as u32, longest),
         _ => (1, 0),
     };
-    let launch = Launch::exact(output.len().div_ceil(per_block as usize), THREADS).shared_bytes(SHARED_BYTES);
+    let most_chunks = CHUNKS_PER_MULTIPROCESSOR * stream.device().info().multiprocessors as usize;
+    let chunk_items = input.len().div_ceil(most_chunks).next_multiple_of(THREADS as usize).max(LEAST_CHUNK_ITEMS);
+    let chunks = if input.len() > chunk_items { input.len().div_ceil(chunk_items) } else { 0 };
+    let blocks = output.len().div_ceil(per_block as usize);
+    let shared_bytes = <F as Compiled<Segmented<T>>>::shared_bytes(THREADS / warp::SIZE);
 
-    // A random mark saves clearing the fault, which would take as long as a small reduction.
-    let mut check =
-        OffsetCheck { fault: Value::unset(stream)?, mark: RandomState::new().hash_one(()), len: input.len() };
-    let (fault, mark) = (check.fault.view_mut(), check.mark);
-    let segments = Segments { offsets, limit, fault, mark, per_block, lanes: lanes as u32, longest_for_lanes };
-    macro_rules! launch {
-        ($kernel:ident) => {
-            stream.launch(launch, kernels::$kernel(input.cast(), segments, output.cast()))
-        };
-    }
-    for_op_and_key!(op, T, launch)?;
-    Ok(check)
+    let mut inbox = Inbox::new(stream, input.len())?;
+    let (complaint, offsets, lanes, first_chunk_block) =
+        (inbox.complaint(), of_either_width(offsets), lanes as u32, blocks as u32);
+    stream.launch_with_signals(
+        Launch::exact(blocks + chunks, THREADS).shared_bytes(shared_bytes),
+        chunks * slots::<T>(),
+        |signals| {
+            let kernel = Segmented {
+                input,
+                offsets,
+                output,
+                complaint,
+                per_block,
+                lanes,
+                longest_for_lanes,
+                chunk_items,
+                first_chunk_block,
+                signals,
+            };
+            Instance { kernel, function }
+        },
+    )?;
+    Ok(OffsetCheck(inbox))
 }

@@ -1,13 +1,18 @@
-//! Select, partition, unique and run-length encode.
+//! Select and partition.
 //!
 //! Each returns a count that stays on the device, and leaves the rest of its outputs as they were.
 
-use warpsmith_kernels_select::{self as kernels, Input, Interval};
-use warpsmith_runtime::{Launch, Stream, Workload};
-use warpsmith_simt::SliceMut;
+use bytemuck::Pod;
+use warpsmith_algorithms::Select;
+use warpsmith_algorithms::kernels::select::{Filter, shared_bytes, warp_items};
+use warpsmith_collectives::word::Word;
+use warpsmith_kernels_select::{self as kernels, Interval};
+use warpsmith_runtime::{Stream, Workload};
+use warpsmith_simt::{Call, Instance, SliceMut};
 
 use super::keep::Criterion;
 use super::tiling::{Tiling, prefetch_distance};
+use crate::key::with_word;
 use crate::{Items, Keep, Key, Result, Value, checks};
 
 /// Copies the items that are kept to the start of `output`, in their order, and returns how many there are.
@@ -45,6 +50,29 @@ pub fn partition<'a, T: Key>(
     split(stream, input, keep, kept, rejected)
 }
 
+/// As [`select`], with a test of your own.
+pub fn select_if<'a, T: Pod>(
+    stream: &Stream,
+    input: impl Into<Items<'a, T>>,
+    keep: impl Select<T>,
+    output: SliceMut<T>,
+) -> Result<Value<u64>> {
+    Filtering::new(input.into(), output).run(stream, |kernel| Instance { kernel, function: keep })
+}
+
+/// As [`partition`], with a test of your own.
+pub fn partition_if<'a, T: Pod>(
+    stream: &Stream,
+    input: impl Into<Items<'a, T>>,
+    keep: impl Select<T>,
+    kept: SliceMut<T>,
+    rejected: SliceMut<T>,
+) -> Result<Value<u64>> {
+    let input = input.into();
+    checks::room(input.view.len(), rejected.len())?;
+    Filtering { rejected, ..Filtering::new(input, kept) }.run(stream, |kernel| Instance { kernel, function: keep })
+}
+
 fn split<T: Key>(
     stream: &Stream,
     input: Items<T>,
@@ -52,95 +80,61 @@ fn split<T: Key>(
     kept: SliceMut<T>,
     rejected: SliceMut<T>,
 ) -> Result<Value<u64>> {
-    let Items { view, limit } = input;
-    checks::room(view.len(), kept.len())?;
-    checks::apart(&[&view, &kept, &rejected])?;
-    if let Criterion::Flags(flags) = keep.0 {
-        checks::same_length("flags", view.len(), flags.len())?;
-        checks::apart(&[&flags, &kept, &rejected])?;
-    }
-    let ((launch, slots), mut result) = (shape::<T>(stream, view.len(), false), Value::unset(stream)?);
-    let (count, ahead) = (result.view_mut(), prefetch_distance::<T>(stream));
-    macro_rules! launch {
-        ($kernel:ident, $criterion:expr) => {
-            stream.launch_with_signals(launch, slots, |signals| {
-                kernels::$kernel(
-                    Input { view: view.cast(), limit, ahead },
-                    $criterion,
-                    kept.cast(),
-                    rejected.cast(),
-                    count,
-                    signals,
-                )
-            })
-        };
-    }
-    let narrow = |wide: Interval<u64>| bytemuck::cast(bytemuck::cast::<_, [u64; 4]>(wide).map(|word| word as u32));
-    match (keep.0, T::BITS) {
-        (Criterion::Interval(interval), 32) => launch!(within_32, narrow(interval)),
-        (Criterion::Interval(interval), _) => launch!(within_64, interval),
-        (Criterion::Flags(flags), 32) => launch!(flagged_32, flags),
-        (Criterion::Flags(flags), _) => launch!(flagged_64, flags),
-    }?;
-    Ok(result)
+    with_word!(T, W => {
+        let filtering = Filtering::<W> { rejected: rejected.cast(), ..Filtering::new(input.cast(), kept.cast()) };
+        match keep.0 {
+            Criterion::Interval(wide) => {
+                let function: Interval<W> = bytemuck::cast(bytemuck::cast::<_, [u64; 4]>(wide).map(W::truncated));
+                filtering.run(stream, |kernel| Instance { kernel, function })
+            }
+            Criterion::Flags(flags) => {
+                checks::same_length("flags", input.view.len(), flags.len())?;
+                checks::apart(&[&flags, &kept, &rejected])?;
+                filtering.run(stream, |filter| kernels::keep_flagged(filter, flags))
+            }
+        }
+    })
 }
 
-/// Copies the first item of each run to the start of `output`, and returns how many runs there are.
-///
-/// A run is neighbours with the same bits, as a [`sort`](crate::sort) puts them together. `output` needs room for the
-/// input's whole view.
-pub fn unique<'a, T: Key>(stream: &Stream, input: impl Into<Items<'a, T>>, output: SliceMut<T>) -> Result<Value<u64>> {
-    let Items { view, limit } = input.into();
-    checks::room(view.len(), output.len())?;
-    checks::apart(&[&view, &output])?;
-    let ((launch, slots), mut result) = (shape::<T>(stream, view.len(), false), Value::unset(stream)?);
-    let (count, ahead) = (result.view_mut(), prefetch_distance::<T>(stream));
-    macro_rules! launch {
-        ($kernel:ident) => {
-            stream.launch_with_signals(launch, slots, |signals| {
-                kernels::$kernel(Input { view: view.cast(), limit, ahead }, output.cast(), count, signals)
-            })
-        };
-    }
-    if T::BITS == 32 { launch!(unique_32) } else { launch!(unique_64) }?;
-    Ok(result)
+/// A launch of one of the kernels that keep some items.
+pub(super) struct Filtering<'a, T> {
+    pub input: Items<'a, T>,
+    pub kept: SliceMut<'a, T>,
+    pub rejected: SliceMut<'a, T>,
+    pub warp_items: usize,
+    /// For each block.
+    pub slots: usize,
+    /// For a block of so many warps, each with so many items.
+    pub shared_bytes: fn(u32, usize) -> u32,
 }
 
-/// Like [`unique`], and writes the length of each run to `lengths`, which needs as much room.
-///
-/// ```
-/// # use warpsmith_primitives::run_length_encode;
-/// # let stream = warpsmith_runtime::Device::emulated(1).stream();
-/// let (items, mut values, mut lengths) = (stream.upload(&[7, 7, 2, 7])?, stream.zeros(4)?, stream.zeros(4)?);
-/// assert_eq!(run_length_encode(&stream, &items, values.view_mut(), lengths.view_mut())?.get()?, 3);
-/// assert_eq!((values.to_vec()?, lengths.to_vec()?), (vec![7, 2, 7, 0], vec![2, 1, 1, 0]));
-/// # Ok::<(), warpsmith_primitives::Error>(())
-/// ```
-pub fn run_length_encode<'a, T: Key>(
-    stream: &Stream,
-    input: impl Into<Items<'a, T>>,
-    values: SliceMut<T>,
-    lengths: SliceMut<u64>,
-) -> Result<Value<u64>> {
-    let Items { view, limit } = input.into();
-    checks::room(view.len(), values.len().min(lengths.len()))?;
-    checks::apart(&[&view, &values, &lengths])?;
-    let ((launch, slots), mut result) = (shape::<T>(stream, view.len(), true), Value::unset(stream)?);
-    let (count, ahead) = (result.view_mut(), prefetch_distance::<T>(stream));
-    macro_rules! launch {
-        ($kernel:ident) => {
-            stream.launch_with_signals(launch, slots, |signals| {
-                kernels::$kernel(Input { view: view.cast(), limit, ahead }, values.cast(), lengths, count, signals)
-            })
-        };
+impl<'a, T: Pod> Filtering<'a, T> {
+    pub fn new(input: Items<'a, T>, kept: SliceMut<'a, T>) -> Self {
+        Self {
+            input,
+            kept,
+            rejected: SliceMut::default(),
+            warp_items: warp_items::<T>(),
+            slots: 1,
+            shared_bytes: shared_bytes::<T>,
+        }
     }
-    if T::BITS == 32 { launch!(encode_runs_32) } else { launch!(encode_runs_64) }?;
-    Ok(result)
-}
 
-/// The launch, and the slots that it needs.
-fn shape<T: Key>(stream: &Stream, len: usize, run_lengths: bool) -> (Launch, usize) {
-    let tiling = Tiling::new(stream, Workload::Select, len, kernels::warp_items::<T>(), 4);
-    let shared_bytes = kernels::BLOCK_BYTES + tiling.warps * kernels::warp_bytes::<T>(run_lengths);
-    (tiling.launch(shared_bytes), tiling.tiles * if run_lengths { 2 } else { 1 })
+    pub fn run<C: Call>(self, stream: &'a Stream, call: impl FnOnce(Filter<'a, T>) -> C) -> Result<Value<u64>> {
+        let Self { input: Items { view: input, limit }, kept, rejected, .. } = self;
+        checks::room(input.len(), kept.len())?;
+        checks::apart(&[&input, &kept, &rejected])?;
+        let (tiling, ahead) = (
+            Tiling::new::<T>(stream, Workload::Select, input.len(), self.warp_items, 4),
+            prefetch_distance::<T>(stream),
+        );
+        let mut result = Value::<u64>::unset(stream)?;
+        // SAFETY: the view serves only this launch, during which the value lives and nothing else has it.
+        let count = unsafe { SliceMut::from_raw(result.view_mut().address(), 1) };
+        let launch = tiling.launch((self.shared_bytes)(tiling.warps, self.warp_items));
+        stream.launch_with_signals(launch, tiling.tiles * self.slots, |signals| {
+            call(Filter { input, limit, ahead, kept, rejected, count, signals })
+        })?;
+        Ok(result)
+    }
 }

@@ -1,62 +1,23 @@
-//! Stable radix sort of keys and of pairs.
-
-use std::ops::Range;
+//! Stable radix sort of keys, of pairs, and of items by a key.
 
 use bytemuck::Pod;
+use warpsmith_algorithms::kernels::radix::{Count, Digit, Pass, Side, items_per_thread};
+use warpsmith_algorithms::{Function, SortByKey};
 use warpsmith_collectives::block::RadixRank;
-use warpsmith_collectives::word::Ordering;
-use warpsmith_kernels_sort::{self as kernels, Digit, Pass};
+use warpsmith_kernels_sort::Itself;
 use warpsmith_runtime::{Stream, Workload};
-use warpsmith_simt::{SliceMut, warp};
+use warpsmith_simt::{Compiled, Instance, SliceMut, warp};
 
 use super::histogram::counting_launch;
 use super::tiling::{Tiling, prefetch_distance};
-use crate::key::{Kind, all_bits, flipped_if_negative};
-use crate::{Error, ItemsMut, Key, Result, checks};
+use crate::key::{are_words, with_word};
+use crate::{Items, ItemsMut, Key, Order, Result, checks, gather, sequence};
 
 const DIGITS: usize = RadixRank::DIGITS as usize;
 
-/// The order that keys are sorted in. Floats are ordered as by `total_cmp`: −NaN, −∞, …, −0.0, +0.0, …, ∞, NaN.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Order {
-    descending: bool,
-    bits: Option<(u32, u32)>,
-}
-
-impl Order {
-    /// The least key first.
-    pub const ASCENDING: Self = Self { descending: false, bits: None };
-
-    /// The greatest key first. Equal keys still keep their order.
-    pub const DESCENDING: Self = Self { descending: true, bits: None };
-
-    /// Compares only these bits, counted from the lowest. Each eight that are left out save a pass.
-    ///
-    /// A signed or float key is first mapped to the unsigned integer that has its place in the order.
-    #[must_use]
-    pub const fn bits(self, bits: Range<u32>) -> Self {
-        Self { bits: Some((bits.start, bits.end)), ..self }
-    }
-
-    fn bits_of<K: Key>(self) -> Result<Range<u32>> {
-        let (start, end) = self.bits.unwrap_or((0, K::BITS));
-        if start <= end && end <= K::BITS {
-            Ok(start..end)
-        } else {
-            Err(Error::BadBitRange { start, end, bits: K::BITS })
-        }
-    }
-
-    fn of<K: Key>(self) -> Ordering<u64> {
-        let sign = if K::KIND == Kind::Unsigned { 0 } else { 1 << (K::BITS - 1) };
-        Ordering {
-            if_negative: flipped_if_negative::<K>(),
-            always: sign ^ if self.descending { all_bits::<K>() } else { 0 },
-        }
-    }
-}
-
 /// Sorts keys in place. It borrows as much memory again from the pool.
+///
+/// Each byte of the key costs a pass, unless all keys have the same value there.
 ///
 /// ```
 /// # use warpsmith_primitives::{Order, sort};
@@ -67,13 +28,14 @@ impl Order {
 /// # Ok::<(), warpsmith_primitives::Error>(())
 /// ```
 pub fn sort<'a, K: Key>(stream: &Stream, keys: impl Into<ItemsMut<'a, K>>, order: Order) -> Result<()> {
-    sort_by_keys::<K, u32>(stream, keys.into(), None, order)
+    with_word!(K, W => radix::<K, W, (), _>(stream, keys.into().cast(), SliceMut::default(), Itself, order))
 }
 
 /// Sorts keys in place, and moves a value with each. Pairs with equal keys keep their order.
 ///
-/// There is a value for each key of the view. To sort anything larger, let the values be indices.
-pub fn sort_pairs<'a, K: Key, V: Key>(
+/// There is a value for each key of the view. Values of 4 or 8 bytes move with their keys; others are moved once, by
+/// their indices.
+pub fn sort_pairs<'a, K: Key, V: Pod>(
     stream: &Stream,
     keys: impl Into<ItemsMut<'a, K>>,
     values: SliceMut<V>,
@@ -82,77 +44,89 @@ pub fn sort_pairs<'a, K: Key, V: Key>(
     let keys = keys.into();
     checks::same_length("values", keys.view.len(), values.len())?;
     checks::apart(&[&keys.view, &values])?;
-    sort_by_keys(stream, keys, Some(values), order)
+    if are_words(values.read_only()) {
+        return with_word!(V, U => sort_words::<K, U>(stream, keys, values.cast(), order));
+    }
+    let (mut indices, mut unsorted) = (stream.alloc::<u64>(values.len())?, stream.alloc(values.len())?);
+    sequence(stream, 0, 1, indices.view_mut())?;
+    sort_words(stream, keys, indices.view_mut(), order)?;
+    stream.copy(values.read_only(), unsorted.view_mut())?;
+    gather(stream, unsorted.view(), Items { view: indices.view(), limit: keys.limit }, values).map(drop)
 }
 
-fn sort_by_keys<K: Key, V: Pod>(
+/// Sorts items in place by the number that a function of your own gives for each. Equal ones keep their order.
+///
+/// It is several times as fast as [`sort_by`](crate::sort_by).
+pub fn sort_by_key<'a, T: Pod, K: Key>(
     stream: &Stream,
-    keys: ItemsMut<K>,
-    values: Option<SliceMut<V>>,
+    items: impl Into<ItemsMut<'a, T>>,
+    key: impl SortByKey<T> + Function<T, Output = K>,
     order: Order,
 ) -> Result<()> {
-    let (bits, len, limit) = (order.bits_of::<K>()?, keys.view.len(), keys.limit);
-    let digits = bits.clone().step_by(RadixRank::BITS).map(|start| Digit::new(start, bits.end));
-    let passes = digits.len();
-    if passes == 0 || len == 0 {
-        return Ok(());
-    }
-    let value_bytes = values.map_or(0, |_| size_of::<V>());
-    let values = values.unwrap_or_default();
-    let (mut spare_keys, mut spare_values) = (stream.alloc::<K>(len)?, stream.alloc::<V>(values.len())?);
-    let mut counts = stream.zeros::<u64>(passes * DIGITS)?;
-
-    let (launch, copies) = counting_launch::<K>(stream, len, counts.len());
-    let (view, ordering, range) = (keys.view.read_only(), order.of::<K>(), [bits.start, bits.end]);
-    match K::BITS {
-        32 => stream
-            .launch(launch, kernels::count_32(view.cast(), limit, narrow(ordering), range, copies, counts.view_mut())),
-        _ => stream.launch(launch, kernels::count_64(view.cast(), limit, ordering, range, copies, counts.view_mut())),
-    }?;
-
-    // Passes go to and fro, and the last must end in the caller's memory.
-    let (mut from, mut to) = ((keys.view, values), (spare_keys.view_mut(), spare_values.view_mut()));
-    if passes % 2 == 1 {
-        stream.copy(from.0.read_only(), to.0)?;
-        stream.copy(from.1.read_only(), to.1)?;
-        (from, to) = (to, from);
-    }
-    let warp_items = kernels::items_per_thread(size_of::<K>(), value_bytes) * warp::SIZE as usize;
-    let tiling = Tiling::new(stream, Workload::Sort, len, warp_items, RadixRank::DIGITS / warp::SIZE);
-    let launch = tiling.launch(kernels::shared_bytes(tiling.threads(), size_of::<K>(), value_bytes));
-    for (index, digit) in digits.enumerate() {
-        let only_in = |pass| if index == pass { ordering } else { Ordering { if_negative: 0, always: 0 } };
-        macro_rules! launch {
-            ($kernel:ident, $fit:expr, $values:expr, $sorted_values:expr) => {{
-                let pass = Pass {
-                    keys: from.0.read_only().cast(),
-                    values: $values,
-                    limit,
-                    counts: counts.view().range(index * DIGITS..(index + 1) * DIGITS),
-                    sorted_keys: to.0.cast(),
-                    sorted_values: $sorted_values,
-                    encode: $fit(only_in(0)),
-                    decode: $fit(only_in(passes - 1)),
-                    digit,
-                    ahead: prefetch_distance::<K>(stream),
-                };
-                stream.launch_with_signals(launch, tiling.tiles * DIGITS, |signals| kernels::$kernel(pass, signals))
-            }};
-        }
-        let (wide, values) = (std::convert::identity, from.1.read_only());
-        match (size_of::<K>(), value_bytes) {
-            (4, 0) => launch!(pass_32, narrow, Default::default(), Default::default()),
-            (4, 4) => launch!(pass_32_32, narrow, values.cast(), to.1.cast()),
-            (4, _) => launch!(pass_32_64, narrow, values.cast(), to.1.cast()),
-            (_, 0) => launch!(pass_64, wide, Default::default(), Default::default()),
-            (_, 4) => launch!(pass_64_32, wide, values.cast(), to.1.cast()),
-            _ => launch!(pass_64_64, wide, values.cast(), to.1.cast()),
-        }?;
-        (from, to) = (to, from);
-    }
-    Ok(())
+    radix::<K, T, (), _>(stream, items.into(), SliceMut::default(), key, order)
 }
 
-fn narrow(Ordering { if_negative, always }: Ordering<u64>) -> Ordering<u32> {
-    Ordering { if_negative: if_negative as u32, always: always as u32 }
+fn sort_words<K: Key, V: Pod>(stream: &Stream, keys: ItemsMut<K>, values: SliceMut<V>, order: Order) -> Result<()>
+where
+    Itself: for<'a> Compiled<Pass<'a, u32, V>> + for<'a> Compiled<Pass<'a, u64, V>>,
+{
+    with_word!(K, W => radix::<K, W, V, _>(stream, keys.cast(), values, Itself, order))
+}
+
+/// Sorts items whose keys are read as `K`.
+fn radix<K: Key, T: Pod, V: Pod, F>(
+    stream: &Stream,
+    items: ItemsMut<T>,
+    values: SliceMut<V>,
+    function: F,
+    order: Order,
+) -> Result<()>
+where
+    F: Function<T> + for<'a> Compiled<Count<'a, T>> + for<'a> Compiled<Pass<'a, T, V>>,
+{
+    let (bits, ordering, len, limit) = (order.bits_of::<K>()?, order.of::<K>(), items.view.len(), items.limit);
+    let digits = bits.len().div_ceil(RadixRank::BITS);
+    if digits == 0 || len == 0 {
+        return Ok(());
+    }
+    let (mut spare_items, mut spare_values) =
+        (stream.alloc::<T>(len)?, stream.alloc::<u8>(values.len() * size_of::<V>())?);
+    let mut tallies = stream.zeros::<u64>(digits * DIGITS + 1)?;
+    let tallies = tallies.view_mut();
+    let (counts, shared_digits) = (tallies.range(0..digits * DIGITS), tallies.skip(digits * DIGITS));
+
+    let (launch, copies) = counting_launch::<T>(stream, len, counts.len());
+    let kernel = Count {
+        items: items.view.read_only(),
+        limit,
+        ordering,
+        bits: [bits.start, bits.end],
+        copies,
+        counts,
+        shared_digits,
+    };
+    stream.launch(launch, Instance { kernel, function })?;
+
+    let home = Side { items: items.view, values };
+    let spare = Side {
+        items: spare_items.view_mut(),
+        values: if values.is_empty() { values } else { spare_values.view_mut().cast() },
+    };
+    let warp_items = items_per_thread::<T, V>(F::IS_IDENTITY) * warp::SIZE as usize;
+    let tiling = Tiling::new::<T>(stream, Workload::Sort, len, warp_items, RadixRank::DIGITS / warp::SIZE);
+    (0..digits.next_multiple_of(2)).try_for_each(|index| {
+        tiling.run(stream, DIGITS, function, |signals| Pass {
+            home,
+            spare,
+            limit,
+            counts: counts.read_only().skip(index * DIGITS),
+            shared_digits: shared_digits.read_only(),
+            index: index as u32,
+            digits: digits as u32,
+            ordering,
+            digit: Digit::new(bits.start + (index * RadixRank::BITS) as u32, bits.end),
+            ahead: prefetch_distance::<T>(stream),
+            signals,
+        })
+    })
 }

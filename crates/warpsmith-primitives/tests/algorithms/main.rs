@@ -5,6 +5,8 @@ mod errors;
 mod floats;
 mod harness;
 mod histogram;
+mod numbers;
+mod own_types;
 mod reduce;
 mod scan;
 mod select;

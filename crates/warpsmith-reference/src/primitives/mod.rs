@@ -1,5 +1,6 @@
 //! The device-wide primitives, one item after another.
 
+pub mod generic;
 mod number;
 
 use std::cmp::{max_by, min_by};
@@ -15,7 +16,7 @@ pub enum Fold {
 }
 
 impl Fold {
-    fn start<T: Number>(self) -> T {
+    pub fn start<T: Number>(self) -> T {
         match self {
             Self::Sum => T::ZERO,
             Self::Min => T::TOP,
@@ -23,7 +24,7 @@ impl Fold {
         }
     }
 
-    fn step<T: Number>(self, so_far: T, item: T) -> T {
+    pub fn step<T: Number>(self, so_far: T, item: T) -> T {
         match self {
             Self::Sum => so_far.plus(item),
             _ if item.is_nan() => so_far,

@@ -3,7 +3,7 @@
 //! The context and streams are cudarc's, so that they can be shared with its users. The rest uses its raw bindings: the
 //! safe layer's event tracking, allocator and module loader would each have to be worked around.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;
 use std::sync::Arc;
@@ -12,11 +12,13 @@ use std::time::Duration;
 use cudarc::driver::sys::{self, CUjit_option, CUresult};
 use cudarc::driver::{CudaContext, CudaStream};
 use parking_lot::Mutex;
-use warpsmith_simt::emulator::Shape;
+use warpsmith_simt::emulator::Grid;
+use warpsmith_simt::emulator::foreign::Foreign;
 use warpsmith_simt::{Call, Kernel};
 
 use super::cuda_query::{call, check, failure_of};
 use super::ptx::only_entry;
+use super::report::Report;
 use super::{Driver, EventId, Pinned, StreamId};
 use crate::{DeviceInfo, Error, Result};
 
@@ -25,6 +27,7 @@ pub(crate) struct Cuda {
     context: sys::CUcontext,
     max_shared_bytes: u32,
     streams: Vec<Arc<CudaStream>>,
+    report: Report,
     owned: Mutex<Owned>,
 }
 
@@ -34,7 +37,7 @@ struct Owned {
     modules: Vec<sys::CUmodule>,
     /// By the address of the crate's PTX, and the kernel's name.
     functions: HashMap<(usize, &'static str), sys::CUfunction>,
-    allocations: HashSet<u64>,
+    allocations: HashMap<u64, Foreign>,
     pinned: Vec<Pinned>,
     events: Vec<EventId>,
     spare_events: Vec<EventId>,
@@ -48,7 +51,7 @@ unsafe impl Sync for Cuda {}
 /// Calls the driver with this device's context current on the calling thread.
 macro_rules! in_context {
     ($cuda:expr, $($call:tt)+) => {
-        call!(cuCtxSetCurrent($cuda.context)).and_then(|()| call!($($call)+))
+        call!(cuCtxSetCurrent($cuda.context)).and_then(|()| call!($($call)+)).map_err(|error| $cuda.report.explain(error))
     };
 }
 
@@ -70,7 +73,13 @@ impl Cuda {
             streams.push(context.new_stream().map_err(failure_of("cuStreamCreate"))?);
         }
         let max_shared_bytes = info.max_shared_bytes;
-        Ok(Self { context: context.cu_ctx(), max_shared_bytes, streams, owned: Mutex::default() })
+        Ok(Self {
+            context: context.cu_ctx(),
+            max_shared_bytes,
+            streams,
+            report: Report::new(&context)?,
+            owned: Mutex::default(),
+        })
     }
 
     fn stream(&self, stream: StreamId) -> sys::CUstream {
@@ -92,6 +101,11 @@ impl Cuda {
             in_context!(self, cuModuleGetFunction(&raw mut function, module, name.as_ptr()))?;
             call!(cuFuncSetAttribute(function, shared_limit, self.max_shared_bytes as i32))?;
         }
+        // SAFETY: the module is loaded in the current context.
+        unsafe { self.report.connect(module, kernel.name)? };
+        if kernel.ptx.contains("vprintf") {
+            make_room_to_print()?;
+        }
         owned.functions.insert((crate_id, kernel.name), function);
         Ok(function)
     }
@@ -107,7 +121,21 @@ impl Cuda {
             in_context!(self, cuModuleLoadDataEx(&raw mut module, ptx.as_ptr().cast(), 2, options, values))
         };
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-        loaded.map(|()| module).map_err(|error| Error::Ptx { kernel: kernel.name, log: format!("{error} {log}") })
+        loaded.map(|()| module).map_err(|error| match error {
+            Error::Trap(_) => error,
+            _ => Error::Ptx { kernel: kernel.name, log: format!("{error} {log}") },
+        })
+    }
+}
+
+/// `core::fmt` calls through pointers, so the driver cannot work out how much stack it needs.
+fn make_room_to_print() -> Result<()> {
+    const STACK_BYTES: usize = 6 << 10;
+    let (mut bytes, limit) = (0, sys::CUlimit::CU_LIMIT_STACK_SIZE);
+    // SAFETY: the first call writes to a local, and the second takes no address.
+    unsafe {
+        call!(cuCtxGetLimit(&raw mut bytes, limit))?;
+        if bytes < STACK_BYTES { call!(cuCtxSetLimit(limit, STACK_BYTES)) } else { Ok(()) }
     }
 }
 
@@ -124,8 +152,8 @@ impl Driver for Cuda {
         if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
             return Ok(None);
         }
-        check("cuMemAlloc", status)?;
-        self.owned.lock().allocations.insert(address);
+        check("cuMemAlloc", status).map_err(|error| self.report.explain(error))?;
+        self.owned.lock().allocations.insert(address, Foreign::new(address, bytes));
         Ok(Some(address))
     }
 
@@ -179,17 +207,18 @@ impl Driver for Cuda {
         Ok(blocks as u32)
     }
 
-    unsafe fn launch(&self, stream: StreamId, shape: Shape, call: &dyn Call) -> Result<()> {
+    unsafe fn launch(&self, stream: StreamId, grid: Grid, call: &dyn Call) -> Result<()> {
         let (function, stream) = (self.function(call.kernel())?, self.stream(stream));
         let mut arguments = Vec::new();
         call.arguments(&mut |argument| arguments.push(ptr::from_ref(argument).cast::<c_void>().cast_mut()));
-        let (Shape { blocks, threads, shared_bytes }, arguments) = (shape, arguments.as_mut_ptr());
+        let (Grid { blocks: [x, y, z], threads: [width, height, depth], shared_bytes }, arguments) =
+            (grid, arguments.as_mut_ptr());
         // SAFETY: `kernel!` made the entry and the call from one parameter list, and the caller vouches for the views.
         unsafe {
             let extra = ptr::null_mut();
             in_context!(
                 self,
-                cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, arguments, extra)
+                cuLaunchKernel(function, x, y, z, width, height, depth, shared_bytes, stream, arguments, extra)
             )
         }
     }
@@ -249,7 +278,7 @@ impl Drop for Cuda {
         unsafe {
             sys::cuCtxSetCurrent(self.context);
             self.streams.iter().for_each(|stream| _ = sys::cuStreamSynchronize(stream.cu_stream()));
-            owned.allocations.into_iter().for_each(|address| _ = sys::cuMemFree_v2(address));
+            owned.allocations.into_keys().for_each(|address| _ = sys::cuMemFree_v2(address));
             owned.pinned.into_iter().for_each(|memory| _ = sys::cuMemFreeHost(memory.0.cast()));
             owned.events.into_iter().for_each(|event| _ = sys::cuEventDestroy_v2(event.handle()));
             owned.modules.into_iter().for_each(|module| _ = sys::cuModuleUnload(module));

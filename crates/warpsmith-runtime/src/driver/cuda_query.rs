@@ -14,9 +14,9 @@ macro_rules! call {
         $crate::driver::cuda_query::check(stringify!($function), sys::$function($($argument),*))
     };
 }
-pub(super) use call;
+pub(crate) use call;
 
-pub(super) fn check(call: &'static str, status: CUresult) -> Result<()> {
+pub(crate) fn check(call: &'static str, status: CUresult) -> Result<()> {
     status.result().map_err(failure_of(call))
 }
 

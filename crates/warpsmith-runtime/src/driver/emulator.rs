@@ -5,7 +5,7 @@ use std::ptr;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use warpsmith_simt::emulator::{self, Shape};
+use warpsmith_simt::emulator::{self, Grid};
 use warpsmith_simt::{Call, Kernel};
 
 use super::{Driver, EventId, Pinned, StreamId};
@@ -108,8 +108,8 @@ impl Driver for Emulator {
         Ok(1)
     }
 
-    unsafe fn launch(&self, _: StreamId, shape: Shape, call: &dyn Call) -> Result<()> {
-        emulator::run_dyn(call, shape, self.seed).map_err(|fault| Error::Fault(Box::new(fault)))
+    unsafe fn launch(&self, _: StreamId, grid: Grid, call: &dyn Call) -> Result<()> {
+        emulator::run_dyn(call, grid, self.seed).map_err(|fault| Error::Fault(Box::new(fault)))
     }
 
     fn synchronize(&self, _: StreamId) -> Result<()> {

@@ -1,18 +1,19 @@
 //! The thin layer that differs between a GPU and the emulator.
 
 mod cuda;
-mod cuda_query;
+pub(crate) mod cuda_query;
 mod emulator;
 mod ptx;
+mod report;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use cuda::Cuda;
-pub(crate) use cuda_query::failure_of;
+pub(crate) use cuda_query::{call, failure_of};
 use cudarc::driver::CudaStream;
 pub(crate) use emulator::Emulator;
-use warpsmith_simt::emulator::Shape;
+use warpsmith_simt::emulator::Grid;
 use warpsmith_simt::{Call, Kernel};
 
 use crate::Result;
@@ -55,7 +56,7 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn zero(&self, stream: StreamId, address: u64, bytes: usize) -> Result<()>;
 
     fn blocks_per_multiprocessor(&self, kernel: Kernel, threads: u32, shared_bytes: u32) -> Result<u32>;
-    unsafe fn launch(&self, stream: StreamId, shape: Shape, call: &dyn Call) -> Result<()>;
+    unsafe fn launch(&self, stream: StreamId, grid: Grid, call: &dyn Call) -> Result<()>;
     fn synchronize(&self, stream: StreamId) -> Result<()>;
 
     /// The stream as cudarc knows it, if the device is a GPU.

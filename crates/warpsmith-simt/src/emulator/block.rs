@@ -13,6 +13,8 @@ pub(super) struct Meeting {
     pub scope: Scope,
     pub operation: &'static str,
     pub site: Site,
+    /// The line to name, which is the caller's if `site` lies in a library.
+    pub cited: Site,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +45,8 @@ struct Warp {
 pub(super) struct Block {
     pub index: u32,
     pub statuses: Vec<Status>,
+    /// The time at which one of its threads last acquired.
+    pub acquired: u32,
     phase: u32,
     arrived: usize,
     warps: Vec<Warp>,
@@ -54,6 +58,7 @@ impl Block {
     pub fn new(shape: Shape) -> Self {
         Self {
             index: 0,
+            acquired: 0,
             statuses: vec![Status::Finished; shape.threads as usize],
             phase: 0,
             arrived: 0,
@@ -65,7 +70,7 @@ impl Block {
 
     /// Makes this the start of block `index`.
     pub fn restart(&mut self, index: u32, random: &mut fastrand::Rng) {
-        self.index = index;
+        (self.index, self.acquired) = (index, 0);
         self.statuses.fill(Status::Running);
         // A new phase puts the last block's histories in the past, which is cheaper than clearing them.
         self.phase += 1;
@@ -118,11 +123,16 @@ impl Block {
         let (waiting, meeting) = waiters.min_by_key(|(_, meeting)| meeting.scope == Scope::Block)?;
         let absent = self.members(meeting.scope, waiting).find(|&t| self.statuses[t] != Status::Waiting(meeting))?;
         let instead = match self.statuses[absent] {
-            Status::Waiting(other) => format!("waits at the {} at {}", other.operation, other.site),
+            Status::Waiting(other) => format!("waits at the {} at {}", other.operation, other.cited),
             _ => "has returned".to_owned(),
         };
-        let Meeting { operation, site, .. } = meeting;
+        let Meeting { operation, cited: site, .. } = meeting;
         Some((absent as u32, FaultKind::Divergence { operation, site, waiting: waiting as u32, instead }))
+    }
+
+    pub fn moment(&self, thread: u32, time: u32) -> Moment {
+        let warp_phase = self.warps[(thread / warp::SIZE) as usize].phase;
+        Moment { block: self.index, thread, block_phase: self.phase, warp_phase, time }
     }
 
     pub fn touch(
@@ -135,11 +145,11 @@ impl Block {
         if bytes.end > self.shared.len() {
             return Err(FaultKind::SharedMemoryTooSmall { used: bytes.end, asked: self.shared.len(), site });
         }
-        let now =
-            Moment { thread, block_phase: self.phase, warp_phase: self.warps[(thread / warp::SIZE) as usize].phase };
+        // The blocks that take this one's place in turn are ordered by its phases alone.
+        let now = Moment { block: 0, ..self.moment(thread, 0) };
         for byte in bytes.clone() {
-            let race = |(other, other_did)| FaultKind::Race { byte, site, other, other_did };
-            self.histories[byte].record(access, now).map_err(race)?;
+            let race = |(other, other_did): (Moment, _)| FaultKind::Race { byte, site, other: other.thread, other_did };
+            self.histories[byte].record(access, now, |_| false).map_err(race)?;
         }
         Ok(&mut self.shared[bytes])
     }

@@ -7,7 +7,9 @@ use std::ptr;
 use corosensei::Yielder;
 
 use super::block::{Block, Meeting, Scope};
-use super::{Access, FaultKind, Shape};
+use super::fault::Site;
+use super::main_memory::MainMemory;
+use super::{Access, FaultKind, Grid};
 
 /// Why a thread hands control back to the scheduler.
 pub(super) enum Pause {
@@ -19,6 +21,11 @@ pub(super) enum Pause {
 /// What an emulated thread knows of itself.
 pub(super) struct Context<'a> {
     pub place: Place,
+    /// Its index in the block, counting along x first.
+    pub thread: u32,
+    /// The line that called the library function which it is in, if it is in one.
+    pub caller: Cell<Option<Site>>,
+    pub memory: &'a RefCell<MainMemory>,
     pub block: &'a RefCell<Block>,
     /// Counts writes that a waiting thread might be looking for.
     pub progress: &'a Cell<u64>,
@@ -27,9 +34,9 @@ pub(super) struct Context<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Place {
-    pub shape: Shape,
-    pub block: u32,
-    pub thread: u32,
+    pub grid: Grid,
+    pub block: [u32; 3],
+    pub thread: [u32; 3],
 }
 
 thread_local! {
@@ -52,15 +59,42 @@ impl Context<'_> {
         self.enter();
     }
 
+    fn cite(&self, site: Site) -> Site {
+        self.caller.get().unwrap_or(site)
+    }
+
     fn fail(&self, kind: FaultKind) -> ! {
         self.pause(Pause::Fail(Box::new(kind)));
         unreachable!("the scheduler does not resume a thread that failed")
     }
 }
 
-/// The scheduler calls this whenever a thread has handed control back.
-pub(super) fn leave() {
-    CURRENT.set(ptr::null());
+/// Runs a thread until it hands control back. A kernel may itself have started this launch.
+pub(super) fn resuming<R>(resume: impl FnOnce() -> R) -> R {
+    let outer = CURRENT.get();
+    let result = resume();
+    CURRENT.set(outer);
+    result
+}
+
+/// Only the outermost of these names a line.
+pub(crate) struct Citation(bool);
+
+impl Citation {
+    #[track_caller]
+    pub fn begin() -> Self {
+        let site = Location::caller();
+        Self(!CURRENT.get().is_null() && with(|context| context.caller.replace(Some(context.cite(site))).is_none()))
+    }
+}
+
+impl Drop for Citation {
+    fn drop(&mut self) {
+        // A thread that has failed is unwound from outside any kernel.
+        if self.0 && !CURRENT.get().is_null() {
+            with(|context| context.caller.set(None));
+        }
+    }
 }
 
 #[inline]
@@ -81,7 +115,7 @@ pub(crate) fn check_index(memory: &'static str, index: usize, len: usize) {
     let site = Location::caller();
     with(|context| {
         if index >= len {
-            context.fail(FaultKind::OutOfBounds { memory, index, len, site });
+            context.fail(FaultKind::OutOfBounds { memory, index, len, site: context.cite(site) });
         }
     });
 }
@@ -98,8 +132,8 @@ pub(crate) fn give_way() {
 
 #[track_caller]
 fn meet(scope: Scope, operation: &'static str, value: u32) {
-    let meeting = Meeting { scope, operation, site: Location::caller() };
-    with(|context| context.pause(Pause::Meet(meeting, value)));
+    let site = Location::caller();
+    with(|context| context.pause(Pause::Meet(Meeting { scope, operation, site, cited: context.cite(site) }, value)));
 }
 
 #[track_caller]
@@ -127,7 +161,7 @@ impl Exchanged {
     const JUNK: u32 = 0xDEAD_1A4E;
 
     fn read(self, pick: impl FnOnce(&[u32]) -> u32) -> u32 {
-        with(|context| pick(context.block.borrow().exchanged(context.place.thread as usize)))
+        with(|context| pick(context.block.borrow().exchanged(context.thread as usize)))
     }
 
     pub fn of(self, lane: u32) -> u32 {
@@ -148,7 +182,39 @@ pub(crate) fn with_shared<R>(address: u32, size: usize, access: Access, act: imp
     let site = Location::caller();
     let bytes = address as usize..address as usize + size;
     with(|context| {
-        let outcome = context.block.borrow_mut().touch(context.place.thread, bytes, access, site).map(act);
+        let outcome = context.block.borrow_mut().touch(context.thread, bytes, access, context.cite(site)).map(act);
         outcome.unwrap_or_else(|kind| context.fail(kind))
     })
+}
+
+/// Checks an access to an item of main memory, before it is made. `new` is what a plain write will put there.
+///
+/// # Safety
+/// Unless the item is in a GPU's memory, it may be read.
+#[track_caller]
+pub(crate) unsafe fn touch_global<T>(item: *const T, access: Access, new: Option<&[u8]>) {
+    let (site, bytes) = (Location::caller(), item as u64..item as u64 + size_of::<T>() as u64);
+    with(|context| {
+        let touch = || {
+            let (mut memory, block) = (context.memory.borrow_mut(), context.block.borrow());
+            if bytes.is_empty() || !memory.is_writable(bytes.start)? {
+                return Ok(());
+            }
+            // SAFETY: the item is in the host's memory, and the caller vouches for the rest.
+            let is_same = new.is_some_and(|new| new == unsafe { std::slice::from_raw_parts(item.cast(), new.len()) });
+            let (access, now) =
+                (if is_same { Access::Rewrite } else { access }, block.moment(context.thread, memory.time));
+            memory.touch(bytes, access, now, block.acquired, context.cite(site))
+        };
+        touch().unwrap_or_else(|kind| context.fail(kind));
+    });
+}
+
+/// Puts the block's accesses so far before those of whichever block acquires later.
+pub(crate) fn release() {
+    with(|context| context.memory.borrow_mut().release(context.block.borrow().index));
+}
+
+pub(crate) fn acquire() {
+    with(|context| context.block.borrow_mut().acquired = context.memory.borrow().time);
 }

@@ -11,9 +11,9 @@ pub(crate) type Site = &'static Location<'static>;
 pub struct Fault {
     /// The kernel's name.
     pub kernel: &'static str,
-    /// The block's index in the grid.
+    /// The block's index in the grid, counting along x first.
     pub block: u32,
-    /// The thread's index in the block.
+    /// The thread's index in the block, counting along x first.
     pub thread: u32,
     /// The seed that replays it.
     pub seed: u64,
@@ -41,6 +41,17 @@ pub enum FaultKind {
     /// Two threads touch the same shared byte, one of them writing, with no barrier between.
     #[error("shared-memory race on byte {byte} at {site}: thread {other} {other_did} it with no barrier between")]
     Race { byte: usize, site: Site, other: u32, other_did: &'static str },
+
+    /// Two threads touch the same byte of main memory, one of them writing, and nothing orders the two.
+    #[error(
+        "race in global memory at {site}: thread {other_thread} of block {other_block} {other_did} the same item, with no \
+         barrier or fence between"
+    )]
+    GlobalRace { site: Site, other_block: u32, other_thread: u32, other_did: &'static str },
+
+    /// A view of a GPU's memory, or signals that were kept from an earlier launch.
+    #[error("a view is of a GPU's memory, or signals belong to an earlier launch")]
+    NotHostMemory,
 
     /// Every running thread waits for a change that none of them will make.
     #[error("deadlock: it waits for a value that no running thread changes")]

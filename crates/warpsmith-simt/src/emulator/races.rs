@@ -1,4 +1,4 @@
-//! Finds shared-memory races by remembering who last touched each byte.
+//! Finds races by remembering who last touched each piece of memory.
 
 use crate::warp;
 
@@ -6,28 +6,41 @@ use crate::warp;
 pub(crate) enum Access {
     Read,
     Write,
+    /// A write of the very bytes that are there. Threads that all raise one flag do not race with each other.
+    Rewrite,
     Atomic,
+    AtomicRead,
 }
 
 /// When, and by whom, an access is made.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Moment {
+    pub block: u32,
     pub thread: u32,
-    /// Block barriers passed so far, counted from 1 so that the default moment precedes everything.
+    /// Block barriers passed so far, counted from 1. The default moment, with 0, precedes everything.
     pub block_phase: u32,
     /// Warp barriers passed so far by this thread's warp.
     pub warp_phase: u32,
+    /// Releases so far in the whole launch.
+    pub time: u32,
 }
 
 impl Moment {
-    fn warp(self) -> u32 {
-        self.thread / warp::SIZE
+    /// Whether the order of the program and its barriers put this before `later`.
+    fn precedes(self, later: Self) -> bool {
+        let in_block = self.block_phase < later.block_phase
+            || self.thread == later.thread
+            || (self.thread / warp::SIZE == later.thread / warp::SIZE && self.warp_phase < later.warp_phase);
+        self.block_phase == 0 || (self.block == later.block && in_block)
     }
 
-    fn precedes(self, later: Self) -> bool {
-        self.block_phase < later.block_phase
-            || self.thread == later.thread
-            || (self.warp() == later.warp() && self.warp_phase < later.warp_phase)
+    /// How much it takes to order this before `later`: nothing, a warp's barrier, a block's, or a fence.
+    fn distance(self, later: Self) -> u8 {
+        match () {
+            () if self.precedes(later) => 0,
+            () if self.block != later.block => 3,
+            () => 1 + u8::from(self.thread / warp::SIZE != later.thread / warp::SIZE),
+        }
     }
 }
 
@@ -40,20 +53,15 @@ struct Crowd {
 
 impl Crowd {
     fn join(&mut self, now: Moment) {
-        // An access from another warp stays unordered until the next block barrier, so it is the one to keep.
-        let other_is_foreign = self.other.block_phase == now.block_phase && self.other.warp() != now.warp();
-        if !self.latest.precedes(now) && !other_is_foreign {
+        // The furthest access stays unordered for longest, so it is the one to keep.
+        if self.latest.distance(now) > self.other.distance(now) {
             self.other = self.latest;
         }
         self.latest = now;
     }
-
-    fn unordered(self, now: Moment) -> Option<u32> {
-        [self.latest, self.other].into_iter().find(|earlier| !earlier.precedes(now)).map(|earlier| earlier.thread)
-    }
 }
 
-/// The history of one byte.
+/// The history of some bytes that are always touched together.
 #[derive(Clone, Copy, Default)]
 pub(super) struct History {
     write: Moment,
@@ -62,25 +70,32 @@ pub(super) struct History {
 }
 
 impl History {
-    /// Records an access, or returns the thread that it races with and what that thread did.
-    pub fn record(&mut self, access: Access, now: Moment) -> Result<(), (u32, &'static str)> {
-        if !self.write.precedes(now) {
-            return Err((self.write.thread, "wrote"));
+    /// Records an access, or returns the one that it races with and what that did.
+    #[inline]
+    pub fn record(
+        &mut self,
+        access: Access,
+        now: Moment,
+        is_handed_over: impl Fn(Moment) -> bool,
+    ) -> Result<(), (Moment, &'static str)> {
+        let follows = |earlier: Moment, did| {
+            if earlier.precedes(now) || is_handed_over(earlier) { Ok(()) } else { Err((earlier, did)) }
+        };
+        let follows_all = |crowd: Crowd, did| follows(crowd.latest, did).and_then(|()| follows(crowd.other, did));
+        if access != Access::Rewrite {
+            follows(self.write, "wrote")?;
         }
-        if access != Access::Read
-            && let Some(thread) = self.reads.unordered(now)
-        {
-            return Err((thread, "read"));
+        if !matches!(access, Access::Read | Access::AtomicRead) {
+            follows_all(self.reads, "read")?;
         }
-        if access != Access::Atomic
-            && let Some(thread) = self.atomics.unordered(now)
-        {
-            return Err((thread, "updated"));
+        if !matches!(access, Access::Atomic | Access::AtomicRead) {
+            follows_all(self.atomics, "updated")?;
         }
         match access {
             Access::Read => self.reads.join(now),
-            Access::Write => self.write = now,
+            Access::Write | Access::Rewrite => self.write = now,
             Access::Atomic => self.atomics.join(now),
+            Access::AtomicRead => {}
         }
         Ok(())
     }

@@ -3,28 +3,21 @@
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 
-use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult};
 
 use super::block::{Block, Status};
 use super::current::{self, Context, Pause, Place};
-use super::{Fault, FaultKind, Shape};
+use super::main_memory::MainMemory;
+use super::{Fault, FaultKind, Grid, Shape, stack};
 use crate::Call;
-
-/// Room for a panic's backtrace as well as for the kernel.
-const STACK_BYTES: usize = 256 << 10;
 
 /// A thread that has touched atomics this often while nothing changed is taken to be waiting.
 const POLLS_BEFORE_SLEEP: u32 = 10_000;
 
-thread_local! {
-    /// Mapping a stack costs more than running most threads, so they are kept from launch to launch.
-    static SPARE_STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
-}
-
 #[derive(Default)]
 struct Thread {
     coroutine: Option<Coroutine<(), Pause, ()>>,
+    stack_limit: usize,
     polls: u32,
     progress_seen: u64,
 }
@@ -32,7 +25,11 @@ struct Thread {
 /// Threads are numbered through all the blocks in flight: `seat * threads in a block + thread`.
 struct Scheduler<'a> {
     call: &'a dyn Call,
+    name: &'static str,
+    grid: Grid,
+    /// The grid, with each of its lengths counted along x first.
     shape: Shape,
+    memory: &'a RefCell<MainMemory>,
     seed: u64,
     random: fastrand::Rng,
     seats: &'a [RefCell<Block>],
@@ -44,7 +41,13 @@ struct Scheduler<'a> {
     asleep: Vec<usize>,
 }
 
-pub(super) fn run(call: &dyn Call, shape: Shape, seed: u64) -> Result<(), Fault> {
+pub(super) fn run(call: &dyn Call, grid: Grid, seed: u64) -> Result<(), Fault> {
+    let count = |lengths: [u32; 3]| {
+        lengths.into_iter().try_fold(1, u32::checked_mul).expect("the grid is too large to emulate")
+    };
+    let shape = Shape { blocks: count(grid.blocks), threads: count(grid.threads), shared_bytes: grid.shared_bytes };
+    let refusal = |kind| Fault { kernel: call.kernel().name, block: 0, thread: 0, seed, kind };
+    let memory = RefCell::new(MainMemory::of(call).map_err(refusal)?);
     // Several blocks are in flight, but few enough that their stacks fit the system's limit on mappings.
     let in_flight = (1024 / shape.threads.max(1)).clamp(2, 4).min(shape.blocks) as usize;
     let seats: Vec<_> = (0..in_flight).map(|_| RefCell::new(Block::new(shape))).collect();
@@ -54,7 +57,10 @@ pub(super) fn run(call: &dyn Call, shape: Shape, seed: u64) -> Result<(), Fault>
     let progress = Cell::new(0);
     let mut scheduler = Scheduler {
         call,
+        name: call.kernel().name,
+        grid,
         shape,
+        memory: &memory,
         seed,
         random,
         seats: &seats,
@@ -67,6 +73,10 @@ pub(super) fn run(call: &dyn Call, shape: Shape, seed: u64) -> Result<(), Fault>
     };
     (0..in_flight).for_each(|seat| scheduler.start_block(seat));
     scheduler.run()
+}
+
+fn coordinates(index: u32, [width, height, _]: [u32; 3]) -> [u32; 3] {
+    [index % width, index / width % height, index / width / height]
 }
 
 impl Scheduler<'_> {
@@ -98,7 +108,7 @@ impl Scheduler<'_> {
     fn fault(&self, id: usize, kind: FaultKind) -> Fault {
         let (seat, thread) = self.locate(id);
         let block = self.seats[seat].borrow().index;
-        Fault { kernel: self.call.kernel().name, block, thread: thread as u32, seed: self.seed, kind }
+        Fault { kernel: self.name, block, thread: thread as u32, seed: self.seed, kind }
     }
 
     fn start_block(&mut self, seat: usize) {
@@ -107,18 +117,19 @@ impl Scheduler<'_> {
         block.borrow_mut().restart(index, &mut self.random);
         self.unfinished[seat] = shape.threads;
         for thread in 0..shape.threads {
-            let spare = SPARE_STACKS.with_borrow_mut(Vec::pop);
-            let stack =
-                spare.unwrap_or_else(|| DefaultStack::new(STACK_BYTES).expect("no memory for a thread's stack"));
-            let place = Place { shape, block: index, thread };
+            let (stack, grid, memory) = (stack::take(), self.grid, self.memory);
+            let place =
+                Place { grid, block: coordinates(index, grid.blocks), thread: coordinates(thread, grid.threads) };
+            let stack_limit = stack::limit(&stack);
             // SAFETY: the coroutine borrows only what outlives the scheduler, which drops it at the latest.
             let coroutine = unsafe {
                 Coroutine::with_stack_unchecked(stack, move |yielder, ()| {
-                    Context { place, block, progress, yielder }.run(|| call.run_twin());
+                    Context { place, thread, caller: Cell::new(None), memory, block, progress, yielder }
+                        .run(|| call.run_twin());
                 })
             };
             let id = seat * shape.threads as usize + thread as usize;
-            self.threads[id] = Thread { coroutine: Some(coroutine), ..Thread::default() };
+            self.threads[id] = Thread { coroutine: Some(coroutine), stack_limit, ..Thread::default() };
             self.ready.push(id);
         }
     }
@@ -126,9 +137,10 @@ impl Scheduler<'_> {
     /// Runs one thread up to its next pause.
     fn step(&mut self, id: usize) -> Result<(), FaultKind> {
         let (seat, thread) = self.locate(id);
-        let coroutine = self.threads[id].coroutine.as_mut().expect("a ready thread has not finished");
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| coroutine.resume(())));
-        current::leave();
+        let Thread { coroutine, stack_limit, .. } = &mut self.threads[id];
+        let coroutine = coroutine.as_mut().expect("a ready thread has not finished");
+        let resume = || panic::catch_unwind(AssertUnwindSafe(|| coroutine.resume(())));
+        let outcome = stack::running(self.name, *stack_limit, || current::resuming(resume));
         match outcome {
             Ok(CoroutineResult::Yield(Pause::Meet(meeting, value))) => {
                 let released = self.seats[seat].borrow_mut().arrive(thread, meeting, value);
@@ -158,7 +170,7 @@ impl Scheduler<'_> {
     fn finish(&mut self, id: usize) {
         let (seat, thread) = self.locate(id);
         if let Some(coroutine) = self.threads[id].coroutine.take() {
-            SPARE_STACKS.with_borrow_mut(|stacks| stacks.push(coroutine.into_stack()));
+            stack::give_back(coroutine.into_stack());
         }
         self.seats[seat].borrow_mut().statuses[thread] = Status::Finished;
         self.unfinished[seat] -= 1;

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use warpsmith_simt::{Slice, SliceMut, argument, thread};
+use warpsmith_simt::{Caller, Slice, SliceMut, argument, thread};
 
 use super::map::{self, Map};
 use super::{BuildError, SharedOneToMany};
@@ -35,7 +35,9 @@ impl<'a> OneToManyView<'a> {
 
     /// The values of neighbouring keys, row after row. There are none if the rows did not all fit.
     #[inline(always)]
+    #[track_caller]
     pub fn rows(self, keys: Range<u32>) -> Slice<'a, u32> {
+        let _caller = Caller::cite();
         self.contents.range(map::span(keys, self.keys(), self.contents.len(), |key| self.offsets.load(key)))
     }
 }
@@ -68,17 +70,19 @@ impl<'a> OneToManyViewMut<'a> {
     ///
     /// Every thread of the block must call this.
     #[inline(always)]
+    #[track_caller]
     pub fn add_counts<const KEYS: usize, const CAPACITY: usize>(self, block: SharedOneToMany<KEYS, CAPACITY>) {
+        let _caller = Caller::cite();
         if let Err(error) = block.check() {
             self.report(error);
         }
-        let mut key = thread::thread_idx_x();
+        let mut key = thread::index_in_block();
         while key < KEYS as u32 {
             let values = block.map.offsets.load(key as usize);
             if values != 0 {
                 self.map().count(key, values);
             }
-            key += thread::block_dim_x();
+            key += thread::block_threads();
         }
     }
 
@@ -92,7 +96,9 @@ impl<'a> OneToManyViewMut<'a> {
     ///
     /// Returns `None` if the keys or the room have run out.
     #[inline(always)]
+    #[track_caller]
     pub fn push_row(self, len: u32) -> Option<(u32, SliceMut<'a, u32>)> {
+        let _caller = Caller::cite();
         self.map().push_row(len).map(|(key, span)| (key, self.contents.range(span)))
     }
 
@@ -129,7 +135,9 @@ impl<'a> OneToManyViewMut<'a> {
 
     /// Writes the last offset, and reports if it passes the capacity.
     #[inline(always)]
+    #[track_caller]
     pub fn set_total(self, values: u32) {
+        let _caller = Caller::cite();
         self.offsets.store(self.keys() as usize, values);
         self.map().holds(values);
     }

@@ -5,7 +5,7 @@
 
 use core::ops::Range;
 
-use warpsmith_simt::{Shared, SliceMut};
+use warpsmith_simt::{Caller, Shared, SliceMut};
 
 use super::BuildError;
 
@@ -81,7 +81,9 @@ impl<Words: Cells<u32>, State: Cells<u64>> Map<Words, State> {
     }
 
     #[inline(always)]
+    #[track_caller]
     pub fn check(self) -> Result<(), BuildError> {
+        let _caller = Caller::cite();
         BuildError::check([self.state.load(0), self.state.load(1), self.state.load(2)])
     }
 
@@ -109,7 +111,9 @@ impl<Words: Cells<u32>, State: Cells<u64>> Map<Words, State> {
     }
 
     #[inline(always)]
+    #[track_caller]
     pub fn fill(self, key: u32, value: u32) {
+        let _caller = Caller::cite();
         if self.admits(key) {
             let end = self.offsets.add(key as usize, 1u32.wrapping_neg());
             let place = end.wrapping_sub(1);
@@ -122,7 +126,9 @@ impl<Words: Cells<u32>, State: Cells<u64>> Map<Words, State> {
 
     /// Takes the next row, and returns its key and where its values go.
     #[inline(always)]
+    #[track_caller]
     pub fn push_row(self, len: u32) -> Option<(u32, Range<usize>)> {
+        let _caller = Caller::cite();
         let (key, start) = halves(self.state.add(CURSOR, u64::from(len) << u32::BITS | 1));
         // The first row too many still marks where the last row ends.
         if key <= self.keys() {
@@ -137,7 +143,9 @@ impl<Words: Cells<u32>, State: Cells<u64>> Map<Words, State> {
 
     /// Ends the last row pushed and leaves the others empty. This is the share of one of `threads` threads.
     #[inline(always)]
+    #[track_caller]
     pub fn close(self, thread: usize, threads: usize) {
+        let _caller = Caller::cite();
         let (rows, values) = halves(self.state.load(CURSOR));
         let mut key = rows as usize + thread;
         while key < self.offsets.len() {

@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use warpsmith_collectives::Sum;
 use warpsmith_collectives::block::Scan;
-use warpsmith_simt::{Shared, SharedMemory, thread};
+use warpsmith_simt::{Caller, Shared, SharedMemory, thread};
 
 use super::BuildError;
 use super::map::{self, Map, STATE_WORDS};
@@ -68,9 +68,11 @@ impl<const KEYS: usize, const CAPACITY: usize> SharedOneToMany<KEYS, CAPACITY> {
 
     /// Empties the map and forgets its errors. Every thread of the block must call this.
     #[inline(always)]
+    #[track_caller]
     pub fn clear(self) {
+        let _caller = Caller::cite();
         thread::sync_threads();
-        let mut index = thread::thread_idx_x() as usize;
+        let mut index = thread::index_in_block() as usize;
         while index < STATE_WORDS.max(KEYS + 1) {
             if index <= KEYS {
                 self.map.offsets.store(index, 0);
@@ -78,7 +80,7 @@ impl<const KEYS: usize, const CAPACITY: usize> SharedOneToMany<KEYS, CAPACITY> {
             if index < STATE_WORDS {
                 self.map.state.store(index, 0);
             }
-            index += thread::block_dim_x() as usize;
+            index += thread::block_threads() as usize;
         }
         thread::sync_threads();
     }
@@ -91,18 +93,20 @@ impl<const KEYS: usize, const CAPACITY: usize> SharedOneToMany<KEYS, CAPACITY> {
 
     /// Ends the counting. Every thread of the block must call this.
     #[inline(always)]
+    #[track_caller]
     pub fn finalize(self) {
+        let _caller = Caller::cite();
         thread::sync_threads();
         let (mut first, mut earlier) = (0, 0u32);
         while first <= KEYS {
-            let key = first + thread::thread_idx_x() as usize;
+            let key = first + thread::index_in_block() as usize;
             let values = if key <= KEYS { self.map.offsets.load(key) } else { 0 };
             let scanned = self.scan.exclusive(Sum, values);
             if key <= KEYS {
                 self.map.offsets.store(key, earlier.wrapping_add(scanned.before).wrapping_add(values));
             }
             earlier = earlier.wrapping_add(scanned.total);
-            first += thread::block_dim_x() as usize;
+            first += thread::block_threads() as usize;
         }
         thread::sync_threads();
     }
@@ -117,15 +121,19 @@ impl<const KEYS: usize, const CAPACITY: usize> SharedOneToMany<KEYS, CAPACITY> {
     ///
     /// Returns `None` if the keys or the room have run out.
     #[inline(always)]
+    #[track_caller]
     pub fn push_row(self, len: u32) -> Option<(u32, Shared<u32>)> {
+        let _caller = Caller::cite();
         self.map.push_row(len).map(|(key, span)| (key, self.map.contents.range(span)))
     }
 
     /// Ends a bulk fill; the keys that were not taken get empty rows. Every thread of the block must call this.
     #[inline(always)]
+    #[track_caller]
     pub fn close(self) {
+        let _caller = Caller::cite();
         thread::sync_threads();
-        self.map.close(thread::thread_idx_x() as usize, thread::block_dim_x() as usize);
+        self.map.close(thread::index_in_block() as usize, thread::block_threads() as usize);
         thread::sync_threads();
     }
 
@@ -134,7 +142,9 @@ impl<const KEYS: usize, const CAPACITY: usize> SharedOneToMany<KEYS, CAPACITY> {
     /// # Errors
     /// If something was left out since the map was last empty.
     #[inline(always)]
+    #[track_caller]
     pub fn check(self) -> Result<(), BuildError> {
+        let _caller = Caller::cite();
         thread::sync_threads();
         let outcome = self.map.check();
         thread::sync_threads();
@@ -149,7 +159,9 @@ impl<const KEYS: usize, const CAPACITY: usize> SharedOneToMany<KEYS, CAPACITY> {
 
     /// The values of neighbouring keys, row after row. There are none if the rows did not all fit.
     #[inline(always)]
+    #[track_caller]
     pub fn rows(self, keys: Range<u32>) -> Shared<u32> {
+        let _caller = Caller::cite();
         self.map.contents.range(map::span(keys, KEYS as u32, CAPACITY, |key| self.map.offsets.load(key)))
     }
 }

@@ -6,7 +6,7 @@ use super::{Case, NEAR};
 use crate::bench::{Bench, Outcome};
 
 pub fn cases() -> Vec<Case> {
-    vec![Case::primitive("copy u32", NEAR, |bench, size| copy(bench, size.items))]
+    vec![Case::at("copy u32", &[(24, NEAR), (28, NEAR)], |bench, size| copy(bench, size.items))]
 }
 
 /// The bytes that the CUDA runtime's copy reads and writes in a second, on far more than the cache holds.

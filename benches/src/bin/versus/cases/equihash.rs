@@ -4,6 +4,7 @@
 use anyhow::{Result, anyhow, ensure};
 use warpsmith_equihash::{Params, Solution, Solver};
 use warpsmith_kernels_harness::fill_ramp;
+use warpsmith_runtime::Device;
 
 use super::{Case, Size};
 use crate::bench::{Bench, Outcome};
@@ -67,8 +68,9 @@ fn sorts(bench: &Bench) -> Result<Outcome> {
 /// Races `solve`, which gives the solutions of each of [`nonces`], and checks those of its last run.
 fn race(bench: &Bench, mut solve: impl FnMut() -> Result<Vec<Vec<Solution>>>) -> Result<Outcome> {
     let (rows, keys) = (bench.random::<PeerRow>(STRINGS)?, bench.random::<u32>(STRINGS)?);
-    let (mut ramp, mut words) = (bench.stream.alloc::<u32>(STRINGS)?, bench.stream.alloc::<u32>(3 * STRINGS)?);
-    let mut tables = bench.stream.alloc::<PeerRow>(2 * STRINGS)?;
+    let (mut ramp, mut words) =
+        (bench.stream.alloc::<u32>(STRINGS)?, bench.stream.alloc::<u32>(Device::STREAMS * 3 * STRINGS)?);
+    let mut tables = bench.stream.alloc::<PeerRow>(Device::STREAMS * 2 * STRINGS)?;
     bench.launch(STRINGS, fill_ramp(ramp.view_mut(), 0, 1))?;
     let (rows_at, keys_at, ramp_at) = (rows.view().address(), keys.view().address(), ramp.view().address());
     let arguments = [rows_at, keys_at, ramp_at, tables.view_mut().address(), words.view_mut().address(), NONCES as u64];
@@ -78,6 +80,7 @@ fn race(bench: &Bench, mut solve: impl FnMut() -> Result<Vec<Vec<Solution>>>) ->
     let mut found = Vec::new();
     let mut outcome = bench.race_in_turn(|| Ok(()), || solve().map(|solutions| found = solutions), &peer)?;
     outcome.peer.scratch_bytes += tables.len() * size_of::<PeerRow>() + words.len() * size_of::<u32>();
+    outcome.peer.scratch_bytes /= Device::STREAMS;
     outcome.scratch_limit = Some(MOST_BYTES_PER_NONCE);
 
     for (nonce, solutions) in nonces().zip(&found) {

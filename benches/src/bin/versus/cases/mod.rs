@@ -3,13 +3,18 @@
 //! A case makes its input and races both sides. It then takes the output that the peer left, runs ours once more, and
 //! compares the two.
 
+mod by_key;
 mod copy;
 mod equihash;
+mod examples;
 mod field;
 mod histogram;
+mod map;
 mod one_to_many;
+mod own_types;
 mod reduce;
 mod scan;
+mod search;
 mod select;
 mod sort;
 
@@ -27,6 +32,11 @@ pub fn all() -> Vec<Case> {
         select::cases,
         histogram::cases,
         sort::cases,
+        by_key::cases,
+        search::cases,
+        map::cases,
+        own_types::cases,
+        examples::cases,
         one_to_many::cases,
         field::cases,
         equihash::cases, // In the order of the table.
@@ -51,15 +61,25 @@ pub struct Size {
 
 /// The mark for any primitive at any size.
 const NEAR: f64 = 0.8;
-/// The mark for the main primitives on large inputs.
+/// The mark for any primitive on large inputs.
 const LEVEL: f64 = 1.0;
 
 impl Case {
-    /// A case at the four usual sizes, of which the larger two have a mark of their own.
-    fn primitive(name: &'static str, large_mark: f64, run: fn(&Bench, &Size) -> Result<Outcome>) -> Self {
+    /// A case at the four usual sizes.
+    fn primitive(name: &'static str, run: fn(&Bench, &Size) -> Result<Outcome>) -> Self {
+        Self::at(name, &[(16, NEAR), (20, NEAR), (24, LEVEL), (28, LEVEL)], run)
+    }
+
+    /// A case at the two larger of those.
+    fn large(name: &'static str, run: fn(&Bench, &Size) -> Result<Outcome>) -> Self {
+        Self::at(name, &[(24, LEVEL), (28, LEVEL)], run)
+    }
+
+    /// `sizes` are powers of two, each with its mark.
+    fn at(name: &'static str, sizes: &[(u32, f64)], run: fn(&Bench, &Size) -> Result<Outcome>) -> Self {
         let size =
-            |(power, mark): (u32, f64)| Size { label: format!("2^{power}"), items: 1 << power, mark: Some(mark) };
-        Self { name, sizes: [(16, NEAR), (20, NEAR), (24, large_mark), (28, large_mark)].map(size).into(), run }
+            |&(power, mark): &(u32, f64)| Size { label: format!("2^{power}"), items: 1 << power, mark: Some(mark) };
+        Self { name, sizes: sizes.iter().map(size).collect(), run }
     }
 }
 

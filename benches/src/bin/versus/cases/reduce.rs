@@ -1,20 +1,20 @@
 //! Sums of a whole array, and of its segments.
 
 use anyhow::Result;
-use warpsmith_kernels_harness::fill_offsets;
 use warpsmith_primitives::{Key, Op, reduce, segmented_reduce};
 use warpsmith_runtime::Buffer;
 
-use super::{Case, LEVEL, NEAR, summable_floats};
+use super::{Case, summable_floats};
 use crate::bench::{Bench, Outcome};
 
 pub fn cases() -> Vec<Case> {
     vec![
-        Case::primitive("reduce u32", LEVEL, |bench, size| sum::<u32>(bench, "sum_u32", bench.random(size.items)?)),
-        Case::primitive("reduce f32", LEVEL, |bench, size| sum(bench, "sum_f32", summable_floats(bench, size.items)?)),
-        Case::primitive("reduce u64", LEVEL, |bench, size| sum::<u64>(bench, "sum_u64", bench.random(size.items)?)),
-        Case::primitive("segments of about 16", NEAR, |bench, size| segmented_sum(bench, size.items, 16)),
-        Case::primitive("segments of about 8192", NEAR, |bench, size| segmented_sum(bench, size.items, 8192)),
+        Case::primitive("reduce u32", |bench, size| sum::<u32>(bench, "sum_u32", bench.random(size.items)?)),
+        Case::primitive("reduce f32", |bench, size| sum(bench, "sum_f32", summable_floats(bench, size.items)?)),
+        Case::primitive("reduce u64", |bench, size| sum::<u64>(bench, "sum_u64", bench.random(size.items)?)),
+        Case::primitive("segments of about 16", |bench, size| segmented_sum(bench, size.items, 16)),
+        Case::primitive("segments of about 8192", |bench, size| segmented_sum(bench, size.items, 8192)),
+        Case::large("one segment", |bench, size| segmented_sum(bench, size.items, size.items)),
     ]
 }
 
@@ -30,10 +30,8 @@ fn sum<T: Key>(bench: &Bench, peer: &str, input: Buffer<T>) -> Result<Outcome> {
     Ok(outcome.moving(input.len() * size_of::<T>()))
 }
 
-fn segmented_sum(bench: &Bench, len: usize, mean_length: u32) -> Result<Outcome> {
-    let segments = len / mean_length as usize;
-    let (input, mut offsets) = (bench.random::<u32>(len)?, bench.stream.alloc(segments + 1)?);
-    bench.launch(segments, fill_offsets(offsets.view_mut(), mean_length))?;
+fn segmented_sum(bench: &Bench, len: usize, mean_length: usize) -> Result<Outcome> {
+    let (input, offsets, segments) = (bench.random::<u32>(len)?, bench.offsets(len, mean_length)?, len / mean_length);
     let mut sums = bench.stream.alloc(segments)?;
     let (input, offsets, sums) = (input.view(), offsets.view(), sums.view_mut());
     let arguments = [input.address(), offsets.address(), sums.address(), segments as u64];

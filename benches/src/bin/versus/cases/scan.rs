@@ -4,21 +4,21 @@ use anyhow::Result;
 use warpsmith_primitives::{Key, Op, exclusive_scan, inclusive_scan};
 use warpsmith_runtime::Buffer;
 
-use super::{Case, LEVEL, summable_floats};
+use super::{Case, summable_floats};
 use crate::bench::{Bench, Outcome};
 
 pub fn cases() -> Vec<Case> {
     vec![
-        Case::primitive("inclusive scan u32", LEVEL, |bench, size| {
+        Case::primitive("inclusive scan u32", |bench, size| {
             scan::<u32>(bench, Kind::Inclusive, "inclusive_sum_u32", bench.random(size.items)?)
         }),
-        Case::primitive("inclusive scan f32", LEVEL, |bench, size| {
+        Case::primitive("inclusive scan f32", |bench, size| {
             scan(bench, Kind::Inclusive, "inclusive_sum_f32", summable_floats(bench, size.items)?)
         }),
-        Case::primitive("inclusive scan u64", LEVEL, |bench, size| {
+        Case::primitive("inclusive scan u64", |bench, size| {
             scan::<u64>(bench, Kind::Inclusive, "inclusive_sum_u64", bench.random(size.items)?)
         }),
-        Case::primitive("exclusive scan u32", LEVEL, |bench, size| {
+        Case::primitive("exclusive scan u32", |bench, size| {
             scan::<u32>(bench, Kind::Exclusive, "exclusive_sum_u32", bench.random(size.items)?)
         }),
     ]

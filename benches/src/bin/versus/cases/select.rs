@@ -1,11 +1,11 @@
 //! The operations that keep some of their input: select, partition, unique and run-length encode.
 
 use anyhow::Result;
-use warpsmith_kernels_harness::{fill_short_runs, reverse};
+use warpsmith_kernels_harness::reverse;
 use warpsmith_primitives::{self as primitives, Keep};
 use warpsmith_runtime::Buffer;
 
-use super::{Case, LEVEL, NEAR, Size};
+use super::{Case, Size};
 use crate::bench::{Bench, Outcome};
 
 /// Half of all words are below this.
@@ -14,20 +14,22 @@ const WORD: usize = size_of::<u32>();
 
 pub fn cases() -> Vec<Case> {
     vec![
-        Case::primitive("select half of u32", LEVEL, select),
-        Case::primitive("partition u32", NEAR, partition),
-        Case::primitive("unique u32", NEAR, unique),
-        Case::primitive("run-length encode u32", NEAR, run_length_encode),
+        Case::large("select 1% of u32", |bench, size| select(bench, size.items, u32::MAX / 100)),
+        Case::primitive("select half of u32", |bench, size| select(bench, size.items, MIDDLE)),
+        Case::large("select 99% of u32", |bench, size| select(bench, size.items, u32::MAX / 100 * 99)),
+        Case::primitive("partition u32", partition),
+        Case::primitive("unique u32", unique),
+        Case::primitive("run-length encode u32", run_length_encode),
     ]
 }
 
-fn select(bench: &Bench, &Size { items: len, .. }: &Size) -> Result<Outcome> {
+fn select(bench: &Bench, len: usize, limit: u32) -> Result<Outcome> {
     let (input, mut kept, count) = (bench.random::<u32>(len)?, bench.stream.alloc(len)?, PeerCount::new(bench)?);
     let (input, kept) = (input.view(), kept.view_mut());
-    let arguments = [input.address(), kept.address(), count.address(), len as u64, MIDDLE.into()];
+    let arguments = [input.address(), kept.address(), count.address(), len as u64, limit.into()];
     // SAFETY: the output has room for the whole input.
     let peer = unsafe { bench.peer("select_u32", &arguments)? };
-    let ours = || primitives::select(&bench.stream, input, Keep::within(..MIDDLE), kept);
+    let ours = || primitives::select(&bench.stream, input, Keep::within(..limit), kept);
     let outcome = bench.race(ours, &peer)?;
 
     let expected = bench.take(kept.range(0..count.get()?))?;
@@ -57,7 +59,7 @@ fn partition(bench: &Bench, &Size { items: len, .. }: &Size) -> Result<Outcome> 
 }
 
 fn unique(bench: &Bench, &Size { items: len, .. }: &Size) -> Result<Outcome> {
-    let (input, mut values, count) = (short_runs(bench, len)?, bench.stream.alloc(len)?, PeerCount::new(bench)?);
+    let (input, mut values, count) = (bench.short_runs(len)?, bench.stream.alloc(len)?, PeerCount::new(bench)?);
     let (input, values) = (input.view(), values.view_mut());
     // SAFETY: the output has room for the whole input.
     let peer = unsafe { bench.peer("unique_u32", &[input.address(), values.address(), count.address(), len as u64])? };
@@ -71,7 +73,7 @@ fn unique(bench: &Bench, &Size { items: len, .. }: &Size) -> Result<Outcome> {
 }
 
 fn run_length_encode(bench: &Bench, &Size { items: len, .. }: &Size) -> Result<Outcome> {
-    let (input, count) = (short_runs(bench, len)?, PeerCount::new(bench)?);
+    let (input, count) = (bench.short_runs(len)?, PeerCount::new(bench)?);
     let (mut values, mut lengths) = (bench.stream.alloc(len)?, bench.stream.alloc::<u64>(len)?);
     let (input, values, lengths) = (input.view(), values.view_mut(), lengths.view_mut());
     let arguments = [input.address(), values.address(), lengths.address(), count.address(), len as u64];
@@ -86,12 +88,6 @@ fn run_length_encode(bench: &Bench, &Size { items: len, .. }: &Size) -> Result<O
     bench.compare("values", values.read_only().range(0..runs), expected_values.view())?;
     bench.compare("lengths", lengths.read_only().range(0..runs), expected_lengths.view())?;
     Ok(outcome.moving((len + runs) * WORD + runs * size_of::<u64>()))
-}
-
-fn short_runs(bench: &Bench, len: usize) -> Result<Buffer<u32>> {
-    let mut items = bench.stream.alloc(len)?;
-    bench.launch(len, fill_short_runs(items.view_mut()))?;
-    Ok(items)
 }
 
 /// Where the peer writes how many items it kept.

@@ -1,7 +1,7 @@
 //! The lengths at which each operation's work divides evenly, from its kernels' constants and the device's tuning.
 
+use warpsmith_algorithms::kernels;
 use warpsmith_collectives::block::RadixRank;
-
 use warpsmith_runtime::{Device, Workload};
 
 use super::WARP;
@@ -46,11 +46,11 @@ pub fn histogram<T>(device: &Device) -> Tiling {
 }
 
 pub fn scan<T: bytemuck::Pod>(device: &Device) -> Tiling {
-    Tiling::new(device, Workload::Scan, warpsmith_kernels_scan::warp_items::<T>(), LEAST_THREADS)
+    Tiling::new(device, Workload::Scan, kernels::scan::warp_items::<T>(), LEAST_THREADS)
 }
 
 pub fn select<T: bytemuck::Pod>(device: &Device) -> Tiling {
-    Tiling::new(device, Workload::Select, warpsmith_kernels_select::warp_items::<T>(), LEAST_THREADS)
+    Tiling::new(device, Workload::Select, kernels::select::warp_items::<T>(), LEAST_THREADS)
 }
 
 pub fn sort<K>(device: &Device) -> Tiling {
@@ -62,6 +62,6 @@ pub fn sort_with_words<K>(device: &Device) -> Tiling {
 }
 
 pub fn sort_with<K, V>(device: &Device) -> Tiling {
-    let warp_items = WARP * warpsmith_kernels_sort::items_per_thread(size_of::<K>(), size_of::<V>());
+    let warp_items = WARP * kernels::radix::items_per_thread::<K, V>(true);
     Tiling::new(device, Workload::Sort, warp_items, RadixRank::DIGITS as usize)
 }

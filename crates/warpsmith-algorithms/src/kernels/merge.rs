@@ -1,0 +1,413 @@
+//! Merges and merge sorts, by the merge path.
+//!
+//! A sort puts each tile in order, and then merges runs of twice the length in each pass. With segments, only the one
+//! that lies across the middle of two runs has anything to merge.
+
+use core::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use warpsmith_collectives::tile::take;
+use warpsmith_simt::{Generic, Shared, SharedMemory, Slice, SliceMut, argument, thread, unrolled, warp};
+
+use super::map::partition_point;
+use super::segmented::Offsets;
+use super::stage::{bits_from, low_bits};
+use super::{fewer_if_large, shared_memory, unrolled_to};
+use crate::Function;
+
+pub const THREADS: u32 = 256;
+/// At each level of a tile's sort, a run belongs to twice as many threads.
+const LEVELS: u32 = THREADS.ilog2();
+const MOST_PER_THREAD: usize = 17;
+
+/// Odd, so that neighbouring threads write to different banks.
+const fn per_thread<T>() -> usize {
+    match size_of::<T>() {
+        ..=4 => MOST_PER_THREAD,
+        5..=8 => 11,
+        9..=16 => 7,
+        17..=32 => 3,
+        _ => 1,
+    }
+}
+
+pub const fn tile_items<T>() -> usize {
+    THREADS as usize * per_thread::<T>()
+}
+
+/// A thread's neighbouring items.
+type Own<T> = [T; MOST_PER_THREAD];
+
+#[inline(always)]
+fn for_each_place<T>(visit: impl FnMut(usize)) {
+    unrolled_to(per_thread::<T>(), visit);
+}
+
+/// What one tile of the output is merged from.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Piece {
+    left: u64,
+    right: u64,
+    to: u64,
+    left_len: u32,
+    len: u32,
+}
+
+/// How many of the first `count` items of a merge come from the left. Equal items come from there first.
+#[inline(always)]
+fn from_left(count: usize, left_len: usize, right_len: usize, right_is_less: impl Fn(usize, usize) -> bool) -> usize {
+    let least = count.saturating_sub(right_len);
+    least
+        + partition_point(count.min(left_len) - least, |step| !right_is_less(count - 1 - (least + step), least + step))
+}
+
+/// A block's tile in shared memory. There is one item more, so that a merge may look past the end.
+#[derive(Clone, Copy)]
+struct Tile<T>(Shared<T>);
+
+impl<T: Pod> Tile<T> {
+    const BYTES: u32 = SharedMemory::bytes::<T>(tile_items::<T>() + 1) as u32;
+
+    #[inline(always)]
+    fn new(memory: &mut SharedMemory) -> Self {
+        Self(memory.take(tile_items::<T>() + 1).wide())
+    }
+
+    #[inline(always)]
+    fn first_own() -> u32 {
+        thread::thread_idx_x() * per_thread::<T>() as u32
+    }
+
+    /// Shares `items` out among the block, as items or as their words. Each thread is shown its index, and each of its
+    /// offsets from there, as a constant.
+    #[inline(always)]
+    fn for_each_turn<P: Pod>(items: Slice<P>, mut visit: impl FnMut(usize, usize)) {
+        let (own, turns) = (thread::thread_idx_x() as usize, per_thread::<T>() * size_of::<T>() / size_of::<P>());
+        let len = items.skip(own).len().min(turns * THREADS as usize) as u32;
+        unrolled_to(turns, |turn| {
+            if turn as u32 * THREADS < len {
+                visit(own, turn * THREADS as usize)
+            }
+        });
+    }
+
+    /// Items that are not aligned to their size move to and from main memory as words, if they are made of words.
+    const MOVES_AS_WORDS: bool = align_of::<T>() >= 4 && (align_of::<T>() < size_of::<T>() || size_of::<T>() > 16);
+
+    /// Copies in two stretches of items, one behind the other. It is a barrier.
+    #[inline(always)]
+    fn load(self, left: Slice<T>, right: Slice<T>) {
+        if Self::MOVES_AS_WORDS {
+            Self::start_copies::<u32>(self.0.cast(), left.cast(), right.cast());
+        } else {
+            Self::start_copies(self.0, left, right);
+        }
+        Shared::<T>::finish_copies();
+        thread::sync_threads();
+    }
+
+    #[inline(always)]
+    fn start_copies<P: Pod>(to: Shared<P>, left: Slice<P>, right: Slice<P>) {
+        let side = |first, from: Slice<P>| {
+            // SAFETY: each index is below the length.
+            Self::for_each_turn(from, |own, offset| unsafe {
+                to.start_copy(first + own + offset, from.skip(own), offset)
+            })
+        };
+        side(0, left);
+        side(left.len(), right);
+    }
+
+    /// Replaces the tile by each thread's items, between barriers.
+    #[inline(always)]
+    fn put(self, own: &Own<T>) {
+        thread::sync_threads();
+        for_each_place::<T>(|place| self.0.store(Self::first_own() as usize + place, own[place]));
+        thread::sync_threads();
+    }
+
+    #[inline(always)]
+    fn store(self, to: SliceMut<T>) {
+        if Self::MOVES_AS_WORDS { Self::copy_out::<u32>(self.0.cast(), to.cast()) } else { Self::copy_out(self.0, to) }
+    }
+
+    #[inline(always)]
+    fn copy_out<P: Pod>(from: Shared<P>, to: SliceMut<P>) {
+        // SAFETY: each index is below the length.
+        Self::for_each_turn(to.read_only(), |own, offset| unsafe {
+            to.skip(own).store_unchecked(offset, from.load(own + offset))
+        });
+    }
+
+    /// Merges `whole.start..middle` with `middle..whole.end`, and takes what then falls on this thread's places.
+    #[inline(always)]
+    fn merge(self, whole: Range<u32>, middle: u32, less: impl Function<(T, T), Output = bool>, own: &mut Own<T>) {
+        let (first, item) = (Self::first_own(), |index: u32| self.0.load(index as usize));
+        let places = whole.start.saturating_sub(first)..whole.end.saturating_sub(first).min(per_thread::<T>() as u32);
+        if places.is_empty() {
+            return;
+        }
+        let count = first + places.start - whole.start;
+        let (mut low, mut high) = (count.saturating_sub(whole.end - middle), count.min(middle - whole.start));
+        while low < high {
+            let taken = (low + high) / 2;
+            let is_enough = less.call((item(middle + count - 1 - taken), item(whole.start + taken)));
+            (low, high) = if is_enough { (low, taken) } else { (taken + 1, high) };
+        }
+
+        let (mut left, mut right) = (whole.start + low, middle + count - low);
+        let (mut left_item, mut right_item) = (item(left), item(right));
+        let mut next = || {
+            let is_right = right < whole.end && (left >= middle || less.call((right_item, left_item)));
+            let taken = if is_right { right_item } else { left_item };
+            (left, right) = (left + u32::from(!is_right), right + u32::from(is_right));
+            let loaded = item(if is_right { right } else { left });
+            (left_item, right_item) = if is_right { (left_item, loaded) } else { (loaded, right_item) };
+            taken
+        };
+        if places.len() == per_thread::<T>() {
+            for_each_place::<T>(|place| own[place] = next());
+        } else {
+            for_each_place::<T>(|place| {
+                if places.contains(&(place as u32)) {
+                    own[place] = next();
+                }
+            });
+        }
+    }
+}
+
+argument! {
+    /// The launch has a block for each tile.
+    pub struct SortTiles<'a, T> {
+        pub input: Slice<'a, T>,
+        pub limit: Slice<'a, u64>,
+        /// A bit for each item that starts a segment, or nothing.
+        pub heads: Slice<'a, u32>,
+        pub output: SliceMut<'a, T>,
+    }
+}
+
+impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for SortTiles<'_, T> {
+    const MAX_THREADS: u32 = THREADS;
+    const MIN_BLOCKS: u32 = if size_of::<T>() == 4 { 4 } else { fewer_if_large::<T>(3) };
+
+    fn shared_bytes(_: u32) -> u32 {
+        Tile::<T>::BYTES + SharedMemory::bytes::<u32>(1) as u32
+    }
+
+    #[inline(always)]
+    fn run(self, less: F) {
+        let mut memory = shared_memory();
+        let (tile, top_level) = (Tile::<T>::new(&mut memory), memory.take::<u32>(1));
+        let (start, first) = (thread::block_idx_x() as usize * tile_items::<T>(), Tile::<T>::first_own());
+        if first == 0 {
+            top_level.store(0, if self.heads.is_empty() { LEVELS } else { 0 });
+        }
+        let input = take(self.input, self.limit).skip(start);
+        let len = input.len().min(tile_items::<T>());
+        tile.load(input.range(0..len), Slice::default());
+
+        // Each thread sorts its own by swapping neighbours, which is stable.
+        let mut own = [T::zeroed(); MOST_PER_THREAD];
+        for_each_place::<T>(|place| own[place] = tile.0.load(first as usize + place));
+        let follows = !bits_from(self.heads, start + first as usize) & low_bits(len.saturating_sub(first as usize));
+        if !self.heads.is_empty() {
+            let level = level_with_heads(!follows & low_bits(per_thread::<T>()) != 0);
+            if warp::lane_id() == 0 {
+                top_level.atomic_max(0, level);
+            }
+        }
+        for _ in 0..per_thread::<T>().div_ceil(2) {
+            unrolled::<2>(|parity| {
+                for_each_place::<T>(|place| {
+                    if place > 0
+                        && place % 2 == parity
+                        && follows & 1 << place != 0
+                        && less.call((own[place], own[place - 1]))
+                    {
+                        (own[place - 1], own[place]) = (own[place], own[place - 1]);
+                    }
+                });
+            });
+        }
+
+        // Once each run has a head, no segment crosses more than one end of a run. So one more round, which pairs each run
+        // with its other neighbour, stands for all the levels above.
+        tile.put(&own);
+        let top_level = top_level.load(0);
+        for round in 0..LEVELS.min(top_level + 2) {
+            let (level, is_shifted) = (round.min(top_level), u32::from(round > top_level));
+            let (run, own_run) = ((per_thread::<T>() as u32) << level, thread::thread_idx_x() >> level);
+            let middle = (((own_run + is_shifted) | 1) - is_shifted) * run;
+            let (low, high) = (middle.saturating_sub(run), (middle + run).min(len as u32));
+            if low < middle && middle < high {
+                tile.merge(segment_around(self.heads, start, low..high, middle), middle, less, &mut own);
+            }
+            tile.put(&own);
+        }
+        tile.store(self.output.skip(start).range(0..len));
+    }
+}
+
+/// The least level at which each of the warp's runs has a thread with a head, or [`LEVELS`].
+#[inline(always)]
+fn level_with_heads(has_head: bool) -> u32 {
+    let with_heads = warp::ballot(has_head);
+    let own_run = |level: u32| with_heads >> (warp::lane_id() >> level << level) & low_bits(1 << level);
+    (0..=warp::SIZE.ilog2()).find(|&level| warp::all(own_run(level) != 0)).unwrap_or(LEVELS)
+}
+
+/// The part of `whole` that lies in one segment with the item at `middle`. All three count from the item `start`.
+#[inline(always)]
+fn segment_around(heads: Slice<u32>, start: usize, whole: Range<u32>, middle: u32) -> Range<u32> {
+    if heads.is_empty() {
+        return whole;
+    }
+    // A tile starts at a whole word.
+    let word = |index: u32| heads.load(start / 32 + index as usize);
+    let up_to_middle = low_bits(middle as usize % 32 + 1);
+    let (mut index, mut bits) = (middle / 32, word(middle / 32) & up_to_middle);
+    while bits == 0 && index > whole.start / 32 {
+        (index, bits) = (index - 1, word(index - 1));
+    }
+    let first = bits.checked_ilog2().map_or(0, |bit| index * 32 + bit);
+    (index, bits) = (middle / 32, word(middle / 32) & !up_to_middle);
+    while bits == 0 && (index + 1) * 32 < whole.end {
+        (index, bits) = (index + 1, word(index + 1));
+    }
+    // With a head at the middle there is nothing to merge.
+    if first == middle {
+        middle..middle
+    } else {
+        whole.start.max(first)..whole.end.min(index * 32 + bits.trailing_zeros())
+    }
+}
+
+argument! {
+    /// The launch has two threads for each piece, which find its two ends.
+    pub struct Split<'a, T> {
+        pub left: Slice<'a, T>,
+        pub left_limit: Slice<'a, u64>,
+        pub right: Slice<'a, T>,
+        pub right_limit: Slice<'a, u64>,
+        /// In a sort both sides are the same items, in runs of this length. It is 0 for one merge.
+        pub run: usize,
+        pub offsets: Offsets<'a>,
+        pub pieces: SliceMut<'a, Piece>,
+        /// With segments, the pieces that are not empty are listed in any order, and counted here. Otherwise it is empty.
+        pub count: SliceMut<'a, u64>,
+    }
+}
+
+impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for Split<'_, T> {
+    const MAX_THREADS: u32 = THREADS;
+    const MIN_BLOCKS: u32 = fewer_if_large::<T>(4);
+
+    #[inline(always)]
+    fn run(self, less: F) {
+        let (left, right) = (take(self.left, self.left_limit), take(self.right, self.right_limit));
+        let (tile, is_end) = (thread::index_1d() / 2, thread::index_1d() % 2);
+        let (lefts, rights) = match self.run {
+            0 => (0..left.len(), 0..right.len()),
+            run => {
+                let low = (tile * tile_items::<T>() / (2 * run) * (2 * run)).min(left.len());
+                let [middle, high] = [1, 2].map(|runs| left.len().min(low + runs * run));
+                let segment = self.segment_at(middle);
+                (low.max(segment.start).min(middle)..middle, middle..high.min(segment.end).max(middle))
+            }
+        };
+        let is_idle = !self.count.is_empty() && (lefts.is_empty() || rights.is_empty());
+        let total = if is_idle { 0 } else { lefts.len() + rights.len() };
+        let count = ((tile + is_end) * tile_items::<T>()).saturating_sub(lefts.start).min(total);
+        let other_count = warp::shuffle_xor(count, 1);
+        let taken = match count == other_count {
+            true => 0,
+            false => from_left(count, lefts.len(), rights.len(), |in_right, in_left| {
+                less.call((right.load(rights.start + in_right), left.load(lefts.start + in_left)))
+            }),
+        };
+        let taken_at_end = warp::shuffle_xor(taken, 1);
+        if is_end == 0 && tile < self.pieces.len() && (self.count.is_empty() || count < other_count) {
+            // With a comparison that is no order, the two ends may cross.
+            let len = other_count - count;
+            let left_len = taken_at_end
+                .saturating_sub(taken)
+                .min(len)
+                .max(len.saturating_sub(rights.len().saturating_sub(count - taken)));
+            let (left, right, to) =
+                (lefts.start + taken, rights.start + if len == 0 { 0 } else { count - taken }, lefts.start + count);
+            let place = if self.count.is_empty() { tile } else { self.count.atomic_add(0, 1) as usize };
+            self.pieces.store(
+                place,
+                Piece {
+                    left: left as u64,
+                    right: right as u64,
+                    to: to as u64,
+                    left_len: left_len as u32,
+                    len: len as u32,
+                },
+            );
+        }
+    }
+}
+
+impl<T> Split<'_, T> {
+    #[inline(always)]
+    fn segment_at(self, item: usize) -> Range<usize> {
+        let next = partition_point(self.offsets.count(), |index| self.offsets.get(index) <= item);
+        let start = next.checked_sub(1).map_or(0, |index| self.offsets.get(index));
+        start..if next < self.offsets.count() { self.offsets.get(next) } else { usize::MAX }
+    }
+}
+
+argument! {
+    /// The blocks share out the pieces.
+    pub struct MergeTiles<'a, T> {
+        pub left: Slice<'a, T>,
+        pub right: Slice<'a, T>,
+        pub pieces: Slice<'a, Piece>,
+        pub limit: Slice<'a, u64>,
+        /// Not zero to copy each piece from its place in `left`, where an earlier launch has put it, and merge nothing.
+        pub copies_back: u32,
+        pub output: SliceMut<'a, T>,
+    }
+}
+
+impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for MergeTiles<'_, T> {
+    const MAX_THREADS: u32 = THREADS;
+    // A fifth block fits only beside a comparison that has little state.
+    const MIN_BLOCKS: u32 =
+        if size_of::<T>() <= 4 { 4 + (size_of::<F>() <= 16) as u32 } else { fewer_if_large::<T>(3) };
+
+    fn shared_bytes(_: u32) -> u32 {
+        Tile::<T>::BYTES
+    }
+
+    #[inline(always)]
+    fn run(self, less: F) {
+        let (tile, mut index) = (Tile::<T>::new(&mut shared_memory()), thread::block_idx_x());
+        // Indices of 32 bits save registers. There are no more pieces than a grid has blocks.
+        let count = take(self.pieces, self.limit).len() as u32;
+        while index < count {
+            let mut piece = self.pieces.load(index as usize);
+            index += thread::grid_dim_x();
+            if piece.len == 0 {
+                continue;
+            }
+            if self.copies_back != 0 {
+                (piece.left, piece.left_len) = (piece.to, piece.len);
+            }
+            let left = self.left.skip(piece.left as usize).range(0..piece.left_len as usize);
+            tile.load(left, self.right.skip(piece.right as usize).range(0..(piece.len - piece.left_len) as usize));
+            if piece.left_len != 0 && piece.left_len != piece.len {
+                let mut own = [T::zeroed(); MOST_PER_THREAD];
+                tile.merge(0..piece.len, piece.left_len, less, &mut own);
+                tile.put(&own);
+            }
+            tile.store(self.output.skip(piece.to as usize).range(0..piece.len as usize));
+            thread::sync_threads();
+        }
+    }
+}

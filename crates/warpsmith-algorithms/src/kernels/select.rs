@@ -1,0 +1,215 @@
+//! Moves the marked items together, in their order.
+//!
+//! Each warp marks its items and packs the marked ones in shared memory. Look-back says where they belong, and they
+//! are written there in whole lines.
+
+use bytemuck::{Pod, Zeroable};
+use warpsmith_collectives::tile::{Marks, WarpTile, prefetch, take};
+use warpsmith_collectives::{LookBack, Operator, Postable, Sum, block};
+use warpsmith_simt::{Generic, Shared, Signals, Slice, SliceMut, argument, unrolled, warp};
+
+use super::stage::{Stage, low_bits};
+use super::{fewer_if_large, is_packed, shared_memory};
+use crate::Function;
+
+pub const MAX_THREADS: u32 = 384;
+pub const ROWS: usize = 8;
+pub type Tile<T> = WarpTile<T, ROWS>;
+
+argument! {
+    /// The launch has a slot for each block.
+    pub struct Filter<'a, T> {
+        pub input: Slice<'a, T>,
+        pub limit: Slice<'a, u64>,
+        /// How many items ahead of its own a warp prefetches.
+        pub ahead: usize,
+        pub kept: SliceMut<'a, T>,
+        /// Empty if the others are not wanted.
+        pub rejected: SliceMut<'a, T>,
+        pub count: SliceMut<'a, u64>,
+        pub signals: Signals<'a>,
+    }
+}
+
+argument! {
+    pub struct Distinct<'a, T> {
+        pub filter: Filter<'a, T>,
+    }
+}
+
+/// The items that each warp of a [`Filter`] takes.
+pub const fn warp_items<T: Pod>() -> usize {
+    if is_packed::<T>() { Tile::<T>::ITEMS } else { Stage::<T>::ITEMS }
+}
+
+/// The items that each warp of a [`Distinct`] takes.
+pub const fn staged_items<T: Pod>() -> usize {
+    Stage::<T>::ITEMS
+}
+
+pub const fn shared_bytes<T>(warps: u32, warp_items: usize) -> u32 {
+    LookBack::BYTES + block::Scan::<Kept>::BYTES + warps * (warp_items * size_of::<T>()) as u32
+}
+
+impl<T: Pod, F: Function<T, Output = bool>> Generic<F> for Filter<'_, T> {
+    const MAX_THREADS: u32 = MAX_THREADS;
+    const MIN_BLOCKS: u32 = fewer_if_large::<T>(if size_of::<T>() == 4 { 3 } else { 2 });
+
+    fn shared_bytes(warps: u32) -> u32 {
+        shared_bytes::<T>(warps, warp_items::<T>())
+    }
+
+    #[inline(always)]
+    fn run(self, keep: F) {
+        match const { is_packed::<T>() } {
+            true => self.in_packs(|tile, _, len| tile.mark(len, |_, item| keep.call(item)), true),
+            false => self.in_stages(|stage, _, index| keep.call(stage.load(index))),
+        }
+    }
+}
+
+impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for Distinct<'_, T> {
+    const MAX_THREADS: u32 = MAX_THREADS;
+    const MIN_BLOCKS: u32 = fewer_if_large::<T>(3);
+
+    fn shared_bytes(warps: u32) -> u32 {
+        shared_bytes::<T>(warps, staged_items::<T>())
+    }
+
+    #[inline(always)]
+    fn run(self, equal: F) {
+        self.filter.in_stages(|stage, start, index| {
+            let before = match index {
+                0 if start == 0 => return true,
+                0 => self.filter.input.load(start - 1),
+                _ => stage.load(index - 1),
+            };
+            !equal.call((before, stage.load(index)))
+        });
+    }
+}
+
+impl<T: Pod> Filter<'_, T> {
+    /// `mark` is given a tile, its first index, and how many items it has. The rest of the tile repeats the first item.
+    #[inline(always)]
+    pub fn in_packs(self, mark: impl FnOnce(&Tile<T>, usize, usize) -> Marks, may_reject: bool) {
+        let (input, mut memory) = (take(self.input, self.limit), shared_memory());
+        let (tiles, scan) = (LookBack::claim(self.signals, &mut memory), block::Scan::new(&mut memory));
+        let packed = block::take_for_warp::<T>(&mut memory, Tile::<T>::ITEMS).wide();
+        let Some(warp_start) = tiles.warp_start(Tile::<T>::ITEMS, input.len()) else { return };
+        if input.is_empty() {
+            return self.count.store(0, 0);
+        }
+        let start = warp_start.min(input.len());
+        let len = (input.len() - start).min(Tile::<T>::ITEMS);
+
+        // Pack the marked items, and behind them the others if they are wanted.
+        let tile = Tile::load(input, start, if len < Tile::<T>::ITEMS { input.load(0) } else { T::zeroed() });
+        prefetch(input, start + self.ahead, Tile::<T>::ITEMS);
+        let marks = mark(&tile, start, len);
+        let marked = marks.count();
+        let pack =
+            |marks, packed: Shared<T>| tile.for_each_marked(marks, |_, item, rank| packed.store(rank as usize, item));
+        pack(marks, packed);
+        if may_reject && !self.rejected.is_empty() {
+            pack(tile.invert(marks), packed.range(marked as usize..packed.len()));
+        }
+
+        let Kept(before) = scan.of_warps(Sum, Kept(marked.into()), |total| tiles.prefix(Sum, total)).before;
+        write_lines(self.kept, before as usize, marked, |index| packed.load(index as usize));
+        if may_reject && !self.rejected.is_empty() {
+            write_lines(self.rejected, start - before as usize, len as u32 - marked, |index| {
+                packed.load((marked + index) as usize)
+            });
+        }
+        if holds_the_end(warp_start, Tile::<T>::ITEMS, input.len()) {
+            self.count.store(0, before + u64::from(marked));
+        }
+    }
+
+    /// `keep` is given a warp's items, their first index, and an index among them.
+    #[inline(always)]
+    fn in_stages(self, keep: impl Fn(Shared<T>, usize, usize) -> bool) {
+        let (input, mut memory) = (take(self.input, self.limit), shared_memory());
+        let (tiles, scan) = (LookBack::claim(self.signals, &mut memory), block::Scan::new(&mut memory));
+        let Some(start) = tiles.warp_start(Stage::<T>::ITEMS, input.len()) else { return };
+        let stage = Stage::new(&mut memory);
+        prefetch(input, start + self.ahead, Stage::<T>::ITEMS);
+        let (len, mut marks) = (stage.load(input.skip(start)), 0);
+        for row in 0..Stage::<T>::PER_LANE as u32 {
+            let index = (row * warp::SIZE + warp::lane_id()) as usize;
+            let in_row = warp::ballot(index < len && keep(stage.items, start, index));
+            marks = if warp::lane_id() == row { in_row } else { marks };
+        }
+
+        let marked = u64::from(warp::sum(marks.count_ones()));
+        let Kept(before) = scan.of_warps(Sum, Kept(marked), |total| tiles.prefix(Sum, total)).before;
+        stage.store_marked(marks, self.kept.skip(before as usize));
+        if !self.rejected.is_empty() {
+            let others = !marks & low_bits(len.saturating_sub((warp::lane_id() * warp::SIZE) as usize));
+            stage.store_marked(others, self.rejected.skip(start - before as usize));
+        }
+        if holds_the_end(start, Stage::<T>::ITEMS, input.len()) {
+            self.count.store(0, before + marked);
+        }
+    }
+}
+
+/// True in one thread of the grid: the first of the warp that has the last item.
+#[inline(always)]
+pub fn holds_the_end(warp_start: usize, warp_items: usize, len: usize) -> bool {
+    warp::lane_id() == 0 && len.saturating_sub(1).wrapping_sub(warp_start) < warp_items
+}
+
+/// The warp writes `len` items from `start` on. Its first turn is short, so that the rest fill whole cache lines.
+#[inline(always)]
+pub fn write_lines<T: Pod>(output: SliceMut<T>, start: usize, len: u32, item: impl Fn(u32) -> T) {
+    const TURNS: u32 = 4;
+    let len = len.min(1 << 30);
+    let output = output.range(start..start + len as usize);
+    let skew = (output.address() / size_of::<T>() as u64) as u32 % warp::SIZE;
+    let write = |index: u32| {
+        if index < len {
+            // SAFETY: the index is below the length of the range.
+            unsafe { output.store_unchecked(index as usize, item(index)) };
+        }
+    };
+    write(warp::lane_id().wrapping_sub(skew));
+    let mut index = warp::lane_id() + warp::SIZE - skew;
+    while index + (TURNS - 1) * warp::SIZE < len {
+        let (items, own): ([T; TURNS as usize], _) =
+            (core::array::from_fn(|turn| item(index + turn as u32 * warp::SIZE)), output.skip(index as usize));
+        // SAFETY: the last of these indices is below the length of the range.
+        unrolled::<{ TURNS as usize }>(|turn| unsafe { own.store_unchecked(turn * warp::SIZE as usize, items[turn]) });
+        index += TURNS * warp::SIZE;
+    }
+    (0..TURNS - 1).for_each(|turn| write(index + turn * warp::SIZE));
+}
+
+/// A number of kept items. It is below 2⁴⁰, so it takes one slot.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct Kept(pub u64);
+
+impl Operator<Kept> for Sum {
+    const IDENTITY: Kept = Kept(0);
+
+    #[inline(always)]
+    fn combine(self, earlier: Kept, later: Kept) -> Kept {
+        Kept(earlier.0 + later.0)
+    }
+}
+
+impl Postable for Kept {
+    const SLOTS: usize = 1;
+
+    #[inline(always)]
+    fn payload(self, _: usize) -> u64 {
+        self.0
+    }
+
+    #[inline(always)]
+    fn from_payloads(mut payload: impl FnMut(usize) -> u64) -> Self {
+        Self(payload(0))
+    }
+}
