@@ -227,11 +227,10 @@ kernel! {
 
 #[test]
 fn global_memory_race() {
-    let races =
-        |call: &dyn Fn(SliceMut<u32>, u64) -> Result<(), Fault>, seed| match call(SliceMut::of(&mut [0; 192]), seed) {
-            Err(Fault { kind: FaultKind::GlobalRace { site, .. }, .. }) => site.file().ends_with("faults.rs"),
-            outcome => outcome.map(|()| false).unwrap(),
-        };
+    let races = |outcome: Result<(), Fault>| match outcome {
+        Err(Fault { kind: FaultKind::GlobalRace { site, .. }, .. }) => site.file().ends_with("faults.rs"),
+        outcome => outcome.map(|()| false).unwrap(),
+    };
     for seed in 0..8 {
         for way in 0..8 {
             let is_wrong = matches!(
@@ -239,7 +238,7 @@ fn global_memory_race() {
                 PLAIN_COUNT | NEIGHBOURS_ITEM | OTHER_BLOCKS_ITEM_AFTER_BARRIER | BYTE_OF_NEIGHBOURS_ITEM
             );
             assert_eq!(
-                races(&|items, seed| emulator::run(share(way, items), SHAPE, seed), seed),
+                races(emulator::run(share(way, SliceMut::of(&mut [0; 192])), SHAPE, seed)),
                 is_wrong,
                 "way {way}"
             );
@@ -247,7 +246,7 @@ fn global_memory_race() {
         for (releases, acquires) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
             let shape = Shape { blocks: 2, threads: 1, shared_bytes: 0 };
             assert_eq!(
-                races(&|items, seed| emulator::run(hand_over(releases, acquires, items), shape, seed), seed),
+                races(emulator::run(hand_over(releases, acquires, SliceMut::of(&mut [0; 192])), shape, seed)),
                 releases & acquires == 0
             );
         }
