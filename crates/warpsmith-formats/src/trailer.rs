@@ -99,7 +99,7 @@ fn last_known(bytes: &[u8]) -> Option<(&'static str, usize, usize)> {
 }
 
 /// A file that is saved over a longer one may keep that one's end, and some writers of GIF or of sound end a
-/// little too soon.
+/// little too soon. Print systems put their instructions behind a PDF document, in lines that start with `%%`.
 fn is_writers_remains(format: &str, bytes: &[u8]) -> bool {
     let is_end = match format {
         "gif" => bytes.ends_with(b"\0;") || bytes.starts_with(b"!\xFE") && bytes.ends_with(b"\0"),
@@ -109,6 +109,7 @@ fn is_writers_remains(format: &str, bytes: &[u8]) -> bool {
             let is_text = bytes.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
             bytes.len() <= 64 && !is_text && !crate::may_begin_file(bytes)
         }
+        "pdf" => bytes.trim_ascii().split(|&byte| byte == b'\n').all(|line| line.starts_with(b"%%")),
         _ => false,
     };
     is_end && memmem::find(bytes, b"GIF8").is_none()

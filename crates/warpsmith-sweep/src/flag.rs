@@ -128,9 +128,11 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
         && (leet_digits(body) < 2 || !body.contains('_'))
         || body.trim() != body
         || body.starts_with('\'');
+    // PostScript puts `if` behind the braces.
+    let goes_on_as_code = precedes(b";,)[{=") || after.trim_ascii_start().starts_with(b"if");
     match kind {
         Kind::Known if is_statement => is_amid_code || follows(b"$@%\\&.#->") || body.ends_with(';'),
-        Kind::Known => follows(b"\\") || is_identifier && (follows(b"$@%&") || is_amid_code && precedes(b";,)[{=")),
+        Kind::Known => follows(b"\\") || is_identifier && (follows(b"$@%&") || is_amid_code && goes_on_as_code),
         _ if before.first() == Some(&b'\\') => true,
         Kind::Leet => follows(b"$@%"),
         Kind::Plain => {

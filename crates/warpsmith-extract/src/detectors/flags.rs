@@ -88,6 +88,7 @@ mod tests {
         assert_quiet(b"use Config;\nprint \"$Config{cf_email} $flag{verbose}\\n\";\n");
         assert_quiet(b"import{readFile as read}from 'the file system of this machine'\n");
         assert_quiet(b"Faster now: quantize_block{_small,_large_blocks} and others.\n");
+        assert_quiet(b"/page{fnt invertflag{PaintBlack}\nif}def\n");
         assert_quiet(b".flag{top:0}.icon-flag{background-position:0 -16px}a{b:c}");
         assert_quiet(b"print(f'file{file_number}')\nx = {}\ny = {}\nz = {}\n");
     }

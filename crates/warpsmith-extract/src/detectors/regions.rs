@@ -150,6 +150,13 @@ mod tests {
     }
 
     #[test]
+    fn a_documents_instructions_for_the_printer_are_quiet() {
+        let document = b"%PDF-1.4\n1 0 obj\n<</Type/Catalog>>\nendobj\ntrailer\n<</Root 1 0 R>>\n%%EOF\n";
+        assert_quiet(&[&document[..], b"%%Banner\n%%Show job-name job-id\n"].concat());
+        assert_finds(&[&document[..], SENTENCE].concat(), SENTENCE, "part");
+    }
+
+    #[test]
     fn a_camera_may_append_a_preview_or_data_but_no_message() {
         let photo = jpeg(&[&b"Exif\0\0"[..], &exif(&[(271, b"Acme Cameras")])].concat());
         let data: Vec<u8> = (0..200).map(|index: u8| index.wrapping_mul(index)).collect();

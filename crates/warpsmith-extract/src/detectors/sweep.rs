@@ -1,5 +1,7 @@
 //! Searches samples, and bytes that may be samples, in every layout.
 
+use std::collections::BTreeSet;
+
 use warpsmith_formats::{Format, Samples, ZLIB};
 use warpsmith_sweep::Plan;
 use warpsmith_sweep::encodings::{self, Encoding};
@@ -65,6 +67,10 @@ fn is_wave_as_wide_text(reading: &Reading, candidate: &Candidate) -> bool {
 /// A file of unknown type may be raw samples, or be in a format of its own with strings, tables and previews.
 fn stands_out_in_data(data: &Artifact, reading: &Reading, candidate: &Candidate, context: &Context) -> bool {
     let has_header = data.iter().take(64).filter(|&&byte| byte == 0).count() >= 8;
+    // Only the start of raw samples may hold text of any kind.
+    let may_be_any_text = !has_header
+        && candidate.layout.mask().is_some_and(|mask| mask.count_ones() <= 2)
+        && (data.origin.is_deliberate || candidate.start < 8 * 32 && !is_table_of_numbers(data));
     match candidate.content {
         Content::File { format, .. } if candidate.is_plain() && *format == ZLIB => {
             let contents = warpsmith_formats::inflate_zlib(&data[candidate.start as usize / 8..], 512);
@@ -75,17 +81,27 @@ fn stands_out_in_data(data: &Artifact, reading: &Reading, candidate: &Candidate,
         }
         Content::Text(_) if candidate.is_plain() => data.origin.is_deliberate,
         // Some languages read as well backwards.
-        Content::Text(_) if candidate.layout.mask() == Some(u8::MAX) && has_header && !data.origin.is_deliberate => {
+        Content::Text(_) if candidate.layout.mask() == Some(u8::MAX) && !data.origin.is_deliberate => {
             search::holds_flag(reading, candidate, context.wanted())
         }
-        // Tables of numbers spell other scripts in wide layouts, as they do anything that is not writing.
-        Content::Text(encoding) if candidate.layout.mask().is_none_or(|mask| mask.count_ones() > 2) || has_header => {
+        // Tables of numbers spell other scripts, and anything else that is not writing.
+        Content::Text(encoding) if !may_be_any_text => {
             let text = encoding.lossy(&reading.read(candidate.start, candidate.length.min(512)));
             encoding == Encoding::Utf8 && text.is_ascii() && encodings::is_writing(&text) && text.contains(' ')
                 || search::holds_flag(reading, candidate, context.wanted())
         }
         _ => true,
     }
+}
+
+/// The upper bytes of wide numbers take few values. A bit plane of them has a steady bit in each byte, as ASCII has.
+fn is_table_of_numbers(data: &[u8]) -> bool {
+    const WIDTH: usize = 8;
+    let values_in = |column: usize| {
+        data.iter().skip(data.len() / 2 + column).step_by(WIDTH).take(512).collect::<BTreeSet<_>>().len()
+    };
+    let values: BTreeSet<_> = (0..WIDTH).map(values_in).collect();
+    values.first().zip(values.last()).is_some_and(|(fewest, most)| 4 * fewest <= *most)
 }
 
 pub(super) fn is_preview_or_stream(format: &Format) -> bool {
@@ -193,4 +209,23 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     };
     let (name, offset, length) = stretch().unwrap_or((&argument, 0, None));
     Some(name.parse().map_err(Error::Layout).and_then(|layout| read_stream(file, &layout, offset, length)))
+}
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::payloads::{high_bits, noise, sentence};
+
+    use crate::detectors::testing::{assert_quiet, search};
+
+    #[test]
+    fn an_array_of_floats_is_quiet_but_a_sentence_in_its_low_bits_is_not() {
+        let mut floats: Vec<u8> = (1..8000).flat_map(|step| (2.0 + f64::from(step).sin()).to_le_bytes()).collect();
+        assert_quiet(&floats);
+        let message = sentence(80, 1);
+        for data in [&mut floats, &mut noise(20_000, 1)] {
+            data[4000..].iter_mut().zip(high_bits(&message)).for_each(|(byte, bit)| *byte = *byte & !1 | bit);
+            let found = search(data).findings;
+            assert!(found.iter().any(|one| memchr::memmem::find(&one.bytes, &message[4..70]).is_some()), "{found:?}");
+        }
+    }
 }

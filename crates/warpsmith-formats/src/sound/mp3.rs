@@ -94,7 +94,7 @@ fn measure(tape: &mut Tape) -> Option<Parsed> {
 
     let (mut frames, mut last_sample) = (0, None);
     while let Some(frame) = Frame::at(tape, parsed.length).filter(|frame| frame.stream_kind == first.stream_kind) {
-        let sample = tape.array::<20>(parsed.length + 4);
+        let sample = tape.array::<64>(parsed.length + 4);
         if frames > 0 && sample != last_sample && sample.is_some_and(|sample| evidence::is_varied(&sample)) {
             parsed.evidence += FRAME_BITS;
         }

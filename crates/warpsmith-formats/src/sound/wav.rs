@@ -3,7 +3,9 @@
 use crate::bytes::{array, clip, le32, tail};
 use crate::format::Opened;
 use crate::iff::{Chunk, Dialect, IFF, RIFF, WAVE64};
-use crate::{Coding, Contents, DecodeError, Format, Options, Parsed, Repaired, Role, Signature, Sound, Tape, metadata};
+use crate::{
+    Coding, Contents, DecodeError, Format, Member, Options, Parsed, Repaired, Role, Signature, Sound, Tape, metadata,
+};
 
 pub(crate) static WAV: Format = Format {
     // The first chunk is usually "fmt ", but may be "JUNK", "bext" or "LIST".
@@ -14,6 +16,7 @@ pub(crate) static WAV: Format = Format {
 };
 
 const PCM: u32 = 1;
+const MPEG: [u32; 2] = [0x50, 0x55];
 /// The real coding then opens the sub-format at byte 24.
 const EXTENSIBLE: u32 = 0xFFFE;
 const LONGEST_PCM_FORMAT: usize = 40;
@@ -110,7 +113,8 @@ fn open(file: &[u8], _: &Options) -> Opened {
     let find = |kind: &[u8; 4]| chunks.iter().position(|chunk| &chunk.kind == kind);
     let format = find(b"fmt ").ok_or_else(|| damaged("it has no fmt chunk"))?;
     let header = Header::parse(chunks[format].data(file), dialect);
-    let sound = header.ok_or_else(|| damaged("its fmt chunk is too short"))?.sound()?;
+    let header = header.ok_or_else(|| damaged("its fmt chunk is too short"))?;
+    let sound = header.sound()?;
     let data = find(b"data").ok_or_else(|| damaged("it has no data chunk"))?;
     // RF64 leaves the chunk's own length open and gives it here.
     if let Some(length) = find(b"ds64").and_then(|sizes| array(chunks[sizes].data(file), 8)).map(u64::from_le_bytes)
@@ -123,7 +127,11 @@ fn open(file: &[u8], _: &Options) -> Opened {
         chunks.extend(later);
     }
 
-    contents.add_sound(chunks[data].data(file), sound, dialect.big_endian);
+    if MPEG.contains(&header.coding) {
+        contents.members.push(Member { name: None, bytes: chunks[data].data(file).to_vec() });
+    } else {
+        contents.add_sound(chunks[data].data(file), sound, dialect.big_endian);
+    }
     if sound.is_some() {
         contents.add("format", "in the fmt chunk", tail(chunks[format].data(file), LONGEST_PCM_FORMAT), Role::Unknown);
     }
