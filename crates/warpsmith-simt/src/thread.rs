@@ -1,5 +1,8 @@
 //! Where a thread is in its block and grid, and the block's barrier.
 
+use bytemuck::Pod;
+
+use crate::SliceMut;
 #[cfg(not(target_arch = "nvptx64"))]
 use crate::emulator::current;
 #[cfg(target_arch = "nvptx64")]
@@ -96,21 +99,44 @@ pub fn for_each_index(len: usize, mut visit: impl FnMut(usize)) {
 /// The size is a constant so that neighbouring turns share their address arithmetic.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-pub fn for_each_in_block<const THREADS: u32>(len: usize, mut visit: impl FnMut(usize)) {
+pub fn for_each_in_block<const THREADS: u32>(len: usize, visit: impl FnMut(usize)) {
+    in_turns::<THREADS, ()>(len, (), visit, |_, ()| {});
+}
+
+/// Fills `output` with the item that is given for each index, when this thread's block of `THREADS` alone takes them all.
+///
+/// Views may overlap, so no load is moved above a store. This works out several items before it stores any, and so is
+/// faster than a store in [`for_each_in_block`].
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub fn fill_in_block<const THREADS: u32, T: Pod>(output: SliceMut<T>, item: impl FnMut(usize) -> T) {
+    in_turns::<THREADS, T>(output.len(), T::zeroed(), item, |index, item| output.store(index, item));
+}
+
+/// Takes several turns at a time, so that their loads overlap.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+fn in_turns<const THREADS: u32, T: Copy>(
+    len: usize,
+    blank: T,
+    mut begin: impl FnMut(usize) -> T,
+    mut finish: impl FnMut(usize, T),
+) {
     const TURNS: usize = 4;
     assert!(block_threads() == THREADS, "the block has another number of threads");
     let (mut index, step) = (index_in_block() as usize, THREADS as usize);
-    // Several turns at a time, so that their loads overlap.
     while index < len.saturating_sub((TURNS - 1) * step) {
+        let mut begun = [blank; TURNS];
         crate::unrolled::<TURNS>(|turn| {
             // SAFETY: the last of these indices is below `len`. Told so, the compiler drops checks against it.
             unsafe { core::hint::assert_unchecked(index + turn * step < len) };
-            visit(index + turn * step);
+            begun[turn] = begin(index + turn * step);
         });
+        crate::unrolled::<TURNS>(|turn| finish(index + turn * step, begun[turn]));
         index += TURNS * step;
     }
     while index < len {
-        visit(index);
+        finish(index, begin(index));
         index += step;
     }
 }

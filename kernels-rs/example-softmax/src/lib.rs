@@ -16,7 +16,7 @@ pub const SHARED_BYTES: u32 = Scan::<f32>::BYTES;
 
 kernel! {
     /// Each block takes a row. It reads the row three times, but from the cache after the first.
-    pub fn softmax(input: Slice<f32>, width: usize, output: SliceMut<f32>) [max_threads = THREADS] {
+    pub fn softmax(input: Slice<f32>, width: usize, output: SliceMut<f32>) [max_threads = THREADS, min_blocks = 8] {
         let scan = Scan::new(&mut SharedMemory::start());
         // With the range checked once, the compiler sees that each index is in bounds.
         let start = thread::block_idx_x() as usize * width;
@@ -30,6 +30,6 @@ kernel! {
         thread::for_each_in_block::<THREADS>(row.len(), |column| sum += (row.load(column) - greatest).exp());
         let scale = 1.0 / scan.reduce(Sum, sum);
 
-        thread::for_each_in_block::<THREADS>(row.len(), |column| output.store(column, (row.load(column) - greatest).exp() * scale));
+        thread::fill_in_block::<THREADS, _>(output, |column| (row.load(column) - greatest).exp() * scale);
     }
 }

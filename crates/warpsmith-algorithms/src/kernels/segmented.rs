@@ -60,19 +60,17 @@ impl Offsets<'_> {
 }
 
 argument! {
-    /// Where a kernel notes a mistake in its input. The host knows that from junk by the mark, which is new each time.
+    /// Where a kernel notes a mistake in its input.
     pub struct Complaint<'a> {
-        /// The mark, and the index of something wrong.
-        pub words: SliceMut<'a, u64>,
-        pub mark: u64,
+        /// Zero, or one more than the index of something wrong.
+        pub word: SliceMut<'a, u64>,
     }
 }
 
 impl Complaint<'_> {
     #[inline(always)]
     pub fn about(self, index: usize) {
-        self.words.store_relaxed(0, self.mark);
-        self.words.store_relaxed(1, index as u64);
+        self.word.store_relaxed(0, index as u64 + 1);
     }
 }
 

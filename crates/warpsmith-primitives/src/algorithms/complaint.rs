@@ -1,33 +1,28 @@
 //! Mistakes in an input that only the device can see.
 
-use std::hash::{BuildHasher, RandomState};
-
 use warpsmith_algorithms::kernels::segmented::Complaint;
-use warpsmith_runtime::Stream;
+use warpsmith_runtime::{Buffer, Stream};
 
-use crate::{Error, Result, Value};
+use crate::{Error, Result};
 
 #[derive(Debug)]
 pub(super) struct Inbox {
-    words: Value<[u64; 2]>,
-    /// A random mark saves clearing the words, which would take as long as a small reduction.
-    mark: u64,
+    word: Buffer<u64>,
     /// The number of items that offsets or indices point among.
     len: usize,
 }
 
 impl Inbox {
     pub fn new(stream: &Stream, len: usize) -> Result<Self> {
-        Ok(Self { words: Value::unset(stream)?, mark: RandomState::new().hash_one(()), len })
+        Ok(Self { word: stream.zeros(1)?, len })
     }
 
     pub fn complaint(&mut self) -> Complaint<'_> {
-        Complaint { words: self.words.view_mut().cast(), mark: self.mark }
+        Complaint { word: self.word.view_mut() }
     }
 
     fn wait(&self, error: impl FnOnce(u64, usize) -> Error) -> Result<()> {
-        let [mark, subject] = self.words.get()?;
-        if mark == self.mark { Err(error(subject, self.len)) } else { Ok(()) }
+        self.word.to_vec()?[0].checked_sub(1).map_or(Ok(()), |subject| Err(error(subject, self.len)))
     }
 }
 
