@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use warpsmith_senses::hearing::morse;
+use warpsmith_senses::hearing::Signal;
+use warpsmith_senses::hearing::morse::{self, Place};
 use warpsmith_sweep::codes;
 
 use super::Detector;
@@ -25,21 +26,22 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let mut messages = Vec::new();
     for (track, spectrogram) in &sound.tracks {
         let Some(signal) = sound.recording.signal(*track) else { continue };
-        for hertz in morse::pitches(&signal, spectrogram) {
-            let heard = morse::listen(&signal, hertz).map(|keying| (codes::morse(keying.signs.as_bytes()), keying));
+        for place in morse::places(&signal, spectrogram) {
+            let heard = morse::listen(&signal, &place).map(|keying| (codes::morse(keying.signs.as_bytes()), keying));
             messages
-                .extend(heard.filter(|(text, _)| is_message(text)).map(|(text, keying)| (text, keying, track, hertz)));
+                .extend(heard.filter(|(text, _)| is_message(text)).map(|(text, keying)| (text, keying, track, place)));
         }
     }
     messages.sort_by_key(|(text, ..)| {
         -(known_letters(text) as isize) + 2 * memchr::memchr_iter(UNKNOWN, text).count() as isize
     });
     let mut heard = Vec::new();
-    for (text, keying, track, hertz) in messages {
+    for (text, keying, track, Place { hertz, seconds }) in messages {
         if !senses::is_echo(&text, &heard) {
             let place =
                 format!("Morse at {hertz} Hz and {:.0} words a minute in {}", keying.words_a_minute, track.describe());
-            let origin = artifact.origin.derived(Step::with(STEP, format_args!("{track}:{hertz}")), 1, &place);
+            let seconds = seconds.map(|seconds| format!(":{}:{}", seconds.start, seconds.end)).unwrap_or_default();
+            let origin = artifact.origin.derived(Step::with(STEP, format_args!("{track}:{hertz}{seconds}")), 1, &place);
             let evidence = (4.0 * known_letters(&text) as f64).min(senses::MOST_EVIDENCE);
             context.report(text.clone(), &origin.then(Step::new("morse"), 1), Claim::text(evidence));
             heard.push(text);
@@ -71,8 +73,10 @@ fn is_message(text: &[u8]) -> bool {
 }
 
 fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    (step.name == STEP).then(|| {
-        senses::replay_on_track(step, file, |signal, [hertz]| Some(morse::listen(signal, hertz)?.signs.into()))
+    let listen = |signal: &Signal, hertz, seconds| Some(morse::listen(signal, &Place { hertz, seconds })?.signs.into());
+    (step.name == STEP).then(|| match step.argument().split(':').count() {
+        ..=2 => senses::replay_on_track(step, file, |signal, [hertz]| listen(signal, hertz, None)),
+        _ => senses::replay_on_track(step, file, |signal, [hertz, from, to]| listen(signal, hertz, Some(from..to))),
     })
 }
 
@@ -106,6 +110,14 @@ mod tests {
             &[&music, &music.iter().zip(keyed).map(|(music, keyed)| music + keyed / 30.0).collect::<Vec<_>>()],
             0.001,
         ));
+    }
+
+    #[test]
+    fn briefly_in_a_long_tune() {
+        let mut music = tune(1200, 2);
+        let during = music.iter_mut().skip(1_000_000);
+        during.zip(morse(SIGNS, 2600.0, 30.0)).for_each(|(music, keyed)| *music += keyed / 10.0);
+        assert_hears(&wav(&[&music], 0.001));
     }
 
     #[test]

@@ -1,5 +1,8 @@
 //! Hears Morse code at any pitch, from about 3 to 60 words a minute.
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
 use super::recording::amplitudes;
 use super::{Signal, Spectrogram};
 
@@ -15,36 +18,91 @@ const BLOCK_SECONDS: f64 = 0.002;
 /// The lengths in blocks over which the tone is summed. A longer one hears a fainter tone, and blurs a quicker one.
 const WINDOWS: [usize; 4] = [4, 10, 20, 40];
 const MOST_PITCHES: usize = 5;
+const MOST_BURSTS: usize = 8;
 const LEAST_SIGNS: usize = 14;
 
-/// The pitches at which a pure tone comes and goes most often.
-pub fn pitches(signal: &Signal, spectrogram: &Spectrogram) -> Vec<u32> {
+/// Where to listen: at a pitch, and within these seconds or throughout.
+#[derive(Debug)]
+#[allow(missing_docs)]
+pub struct Place {
+    pub hertz: u32,
+    pub seconds: Option<Range<u32>>,
+}
+
+/// A pure tone in one row of a spectrogram: the column at which it has lasted long enough, and how much it stands out.
+struct Onset {
+    column: usize,
+    strength: usize,
+}
+
+/// The places at which a pure tone comes and goes most often.
+pub fn places(signal: &Signal, spectrogram: &Spectrogram) -> Vec<Place> {
+    let rows: Vec<_> = (0..spectrogram.picture.height).map(|row| onsets(spectrogram, row)).collect();
+    let lasting = likeliest(&rows, MOST_PITCHES).into_iter().map(|row| (row, None));
+
+    // Over a whole song, its notes outweigh a short message.
+    let bursts: Vec<_> = rows.iter().map(|row| burst(row, spectrogram)).collect();
+    let second = |onset: &Onset| (onset.column as f64 * spectrogram.seconds_a_column) as u32;
+    let brief = likeliest(&bursts, MOST_BURSTS).into_iter().filter_map(|row| {
+        Some((row, Some(second(bursts[row].first()?).saturating_sub(1)..second(bursts[row].last()?) + 3)))
+    });
+
+    let place =
+        |(row, seconds)| Place { hertz: fine_tuned(&within(signal, &seconds), spectrogram.hertz(row)), seconds };
+    lasting.chain(brief).map(place).collect()
+}
+
+fn onsets(spectrogram: &Spectrogram, row: usize) -> Vec<Onset> {
     /// A pure tone spreads over two rows each way.
     const ASIDE: usize = 3;
-    let height = spectrogram.picture.height;
+    let mut onsets = Vec::new();
+    if !(ASIDE..spectrogram.picture.height - ASIDE).contains(&row) {
+        return onsets;
+    }
     let hold = (0.03 / spectrogram.seconds_a_column).max(1.0) as usize;
-    let onsets = |row: usize| {
-        let (own, above, below) = (spectrogram.row(row), spectrogram.row(row - ASIDE), spectrogram.row(row + ASIDE));
-        let (mut count, mut strength, mut lasted) = (0, 0, 0);
-        for at in 0..own.len() {
-            let lead = own[at].saturating_sub(above[at].max(below[at]));
-            lasted = if lead >= 18 && own[at] > 50 { lasted + 1 } else { 0 };
-            count += usize::from(lasted == hold);
-            strength += if lasted >= hold { usize::from(own[at]) * usize::from(lead.min(40)) } else { 0 };
+    let (own, above, below) = (spectrogram.row(row), spectrogram.row(row - ASIDE), spectrogram.row(row + ASIDE));
+    let mut lasted = 0;
+    for column in 0..own.len() {
+        let lead = own[column].saturating_sub(above[column].max(below[column]));
+        lasted = if lead >= 18 && own[column] > 50 { lasted + 1 } else { 0 };
+        if lasted >= hold {
+            onsets.extend((lasted == hold).then_some(Onset { column, strength: 0 }));
+            let strength = usize::from(own[column]) * usize::from(lead.min(40));
+            onsets.last_mut().into_iter().for_each(|onset| onset.strength += strength);
         }
-        (count, strength)
-    };
-    let rows: Vec<_> =
-        (0..height).map(|row| if (ASIDE..height - ASIDE).contains(&row) { onsets(row) } else { (0, 0) }).collect();
+    }
+    onsets
+}
+
+/// Of the rows that are stronger than their neighbours, those that are most like Morse.
+fn likeliest(rows: &[impl AsRef<[Onset]>], most: usize) -> Vec<usize> {
+    let count = |row: usize| rows[row].as_ref().len();
+    let strength = |row: usize| rows[row].as_ref().iter().map(|onset| onset.strength).sum::<usize>();
     let is_peak = |&row: &usize| {
-        rows[row].0 >= LEAST_SIGNS / 2 && rows[row].1 > rows[row - 1].1 && rows[row].1 >= rows[row + 1].1
+        count(row) >= LEAST_SIGNS / 2 && strength(row) > strength(row - 1) && strength(row) >= strength(row + 1)
     };
-    let mut peaks: Vec<_> = (1..height - 1).filter(is_peak).collect();
+    let mut peaks: Vec<_> = (1..rows.len() - 1).filter(is_peak).collect();
     // Some are chosen for how often they sound and some for how clearly, as a loud tone has many faint overtones.
-    peaks.sort_by_key(|&row| std::cmp::Reverse(rows[row].1));
-    let often = peaks.len().min(2);
-    peaks[often..].sort_by_key(|&row| std::cmp::Reverse(rows[row].0));
-    peaks.into_iter().take(MOST_PITCHES).map(|row| fine_tuned(signal, spectrogram.hertz(row))).collect()
+    peaks.sort_by_cached_key(|&row| Reverse(strength(row)));
+    let clear = peaks.len().min(most / 2);
+    peaks[clear..].sort_by_key(|&row| Reverse(count(row)));
+    peaks.truncate(most);
+    peaks
+}
+
+/// The tones that come at over three times the row's usual rate, if there are enough for a message.
+fn burst<'a>(onsets: &'a [Onset], spectrogram: &Spectrogram) -> &'a [Onset] {
+    let longest_gap = (2.0 / spectrogram.seconds_a_column) as usize;
+    let even_gap = (spectrogram.picture.width / (3 * onsets.len().max(1))).min(longest_gap) as i64;
+    let merits: Vec<_> = onsets.windows(2).map(|pair| even_gap - (pair[1].column - pair[0].column) as i64).collect();
+    let (_, gaps) = best_stretch(&merits, |&merit| merit);
+    if gaps.len() >= LEAST_SIGNS { &onsets[gaps.start..=gaps.end] } else { &[] }
+}
+
+fn within<'a>(signal: &'a Signal, seconds: &Option<Range<u32>>) -> Signal<'a> {
+    let sample = |second: u32| (second as usize * signal.rate as usize).min(signal.samples.len());
+    let samples = seconds.as_ref().map_or(0..signal.samples.len(), |own| sample(own.start)..sample(own.end));
+    Signal { samples: signal.samples.get(samples).unwrap_or_default().into(), rate: signal.rate }
 }
 
 /// The phase of a tone that is off the pitch turns from one moment to the next.
@@ -60,10 +118,11 @@ fn fine_tuned(signal: &Signal, hertz: f64) -> u32 {
     (hertz - off.clamp(-30.0, 30.0)).round().max(1.0) as u32
 }
 
-/// The longest stretch at this pitch that is timed as Morse is.
-pub fn listen(signal: &Signal, hertz: u32) -> Option<Keying> {
+/// The longest stretch in this place that is timed as Morse is.
+pub fn listen(signal: &Signal, place: &Place) -> Option<Keying> {
+    let signal = within(signal, &place.seconds);
     let block = (f64::from(signal.rate) * BLOCK_SECONDS) as usize;
-    let (blocks, block_seconds) = (signal.tuned(hertz.into(), block), block as f64 / f64::from(signal.rate));
+    let (blocks, block_seconds) = (signal.tuned(place.hertz.into(), block), block as f64 / f64::from(signal.rate));
     let heard = WINDOWS.into_iter().filter_map(|window| read(&tones(&amplitudes(&blocks, window), window)?, window));
     let (_, signs, dot) = heard.reduce(|best, other| if other.0 > best.0 { other } else { best })?;
     // A word is 50 dots long by custom.
@@ -114,6 +173,7 @@ fn read(tones: &[[usize; 2]], window: usize) -> Option<(i64, String, f64)> {
             (is_near(tone, dot) || is_near(tone, dash)) && (0.55 * within..).contains(&(gap as f64))
         };
         let (merit, stretch) = best_stretch(tones, |tone| if fits(tone) { 1 } else { -4 });
+        let stretch = &tones[stretch];
         (stretch.len() >= LEAST_SIGNS && 2 * stretch.len() >= tones.len().min(60)).then_some(())?;
 
         // Learners leave longer pauses than the rule says, so those are told by their own lengths.
@@ -133,12 +193,12 @@ fn read(tones: &[[usize; 2]], window: usize) -> Option<(i64, String, f64)> {
 }
 
 /// The stretch whose merits have the greatest sum.
-fn best_stretch<T>(items: &[T], merit: impl Fn(&T) -> i64) -> (i64, &[T]) {
-    let (mut best, mut start, mut sum) = ((0, &items[..0]), 0, 0);
+fn best_stretch<T>(items: &[T], merit: impl Fn(&T) -> i64) -> (i64, Range<usize>) {
+    let (mut best, mut start, mut sum) = ((0, 0..0), 0, 0);
     for (at, item) in items.iter().enumerate() {
         sum += merit(item);
         if sum > best.0 {
-            best = (sum, &items[start..=at]);
+            best = (sum, start..at + 1);
         } else if sum < 0 {
             (start, sum) = (at + 1, 0);
         }

@@ -67,8 +67,15 @@ fn a_step_that_does_not_fit_is_refused_by_name() {
         "qr",
         "dtmf:1",
     ];
-    let on_sound =
-        ["parity", "spectrogram:2:1:1", "spectrogram:difference:1:1", "keying:1", "keying:1:0", "sstv:1:4294967295"];
+    let on_sound = [
+        "parity",
+        "spectrogram:2:1:1",
+        "spectrogram:difference:1:1",
+        "keying:1",
+        "keying:1:0",
+        "keying:1:700:9:2",
+        "sstv:1:4294967295",
+    ];
     for (file, step) in on_picture.map(|step| ("a.png", step)).into_iter().chain(on_sound.map(|step| ("a.wav", step))) {
         desk.extract([file, "--steps", step]).assert_refused(step);
     }
