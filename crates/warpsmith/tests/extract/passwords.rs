@@ -213,12 +213,21 @@ fn a_bad_list_or_mask_is_refused_by_name() {
 #[test]
 fn ctrl_c_ends_a_long_search_and_keeps_what_was_found() {
     use std::io::{BufRead, BufReader};
-    use std::os::unix::process::ExitStatusExt;
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
 
     let desk = Desk::new();
     desk.put("case/a.jpg", STEGHIDE).put("case/b.bmp", &under(b"in no mask", "b"));
     let masks = ["--mask", "Qz?d-tide", "--mask", "?a?a?a?a?a?a?a?a?a"];
-    let mut child = desk.command().args(["extract", "case", "--backend", "cpu"]).args(masks).spawn().unwrap();
+    let mut command = desk.command();
+    // A shell starts a background job with Ctrl-C ignored, and the program would inherit that from the tests.
+    // SAFETY: `signal` may be called between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        });
+    }
+    let mut child = command.args(["extract", "case", "--backend", "cpu"]).args(masks).spawn().unwrap();
     let progress = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
     assert!(progress.contains("keys a second") && progress.contains("left"), "{progress}");
     assert!(std::process::Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
