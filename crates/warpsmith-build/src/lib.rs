@@ -50,13 +50,6 @@ pub enum Error {
         log: String,
     },
 
-    /// The kernels call a function, or use a static, that is defined nowhere.
-    #[error("the kernels need `{name}`, which does not exist on the GPU")]
-    MissingSymbol {
-        /// The symbol.
-        name: String,
-    },
-
     /// A program could not be started, or a file could not be read.
     #[error("{}: {source}", path.display())]
     Io {
@@ -64,5 +57,12 @@ pub enum Error {
         path: PathBuf,
         /// The system's reason.
         source: io::Error,
+    },
+
+    /// The kernels call a function, or use a static, that is defined nowhere.
+    #[error("the kernels need `{name}`, which does not exist on the GPU")]
+    MissingSymbol {
+        /// The symbol.
+        name: String,
     },
 }

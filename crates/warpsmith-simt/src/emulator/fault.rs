@@ -42,6 +42,14 @@ pub enum FaultKind {
     #[error("shared-memory race on byte {byte} at {site}: thread {other} {other_did} it with no barrier between")]
     Race { byte: usize, site: Site, other: u32, other_did: &'static str },
 
+    /// Every running thread waits for a change that none of them will make.
+    #[error("deadlock: it waits for a value that no running thread changes")]
+    Deadlock,
+
+    /// The kernel's own code panicked, as on an overflow or a failed assertion.
+    #[error("panicked: {message}")]
+    Panic { message: String },
+
     /// Two threads touch the same byte of main memory, one of them writing, and nothing orders the two.
     #[error(
         "race in global memory at {site}: thread {other_thread} of block {other_block} {other_did} the same item, with no \
@@ -52,12 +60,4 @@ pub enum FaultKind {
     /// A view of a GPU's memory, or signals that were kept from an earlier launch.
     #[error("a view is of a GPU's memory, or signals belong to an earlier launch")]
     NotHostMemory,
-
-    /// Every running thread waits for a change that none of them will make.
-    #[error("deadlock: it waits for a value that no running thread changes")]
-    Deadlock,
-
-    /// The kernel's own code panicked, as on an overflow or a failed assertion.
-    #[error("panicked: {message}")]
-    Panic { message: String },
 }
