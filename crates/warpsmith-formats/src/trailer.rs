@@ -115,6 +115,14 @@ fn is_writers_remains(format: &str, bytes: &[u8]) -> bool {
     is_end && memmem::find(bytes, b"GIF8").is_none()
 }
 
+/// Where a comment of one block starts that is the last thing in what is left of a GIF.
+fn gif_comment_at_end(bytes: &[u8]) -> Option<usize> {
+    let before_end = bytes.strip_suffix(b"\0;")?;
+    let start = memmem::rfind(before_end, b"!\xFE").filter(|&start| start > 0)?;
+    let (&length, text) = before_end[start + 2..].split_first()?;
+    (usize::from(length) == text.len()).then_some(start)
+}
+
 impl Contents {
     /// Adds the bytes that follow a file's end, which lie `place`.
     pub(crate) fn add_trailer(&mut self, place: &str, bytes: &[u8]) {
@@ -135,7 +143,12 @@ impl Contents {
             if let Some(writer) = writer {
                 self.add("trailer", format!("in a trailer of {writer}'s format"), bytes, Role::MetadataWithFiles);
             } else if role == Role::Stray && is_writers_remains(self.format, bytes) {
-                self.add("trailer", place, bytes, Role::Vendor);
+                let (data, comment) = bytes.split_at(gif_comment_at_end(bytes).unwrap_or(bytes.len()));
+                for (bytes, role) in [(data, Role::Vendor), (comment, Role::Metadata)] {
+                    if !bytes.is_empty() {
+                        self.add("trailer", place, bytes, role);
+                    }
+                }
             } else if !crate::is_padding(bytes) {
                 self.add("trailer", place, bytes, role);
             }

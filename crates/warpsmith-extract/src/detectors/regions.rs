@@ -150,6 +150,15 @@ mod tests {
     }
 
     #[test]
+    fn the_comment_in_what_is_left_of_a_longer_gif_is_quiet() {
+        let gif = b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xFF\xFF\xFF,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
+        let saved_over =
+            |text: &[u8]| [gif, &noise(200, 1)[..], b"\0!\xFE", &[text.len() as u8], text, b"\0;"].concat();
+        assert_quiet(&saved_over(SENTENCE));
+        assert_finds(&saved_over(b"flag{left_behind}"), b"flag{left_behind}", "part");
+    }
+
+    #[test]
     fn a_documents_instructions_for_the_printer_are_quiet() {
         let document = b"%PDF-1.4\n1 0 obj\n<</Type/Catalog>>\nendobj\ntrailer\n<</Root 1 0 R>>\n%%EOF\n";
         assert_quiet(&[&document[..], b"%%Banner\n%%Show job-name job-id\n"].concat());

@@ -43,7 +43,7 @@ pub fn text_costs(text: &[char]) -> Vec<f32> {
     let mut costs = Vec::with_capacity(text.len());
     // How much dearer than the cheapest it is to have reached this point in each style.
     let mut behind = STYLES.map(|(_, start)| start);
-    let (mut last_foreign, mut in_braces) = (None, false);
+    let (mut last_foreign, mut alphabets, mut in_braces) = (None, 0, false);
     for (index, &character) in text.iter().enumerate() {
         let before = |back: usize| index.checked_sub(back).map_or(' ', |index| text[index]);
         let change = if before(1) == '{' { 0.0 } else { CHANGE };
@@ -51,7 +51,10 @@ pub fn text_costs(text: &[char]) -> Vec<f32> {
             '}' if in_braces => 3.0,
             '\t' | '\n' | '\r' => f32::INFINITY,
             _ if character.is_ascii_control() => 16.0,
-            _ if !character.is_ascii() => foreign_cost(last_foreign.replace(character), before(1), character),
+            _ if !character.is_ascii() => {
+                foreign_cost(last_foreign.replace(character), before(1), character)
+                    + alphabet_cost(&mut alphabets, character)
+            }
             // A ruler or an indentation.
             _ if index >= 3 && (1..=3).all(|back| before(back) == character) => 1.2,
             _ => f32::INFINITY,
@@ -200,6 +203,16 @@ fn leet_cost(last: char, character: char) -> f32 {
     }
 }
 
+/// What a character costs more if it brings in yet another alphabet. Writing keeps to a few, but a gradient read as
+/// UTF-16 wanders through them all. `seen` has a bit for each block of 128 characters.
+fn alphabet_cost(seen: &mut u64, character: char) -> f32 {
+    const USUAL: u32 = 2;
+    let ('\u{370}'..='\u{1DFF}') = character else { return 0.0 };
+    let before = *seen;
+    *seen |= 1 << (character as u32 >> 7);
+    if *seen != before && before.count_ones() >= USUAL { 24.0 } else { 0.0 }
+}
+
 /// The cost of a character outside ASCII: low if it is of the same script as the last such character.
 fn foreign_cost(last_foreign: Option<char>, last: char, character: char) -> f32 {
     let east_asian = |character| match character {
@@ -270,6 +283,7 @@ mod tests {
             ("flag{h1dd3n_1n_pl41n_s1gh7}", 3.0..5.0),
             ("9f86d081884c7d659a2feaa0c55ad015", 4.0..4.4),
             ("Ключ лежит под третьим камнем", 5.0..8.0),
+            ("ᢗᢒᢛᦏᦍ᥀᱃᱁ᲠᲨᵇೣಠཟ༢ຳܨܴޞޛ", 20.0..40.0),
             ("k]#Q~^x|7&Z`w{;V%j*q", 6.5..7.2),
         ];
         for (text, range) in ranges {
