@@ -95,7 +95,9 @@ fn measure(tape: &mut Tape) -> Option<Parsed> {
     let (mut frames, mut last_sample) = (0, None);
     while let Some(frame) = Frame::at(tape, parsed.length).filter(|frame| frame.stream_kind == first.stream_kind) {
         let sample = tape.array::<64>(parsed.length + 4);
-        if frames > 0 && sample != last_sample && sample.is_some_and(|sample| evidence::is_varied(&sample)) {
+        // The rows of an icon can begin like frames, but go on with one pixel over and over.
+        let is_coded = |sample: [u8; 64]| evidence::is_varied(&sample) && sample[..6] != sample[3..9];
+        if frames > 0 && sample != last_sample && sample.is_some_and(is_coded) {
             parsed.evidence += FRAME_BITS;
         }
         last_sample = sample;

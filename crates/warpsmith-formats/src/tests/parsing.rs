@@ -97,6 +97,22 @@ fn starts_without_a_signature_are_identified() {
     }
 }
 
+#[test]
+fn rows_of_one_colour_are_no_frames_of_sound() {
+    let rows = |margin: &[u8]| -> Vec<u8> {
+        let row = |seed| {
+            let rest = std::iter::repeat_with({
+                let mut random = Rng::with_seed(seed);
+                move || random.u8(..)
+            });
+            b"\xFF\xFB\x90\x44".iter().chain(margin).copied().chain(rest).take(417)
+        };
+        (0..8).flat_map(row).collect()
+    };
+    assert!(identify(&rows(b"")).is_some());
+    assert!(identify(&rows(&[0x44; 12])).is_none());
+}
+
 /// Random, flat or repeating bytes with the signature set into them.
 fn false_candidate(signature: &Signature, mut random: Rng) -> Tape<'_> {
     let pattern: Vec<u8> = match random.u8(..4) {
