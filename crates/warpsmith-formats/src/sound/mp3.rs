@@ -28,6 +28,7 @@ const FRAME_BITS: f64 = 14.0;
 /// A tag's name and its constrained fields.
 const TAG_BITS: f64 = 28.0;
 
+const LONGEST_ICON_ROW: usize = 192;
 const LEAST_FRAMES: usize = 3;
 const LEAST_BITS: f64 = 3.0 * FRAME_BITS;
 /// How many flat or repeating frames may open a stream that has nothing else to show.
@@ -78,6 +79,11 @@ impl Frame {
 fn measure(tape: &mut Tape) -> Option<Parsed> {
     let start = after_id3v2(tape)?;
     let first = Frame::at(tape, start)?;
+    // The rows of an icon can begin like very short frames, but go on with one pixel over and over.
+    let is_one_colour = |body: [u8; 9]| body[0] != 0 && body[..6] == body[3..];
+    if start == 0 && first.length <= LONGEST_ICON_ROW && tape.array(4).is_some_and(is_one_colour) {
+        return None;
+    }
     let mut parsed = Parsed::new(start, if start > 0 { TAG_BITS } else { 0.0 });
     // Silence is the same frame over and over, so only a tag that names a field can vouch for it.
     if start > 0 && has_field_name(tape, 0) {
@@ -95,9 +101,7 @@ fn measure(tape: &mut Tape) -> Option<Parsed> {
     let (mut frames, mut last_sample) = (0, None);
     while let Some(frame) = Frame::at(tape, parsed.length).filter(|frame| frame.stream_kind == first.stream_kind) {
         let sample = tape.array::<64>(parsed.length + 4);
-        // The rows of an icon can begin like frames, but go on with one pixel over and over.
-        let is_coded = |sample: [u8; 64]| evidence::is_varied(&sample) && sample[..6] != sample[3..9];
-        if frames > 0 && sample != last_sample && sample.is_some_and(is_coded) {
+        if frames > 0 && sample != last_sample && sample.is_some_and(|sample| evidence::is_varied(&sample)) {
             parsed.evidence += FRAME_BITS;
         }
         last_sample = sample;

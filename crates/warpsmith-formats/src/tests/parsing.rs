@@ -105,7 +105,7 @@ fn rows_of_one_colour_are_no_frames_of_sound() {
                 let mut random = Rng::with_seed(seed);
                 move || random.u8(..)
             });
-            b"\xFF\xFB\x90\x44".iter().chain(margin).copied().chain(rest).take(417)
+            b"\xFF\xF3\x44\x44".iter().chain(margin).copied().chain(rest).take(96)
         };
         (0..8).flat_map(row).collect()
     };
