@@ -8,7 +8,7 @@ use std::{env, fs, io};
 use crate::{Error, finish};
 
 /// The releases whose PTX has passed the gates. The build relies on unstable flags, so no other is taken on trust.
-pub(crate) const RUST_RELEASES: [&str; 2] = ["1.95.0", "1.96.0"];
+pub(crate) const RUST_RELEASES: [&str; 1] = ["1.95.0"];
 
 pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
 
