@@ -144,11 +144,8 @@ impl Contents {
                 self.add("trailer", format!("in a trailer of {writer}'s format"), bytes, Role::MetadataWithFiles);
             } else if role == Role::Stray && is_writers_remains(self.format, bytes) {
                 let (data, comment) = bytes.split_at(gif_comment_at_end(bytes).unwrap_or(bytes.len()));
-                for (bytes, role) in [(data, Role::Vendor), (comment, Role::Metadata)] {
-                    if !bytes.is_empty() {
-                        self.add("trailer", place, bytes, role);
-                    }
-                }
+                self.add("trailer", place, data, Role::Vendor);
+                self.add("trailer", place, comment, Role::Metadata);
             } else if !crate::is_padding(bytes) {
                 self.add("trailer", place, bytes, role);
             }

@@ -80,7 +80,7 @@ fn measure(tape: &mut Tape) -> Option<Parsed> {
     let start = after_id3v2(tape)?;
     let first = Frame::at(tape, start)?;
     // The rows of an icon can begin like very short frames, but go on with one pixel over and over.
-    let is_one_colour = |body: [u8; 9]| body[0] != 0 && body[..6] == body[3..];
+    let is_one_colour = |body: [u8; 9]| body[0] != 0 && matches!(evidence::period(&body), Some(1 | 3));
     if start == 0 && first.length <= LONGEST_ICON_ROW && tape.array(4).is_some_and(is_one_colour) {
         return None;
     }

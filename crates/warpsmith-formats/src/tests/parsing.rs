@@ -100,14 +100,8 @@ fn starts_without_a_signature_are_identified() {
 #[test]
 fn rows_of_one_colour_are_no_frames_of_sound() {
     let rows = |margin: &[u8]| -> Vec<u8> {
-        let row = |seed| {
-            let rest = std::iter::repeat_with({
-                let mut random = Rng::with_seed(seed);
-                move || random.u8(..)
-            });
-            b"\xFF\xF3\x44\x44".iter().chain(margin).copied().chain(rest).take(96)
-        };
-        (0..8).flat_map(row).collect()
+        let start = [b"\xFF\xF3\x44\x44", margin].concat();
+        samples::noise(8 * 96).chunks(96).flat_map(|row| [&start, &row[start.len()..]].concat()).collect()
     };
     assert!(identify(&rows(b"")).is_some());
     assert!(identify(&rows(&[0x44; 12])).is_none());

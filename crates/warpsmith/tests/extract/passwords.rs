@@ -221,12 +221,7 @@ fn ctrl_c_ends_a_long_search_and_keeps_what_was_found() {
     let mut command = desk.command();
     // A shell starts a background job with Ctrl-C ignored, and the program would inherit that from the tests.
     // SAFETY: `signal` may be called between fork and exec.
-    unsafe {
-        command.pre_exec(|| {
-            libc::signal(libc::SIGINT, libc::SIG_DFL);
-            Ok(())
-        });
-    }
+    unsafe { command.pre_exec(|| Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))) };
     let mut child = command.args(["extract", "case", "--backend", "cpu"]).args(masks).spawn().unwrap();
     let progress = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
     assert!(progress.contains("keys a second") && progress.contains("left"), "{progress}");
