@@ -1,6 +1,7 @@
 //! Arrays with a bit for each item that starts a run or a segment.
 
 use bytemuck::Pod;
+use warpsmith_algorithms::kernels::merge::LEAST_STEP;
 use warpsmith_algorithms::kernels::segmented::{Complaint, Offsets};
 use warpsmith_algorithms::kernels::select::{Kept, Tile};
 use warpsmith_collectives::tile::take;
@@ -37,12 +38,19 @@ kernel! {
         }
     }
 
-    /// Sets the bit of each offset below `len`.
-    pub fn of_offsets(offsets: Offsets, len: usize, complaint: Complaint, heads: SliceMut<u32>) [max_threads = THREADS] {
-        thread::for_each_index(offsets.count(), |index| {
-            let offset = offsets.get(index);
-            if offset > len || (index > 0 && offset < offsets.get(index - 1)) {
+    /// Sets the bit of each offset below `len`, and raises `longest` to the length of each segment that is not short.
+    pub fn of_offsets(offsets: Offsets, len: usize, complaint: Complaint, heads: SliceMut<u32>, longest: SliceMut<u64>)
+    [max_threads = THREADS] {
+        let count = offsets.count();
+        thread::for_each_index(count + 1, |index| {
+            let offset = if index < count { offsets.get(index) } else { len };
+            let before = if index > 0 { offsets.get(index - 1) } else { 0 };
+            if index < count && (offset > len || offset < before) {
                 complaint.about(index.saturating_sub(1));
+            }
+            let length = offset.saturating_sub(before);
+            if length > LEAST_STEP && !longest.is_empty() && length as u64 > longest.load_relaxed(0) {
+                longest.atomic_max(0, length as u64);
             }
             if offset < len {
                 heads.atomic_or(offset / 32, 1 << (offset % 32));

@@ -35,6 +35,22 @@ pub const fn tile_items<T>() -> usize {
     THREADS as usize * per_thread::<T>()
 }
 
+/// From one tile's start to the next one's. With segments a tile has room to finish a short one that crosses its end.
+pub const fn tile_step<T>(has_segments: bool) -> usize {
+    tile_items::<T>() - if has_segments { u32::BITS as usize } else { 0 }
+}
+
+pub const LEAST_STEP: usize = tile_step::<[u8; 64]>(true);
+
+/// If the segment across `border` is short on both sides, how far past it the next one starts.
+#[inline(always)]
+fn overhang(heads: Slice<u32>, border: usize) -> Option<usize> {
+    let word = border / 32;
+    let (before, after) =
+        if word > 0 && word < heads.len() { (heads.load(word - 1), heads.load(word)) } else { (0, 0) };
+    (before != 0 && after != 0).then(|| after.trailing_zeros() as usize)
+}
+
 /// A thread's neighbouring items.
 type Own<T> = [T; MOST_PER_THREAD];
 
@@ -94,6 +110,11 @@ impl<T: Pod> Tile<T> {
 
     /// Items that are not aligned to their size move to and from main memory as words, if they are made of words.
     const MOVES_AS_WORDS: bool = align_of::<T>() >= 4 && (align_of::<T>() < size_of::<T>() || size_of::<T>() > 16);
+
+    #[inline(always)]
+    fn skip(self, items: usize) -> Self {
+        Self(self.0.range(items..tile_items::<T>() + 1))
+    }
 
     /// Copies in two stretches of items, one behind the other. It is a barrier.
     #[inline(always)]
@@ -201,18 +222,23 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for SortTiles<'_, T>
     fn run(self, less: F) {
         let mut memory = shared_memory();
         let (tile, top_level) = (Tile::<T>::new(&mut memory), memory.take::<u32>(1));
-        let (start, first) = (thread::block_idx_x() as usize * tile_items::<T>(), Tile::<T>::first_own());
+        let step = tile_step::<T>(!self.heads.is_empty());
+        let (start, first) = (thread::block_idx_x() as usize * step, Tile::<T>::first_own());
         if first == 0 {
             top_level.store(0, if self.heads.is_empty() { LEVELS } else { 0 });
         }
         let input = take(self.input, self.limit).skip(start);
-        let len = input.len().min(tile_items::<T>());
-        tile.load(input.range(0..len), Slice::default());
+        // The places of what the tile before has taken hold junk, which the comparison must not see.
+        let taken = overhang(self.heads, start).unwrap_or(0);
+        let len = input.len().min(step + overhang(self.heads, start + step).unwrap_or(0));
+        tile.skip(taken).load(input.range(taken..len), Slice::default());
 
         // Each thread sorts its own by swapping neighbours, which is stable.
         let mut own = [T::zeroed(); MOST_PER_THREAD];
         for_each_place::<T>(|place| own[place] = tile.0.load(first as usize + place));
-        let follows = !bits_from(self.heads, start + first as usize) & low_bits(len.saturating_sub(first as usize));
+        let follows = !bits_from(self.heads, start + first as usize)
+            & low_bits(len.saturating_sub(first as usize))
+            & !low_bits(taken.saturating_sub(first as usize));
         if !self.heads.is_empty() {
             let level = level_with_heads(!follows & low_bits(per_thread::<T>()) != 0);
             if warp::lane_id() == 0 {
@@ -241,13 +267,13 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for SortTiles<'_, T>
             let (level, is_shifted) = (round.min(top_level), u32::from(round > top_level));
             let (run, own_run) = ((per_thread::<T>() as u32) << level, thread::thread_idx_x() >> level);
             let middle = (((own_run + is_shifted) | 1) - is_shifted) * run;
-            let (low, high) = (middle.saturating_sub(run), (middle + run).min(len as u32));
+            let (low, high) = (middle.saturating_sub(run).max(taken as u32), (middle + run).min(len as u32));
             if low < middle && middle < high {
                 tile.merge(segment_around(self.heads, start, low..high, middle), middle, less, &mut own);
             }
             tile.put(&own);
         }
-        tile.store(self.output.skip(start).range(0..len));
+        tile.skip(taken).store(self.output.skip(start).range(taken..len));
     }
 }
 
@@ -295,6 +321,9 @@ argument! {
         /// In a sort both sides are the same items, in runs of this length. It is 0 for one merge.
         pub run: usize,
         pub offsets: Offsets<'a>,
+        pub heads: Slice<'a, u32>,
+        /// With segments, no segment is longer than both this and [`LEAST_STEP`].
+        pub longest: Slice<'a, u64>,
         pub pieces: SliceMut<'a, Piece>,
         /// With segments, the pieces that are not empty are listed in any order, and counted here. Otherwise it is empty.
         pub count: SliceMut<'a, u64>,
@@ -309,18 +338,27 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for Split<'_, T> {
     fn run(self, less: F) {
         let (left, right) = (take(self.left, self.left_limit), take(self.right, self.right_limit));
         let (tile, is_end) = (thread::index_1d() / 2, thread::index_1d() % 2);
+        let step = tile_step::<T>(!self.heads.is_empty());
+        // Once runs are as long as any segment, one pass that pairs each with its other neighbour stands for all others.
+        let longest = if self.longest.is_empty() { usize::MAX } else { step.max(self.longest.load(0) as usize) };
+        if self.run / 4 >= longest {
+            return;
+        }
         let (lefts, rights) = match self.run {
             0 => (0..left.len(), 0..right.len()),
             run => {
-                let low = (tile * tile_items::<T>() / (2 * run) * (2 * run)).min(left.len());
-                let [middle, high] = [1, 2].map(|runs| left.len().min(low + runs * run));
-                let segment = self.segment_at(middle);
+                let (run, shift) = if run / 2 >= longest { (run / 2, run / 2) } else { (run, 0) };
+                let middle = (tile * step + shift) / (2 * run) * (2 * run) + run - shift;
+                let [low, middle, high] =
+                    [middle.saturating_sub(run), middle, middle + run].map(|at| at.min(left.len()));
+                let segment =
+                    if overhang(self.heads, middle).is_some() { middle..middle } else { self.segment_at(middle) };
                 (low.max(segment.start).min(middle)..middle, middle..high.min(segment.end).max(middle))
             }
         };
         let is_idle = !self.count.is_empty() && (lefts.is_empty() || rights.is_empty());
         let total = if is_idle { 0 } else { lefts.len() + rights.len() };
-        let count = ((tile + is_end) * tile_items::<T>()).saturating_sub(lefts.start).min(total);
+        let count = ((tile + is_end) * step).saturating_sub(lefts.start).min(total);
         let other_count = warp::shuffle_xor(count, 1);
         let taken = match count == other_count {
             true => 0,

@@ -119,7 +119,7 @@ pub fn segmented_scan_with<'a, T: Pod, O: Offset>(
     output: SliceMut<T>,
 ) -> Result<OffsetCheck> {
     checks::beside_or_in_place(input, output)?;
-    let (heads, check) = Heads::of_offsets(stream, of_either_width(offsets.into()), input.len())?;
+    let (heads, check) = Heads::of_offsets(stream, of_either_width(offsets.into()), input.len(), SliceMut::default())?;
     in_runs(stream, input.into(), &heads, operator, inclusion as u32, output)?;
     Ok(check)
 }

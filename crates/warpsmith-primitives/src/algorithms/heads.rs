@@ -52,10 +52,16 @@ impl Heads {
         Ok((heads, count))
     }
 
-    pub fn of_offsets(stream: &Stream, offsets: Offsets, len: usize) -> Result<(Self, OffsetCheck)> {
+    /// `longest` is empty, or a zero that is raised to the length of any long segment.
+    pub fn of_offsets(
+        stream: &Stream,
+        offsets: Offsets,
+        len: usize,
+        longest: SliceMut<u64>,
+    ) -> Result<(Self, OffsetCheck)> {
         let (mut bits, mut inbox) = (stream.zeros(len.div_ceil(WORD_BITS))?, Inbox::new(stream, len)?);
-        let launch = Launch::resident(offsets.narrow.len() + offsets.wide.len(), THREADS);
-        stream.launch(launch, kernels::of_offsets(offsets, len, inbox.complaint(), bits.view_mut()))?;
+        let launch = Launch::resident(offsets.narrow.len() + offsets.wide.len() + 1, THREADS);
+        stream.launch(launch, kernels::of_offsets(offsets, len, inbox.complaint(), bits.view_mut(), longest))?;
         Ok((Self(bits), OffsetCheck(inbox)))
     }
 

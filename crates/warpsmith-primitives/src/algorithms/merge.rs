@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use warpsmith_algorithms::Sort;
-use warpsmith_algorithms::kernels::merge::{MergeTiles, SortTiles, Split, THREADS, tile_items};
+use warpsmith_algorithms::kernels::merge::{MergeTiles, SortTiles, Split, THREADS, tile_step};
 use warpsmith_algorithms::kernels::segmented::Offsets;
 use warpsmith_runtime::{Launch, Stream};
 use warpsmith_simt::{Compiled, Instance, Slice, SliceMut, warp};
@@ -49,11 +49,11 @@ pub fn sort_by<'a, T: Pod>(stream: &Stream, items: impl Into<ItemsMut<'a, T>>, l
 
     // Passes go to and fro, and the last must end in the caller's memory.
     let (mut from, mut to) = (view, spare.view_mut());
-    if runs::<T>(view.len()).count() % 2 == 1 {
+    if runs::<T>(view.len(), false).count() % 2 == 1 {
         (from, to) = (to, from);
     }
     sort_tiles(stream, less, SortTiles { input: view.read_only(), limit, heads: Slice::default(), output: from })?;
-    for run in runs::<T>(view.len()) {
+    for run in runs::<T>(view.len(), false) {
         let items = Items { view: from.read_only(), limit };
         Merging { left: items, right: items, run, segments: None, output: to }.run(stream, less)?;
         (from, to) = (to, from);
@@ -82,29 +82,35 @@ pub fn segmented_sort_by<'a, T: Pod, O: Offset>(
 ) -> Result<OffsetCheck> {
     let (offsets, all) = (of_either_width(offsets.into()), Items::from(items));
     checks::apart(&[&items, &offsets])?;
-    let ((heads, check), mut spare) = (Heads::of_offsets(stream, offsets, items.len())?, stream.alloc(items.len())?);
-    sort_tiles(stream, less, SortTiles { input: all.view, limit: all.limit, heads: heads.0.view(), output: items })?;
-    let mut counts = stream.zeros(runs::<T>(items.len()).count())?;
-    for (pass, run) in runs::<T>(items.len()).enumerate() {
-        let segments = Some(Segments { offsets, home: items, count: counts.view_mut().range(pass..pass + 1) });
-        Merging { left: all, right: all, run, segments, output: spare.view_mut() }.run(stream, less)?;
+    let passes = runs::<T>(items.len(), true).count();
+    let (mut counts, mut spare) = (stream.zeros(passes + 1)?, stream.alloc(items.len())?);
+    let (counts, spare) = (counts.view_mut(), spare.view_mut());
+    let (heads, check) = Heads::of_offsets(stream, offsets, items.len(), counts.skip(passes))?;
+    let (heads, longest) = (heads.0.view(), counts.skip(passes).read_only());
+    sort_tiles(stream, less, SortTiles { input: all.view, limit: all.limit, heads, output: items })?;
+    for (pass, run) in runs::<T>(items.len(), true).enumerate() {
+        let segments = Some(Segments { offsets, heads, longest, home: items, count: counts.range(pass..pass + 1) });
+        Merging { left: all, right: all, run, segments, output: spare }.run(stream, less)?;
     }
     Ok(check)
 }
 
 /// The length of the runs that each pass merges.
-fn runs<T>(len: usize) -> impl Iterator<Item = usize> {
-    (0..).map(|pass| tile_items::<T>() << pass).take_while(move |&run| run < len)
+fn runs<T>(len: usize, has_segments: bool) -> impl Iterator<Item = usize> {
+    (0..).map(move |pass| tile_step::<T>(has_segments) << pass).take_while(move |&run| run < len)
 }
 
 fn sort_tiles<T: Pod>(stream: &Stream, less: impl Sort<T>, kernel: SortTiles<T>) -> Result<()> {
-    Tiling::exact(kernel.input.len().div_ceil(tile_items::<T>()), THREADS).run_apart(stream, less, kernel)
+    Tiling::exact(kernel.input.len().div_ceil(tile_step::<T>(!kernel.heads.is_empty())), THREADS)
+        .run_apart(stream, less, kernel)
 }
 
 /// With segments, most items stay where they are. Those that are merged are copied back.
 #[derive(Clone, Copy)]
 struct Segments<'a, T> {
     offsets: Offsets<'a>,
+    heads: Slice<'a, u32>,
+    longest: Slice<'a, u64>,
     home: SliceMut<'a, T>,
     /// A zero, with which the pieces are counted.
     count: SliceMut<'a, u64>,
@@ -121,8 +127,9 @@ struct Merging<'a, T> {
 impl<T: Pod> Merging<'_, T> {
     fn run<F: Sort<T>>(self, stream: &Stream, less: F) -> Result<()> {
         let Self { left, right, run, segments, output } = self;
-        let (offsets, count) = segments.map(|segments| (segments.offsets, segments.count)).unwrap_or_default();
-        let mut pieces = stream.alloc(output.len().div_ceil(tile_items::<T>()))?;
+        let (offsets, heads, longest, count) =
+            segments.map(|it| (it.offsets, it.heads, it.longest, it.count)).unwrap_or_default();
+        let mut pieces = stream.alloc(output.len().div_ceil(tile_step::<T>(segments.is_some())))?;
         Tiling::exact((2 * pieces.len()).div_ceil(THREADS as usize), THREADS).run_apart(
             stream,
             less,
@@ -133,6 +140,8 @@ impl<T: Pod> Merging<'_, T> {
                 right_limit: right.limit,
                 run,
                 offsets,
+                heads,
+                longest,
                 count,
                 pieces: pieces.view_mut(),
             },

@@ -175,3 +175,19 @@ fn bad_indices_and_offsets_are_errors_and_touch_nothing_else() {
         [items, output].iter().for_each(Guarded::expect_guards);
     });
 }
+
+#[test]
+fn segments_of_any_length_are_sorted_across_many_tiles() {
+    on_each_device(|stream, seed| {
+        let (mut rng, len) = (fastrand::Rng::with_seed(seed), 40_000);
+        for longest in [20, 70, 4_320, 9_000] {
+            let keys: Vec<u32> = (0..len).map(|_| rng.u32(..)).collect();
+            let ends = std::iter::successors(Some(0), |end| Some(end + rng.usize(longest / 2..=longest)));
+            let ends: Vec<usize> = ends.take_while(|&end| end < len).chain([len]).collect();
+            let offsets = stream.upload(&Vec::from_iter(ends.iter().map(|&end| end as u32))).unwrap();
+            let mut items = Guarded::holding(stream, &keys, 0);
+            segmented_sort(stream, items.view_mut(), &offsets, Order::ASCENDING).unwrap().wait().unwrap();
+            items.expect(&sort_each(&keys, &between(&ends), |&key| key));
+        }
+    });
+}
