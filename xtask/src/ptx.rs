@@ -6,8 +6,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-/// Ampere, Hopper, and Blackwell's data-centre and consumer chips.
-const CHIPS: [&str; 4] = ["sm_80", "sm_90", "sm_100", "sm_120"];
+/// Turing, Ampere, Hopper, and Blackwell's data-centre and consumer chips.
+const CHIPS: [&str; 5] = [TURING, "sm_80", "sm_90", "sm_100", "sm_120"];
+
+const TURING: &str = "sm_75";
 
 /// The one family that may use local memory, since a line of text is put together there.
 const PRINTING: &str = "printing";
@@ -80,8 +82,10 @@ fn ensure_current(path: &Path, ptx: &str) -> Result<()> {
 /// Returns the assembler's report on each function's resources.
 fn assemble(ptx: &Path, chip: &str) -> Result<String> {
     let scratch = tempfile::tempdir()?;
+    let (text, loaded) = (fs::read_to_string(ptx)?, scratch.path().join(PTX_FILE));
+    fs::write(&loaded, if chip == TURING { warpsmith_runtime::ptx_for_turing(&text) } else { text })?;
     let mut ptxas = Command::new("ptxas");
-    ptxas.args(["--verbose", "--gpu-name", chip, "--output-file"]).arg(scratch.path().join("out.cubin")).arg(ptx);
+    ptxas.args(["--verbose", "--gpu-name", chip, "--output-file"]).arg(scratch.path().join("out.cubin")).arg(loaded);
     let output = ptxas.output().context("cannot run `ptxas`; it comes with CUDA 12.8 or later and needs no GPU")?;
     let report = String::from_utf8_lossy(&output.stderr).into_owned();
     ensure!(output.status.success(), "ptxas refuses {} for {chip}:\n{report}", ptx.display());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cudarc::driver::CudaStream;
 use parking_lot::Mutex;
 
-use crate::driver::{Cuda, Driver, Emulator, StreamId};
+use crate::driver::{Cuda, Driver, Emulator, StreamId, turing};
 use crate::memory::{Pool, Staging};
 use crate::signals::SignalWords;
 use crate::{DeviceInfo, Error, MemoryStats, Result, Stream, Tuning, Workload};
@@ -66,7 +66,7 @@ impl Device {
 
     /// A device whose kernels run on the host's emulator, with threads ordered by `seed`.
     pub fn emulated(seed: u64) -> Self {
-        let info = DeviceInfo::emulator();
+        let info = turing::if_pretended(DeviceInfo::emulator());
         let driver = Emulator::new(info.memory_bytes, seed);
         Self::new(info, Box::new(driver))
     }

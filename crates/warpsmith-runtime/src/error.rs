@@ -22,7 +22,7 @@ pub enum Error {
     #[error("there is no GPU {ordinal}; the driver finds {count}, numbered from 0")]
     NoSuchDevice { ordinal: usize, count: usize },
 
-    #[error("{name} has compute capability {major}.{minor}, and 8.0 or later is needed")]
+    #[error("{name} has compute capability {major}.{minor}, and 7.5 or later is needed")]
     OldDevice { name: String, major: u32, minor: u32 },
 
     /// `free` is what the budget leaves, if that is less than what the device has.

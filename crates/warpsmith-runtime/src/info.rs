@@ -37,9 +37,9 @@ impl DeviceInfo {
         }
     }
 
-    /// Whether the kernels, built for compute capability 8.0, run on it.
+    /// Whether the kernels run on it, which takes compute capability 7.5.
     pub fn is_supported(&self) -> bool {
-        self.compute_capability >= (8, 0)
+        self.compute_capability >= (7, 5)
     }
 
     /// The default among `devices`: Blackwell, then Hopper, then others, then by memory, then the first.
@@ -54,7 +54,7 @@ impl DeviceInfo {
         })
     }
 
-    /// The emulator's made-up device: small, and with the tightest limits of any supported chip.
+    /// The emulator's made-up device: small, and with the tightest limits of any chip after Turing.
     pub(crate) fn emulator() -> Self {
         Self {
             ordinal: 0,

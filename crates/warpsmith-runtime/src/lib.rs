@@ -39,6 +39,8 @@ mod tuning;
 /// The version of cudarc whose buffers and streams [`Stream`] exchanges.
 pub use cudarc;
 pub use device::Device;
+#[doc(hidden)]
+pub use driver::turing::ptx_for_turing;
 pub use error::{Error, Result, Trap, TrapKind};
 pub use info::DeviceInfo;
 pub use launch::Launch;

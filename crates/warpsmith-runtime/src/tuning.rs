@@ -17,7 +17,7 @@ pub enum Family {
     BlackwellDataCentre,
     /// The RTX 50 series and its relatives.
     BlackwellConsumer,
-    /// Anything else from compute capability 8.0 on.
+    /// Anything else from compute capability 7.5 on.
     Generic,
 }
 
@@ -146,6 +146,7 @@ mod tests {
     #[test]
     fn each_chip_gets_its_familys_entry_within_its_limits() {
         let chips = [
+            ((7, 5), 64, Family::Generic, 256),
             ((8, 0), 163, Family::Generic, 256),
             ((8, 9), 99, Family::Generic, 256),
             ((9, 0), 227, Family::Hopper, 256),

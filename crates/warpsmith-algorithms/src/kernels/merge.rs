@@ -215,13 +215,13 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for SortTiles<'_, T>
     const MIN_BLOCKS: u32 = if size_of::<T>() == 4 { 4 } else { fewer_if_large::<T>(3) };
 
     fn shared_bytes(_: u32) -> u32 {
-        Tile::<T>::BYTES + SharedMemory::bytes::<u32>(1) as u32
+        Tile::<T>::BYTES + 2 * SharedMemory::bytes::<u32>(1) as u32
     }
 
     #[inline(always)]
     fn run(self, less: F) {
         let mut memory = shared_memory();
-        let (tile, top_level) = (Tile::<T>::new(&mut memory), memory.take::<u32>(1));
+        let (tile, top_level, kept_taken) = (Tile::<T>::new(&mut memory), memory.take::<u32>(1), memory.take::<u32>(1));
         let step = tile_step::<T>(!self.heads.is_empty());
         let (start, first) = (thread::block_idx_x() as usize * step, Tile::<T>::first_own());
         if first == 0 {
@@ -231,6 +231,10 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for SortTiles<'_, T>
         // The places of what the tile before has taken hold junk, which the comparison must not see.
         let taken = overhang(self.heads, start).unwrap_or(0);
         let len = input.len().min(step + overhang(self.heads, start + step).unwrap_or(0));
+        if first == 0 {
+            // There is no register to spare for it.
+            kept_taken.store(0, taken as u32);
+        }
         tile.skip(taken).load(input.range(taken..len), Slice::default());
 
         // Each thread sorts its own by swapping neighbours, which is stable.
@@ -267,12 +271,13 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for SortTiles<'_, T>
             let (level, is_shifted) = (round.min(top_level), u32::from(round > top_level));
             let (run, own_run) = ((per_thread::<T>() as u32) << level, thread::thread_idx_x() >> level);
             let middle = (((own_run + is_shifted) | 1) - is_shifted) * run;
-            let (low, high) = (middle.saturating_sub(run).max(taken as u32), (middle + run).min(len as u32));
+            let (low, high) = (middle.saturating_sub(run).max(kept_taken.load(0)), (middle + run).min(len as u32));
             if low < middle && middle < high {
                 tile.merge(segment_around(self.heads, start, low..high, middle), middle, less, &mut own);
             }
             tile.put(&own);
         }
+        let taken = kept_taken.load(0) as usize;
         tile.skip(taken).store(self.output.skip(start).range(taken..len));
     }
 }

@@ -80,8 +80,8 @@ mod tests {
     fn all_solvable_parameters_have_a_plan_on_every_chip() {
         let all = (8..=512).flat_map(|n| (3..13).filter_map(move |k| Params::new(n, k).ok()));
         for params in all.filter(|params| params.check_solvable().is_ok() && params.digit_bits() < 29) {
-            let plan = Plan::new(params, 99 << 10).unwrap_or_else(|| panic!("{params}"));
-            assert!(kernels::generate_shared_bytes(params.strings_per_hash(), plan.tables[0]) <= 99 << 10, "{params}");
+            let plan = Plan::new(params, 64 << 10).unwrap_or_else(|| panic!("{params}"));
+            assert!(kernels::generate_shared_bytes(params.strings_per_hash(), plan.tables[0]) <= 64 << 10, "{params}");
             assert!(plan.tables.iter().all(|table| table.batch <= MAX_SLOTS), "{params}");
         }
     }

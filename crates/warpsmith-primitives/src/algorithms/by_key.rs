@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use warpsmith_algorithms::ByKey;
 use warpsmith_algorithms::kernels::runs::{self, Runs};
 use warpsmith_runtime::Stream;
-use warpsmith_simt::{Slice, SliceMut};
+use warpsmith_simt::{Slice, SliceMut, warp};
 
 use super::heads::Heads;
 use super::op::with_operator;
@@ -133,7 +133,11 @@ fn in_runs<T: Pod>(
     output: SliceMut<T>,
 ) -> Result<()> {
     let (Items { view: input, limit }, heads, ahead) = (values, heads.0.view(), prefetch_distance::<T>(stream));
-    let tiling = Tiling::up_to(stream, runs::threads::<T>(), input.len(), runs::warp_items::<T>(), 4);
+    // Each warp stages its items in shared memory, and one more is allowed for what they share.
+    let warps_with_room =
+        stream.device().info().max_shared_bytes as usize / (runs::warp_items::<T>() * size_of::<T>()) - 1;
+    let threads = runs::threads::<T>().min(warps_with_room as u32 * warp::SIZE);
+    let tiling = Tiling::up_to(stream, threads, input.len(), runs::warp_items::<T>(), 4);
     tiling.run(stream, runs::slots::<T>(), operator, |signals| Runs {
         input,
         limit,

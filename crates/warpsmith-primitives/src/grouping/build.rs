@@ -25,7 +25,8 @@ pub(super) fn looping(stream: &Stream, len: usize) -> Launch {
 }
 
 pub(super) fn build(stream: &Stream, pairs: Pairs, map: OneToManyViewMut, order: RowOrder) -> Result<()> {
-    match Plan::new(pairs.keys.len(), map.keys(), stream.device().info().multiprocessors) {
+    let info = stream.device().info();
+    match Plan::new(pairs.keys.len(), map.keys(), info.multiprocessors, info.max_shared_bytes) {
         Some(plan) if order == RowOrder::Any => by_buckets(stream, pairs, map, plan),
         _ => by_sorting(stream, pairs, map),
     }

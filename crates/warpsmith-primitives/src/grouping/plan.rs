@@ -2,7 +2,7 @@
 
 use warpsmith_kernels_grouping::{gather, split};
 
-/// These bound the tables in shared memory, which then fit the 99 KiB that every supported chip has.
+/// These bound the tables in shared memory, which then fit the 99 KiB that every chip after Turing has.
 const MAX_TILES: u32 = 2048;
 const MAX_BUCKETS: u32 = 4096;
 const MAX_KEY_BITS: u32 = 12;
@@ -35,7 +35,7 @@ pub(super) struct Plan {
 
 impl Plan {
     /// `None` if there are too many pairs or keys.
-    pub fn new(pairs: usize, keys: u32, multiprocessors: u32) -> Option<Self> {
+    pub fn new(pairs: usize, keys: u32, multiprocessors: u32, shared_bytes: u32) -> Option<Self> {
         let pairs = u32::try_from(pairs).ok()?;
         let split_threads = if pairs > MANY_PAIRS { split::MAX_THREADS } else { split::MAX_THREADS / 2 };
         let tile_len = split_threads * split::ITEMS as u32;
@@ -49,7 +49,11 @@ impl Plan {
 
         let share_len = if pairs > MOST_PAIRS_FOR_SHORT_SHARES { LONG_SHARE } else { SHORT_SHARE };
 
-        (tiles <= MAX_TILES && key_bits <= MAX_KEY_BITS).then_some(Self {
+        let fits = || {
+            split::shared_bytes(tile_len, buckets).max(gather::shared_bytes(gather::LONG_BATCH, tiles, key_bits))
+                <= shared_bytes
+        };
+        (tiles <= MAX_TILES && key_bits <= MAX_KEY_BITS && fits()).then_some(Self {
             split_threads,
             tile_len,
             tiles,
@@ -75,13 +79,17 @@ mod tests {
     fn every_plan_covers_its_input_within_shared_memory() {
         let sizes = || (0..=24).flat_map(|power| [(1 << power) - 1, 1 << power, (3 << power) / 4]);
         for (pairs, keys) in sizes().flat_map(|pairs| sizes().map(move |keys| (pairs, keys))) {
-            let Plan { tile_len, tiles, buckets, key_bits, .. } = Plan::new(pairs as usize, keys, 132).unwrap();
+            let Plan { tile_len, tiles, buckets, key_bits, .. } =
+                Plan::new(pairs as usize, keys, 132, 99 << 10).unwrap();
             assert!(tiles * tile_len >= pairs && buckets << key_bits >= keys);
             let gather = gather::shared_bytes(gather::LONG_BATCH, tiles, key_bits);
             assert!(split::shared_bytes(tile_len, buckets).max(gather) <= 99 << 10, "{pairs} pairs, {keys} keys");
         }
         for (pairs, keys) in [((1 << 24) + 1, 1), (1, (1 << 24) + 1), (usize::MAX, 1), (1, u32::MAX)] {
-            assert!(Plan::new(pairs, keys, 132).is_none());
+            assert!(Plan::new(pairs, keys, 132, 99 << 10).is_none());
         }
+        assert!(
+            Plan::new(1 << 22, 1 << 18, 40, 64 << 10).is_some() && Plan::new(1 << 23, 1 << 18, 40, 64 << 10).is_none()
+        );
     }
 }

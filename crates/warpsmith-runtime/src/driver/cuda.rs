@@ -19,6 +19,7 @@ use warpsmith_simt::{Call, Kernel};
 use super::cuda_query::{call, check, failure_of};
 use super::ptx::only_entry;
 use super::report::Report;
+use super::turing::ptx_for_turing;
 use super::{Driver, EventId, Pinned, StreamId};
 use crate::{DeviceInfo, Error, Result};
 
@@ -26,6 +27,7 @@ pub(crate) struct Cuda {
     /// Kept alive by the streams.
     context: sys::CUcontext,
     max_shared_bytes: u32,
+    is_turing: bool,
     streams: Vec<Arc<CudaStream>>,
     report: Report,
     owned: Mutex<Owned>,
@@ -76,6 +78,7 @@ impl Cuda {
         Ok(Self {
             context: context.cu_ctx(),
             max_shared_bytes,
+            is_turing: info.compute_capability < (8, 0),
             streams,
             report: Report::new(&context)?,
             owned: Mutex::default(),
@@ -111,8 +114,9 @@ impl Cuda {
     }
 
     fn load(&self, kernel: Kernel) -> Result<sys::CUmodule> {
-        let (mut module, mut log, ptx) =
-            (ptr::null_mut(), [0u8; 4096], c_text(kernel, &only_entry(kernel.ptx, kernel.name))?);
+        let entry = only_entry(kernel.ptx, kernel.name);
+        let ptx = c_text(kernel, &if self.is_turing { ptx_for_turing(&entry) } else { entry })?;
+        let (mut module, mut log) = (ptr::null_mut(), [0u8; 4096]);
         let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
         // SAFETY: the PTX ends in a zero, and the log has the size that the options give.

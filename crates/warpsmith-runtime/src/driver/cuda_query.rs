@@ -68,7 +68,7 @@ fn describe(ordinal: i32) -> Result<DeviceInfo> {
         // SAFETY: as above.
         unsafe { call!(cuDeviceGetAttribute(&raw mut value, attribute, device)) }.map(|()| value as u32)
     };
-    Ok(DeviceInfo {
+    Ok(super::turing::if_pretended(DeviceInfo {
         ordinal: ordinal as usize,
         name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
         compute_capability: (
@@ -80,5 +80,5 @@ fn describe(ordinal: i32) -> Result<DeviceInfo> {
         max_block_threads: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
         max_grid_blocks: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
         max_shared_bytes: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
-    })
+    }))
 }

@@ -5,6 +5,7 @@ pub(crate) mod cuda_query;
 mod emulator;
 mod ptx;
 mod report;
+pub(crate) mod turing;
 
 use std::sync::Arc;
 use std::time::Duration;

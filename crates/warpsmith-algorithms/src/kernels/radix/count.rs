@@ -40,7 +40,10 @@ impl<T: Pod, F: Function<T, Output: SortKey>> Generic<F> for Count<'_, T> {
             let word = word_of(key, self.ordering, item);
             for pass in 0..size_of::<WordOf<F, T>>() as u32 {
                 if pass < passes {
-                    histogram.count(pass * RadixRank::DIGITS + word.bits_from(start + pass * BITS) % RadixRank::DIGITS);
+                    histogram.count(
+                        pass * RadixRank::DIGITS
+                            + (word.bits_from(start + pass / 4 * 32) >> (pass % 4 * BITS)) % RadixRank::DIGITS,
+                    );
                 }
             }
         });
