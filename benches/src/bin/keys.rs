@@ -40,8 +40,8 @@ struct Arguments {
 struct On(Option<Stream>, Duration);
 
 impl Host for On {
-    fn stream(&self, _: Duration) -> Option<Stream> {
-        self.0.clone()
+    fn streams(&self, _: Duration) -> Vec<Stream> {
+        self.0.iter().cloned().collect()
     }
 
     fn progress(&self, progress: &Progress) -> ControlFlow<()> {

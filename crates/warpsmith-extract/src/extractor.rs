@@ -1,37 +1,19 @@
 //! The engine's handle: what to look for, and where to sweep.
 
 use std::hash::RandomState;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rayon::prelude::*;
-use warpsmith_runtime::{Device, Stream};
 use warpsmith_sweep::search::Wanted;
 
 use crate::detectors::{self, Detector};
+use crate::gpus::{Backend, Gpus};
 use crate::keyring::Passes;
 use crate::{Error, Keys, Pattern, Report, limits, pipeline};
 
-/// Where the sweep and the search for keys run. The findings are the same everywhere.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub enum Backend {
-    /// On the CPU until there is enough work to repay starting a GPU, if there is one.
-    #[default]
-    Auto,
-    /// On the CPU's threads and vector units.
-    Cpu,
-    /// On the best GPU; it is an error if there is none.
-    Cuda,
-    /// On this device, which may be the emulator.
-    Device(Device),
-}
-
 /// Searches files. One extractor serves many threads at once, which then overlap decoding, transfers and sweeps.
 pub struct Extractor {
-    backend: Backend,
     pub(crate) wanted: Wanted,
     pub(crate) detectors: Vec<&'static Detector>,
     /// Those that the user has asked for by name.
@@ -40,17 +22,8 @@ pub struct Extractor {
     pub(crate) passes: Passes,
     /// For hashes, so that no file can be made to collide with another.
     pub(crate) salt: RandomState,
-    gpu: OnceLock<warpsmith_runtime::Result<Device>>,
-    next_stream: AtomicUsize,
-    /// Offsets of all the sweeps so far.
-    work: AtomicU64,
+    pub(crate) gpus: Gpus,
 }
-
-/// What one CPU thread sweeps while the driver starts, which takes about half a second.
-const OFFSETS_WORTH_STARTING: u64 = 15_000_000_000;
-
-/// A smaller sweep is over on the CPU before a GPU's launches and transfers are.
-const OFFSETS_WORTH_SENDING: u64 = 20_000_000;
 
 /// Roughly what one byte of a compressed photo comes to.
 const OFFSETS_A_BYTE: u64 = 30_000;
@@ -60,16 +33,13 @@ impl Extractor {
     pub fn new(backend: Backend) -> Self {
         let (wanted, detectors) = (Wanted::new(None), detectors::detectors().collect());
         Self {
-            backend,
             wanted,
             detectors,
             named: Vec::new(),
             nesting: limits::NESTING,
             passes: Passes::default(),
             salt: RandomState::new(),
-            gpu: OnceLock::new(),
-            next_stream: 0.into(),
-            work: 0.into(),
+            gpus: Gpus::new(backend),
         }
     }
 
@@ -127,17 +97,16 @@ impl Extractor {
     pub fn extract_named(&self, name: &str, file: &[u8]) -> Result<Report, Error> {
         let started = Instant::now();
         Error::check_size(file)?;
-        let will_start_gpu = self.gpu.get().is_none() && self.is_worth_starting(file.len() as u64 * OFFSETS_A_BYTE);
+        let will_start_gpu = self.gpus.would_start_for(file.len() as u64 * OFFSETS_A_BYTE);
         let report = thread::scope(|scope| {
             if will_start_gpu {
-                scope.spawn(|| self.gpu());
+                scope.spawn(|| self.gpus.start());
             }
             pipeline::run(self, name, file)
         });
-        if matches!(self.backend, Backend::Cuda) {
-            self.gpu().as_ref().map_err(Clone::clone)?;
-        }
+        self.gpus.check_present()?;
         let mut report = report?;
+        report.warnings.extend(self.gpus.take_warning());
         report.stats.total_ms = 1e3 * started.elapsed().as_secs_f64();
         Ok(report)
     }
@@ -179,44 +148,5 @@ impl Extractor {
 
     pub(crate) fn guesses_passwords(&self) -> bool {
         self.detectors.iter().any(|detector| detector.name() == detectors::PASSWORDS)
-    }
-
-    fn gpu(&self) -> &warpsmith_runtime::Result<Device> {
-        self.gpu.get_or_init(|| {
-            if let Backend::Device(device) = &self.backend { Ok(device.clone()) } else { Device::best() }
-        })
-    }
-
-    fn is_worth_starting(&self, offsets: u64) -> bool {
-        match self.backend {
-            Backend::Auto => {
-                self.work.load(Relaxed) + offsets >= OFFSETS_WORTH_STARTING * rayon::current_num_threads() as u64
-            }
-            Backend::Cpu => false,
-            Backend::Cuda | Backend::Device(_) => true,
-        }
-    }
-
-    /// The stream for a sweep of this size, or none if it is the CPU's.
-    pub(crate) fn stream_for(&self, offsets: u64) -> Option<Stream> {
-        let on_gpu = self.is_worth_starting(offsets) && (offsets >= OFFSETS_WORTH_SENDING || !self.may_fall_back());
-        self.work.fetch_add(offsets, Relaxed);
-        on_gpu.then(|| self.next_stream())?
-    }
-
-    /// The stream for a pass over keys that would take the CPU this long, or none if it is the CPU's.
-    pub(crate) fn stream_for_keys(&self, on_cpu: Duration) -> Option<Stream> {
-        let worth = Duration::from_millis(if self.gpu.get().is_some() { 5 } else { 500 });
-        let on_gpu = if self.may_fall_back() { on_cpu >= worth } else { !matches!(self.backend, Backend::Cpu) };
-        on_gpu.then(|| self.next_stream())?
-    }
-
-    fn next_stream(&self) -> Option<Stream> {
-        self.gpu().as_ref().ok()?.streams().nth(self.next_stream.fetch_add(1, Relaxed) % Device::STREAMS)
-    }
-
-    /// Whether the CPU may take over from a GPU that fails, as one that is short of memory does.
-    pub(crate) fn may_fall_back(&self) -> bool {
-        matches!(self.backend, Backend::Auto)
     }
 }

@@ -30,6 +30,7 @@ mod cipher;
 mod detectors;
 mod error;
 mod extractor;
+mod gpus;
 mod html;
 mod keyring;
 mod layout;
@@ -41,7 +42,8 @@ mod senses;
 
 pub use detectors::{Detector, detectors};
 pub use error::Error;
-pub use extractor::{Backend, Extractor};
+pub use extractor::Extractor;
+pub use gpus::Backend;
 pub use html::Page;
 pub use keyring::{KeyProgress, Keys};
 pub use layout::{Layout, LayoutError, read_stream};

@@ -78,6 +78,23 @@ impl Batch<'_> {
         }
     }
 
+    /// The `index`th of `parts` shares of about one size, and the number of places before it.
+    pub fn share(self, index: usize, parts: usize) -> (Self, usize) {
+        let [start, end] = [index, index + 1].map(|index| match (self, self.places() * index / parts) {
+            (Self::Lines(text), place @ 1..) => {
+                text[place - 1..].iter().position(|&byte| byte == b'\n').map_or(text.len(), |more| place + more)
+            }
+            (_, place) => place,
+        });
+        let share = match self {
+            Self::Words(words) => Self::Words(&words[start..end]),
+            Self::Lines(text) => Self::Lines(&text[start..end]),
+            Self::Mask { mask, first, .. } => Self::Mask { mask, first: first + start as u64, count: end - start },
+            Self::Seeds { first, .. } => Self::Seeds { first: first + start as u32, count: end - start },
+        };
+        (share, start)
+    }
+
     pub fn key(self, place: usize) -> Vec<u8> {
         match self {
             Self::Words(words) => words[place].clone(),

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use warpsmith_runtime::{Device, DeviceInfo, Error, Family, Tuning, Workload};
+use warpsmith_runtime::{Device, DeviceInfo, Family, Tuning, Workload};
 
 use crate::{Status, terminal};
 
@@ -43,10 +43,7 @@ struct Tuned {
 pub fn run(arguments: &Arguments) -> anyhow::Result<Status> {
     let (devices, reason) = match Device::list() {
         Ok(devices) => (devices, None),
-        Err(error @ (Error::NoDriver | Error::NoDevice | Error::OldDriver { .. })) => {
-            (Vec::new(), Some(error.to_string()))
-        }
-        Err(error) => return Err(error.into()),
+        Err(error) => (Vec::new(), Some(error.to_string())),
     };
     let entry = |info| Entry {
         info,
@@ -75,7 +72,7 @@ fn describe(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
     let gibibytes = *memory_bytes as f64 / f64::from(1 << 30);
     writeln!(out, "   compute capability {major}.{minor}, {gibibytes:.1} GiB, {multiprocessors} multiprocessors")?;
     if !entry.supported {
-        return writeln!(out, "   not supported: compute capability 8.0 or later is needed");
+        return writeln!(out, "   not supported: compute capability 7.5 or later is needed");
     }
     for Tuned { workload, tuning } in &entry.tuning {
         let Tuning { block_threads, items_per_thread, shared_bytes, measured, .. } = tuning;

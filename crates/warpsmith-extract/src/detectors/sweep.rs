@@ -118,10 +118,9 @@ pub(super) fn candidates(
 ) -> Result<Vec<Candidate>, Error> {
     let (plan, origin) = (Plan::new(source, swept_layouts(source, depth)), &artifact.origin);
     let (threshold, wanted) = (Threshold::new(plan.layouts(), origin.among).after(origin.cost), context.wanted());
-    let mut gpu = context.extractor.stream_for(plan.offsets());
-    let outcome = match search::search(&plan, depth, threshold, wanted, known, gpu.as_ref()) {
-        Err(error) if context.extractor.may_fall_back() => {
-            context.warn(origin, &format!("the CPU took over from the GPU: {error}"));
+    let mut gpu = context.extractor.gpus.for_sweep(plan.offsets());
+    let outcome = match search::search(&plan, depth, threshold, wanted, known, gpu.as_ref().map(|turn| &turn.stream)) {
+        Err(error) if context.extractor.gpus.falls_back(gpu.as_ref(), &error) => {
             gpu = None;
             search::search(&plan, depth, threshold, wanted, known, None)?
         }

@@ -310,8 +310,8 @@ struct Guessing {
 }
 
 impl Host for Guessing {
-    fn stream(&self, _: Duration) -> Option<Stream> {
-        None
+    fn streams(&self, _: Duration) -> Vec<Stream> {
+        Vec::new()
     }
 
     fn most_keys(&self, lock: &Lock) -> u64 {

@@ -110,12 +110,12 @@ struct Pass<'a> {
 }
 
 impl Host for Pass<'_> {
-    fn stream(&self, on_cpu: Duration) -> Option<Stream> {
-        self.extractor.stream_for_keys(on_cpu)
+    fn streams(&self, on_cpu: Duration) -> Vec<Stream> {
+        self.extractor.gpus.for_keys(on_cpu)
     }
 
-    fn falls_back(&self) -> bool {
-        self.extractor.may_fall_back()
+    fn falls_back(&self, error: &warpsmith_runtime::Error) -> bool {
+        self.extractor.gpus.falls_back(None, error)
     }
 
     fn most_keys(&self, lock: &Lock) -> u64 {

@@ -29,6 +29,27 @@ pub(super) struct Sieves {
     room: [usize; 2],
 }
 
+/// Gives each GPU a share of the batch, and returns how many keys it has and those that pass.
+pub(super) fn sieve(gpus: &mut [Sieves], batch: Batch, locks: &[(usize, &Lock)]) -> Result<(u64, Survivors)> {
+    if let [only] = gpus {
+        return only.sieve(batch, locks);
+    }
+    let parts = gpus.len();
+    std::thread::scope(|scope| {
+        let shares =
+            (0..parts).map(|index| batch.share(index, parts)).zip(gpus).filter(|((share, _), _)| share.places() > 0);
+        let threads: Vec<_> =
+            shares.map(|((share, before), gpu)| (before, scope.spawn(move || gpu.sieve(share, locks)))).collect();
+        let (mut keys, mut survivors) = (0, Vec::new());
+        for (before, thread) in threads {
+            let own = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            keys += own.0;
+            survivors.extend(own.1.into_iter().map(|(place, lock)| (before + place, lock)));
+        }
+        Ok((keys, survivors))
+    })
+}
+
 /// Where the kernels put survivors.
 struct Queue {
     list: Buffer<Survivor>,
@@ -59,8 +80,7 @@ impl Sieves {
         Self { stream, tables: HashMap::new(), endings: None, room: [64, 0] }
     }
 
-    /// How many keys the batch has, and those that pass.
-    pub fn sieve(&mut self, batch: Batch, locks: &[(usize, &Lock)]) -> Result<(u64, Survivors)> {
+    fn sieve(&mut self, batch: Batch, locks: &[(usize, &Lock)]) -> Result<(u64, Survivors)> {
         for &(index, lock) in locks.iter().filter(|(index, _)| !self.tables.contains_key(index)).collect::<Vec<_>>() {
             let table = match &lock.sieve {
                 Sieve::Steghide(samples) => self.stream.upload(&samples.values.words)?,

@@ -36,11 +36,11 @@ impl Error {
 
 /// What a search asks of its caller.
 pub trait Host {
-    /// The stream for a pass that would take the CPU this long, or none if the CPU is to do it.
-    fn stream(&self, on_cpu: Duration) -> Option<Stream>;
+    /// A stream on each GPU that is to share a pass which would take the CPU this long, or none if the CPU is to do it.
+    fn streams(&self, on_cpu: Duration) -> Vec<Stream>;
 
     /// Whether the CPU takes over from a GPU that has failed.
-    fn falls_back(&self) -> bool {
+    fn falls_back(&self, _error: &warpsmith_runtime::Error) -> bool {
         false
     }
 
@@ -139,8 +139,9 @@ impl<'a> Search<'a, '_> {
         let threads = rayon::current_num_threads() as u64;
         let suits_gpu = self.locks[first].sieve.has_kernel() && gpu::takes(source);
         let on_cpu = Duration::from_nanos((feed.keys() / threads).saturating_mul(cost));
-        let mut gpu = suits_gpu.then(|| self.host.stream(on_cpu)).flatten().map(gpu::Sieves::new);
-        let mut size = if gpu.is_some() { 1 << 14 } else { threads * (1_000_000 / cost).max(1) };
+        let streams = if suits_gpu { self.host.streams(on_cpu) } else { Vec::new() };
+        let mut gpus: Vec<_> = streams.into_iter().map(gpu::Sieves::new).collect();
+        let mut size = if gpus.is_empty() { threads * (1_000_000 / cost).max(1) } else { 1 << 14 };
         let mut progress = Progress { tools: Vec::new(), source, keys: 0, share: 0.0, elapsed: Duration::ZERO };
         let is_limited = matches!(source, Source::Words(_) | Source::Mask(_));
         loop {
@@ -157,8 +158,11 @@ impl<'a> Search<'a, '_> {
             let Some(batch) = feed.next(size.min(most))? else { return Ok(()) };
 
             let locks: Vec<_> = shut.iter().map(|&index| (index, self.locks[index])).collect();
-            let by_gpu = match gpu.as_mut().map(|gpu| gpu.sieve(batch, &locks)).transpose() {
-                Err(_) if self.host.falls_back() => gpu.take().and(None),
+            let by_gpu = match (!gpus.is_empty()).then(|| gpu::sieve(&mut gpus, batch, &locks)).transpose() {
+                Err(error) if self.host.falls_back(&error) => {
+                    gpus.clear();
+                    None
+                }
                 by_gpu => by_gpu?,
             };
             self.outcome.used_gpu |= by_gpu.is_some();

@@ -9,18 +9,18 @@ use fastrand::Rng;
 use warpsmith_formats::{Surface, ZipCrypto};
 use warpsmith_kernels_keys::steghide::{MULTIPLIER, SEED_STRIDE};
 use warpsmith_reference::keyed;
-use warpsmith_runtime::Stream;
+use warpsmith_runtime::{Device, Stream};
 use warpsmith_tests::payloads::{noise, sentence, zlib};
 use warpsmith_tests::{devices, for_each_seed};
 
 use crate::tools::{openstego, outguess, steghide};
 use crate::{Host, Lock, Mask, Progress, Shard, Sieve, Source, search};
 
-/// The CPU, or a device.
-struct On(Option<Stream>);
+/// The CPU, or some devices.
+struct On(Vec<Stream>);
 
 impl Host for On {
-    fn stream(&self, _: Duration) -> Option<Stream> {
+    fn streams(&self, _: Duration) -> Vec<Stream> {
         self.0.clone()
     }
 }
@@ -28,8 +28,11 @@ impl Host for On {
 /// Checks that each sieve passes its own key, and returns the most keys that any back end had to confirm.
 #[track_caller]
 fn assert_found(planted: &[(Sieve, Vec<u8>)], source: Source, shard: Shard, seed: u64) -> u64 {
-    let hosts =
-        [None].into_iter().chain(devices(seed).iter().map(|device| Some(device.stream()))).map(On).collect::<Vec<_>>();
+    // Half of the searches share their batches between two handles on each device.
+    let handles = 1 + (seed + planted[0].1.iter().map(|&byte| u64::from(byte)).sum::<u64>()) as usize % 2;
+    let streams = |(first, second): (Device, Device)| [first.stream(), second.stream()][..handles].to_vec();
+    let hosts: Vec<_> =
+        [Vec::new()].into_iter().chain(devices(seed).into_iter().zip(devices(seed)).map(streams)).map(On).collect();
     let confirmations = |host: &On| {
         let count = Arc::new(AtomicU64::new(0));
         let lock = |(carrier, (sieve, key)): (u128, (Sieve, Vec<u8>))| {
@@ -40,7 +43,7 @@ fn assert_found(planted: &[(Sieve, Vec<u8>)], source: Source, shard: Shard, seed
         };
         let locks: Vec<_> = (0..).zip(planted.iter().cloned()).map(lock).collect();
         let outcome = search(&Vec::from_iter(&locks), std::slice::from_ref(&source), shard, host).unwrap();
-        assert_eq!(outcome.used_gpu, host.0.is_some());
+        assert_eq!(outcome.used_gpu, !host.0.is_empty());
         for (number, (fits, (_, key))) in outcome.fits.iter().zip(planted).enumerate() {
             assert_eq!(Vec::from_iter(fits.iter().map(|fit| &fit.key)), [key], "lock {number} on {:?}", host.0);
         }
@@ -213,7 +216,7 @@ fn a_key_pays_for_those_before_it_and_the_best_is_kept() {
         weighing(scores(&[("000", 99.0)]), 2, 10_000),
     ];
     let sources = [Source::Mask(Mask::digits(3))];
-    let fits = search(&Vec::from_iter(&locks), &sources, Shard::WHOLE, &On(None)).unwrap().fits;
+    let fits = search(&Vec::from_iter(&locks), &sources, Shard::WHOLE, &On(Vec::new())).unwrap().fits;
     let fits: Vec<Vec<_>> =
         fits.iter().map(|fits| fits.iter().map(|fit| (&fit.key[..], fit.evidence)).collect()).collect();
     assert_eq!(fits, [vec![(&b"007"[..], 17.0)], vec![], vec![(b"003", 24.0)], vec![]]);
@@ -223,8 +226,8 @@ fn a_key_pays_for_those_before_it_and_the_best_is_kept() {
 fn a_host_limits_and_stops_a_search() {
     struct Strict(u64, bool);
     impl Host for Strict {
-        fn stream(&self, _: Duration) -> Option<Stream> {
-            None
+        fn streams(&self, _: Duration) -> Vec<Stream> {
+            Vec::new()
         }
         fn most_keys(&self, _: &Lock) -> u64 {
             self.0

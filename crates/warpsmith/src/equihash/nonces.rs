@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use crate::terminal::counted;
 
 /// `count` nonces from `first` on, unless the last would not fit in its length.
-pub fn counting_from(first: &[u8], count: usize) -> Result<impl Iterator<Item = Vec<u8>>> {
+pub fn counting_from(first: &[u8], count: usize) -> Result<impl Iterator<Item = Vec<u8>> + Clone> {
     add(first, count.saturating_sub(1)).with_context(|| {
         format!(
             "--count {count} would wrap this nonce of {} around; give a longer or lower one",

@@ -47,7 +47,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let input = input::hex(&arguments.input).context("--input")?;
     let first = input::hex(&arguments.nonce).context("--nonce")?;
     let nonces = nonces::counting_from(&first, count.get())?;
-    let (mut solver, place) = solver(params, count.get(), &arguments.gpu)?;
+    let mut place = arguments.gpu.place(is_worth_a_gpu(params, count.get()))?;
+    let mut solver = solver(params, &mut place)?;
 
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} nonces, {eta} left")?;
     let progress = ProgressBar::new(count.get() as u64).with_style(style);
@@ -56,24 +57,30 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let (mut tally, start) = (Tally::default(), Instant::now());
     let mut out = terminal::Output::default();
     progress.tick();
-    for result in solver.solve_each(&input, nonces) {
-        let (nonce, outcome) = result?;
-        tally.nonces += 1;
-        tally.solutions += outcome.solutions.len();
-        tally.dropped_rows += outcome.dropped_rows;
-        let line = Line::new(params, &nonce, &outcome.solutions)?;
-        let text = if json { terminal::json_line(&line)? } else { line.text() };
-        let mut print = || out.write_all(text.as_bytes());
-        if shares_terminal { progress.suspend(print) } else { print() }?;
-        progress.inc(1);
-        // Nobody reads further solutions, and they would not change the status.
-        if out.is_closed() && tally.solutions > 0 {
-            break;
+    loop {
+        let mut failure = None;
+        for result in solver.solve_each(&input, nonces.clone().skip(tally.nonces)) {
+            let Ok((nonce, outcome)) = result.map_err(|error| failure = Some(error)) else { break };
+            tally.nonces += 1;
+            tally.solutions += outcome.solutions.len();
+            tally.dropped_rows += outcome.dropped_rows;
+            let line = Line::new(params, &nonce, &outcome.solutions)?;
+            let text = if json { terminal::json_line(&line)? } else { line.text() };
+            let mut print = || out.write_all(text.as_bytes());
+            if shares_terminal { progress.suspend(print) } else { print() }?;
+            progress.inc(1);
+            // Nobody reads further solutions, and they would not change the status.
+            if out.is_closed() && tally.solutions > 0 {
+                break;
+            }
         }
+        let Some(failure) = failure else { break };
+        progress.suspend(|| place.leave_gpu(failure))?;
+        solver = Solver::on_cpu(params)?;
     }
     progress.finish_and_clear();
 
-    let summary = tally.summary(start.elapsed(), &place);
+    let summary = tally.summary(start.elapsed(), place.device.as_ref().map_or("the CPU", |device| &device.info().name));
     if json {
         _ = writeln!(io::stderr(), "{summary}");
     } else {
@@ -82,17 +89,13 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     Ok(if tally.solutions > 0 { Status::Success } else { Status::Negative })
 }
 
-/// A solver, and the name of what it runs on.
-fn solver(params: Params, count: usize, choice: &gpu::Choice) -> Result<(Solver, String)> {
-    if let Some(device) = choice.device(is_worth_a_gpu(params, count))? {
-        match Solver::on_device(params, &device) {
-            // Nobody asked for this GPU, and the host may have more room.
-            Err(Error::TooLittleMemory { .. })
-                if choice.backend == gpu::Backend::Auto && choice.named_device()?.is_none() => {}
-            solver => return Ok((solver?, device.info().name.clone())),
-        }
+fn solver(params: Params, place: &mut gpu::Place) -> Result<Solver> {
+    match place.device.as_ref().map(|device| Solver::on_device(params, device)) {
+        Some(Err(error @ (Error::TooLittleMemory { .. } | Error::Runtime(_)))) => place.leave_gpu(error)?,
+        Some(solver) => return Ok(solver?),
+        None => {}
     }
-    Ok((Solver::on_cpu(params)?, "the CPU".into()))
+    Ok(Solver::on_cpu(params)?)
 }
 
 /// Whether a GPU would win back the time that it takes to start. Its time for a nonce is too small to count.

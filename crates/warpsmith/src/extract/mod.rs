@@ -104,11 +104,11 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let shard = arguments.shard.as_deref().map(str::parse).transpose().context("bad --shard")?;
     let pattern = arguments.pattern.as_deref().map(Pattern::new).transpose().context("bad --pattern")?;
     if let Some(lists) = worker::lists_of_this_process() {
-        let backend = match (arguments.gpu.named_device()?, arguments.gpu.backend) {
-            (Some(device), _) => Backend::Device(device),
-            (None, gpu::Backend::Auto) => Backend::Auto,
-            (None, gpu::Backend::Cuda) => Backend::Cuda,
-            (None, gpu::Backend::Cpu) => Backend::Cpu,
+        let backend = match (arguments.gpu.named_devices()?, arguments.gpu.backend) {
+            (devices, _) if !devices.is_empty() => Backend::Devices(devices),
+            (_, gpu::Backend::Auto) => Backend::Auto,
+            (_, gpu::Backend::Cuda) => Backend::Cuda,
+            (_, gpu::Backend::Cpu) => Backend::Cpu,
         };
         let keys = arguments.keys.keys(&lists, shard)?.watched_by(worker::tell_progress);
         return worker::serve(&arguments, &extractor(&arguments, backend, pattern)?.with_keys(keys));

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use warpsmith_paths::{MAX_INPUT_BYTES, Search, Settings, Signatures};
-use warpsmith_runtime::Device;
 
 use crate::{Status, files, gpu, terminal};
 
@@ -77,16 +76,21 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         Some(path) => load("signatures", path, Signatures::parse)?,
         None => Signatures::built_in(),
     };
-    let mut search = Search::new(settings.clone(), signatures)?;
+    let on_cpu = Search::new(settings.clone(), signatures.clone())?;
     let input = files::read(&arguments.file, MAX_INPUT_BYTES as u64);
     let input = input.with_context(|| arguments.file.display().to_string())?;
-    let device = arguments.device(&settings)?;
-    let backend = if device.is_some() { "cuda" } else { "cpu" };
-    if let Some(device) = device {
-        search = search.on(device);
-    }
-
-    let outcome = search.run(&input)?;
+    let mut place = arguments.place(&settings)?;
+    let outcome = match place.device.clone() {
+        None => on_cpu.run(&input)?,
+        Some(device) => match Search::new(settings.clone(), signatures)?.on(device).run(&input) {
+            Err(warpsmith_paths::Error::Device(error)) => {
+                place.leave_gpu(error)?;
+                on_cpu.run(&input)?
+            }
+            outcome => outcome?,
+        },
+    };
+    let backend = if place.device.is_some() { "cuda" } else { "cpu" };
     let report =
         print::Report { file: &arguments.file, bytes: input.len(), settings: &settings, backend, outcome: &outcome };
     let mut out = BufWriter::new(terminal::Output::default());
@@ -122,9 +126,9 @@ impl Arguments {
         Ok(settings)
     }
 
-    fn device(&self, settings: &Settings) -> Result<Option<Device>> {
+    fn place(&self, settings: &Settings) -> Result<gpu::Place> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        self.gpu.device(settings.memoization.max_entries > cores * NODES_PER_CORE)
+        self.gpu.place(settings.memoization.max_entries > cores * NODES_PER_CORE)
     }
 }
 

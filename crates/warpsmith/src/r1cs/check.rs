@@ -53,10 +53,9 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let (opened, mut read_ahead) = rayon::join(|| common.open(witnesses), || first.map(Witness::open));
     let (circuit, mut symbols) = opened?;
     let on_cpu = Checker::on_cpu(&circuit).with_context(|| common.circuit.display().to_string())?;
-    let checker = match arguments.gpu.device(is_worth_a_gpu(&circuit, witnesses.len()))? {
-        Some(device) => Checker::on_device(&circuit, &device.stream()).context("cannot use the GPU")?,
-        None => on_cpu,
-    };
+    let mut place = arguments.gpu.place(is_worth_a_gpu(&circuit, witnesses.len()))?;
+    let on_gpu = place.device.as_ref().map(|device| Checker::on_device(&circuit, &device.stream())).transpose();
+    let mut on_gpu = on_gpu.or_else(|error| place.leave_gpu(error).map(|()| None))?;
 
     let defaults = if common.json { JSON } else { TEXT };
     let limit = arguments.limit.unwrap_or(defaults.violations);
@@ -65,7 +64,15 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     for path in witnesses {
         let read = || if is_standard_input(path) { Witness::read(io::stdin()) } else { Witness::open(path) };
         let witness = read_ahead.take().unwrap_or_else(read);
-        let written = match witness.and_then(|witness| Ok((checker.check(&witness)?, witness))) {
+        let checked = match witness.map(|witness| (on_gpu.as_ref().unwrap_or(&on_cpu).check(&witness), witness)) {
+            Ok((Err(Error::Device(error)), witness)) => {
+                place.leave_gpu(error)?;
+                on_gpu = None;
+                Ok((on_cpu.check(&witness), witness))
+            }
+            checked => checked,
+        };
+        let written = match checked.and_then(|(verdict, witness)| Ok((verdict?, witness))) {
             Ok((verdict, witness)) => {
                 status = status.max(if verdict.is_satisfied() { Status::Success } else { Status::Negative });
                 if limit.min(verdict.violated_count()) > 0 {
@@ -76,7 +83,6 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
                 let report = Report { path, verdict, explainer, limit };
                 if common.json { report.json(&mut out) } else { report.text(&mut out) }
             }
-            Err(Error::Device(error)) => return Err(error).context("cannot use the GPU"),
             Err(error) => {
                 status = Status::Failure;
                 terminal::complain(&format!("{}: {error}", path.display()));
