@@ -81,7 +81,7 @@ fn shapes(device: &Device, tiling: Tiling) -> Vec<Shape> {
     let mut shapes: Vec<_> = sizes.flat_map(|len| Distribution::ALL.map(|kind| Shape::plain(len, kind))).collect();
 
     // These sizes take the distributions in turn.
-    let a_tile_each = tiling.tile * device.info().multiprocessors as usize;
+    let a_tile_each = tiling.tile * if is_fast(device) { device.info().multiprocessors as usize } else { 2 };
     let sizes =
         is_fast(device).then_some(GPU_SIZES[1]).into_iter().chain(either_side([tiling.warp_items, a_tile_each]));
     shapes.extend(sizes.zip(Distribution::ALL.into_iter().cycle()).map(|(len, kind)| Shape::plain(len, kind)));
