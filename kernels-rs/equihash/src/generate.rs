@@ -57,7 +57,7 @@ pub fn hashes_per_block(strings_per_hash: u32) -> u32 {
 }
 
 pub fn generate_shared_bytes(strings_per_hash: u32, table: Table) -> u32 {
-    hashes_per_block(strings_per_hash) * DIGEST_WORDS * size_of::<u64>() as u32 + Scatter::bytes(table)
+    table.batch / strings_per_hash * DIGEST_WORDS * size_of::<u64>() as u32 + Scatter::bytes(table)
 }
 
 kernel! {

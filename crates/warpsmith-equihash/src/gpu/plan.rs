@@ -25,9 +25,14 @@ impl Plan {
         let least_rest_bits = params.digit_bits().saturating_sub(20);
         let plans =
             (least_rest_bits..=MOST_REST_BITS.min(params.digit_bits())).rev().map(|bits| Self::with(params, bits));
-        plans.into_iter().find(|plan| {
+        let mut plan = plans.into_iter().find(|plan| {
             plan.tables.windows(2).all(|pair| kernels::collide_shared_bytes(pair[0], Some(pair[1])) <= shared_bytes)
-        })
+        })?;
+        let (first, per_hash) = (&mut plan.tables[0], params.strings_per_hash());
+        if kernels::generate_shared_bytes(per_hash, *first) > shared_bytes {
+            first.batch = first.batch / per_hash / 2 * per_hash;
+        }
+        Some(plan)
     }
 
     fn with(params: Params, rest_bits: u32) -> Self {
