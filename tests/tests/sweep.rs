@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 use rayon::prelude::*;
-use warpsmith_extract::internals::{Capacity, Layout, Sweep};
+use warpsmith_extract::internals::{Capacity, Layout, Sweep, Treatment};
 use warpsmith_reference::hits::{self, Signature};
 use warpsmith_tests::carriers::{Look, Picture, picture};
 use warpsmith_tests::{devices, for_each_seed, gpu, payloads};
@@ -31,7 +31,20 @@ fn oracle(picture: &Picture, sweep: &Sweep) -> Vec<Hit> {
         hits::Stream::new(id as u32, &picture.bits(&layout.to_string()), sweep.rhythm(id), &sweep.tables().costs)
             .hits(&signatures)
     };
-    sweep.streams().par_iter().enumerate().flat_map_iter(stream).collect()
+    let treatments = sweep.treatments();
+    let is_searched = |&(id, layout): &(usize, &Layout)| {
+        let bits = |layout: &Layout| picture.bits(&layout.to_string());
+        match treatments[id] {
+            Treatment::Swept | Treatment::TwinOf(_) => return true,
+            Treatment::SameAs(other) => assert_eq!(bits(layout), bits(&sweep.streams()[other]), "{layout}"),
+            Treatment::Empty => {
+                let (bits, cell) = (bits(layout), sweep.rhythm(id).lags[1] as usize);
+                assert!(bits.len() < 32 || bits[cell..] == bits[..bits.len() - cell], "{layout}");
+            }
+        }
+        false
+    };
+    sweep.streams().par_iter().enumerate().filter(is_searched).flat_map_iter(stream).collect()
 }
 
 fn assert_same(name: &str, sweep: &Sweep, found: &[Hit], expected: &[Hit]) {
@@ -117,6 +130,83 @@ fn nothing_is_lost_at_a_seam_or_to_a_full_queue() {
         sweep.retain(|layout| [name, "b2,r,lsb,xy", "b1,r,lsb,yx,prime"].contains(&&*layout.to_string()));
         let hits = check(&picture, &sweep, seed, Some(Capacity { slots: 4000, hits: 4, most_hits: 64 }));
         assert!(hits.len() > 150, "{}", hits.len());
+    });
+}
+
+/// A twin's windows of text lie where the oracle's do only if its lines are whole units. Its signatures always do.
+#[test]
+fn a_twin_has_its_own_hits_within_lines_and_across_them() {
+    for_each_seed(8, |seed| {
+        let (bits, by_rows) = (["b1,r", "b2,rgb", "b8,g", "b3,bgr"][seed as usize % 4], seed % 3 > 0);
+        let [name, twin] = if by_rows { ["xy", "xY"] } else { ["yx", "yX"] }.map(|order| format!("{bits},lsb,{order}"));
+        let line = [1664, 448, 320, 256][seed as usize % 4] + if seed < 4 { 0 } else { 13 };
+        let (width, height) = if by_rows { (line, 23) } else { (23, line) };
+        let mut picture = picture(Look::Noise, width, height, 3, seed);
+        let piece = |n| {
+            let base64 = data_encoding::BASE64.encode(&payloads::noise(39, n)).into();
+            [payloads::sentence(21, n), b"%PDF-1.7".to_vec(), payloads::zlib(&payloads::sentence(60, n), 1), base64]
+                .concat()
+        };
+        let mut payload: Vec<_> = (0..80).flat_map(piece).take(picture.bits(&twin).len() / 8 - 1).collect();
+        if seed % 2 == 1 {
+            payload.reverse();
+        }
+        picture.hide(&twin, seed as usize, &payload);
+        let mut sweep = sweep_of(&picture);
+        sweep.retain(|layout| [&name, &twin].contains(&&layout.to_string()));
+        assert_eq!(sweep.treatments(), [Treatment::Swept, Treatment::TwinOf(0)]);
+
+        let (found, expected) = (sweep.hits(None, None).unwrap(), oracle(&picture, &sweep));
+        let is_fixed = |hit: &Hit| seed < 4 || hit.stream() == 0 || hit.kind() < kind::ASCII;
+        let [(found_fixed, found_text), (fixed, text)] =
+            [&found, &expected].map(|hits| hits.iter().copied().partition::<Vec<_>, _>(is_fixed));
+        assert_same("the CPU", &sweep, &found_fixed, &fixed);
+        assert!(fixed.iter().filter(|hit| hit.stream() == 1).count() > 40);
+        // Wherever windows at every offset would be text, one of those that are tried is.
+        for run in
+            text.windows(3).filter(|run| run[2].position() - run[0].position() == 64 && run[0].view() == run[2].view())
+        {
+            assert!(found_text.iter().any(|hit| (run[0]..=run[2]).contains(hit)), "{run:?}");
+        }
+        for device in devices(seed) {
+            let capacity = Capacity { slots: 4000, hits: 4, most_hits: 64 };
+            assert_same(
+                &device.info().name,
+                &sweep,
+                &sweep.hits(Some(&device.stream()), Some(capacity)).unwrap(),
+                &found,
+            );
+        }
+    });
+}
+
+#[test]
+fn channels_that_are_constant_or_copies_are_not_swept_again() {
+    let mut picture = picture(Look::Noise, 20, 9, 4, 1);
+    for pixel in picture.samples.chunks_mut(4) {
+        (pixel[1], pixel[2], pixel[3]) = (pixel[0], pixel[2] & 0x0F, 255);
+    }
+    let mut sweep = sweep_of(&picture);
+    let names = ["b1,r", "b1,g", "b1,b", "b0x10,b", "b1,a"].map(|bits| format!("{bits},lsb,xy"));
+    sweep.retain(|layout| names.contains(&layout.to_string()));
+    use Treatment::{Empty, SameAs, Swept};
+    assert_eq!(sweep.treatments(), [Swept, SameAs(0), Swept, Empty, Empty]);
+    check(&picture, &sweep, 1, None);
+}
+
+/// A flat chunk is passed over whole, and its neighbours must still see what lies at its edge.
+#[test]
+fn a_message_amid_flat_areas_is_found() {
+    for_each_seed(2, |seed| {
+        let (name, mut picture) = ("b1,r,lsb,xy", picture(Look::Flat, 500, 220, 1, seed));
+        picture.hide(
+            name,
+            3 * 24_576 - 100 * seed as usize,
+            &[b"%PDF-1.7", &payloads::sentence(30, seed)[..]].concat(),
+        );
+        let mut sweep = sweep_of(&picture);
+        sweep.retain(|layout| layout.to_string() == name);
+        assert!(check(&picture, &sweep, seed, None).len() > 2);
     });
 }
 

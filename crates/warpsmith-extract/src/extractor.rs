@@ -1,16 +1,19 @@
 //! The engine's handle: what to look for, and where to sweep.
 
 use std::hash::RandomState;
+use std::sync::Arc;
 use std::thread;
 use std::time::Instant;
 
 use rayon::prelude::*;
+use warpsmith_sweep::Planner;
 use warpsmith_sweep::search::Wanted;
 
 use crate::detectors::{self, Detector};
 use crate::gpus::{Backend, Gpus};
 use crate::keyring::Passes;
-use crate::{Error, Keys, Pattern, Report, limits, pipeline};
+use crate::pipeline::Watcher;
+use crate::{Error, Event, Keys, Pattern, Report, limits, pipeline};
 
 /// Searches files. One extractor serves many threads at once, which then overlap decoding, transfers and sweeps.
 pub struct Extractor {
@@ -22,11 +25,14 @@ pub struct Extractor {
     pub(crate) passes: Passes,
     /// For hashes, so that no file can be made to collide with another.
     pub(crate) salt: RandomState,
-    pub(crate) gpus: Gpus,
+    pub(crate) gpus: Arc<Gpus>,
+    pub(crate) planner: Planner,
+    pub(crate) is_quick: bool,
+    pub(crate) stops_at_first_flag: bool,
 }
 
 /// Roughly what one byte of a compressed photo comes to.
-const OFFSETS_A_BYTE: u64 = 30_000;
+const SWEPT_BITS_A_BYTE: u64 = 3_000;
 
 impl Extractor {
     /// An extractor that looks for files, text and flags.
@@ -39,7 +45,10 @@ impl Extractor {
             nesting: limits::NESTING,
             passes: Passes::default(),
             salt: RandomState::new(),
-            gpus: Gpus::new(backend),
+            gpus: Gpus::new(backend).into(),
+            planner: Planner::default(),
+            is_quick: false,
+            stops_at_first_flag: false,
         }
     }
 
@@ -59,6 +68,20 @@ impl Extractor {
     #[must_use]
     pub fn with_depth(self, nesting: u16) -> Self {
         Self { nesting: nesting.into(), ..self }
+    }
+
+    /// Runs only the [quick](Detector::is_quick) detectors, and sweeps only the common layouts: the low 1 to 4 bits or all 8,
+    /// of each channel and of their usual orders, row by row.
+    #[must_use]
+    pub fn quick(mut self) -> Self {
+        self.detectors.retain(|detector| detector.is_quick());
+        Self { is_quick: true, ..self }
+    }
+
+    /// Ends each search when it has found a flag, or a match of the pattern. Such a report is not complete.
+    #[must_use]
+    pub fn until_first_flag(self) -> Self {
+        Self { stops_at_first_flag: true, ..self }
     }
 
     /// Runs only the detectors with these names, and those that open files and guess passwords for them.
@@ -95,15 +118,26 @@ impl Extractor {
     /// # Errors
     /// As for [`extract`](Self::extract).
     pub fn extract_named(&self, name: &str, file: &[u8]) -> Result<Report, Error> {
+        self.search(name, file, None)
+    }
+
+    /// As [`extract_named`](Self::extract_named), and tells `watcher` of findings and progress as they come, from any thread.
+    ///
+    /// # Errors
+    /// As for [`extract`](Self::extract).
+    pub fn extract_watched(&self, name: &str, file: &[u8], watcher: impl Fn(Event) + Sync) -> Result<Report, Error> {
+        self.search(name, file, Some(&watcher))
+    }
+
+    fn search(&self, name: &str, file: &[u8], watcher: Option<Watcher>) -> Result<Report, Error> {
         let started = Instant::now();
         Error::check_size(file)?;
-        let will_start_gpu = self.gpus.would_start_for(file.len() as u64 * OFFSETS_A_BYTE);
-        let report = thread::scope(|scope| {
-            if will_start_gpu {
-                scope.spawn(|| self.gpus.start());
-            }
-            pipeline::run(self, name, file)
-        });
+        if !self.is_quick && self.gpus.would_start_for(file.len() as u64 * SWEPT_BITS_A_BYTE) {
+            // A search that ends early does not wait for it.
+            let gpus = self.gpus.clone();
+            _ = thread::Builder::new().spawn(move || _ = gpus.start());
+        }
+        let report = pipeline::run(self, name, file, watcher);
         self.gpus.check_present()?;
         let mut report = report?;
         report.warnings.extend(self.gpus.take_warning());

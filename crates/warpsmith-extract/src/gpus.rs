@@ -25,10 +25,10 @@ pub enum Backend {
 }
 
 /// What one CPU thread sweeps while the driver starts, which takes about half a second.
-const OFFSETS_WORTH_STARTING: u64 = 30_000_000_000;
+const BITS_WORTH_STARTING: u64 = 2_000_000_000;
 
 /// A smaller sweep is over on the CPU before a GPU's launches and transfers are.
-const OFFSETS_WORTH_SENDING: u64 = 200_000_000;
+const BITS_WORTH_SENDING: u64 = 10_000_000;
 
 /// A pass over keys that takes the CPU longer than this takes one GPU longer than opening another does.
 const KEYS_WORTH_SHARING: Duration = Duration::from_secs(60);
@@ -37,7 +37,7 @@ pub(crate) struct Gpus {
     backend: Backend,
     /// The best comes first.
     cards: OnceLock<Result<Vec<Card>>>,
-    /// Offsets of all the sweeps so far.
+    /// Bits of all the sweeps so far.
     work: AtomicU64,
     /// Why the CPU first took over.
     failure: OnceLock<Error>,
@@ -102,8 +102,8 @@ impl Gpus {
     }
 
     /// Whether a sweep of this size would have to wait for the driver to start.
-    pub fn would_start_for(&self, offsets: u64) -> bool {
-        self.cards.get().is_none() && self.is_worth_starting(offsets)
+    pub fn would_start_for(&self, bits: u64) -> bool {
+        self.cards.get().is_none() && self.is_worth_starting(bits)
     }
 
     /// It is an error to have no GPU if one was asked for, even where none was needed.
@@ -111,10 +111,10 @@ impl Gpus {
         if matches!(self.backend, Backend::Auto | Backend::Cpu) { Ok(()) } else { self.start().map(|_| ()) }
     }
 
-    fn is_worth_starting(&self, offsets: u64) -> bool {
+    fn is_worth_starting(&self, bits: u64) -> bool {
         match self.backend {
             Backend::Auto => {
-                self.work.load(Relaxed) + offsets >= OFFSETS_WORTH_STARTING * rayon::current_num_threads() as u64
+                self.work.load(Relaxed) + bits >= BITS_WORTH_STARTING * rayon::current_num_threads() as u64
             }
             Backend::Cpu => false,
             _ => true,
@@ -122,9 +122,9 @@ impl Gpus {
     }
 
     /// A turn on the least busy card for a sweep of this size, or none if it is the CPU's.
-    pub fn for_sweep(&self, offsets: u64) -> Option<Turn<'_>> {
-        let on_gpu = self.is_worth_starting(offsets) && (offsets >= OFFSETS_WORTH_SENDING || !self.may_fall_back());
-        self.work.fetch_add(offsets, Relaxed);
+    pub fn for_sweep(&self, bits: u64) -> Option<Turn<'_>> {
+        let on_gpu = self.is_worth_starting(bits) && (bits >= BITS_WORTH_SENDING || !self.may_fall_back());
+        self.work.fetch_add(bits, Relaxed);
         let mut cards: Vec<_> = self.working(on_gpu).map(|card| (card.busy.load(Relaxed), card)).collect();
         cards.sort_by_key(|&(busy, _)| busy);
         cards.into_iter().find_map(|(_, card)| self.turn(card))

@@ -49,7 +49,7 @@ pub use keyring::{KeyProgress, Keys};
 pub use layout::{Layout, LayoutError, read_stream};
 pub use limits::FILE_BYTES as MAX_FILE_BYTES;
 pub use pattern::{Pattern, PatternError};
-pub use pipeline::replay;
+pub use pipeline::{Event, replay};
 pub use report::{Area, EmbeddingRate, Finding, Hint, Metadata, NestedFile, Report, Stats, inert};
 #[cfg(feature = "internals")]
 #[doc(hidden)]

@@ -37,7 +37,7 @@ pub enum Coding {
 }
 
 /// Every sample of a picture has a byte (or two) to itself, holding the stored value unscaled.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Picture {
     /// For a palette picture, the colours that its indices stand for.
     pub pixels: Grid,

@@ -4,10 +4,10 @@ use warpsmith_runtime::{Result, Stream};
 use warpsmith_types::sweep::{Hit, Rhythm, Tables, View};
 
 pub use crate::layout::Layout;
-use crate::layout::{Depth, Reading, Source, swept_layouts};
+use crate::layout::{Depth, Reading, Sameness, Source, swept_layouts};
 use crate::search::Wanted;
-use crate::sweep::{self, Plan, Rules};
-pub use crate::sweep::{Capacity, Magic};
+use crate::sweep::{self, Outline, Plan, Rules};
+pub use crate::sweep::{Capacity, Magic, Treatment};
 use warpsmith_formats::Surface;
 
 /// A picture, and the rules that it is swept by.
@@ -22,9 +22,20 @@ impl Sweep {
     pub fn new(width: u32, height: u32, channels: usize, pixels: Vec<u8>) -> Self {
         let surface = Surface::picture(width, height, channels, pixels);
         let source = Source::of(&surface);
-        let plan = Plan::new(&source, swept_layouts(&source, Depth::Full));
-        let layouts = plan.readings.into_iter().map(|reading| reading.layout).collect();
+        let sameness = Sameness::of(source.picture().expect("it was made as one"), source.bytes);
+        let outline = Outline::new(&source, swept_layouts(&source, Depth::Full, &sameness), Depth::Full, &sameness);
+        let layouts = outline.routes.into_iter().map(|route| route.layout).collect();
         Self { surface, layouts, rules: Rules::new(&Self::magics()) }
+    }
+
+    fn plan<'a>(&self, source: &'a Source<'a>) -> Plan<'a> {
+        let sameness = Sameness::of(source.picture().expect("it was made as one"), source.bytes);
+        Plan::new(source, Outline::new(source, self.layouts.clone(), Depth::Full, &sameness).into())
+    }
+
+    /// Indexed by a hit's stream.
+    pub fn treatments(&self) -> Vec<Treatment> {
+        self.plan(&Source::of(&self.surface)).outline.treatments.clone()
     }
 
     /// Indexed by a hit's kind.
@@ -66,18 +77,15 @@ impl Sweep {
     /// The layouts and the offsets that a sweep examines.
     pub fn size(&self) -> (u64, u64) {
         let source = Source::of(&self.surface);
-        let plan = Plan::new(&source, self.layouts.clone());
+        let plan = self.plan(&source);
         (plan.layouts(), plan.offsets())
     }
 
     /// All hits, sorted: on `gpu` if there is one, with its usual capacity unless another is given.
     pub fn hits(&self, gpu: Option<&Stream>, capacity: Option<Capacity>) -> Result<Vec<Hit>> {
         let (source, mut hits) = (Source::of(&self.surface), Vec::new());
-        let (plan, sink) = (Plan::new(&source, self.layouts.clone()), &mut |batch| hits.extend(batch));
-        match gpu.zip(capacity) {
-            Some((stream, capacity)) => sweep::sweep_within(capacity, stream, &plan, &self.rules, sink)?,
-            None => sweep::sweep(&plan, &self.rules, gpu, sink)?,
-        }
+        let gpu = gpu.map(|stream| (stream, capacity.unwrap_or_default()));
+        sweep::sweep(&self.plan(&source), &self.rules, gpu, &|_| {}, &mut |batch| hits.extend(batch))?;
         hits.sort_unstable();
         Ok(hits)
     }

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 
 /// An order in which to visit the cells of a grid: along a line, then line after line.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
 pub struct Walk {
     /// Address of the first cell.
     pub origin: i64,
@@ -44,6 +44,28 @@ pub struct Sequence {
     pub prime: u32,
     /// Where its slots start among those of a launch.
     pub first_slot: u32,
+}
+
+/// A sequence whose walk leaves out the middle of each line, or nothing.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub struct CutSequence {
+    /// Its walk counts only the cells that are kept.
+    pub sequence: Sequence,
+    /// The cells of a line that come before the cut.
+    pub cut_at: u32,
+    pub cut_cells: u32,
+}
+
+impl CutSequence {
+    /// The address of the cell that is visited after `position` others, and how many lie in a row from there.
+    #[inline(always)]
+    pub fn run_at(&self, position: u32) -> (i64, u32) {
+        let walk = self.sequence.walk;
+        let cell = position % walk.line_cells;
+        let (skipped, end) = if cell < self.cut_at { (0, self.cut_at) } else { (self.cut_cells, walk.line_cells) };
+        (walk.address(position) + i64::from(skipped) * walk.cell_step, end - cell)
+    }
 }
 
 /// Which bits of a slot's samples make up a stream: always a whole number of bytes.

@@ -50,10 +50,16 @@ fn a_folder_that_cannot_be_made_is_named() {
 
 #[test]
 fn the_page_of_detectors_is_current() {
-    let rows = warpsmith_extract::detectors()
-        .map(|detector| format!("| `{}` | {} |\n", detector.name(), detector.description()));
+    let rows = warpsmith_extract::detectors().map(|detector| {
+        format!(
+            "| `{}` | {} | {} |\n",
+            detector.name(),
+            if detector.is_quick() { "yes" } else { "" },
+            detector.description()
+        )
+    });
     let page = "# Detectors\n\nEach part of a file goes to every detector that accepts it, in this order. `--only` and `--skip` take \
-        these names.\n\n| name | what it does |\n| --- | --- |\n"
+        these names.\n\n| name | with `--quick` | what it does |\n| --- | --- | --- |\n"
         .to_owned()
         + &rows.collect::<String>();
     if std::env::var_os("WARPSMITH_WRITE_DOCS").is_some() {

@@ -1,7 +1,7 @@
 //! From a carrier to slots of samples, and from a slot to a stream's bytes.
 
 use warpsmith_simt::{Slice, SliceMut, kernel, thread};
-use warpsmith_types::sweep::{Packing, Sequence};
+use warpsmith_types::sweep::{CutSequence, Packing, Sequence};
 
 use crate::last_at_most;
 
@@ -10,31 +10,31 @@ kernel! {
     pub fn line_up(
         carrier: Slice<u8>,
         primes: Slice<u32>,
-        sequences: Slice<Sequence>,
+        sequences: Slice<CutSequence>,
         slots_per_thread: u32,
         slots: SliceMut<u64>,
     ) [max_threads = 512] {
         let threads = thread::block_dim_x();
         let first = thread::block_idx_x() * threads * slots_per_thread + thread::thread_idx_x();
-        let mut owner = last_at_most(sequences.len(), first, |index| sequences.load(index).first_slot);
+        let mut owner = last_at_most(sequences.len(), first, |index| sequences.load(index).sequence.first_slot);
         for step in 0..slots_per_thread {
             let slot = first + step * threads;
             if slot as usize >= slots.len() {
                 break;
             }
-            while owner + 1 < sequences.len() && sequences.load(owner + 1).first_slot <= slot {
+            while owner + 1 < sequences.len() && sequences.load(owner + 1).sequence.first_slot <= slot {
                 owner += 1;
             }
-            let sequence = sequences.load(owner);
-            slots.store(slot as usize, gather(carrier, primes, &sequence, slot - sequence.first_slot));
+            let own = sequences.load(owner);
+            slots.store(slot as usize, gather(carrier, primes, &own, slot - own.sequence.first_slot));
         }
     }
 }
 
 /// One slot of a sequence. Samples past the end are zero.
 #[inline(always)]
-fn gather(carrier: Slice<u8>, primes: Slice<u32>, sequence: &Sequence, slot: u32) -> u64 {
-    let Sequence { walk, lanes, lane_count, slot_samples, prime, .. } = *sequence;
+fn gather(carrier: Slice<u8>, primes: Slice<u32>, own: &CutSequence, slot: u32) -> u64 {
+    let Sequence { walk, lanes, lane_count, slot_samples, prime, .. } = own.sequence;
     let (mut cell, mut lane) = (slot * slot_samples / lane_count, slot * slot_samples % lane_count);
     // Cells that can be stepped to before the address must be worked out afresh, which takes a division.
     let (mut address, mut run) = (0, 0);
@@ -42,9 +42,8 @@ fn gather(carrier: Slice<u8>, primes: Slice<u32>, sequence: &Sequence, slot: u32
     for index in 0..8 {
         if index < slot_samples && cell < walk.cells {
             if run == 0 {
-                let position = if prime == 0 { cell } else { primes.load(cell as usize) };
-                address = walk.address(position);
-                run = if prime == 0 { walk.line_cells - position % walk.line_cells } else { 1 };
+                (address, run) = own.run_at(if prime == 0 { cell } else { primes.load(cell as usize) });
+                run = if prime == 0 { run } else { 1 };
             }
             let sample = carrier.load((address + i64::from((lanes >> (16 * lane)) as u16)) as usize);
             samples |= u64::from(sample) << (56 - 8 * index);

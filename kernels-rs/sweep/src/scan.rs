@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use warpsmith_simt::{Shared, SharedMemory, Slice, SliceMut, kernel, thread, warp};
 use warpsmith_types::sweep::{Hit, Pattern, Stream, Tables};
 
-use crate::probe::{self, HALO_UNITS, Marks, Memory};
+use crate::probe::{self, Ascii, Filter, HALO_UNITS, Memory, Signatures, Utf8, Utf16};
 use crate::{last_at_most, pack};
 
 /// A window spans three units, so in each step a warp's last two lanes only lend their marks to the others.
@@ -14,6 +14,10 @@ const STEP_UNITS: u32 = warp::SIZE - 2;
 
 /// A slot's bytes may straddle either end of a tile, and spill into a spare unit there.
 const SPILL_UNITS: u32 = 1;
+
+/// A queue holds less than a warp's worth of leads, and then each lane may add one.
+const QUEUE_LEADS: u32 = 2 * warp::SIZE;
+const FILTERS: u32 = 4;
 
 /// How streams are cut into tiles, one for a warp at a time.
 #[repr(C)]
@@ -24,6 +28,9 @@ pub struct Tiling {
 }
 
 impl Tiling {
+    /// A lead's place in its tile has 16 bits.
+    pub const MOST_STEPS: u32 = 32;
+
     #[inline(always)]
     fn units(self) -> u32 {
         self.steps * STEP_UNITS
@@ -39,7 +46,7 @@ impl Tiling {
     }
 
     pub fn shared_bytes(self, block_threads: u32) -> u32 {
-        size_of::<Tables>() as u32 + block_threads / warp::SIZE * self.buffer_units() * 8
+        size_of::<Tables>() as u32 + block_threads / warp::SIZE * (self.buffer_units() * 8 + FILTERS * QUEUE_LEADS * 2)
     }
 }
 
@@ -69,6 +76,8 @@ kernel! {
         let (size, own) = (tiling.buffer_units() as usize, warp::warp_id() as usize);
         let buffer = shared.take::<u64>(warps as usize * size).range(own * size..(own + 1) * size);
         let memory = OnChip { units: buffer.range(SPILL_UNITS as usize..size), tables: own_tables.cast(), patterns };
+        let room = (FILTERS * QUEUE_LEADS) as usize;
+        let queues = shared.take::<u16>(warps as usize * room).range(own * room..(own + 1) * room);
 
         let mut tile = thread::block_idx_x() * warps + warp::warp_id();
         while tile < tiles {
@@ -80,23 +89,95 @@ kernel! {
             fill(buffer.cast(), slots, &stream, 8 * first_unit, 8 * (units + 2 * HALO_UNITS));
             warp::sync_warp();
 
-            // Each lane marks one unit, and follows up what its next two neighbours' marks agree with.
-            for step in 0..units.div_ceil(STEP_UNITS) {
-                let index = step * STEP_UNITS + warp::lane_id();
+            // Each lane marks one unit, and queues what its next two neighbours' marks agree with.
+            let (tile_at_hand, mut waiting) = (Tile { memory: &memory, stream: &stream, first_unit, queues, hits, found }, 0);
+            let mut done = 0;
+            while done < units {
+                let index = done + warp::lane_id();
+                done += STEP_UNITS;
                 let unit = HALO_UNITS + index.min(units + 1);
-                let own = Marks::of(&memory, memory.unit(unit), memory.unit(unit + 1), stream.rhythm.lags[1]);
-                let leads = own.leads(warp::shuffle_down(own, 1), warp::shuffle_down(own, 2));
-                if warp::lane_id() < STEP_UNITS && index < units && leads.any() {
-                    probe::follow(&memory, &stream, first_unit, unit, leads, |hit| {
-                        let place = found.atomic_add(0, 1) as usize;
-                        if place < hits.len() {
-                            hits.store(place, hit);
-                        }
-                    });
-                }
+                let bits = [memory.unit(unit), memory.unit(unit + 1)];
+                let own_flips = probe::flips(bits[0], bits[1], stream.rhythm.lags[1]);
+                let flips = own_flips + warp::shuffle_down(own_flips, 1) + warp::shuffle_down(own_flips, 2);
+                let step = Step { unit, bits, flips, answers: warp::lane_id() < STEP_UNITS && index < units, is_last: done >= units };
+                tile_at_hand.examine::<Signatures, 0>(step, &mut waiting);
+                tile_at_hand.examine::<Ascii, 1>(step, &mut waiting);
+                tile_at_hand.examine::<Utf8, 2>(step, &mut waiting);
+                tile_at_hand.examine::<Utf16, 3>(step, &mut waiting);
             }
             warp::sync_warp();
             tile += thread::grid_dim_x() * warps;
+        }
+    }
+}
+
+/// What a warp works on.
+struct Tile<'a> {
+    memory: &'a OnChip<'a>,
+    stream: &'a Stream,
+    first_unit: i64,
+    queues: Shared<u16>,
+    hits: SliceMut<'a, Hit>,
+    found: SliceMut<'a, u64>,
+}
+
+/// A lane's part of one step through a tile.
+#[derive(Clone, Copy)]
+struct Step {
+    unit: u32,
+    /// That unit and the next.
+    bits: [u64; 2],
+    flips: u32,
+    /// Whether the unit's leads are this lane's to give.
+    answers: bool,
+    is_last: bool,
+}
+
+impl Tile<'_> {
+    /// Leads wait in their filter's queue until there is one for each lane. `waiting` has a byte for each queue's length.
+    #[inline(always)]
+    fn examine<F: Filter, const QUEUE: u32>(&self, step: Step, waiting: &mut u32) {
+        let (is_wanted, mut leads) = (step.answers && step.flips >= F::LEAST_FLIPS, 0);
+        if F::LEAST_FLIPS == 0 || warp::any(is_wanted) {
+            let own = F::mark(self.memory, step.bits[0], step.bits[1]);
+            let borne_out = F::leads([own, warp::shuffle_down(own, 1), warp::shuffle_down(own, 2)]);
+            leads = if is_wanted { borne_out } else { 0 };
+        }
+        let slot = |index: u32| (QUEUE * QUEUE_LEADS + index) as usize;
+        loop {
+            let adding = warp::ballot(leads != 0);
+            if adding == 0 && !step.is_last {
+                return;
+            }
+            let mut count = *waiting >> (8 * QUEUE) & 0xFF;
+            if leads != 0 {
+                let lead = 64 * step.unit + leads.trailing_zeros();
+                self.queues.store(slot(count + (adding & warp::lanes_below()).count_ones()), lead as u16);
+                leads &= leads - 1;
+            }
+            count += adding.count_ones();
+            if count >= warp::SIZE || adding == 0 {
+                let taken = count.min(warp::SIZE);
+                count -= taken;
+                warp::sync_warp();
+                if warp::lane_id() < taken {
+                    let lead = self.queues.load(slot(count + warp::lane_id()));
+                    probe::follow::<F>(self.memory, self.stream, self.first_unit, lead.into(), |hit| self.report(hit));
+                }
+                warp::sync_warp();
+            }
+            *waiting = *waiting & !(0xFF << (8 * QUEUE)) | count << (8 * QUEUE);
+            if adding == 0 {
+                return;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn report(&self, hit: Hit) {
+        let place = self.found.atomic_add(0, 1) as usize;
+        if place < self.hits.len() {
+            self.hits.store(place, hit);
         }
     }
 }

@@ -18,7 +18,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
     run,
 )
 .replaying(replay)
-.slow();
+.slow()
+.thorough();
 
 /// What the codes say that anyone can see.
 #[derive(Default)]

@@ -15,7 +15,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
     run,
 )
 .replaying(replay)
-.slow();
+.slow()
+.thorough();
 
 const STEP: &str = "dtmf";
 const MULTI_TAP: &str = "multi-tap";

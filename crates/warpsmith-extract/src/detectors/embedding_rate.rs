@@ -18,7 +18,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
      encrypted payload shows in no other way.",
     |artifact| artifact.surface().is_some() && artifact.origin.part.is_none(),
     run,
-);
+)
+.thorough();
 
 fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let rates = estimate(&artifact.source());

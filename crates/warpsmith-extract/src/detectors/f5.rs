@@ -19,7 +19,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
     run,
 )
 .replaying(replay)
-.finishing(keyring::try_keys);
+.finishing(keyring::try_keys)
+.thorough();
 
 const TOOL: &str = "F5";
 const STEP: &str = "f5";

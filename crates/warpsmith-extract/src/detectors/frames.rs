@@ -15,7 +15,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
     run,
 )
 .replaying(replay)
-.slow();
+.slow()
+.thorough();
 
 /// The step that takes a frame as it is shown.
 const STILL: &str = "still";

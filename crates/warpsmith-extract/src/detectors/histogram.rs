@@ -12,7 +12,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
      steghide, F5 and OutGuess keep these statistics, and do not show.",
     |artifact| artifact.kind == Kind::Coefficients && !artifact.origin.is_incidental,
     run,
-);
+)
+.thorough();
 
 fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     if let Some(share) = artifact.coefficients.as_deref().and_then(overwritten_share) {

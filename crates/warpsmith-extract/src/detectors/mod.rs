@@ -61,6 +61,10 @@ pub(crate) const OPEN: &str = "open";
 /// The one that guesses passwords for others.
 pub(crate) const PASSWORDS: &str = "passwords";
 
+pub(crate) const SWEEP: &str = "sweep";
+
+pub(crate) use sweep::sweep_to;
+
 /// Makes a step again. `None` means that it is another detector's.
 pub(crate) type Replay = fn(&Step, &[u8]) -> Option<Result<Vec<u8>, Error>>;
 
@@ -77,11 +81,12 @@ pub struct Detector {
     /// Runs whenever no artifact is waiting, and may make more.
     pub(crate) finish: fn(&mut Context) -> Result<(), Error>,
     pub(crate) is_slow: bool,
+    is_quick: bool,
 }
 
 impl Detector {
     const fn new(name: &'static str, manual: &'static str, accepts: fn(&Artifact) -> bool, run: Run) -> Self {
-        Self { name, manual, accepts, run, replay: |_, _| None, finish: |_| Ok(()), is_slow: false }
+        Self { name, manual, accepts, run, replay: |_, _| None, finish: |_| Ok(()), is_slow: false, is_quick: true }
     }
 
     /// For a detector that has steps of its own.
@@ -97,6 +102,16 @@ impl Detector {
     /// For a detector that is left out of a first look at a file.
     const fn slow(self) -> Self {
         Self { is_slow: true, ..self }
+    }
+
+    /// For a detector that triage can do without, and that takes long over some files.
+    const fn thorough(self) -> Self {
+        Self { is_quick: false, ..self }
+    }
+
+    /// Whether a [quick](crate::Extractor::quick) search runs it.
+    pub fn is_quick(&self) -> bool {
+        self.is_quick
     }
 
     /// The name that [`Extractor::only`](crate::Extractor::only) and [`skip`](crate::Extractor::skip) take.

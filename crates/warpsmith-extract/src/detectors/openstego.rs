@@ -54,6 +54,9 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         }
         None => {
             let plane = Arc::new(Plane::new(pixels));
+            if plane.is_blank() {
+                return Ok(());
+            }
             let lock = Lock::new(TOOL, carrier, Sieve::OpenStego(plane.clone()), move |key| {
                 plane.has_stamp(key).then_some(OF_STAMP)
             });

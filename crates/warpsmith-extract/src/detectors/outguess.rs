@@ -17,7 +17,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
     run,
 )
 .replaying(replay)
-.finishing(keyring::try_keys);
+.finishing(keyring::try_keys)
+.thorough();
 
 const TOOL: &str = "OutGuess";
 const STEP: &str = "outguess";

@@ -13,7 +13,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
      in them, some thousands of common ones, and PINs.",
     |artifact| artifact.kind == Kind::File || artifact.is_text() || is_small_region(artifact),
     run,
-);
+).thorough();
 
 fn is_small_region(artifact: &Artifact) -> bool {
     matches!(artifact.kind, Kind::Region(Role::Stray | Role::Unknown | Role::Vendor)) && artifact.len() <= 1024

@@ -12,7 +12,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
      painted over in a PDF document.",
     |artifact| artifact.kind == Kind::File && artifact.origin.member.is_some() && !artifact.origin.is_incidental,
     run,
-);
+)
+.thorough();
 
 /// A package of packages of documents has pictures this deep.
 const ORDINARY_DEPTH: usize = 5;

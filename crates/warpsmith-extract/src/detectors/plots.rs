@@ -15,7 +15,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
     },
     run,
 )
-.replaying(replay);
+.replaying(replay)
+.thorough();
 
 /// `bitmap:WIDTH`, and `points`.
 const BITMAP: &str = "bitmap";

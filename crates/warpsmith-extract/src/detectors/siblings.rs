@@ -17,7 +17,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
     run,
 )
 .replaying(replay)
-.slow();
+.slow()
+.thorough();
 
 const STEP: &str = "combine";
 /// So many pictures of an archive are kept to compare later ones with, as long as they have so few pixels together.

@@ -14,7 +14,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
     run,
 )
 .replaying(replay)
-.slow();
+.slow()
+.thorough();
 
 const STEP: &str = "spectrogram";
 

@@ -15,7 +15,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
     run,
 )
 .replaying(replay)
-.slow();
+.slow()
+.thorough();
 
 const STEP: &str = "sstv";
 /// Headers closer than this are one, heard on two tracks.

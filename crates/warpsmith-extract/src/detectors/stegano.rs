@@ -15,7 +15,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
     |artifact| artifact.is_first_frame(),
     run,
 )
-.replaying(replay);
+.replaying(replay)
+.thorough();
 
 const STEP: &str = "stegano";
 const SHIFTS: usize = 4096;

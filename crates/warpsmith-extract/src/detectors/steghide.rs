@@ -20,7 +20,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
     run,
 )
 .replaying(replay)
-.finishing(keyring::try_keys);
+.finishing(keyring::try_keys).thorough();
 
 const TOOL: &str = "steghide";
 const STEP: &str = "steghide";

@@ -1,17 +1,17 @@
 //! Searches samples, and bytes that may be samples, in every layout.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use warpsmith_formats::{Format, Samples, ZLIB};
-use warpsmith_sweep::Plan;
 use warpsmith_sweep::encodings::{self, Encoding};
 use warpsmith_sweep::evidence::Threshold;
-use warpsmith_sweep::layout::{self as bits, Channel, Depth, Reading, Source, swept_layouts};
+use warpsmith_sweep::layout::{self as bits, Channel, Depth, Reading, Source};
 use warpsmith_sweep::search::{self, Candidate, Content, tools};
 
 use super::Detector;
 use crate::layout::{FILE, layout_error};
-use crate::pipeline::{Artifact, Claim, Context, Kind, Origin, Step, content_of};
+use crate::pipeline::{Artifact, Claim, Context, Event, Kind, Origin, Step, content_of, look_ahead};
 use crate::{Area, Error, Layout, read_stream};
 
 pub(super) static DETECTOR: Detector = Detector::new(
@@ -27,8 +27,17 @@ pub(super) static DETECTOR: Detector = Detector::new(
 const STEP: &str = "layout";
 
 fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
+    if context.extractor.is_quick || context.is_aside {
+        return sweep_to(Depth::Common, artifact, context);
+    }
+    look_ahead(artifact, Depth::Common, context)?;
+    if context.is_over() { Ok(()) } else { sweep_to(Depth::Full, artifact, context) }
+}
+
+pub(crate) fn sweep_to(depth: Depth, artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let (source, origin) = (artifact.source(), &artifact.origin);
-    let by_tools: Vec<_> = if origin.part.is_none() { tools::decode(&source).collect() } else { Vec::new() };
+    let by_tools: Vec<_> =
+        if origin.part.is_none() && depth != Depth::Starts { tools::decode(&source).collect() } else { Vec::new() };
     let known: Vec<_> = by_tools.iter().flat_map(|decoded| decoded.footprint.clone()).collect();
     for decoded in by_tools {
         let layout = Layout::plain(Some(decoded.part));
@@ -37,7 +46,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         let claim = Claim::new(content_of(&decoded.bytes), decoded.evidence);
         context.report(decoded.bytes, &origin, Claim { layout: Some(layout), tool: Some(decoded.tool), ..claim });
     }
-    let candidates = candidates(artifact, &source, Depth::Full, &known, context)?;
+    let candidates = candidates(artifact, &source, depth, &known, context)?;
     // A file at the start of unknown bytes makes the rest its trailer.
     let has_head = candidates.iter().any(|one| one.start == 0 && matches!(one.content, Content::File { .. }));
     for candidate in candidates {
@@ -116,16 +125,29 @@ pub(super) fn candidates(
     known: &[Candidate],
     context: &mut Context,
 ) -> Result<Vec<Candidate>, Error> {
-    let (plan, origin) = (Plan::new(source, swept_layouts(source, depth)), &artifact.origin);
-    let (threshold, wanted) = (Threshold::new(plan.layouts(), origin.among).after(origin.cost), context.wanted());
-    let mut gpu = context.extractor.gpus.for_sweep(plan.offsets());
-    let outcome = match search::search(&plan, depth, threshold, wanted, known, gpu.as_ref().map(|turn| &turn.stream)) {
-        Err(error) if context.extractor.gpus.falls_back(gpu.as_ref(), &error) => {
-            gpu = None;
-            search::search(&plan, depth, threshold, wanted, known, None)?
+    /// What a picture's layouts come to, so that a part of them is judged as strictly as all.
+    const USUAL_LAYOUTS: u64 = 1 << 14;
+    let (extractor, origin, watcher) = (context.extractor, &artifact.origin, context.watcher);
+    let (plan, wanted) = (extractor.planner.plan(source, depth), context.wanted());
+    let is_partial = matches!(depth, Depth::Starts | Depth::Common);
+    let threshold =
+        Threshold::new(if is_partial { USUAL_LAYOUTS } else { plan.layouts() }, origin.among).after(origin.cost);
+    let (swept, all) = (AtomicU64::new(0), plan.swept_bits());
+    let progress = |bits| {
+        if let Some(watcher) = watcher.filter(|_| depth == Depth::Full) {
+            watcher(Event::Swept(((swept.fetch_add(bits, Relaxed) + bits) as f64 / all as f64).min(1.0)));
         }
-        outcome => outcome?,
     };
+    // A look ahead must not wait for a GPU to start.
+    let mut gpu = if context.is_aside { None } else { extractor.gpus.for_sweep(all) };
+    let outcome =
+        match search::search(&plan, threshold, wanted, known, gpu.as_ref().map(|turn| &turn.stream), &progress) {
+            Err(error) if extractor.gpus.falls_back(gpu.as_ref(), &error) => {
+                gpu = None;
+                search::search(&plan, threshold, wanted, known, None, &progress)?
+            }
+            outcome => outcome?,
+        };
     outcome.omissions.iter().for_each(|omission| context.leave_out(origin, omission));
     let stats = &mut context.report.stats;
     stats.backend = if gpu.is_some() { "cuda" } else { stats.backend };

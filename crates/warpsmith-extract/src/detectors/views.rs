@@ -16,7 +16,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
     run,
 )
 .replaying(replay)
-.slow();
+.slow()
+.thorough();
 
 const LOW_BYTES: &str = "low-bytes";
 

@@ -11,7 +11,7 @@ use warpsmith_sweep::encodings::Encoding;
 use warpsmith_sweep::flag;
 use warpsmith_sweep::search::{Content, Wanted};
 
-use super::{Artifact, Kind, Origin, Step, arrange, describe};
+use super::{Artifact, Event, Kind, Origin, Step, Watcher, arrange, describe};
 use crate::keyring::Errand;
 use crate::{Area, Error, Extractor, Finding, Hint, Layout, Report, layout, limits};
 
@@ -57,6 +57,12 @@ pub(crate) struct Context<'a, 'f> {
     notes: HashMap<TypeId, Box<dyn Any>>,
     /// If the file is only being prepared, the locks that are to wait for a pass over the lists.
     pub errands: Option<Vec<Errand>>,
+    pub watcher: Option<Watcher<'a>>,
+    /// Whether this is a look on the side, whose report is not the file's.
+    pub is_aside: bool,
+    /// The findings that stand and have yet to be told.
+    untold: Vec<usize>,
+    has_told_flag: bool,
     /// Why the file itself could not be opened.
     failure: Option<Error>,
     /// What nested files may still take, all together.
@@ -81,6 +87,10 @@ impl<'a, 'f> Context<'a, 'f> {
             glimpses: Vec::new(),
             notes: HashMap::new(),
             errands: None,
+            watcher: None,
+            is_aside: false,
+            untold: Vec::new(),
+            has_told_flag: false,
             failure: None,
             bytes_left: limits::nested_bytes(file_bytes),
             pixels_left: warpsmith_formats::limits::PIXELS,
@@ -175,6 +185,7 @@ impl<'a, 'f> Context<'a, 'f> {
         let content = claim.content.clone();
         let Some((index, is_new)) = self.record(bytes, origin, claim) else { return };
         let was_lead = self.leads.remove(&index);
+        self.untold.extend((is_new || was_lead).then_some(index));
         self.confirm(origin.parent);
         if !is_new && !was_lead {
             return;
@@ -205,6 +216,7 @@ impl<'a, 'f> Context<'a, 'f> {
     /// Reports a finding that needs no examining, and gives its index if it is new.
     pub fn list(&mut self, bytes: Vec<u8>, origin: &Origin, claim: Claim) -> Option<usize> {
         let (index, is_new) = self.record(bytes, origin, claim)?;
+        self.untold.extend(is_new.then_some(index));
         self.confirm(Some(index));
         self.confirm(origin.parent);
         is_new.then_some(index)
@@ -226,6 +238,7 @@ impl<'a, 'f> Context<'a, 'f> {
 
     fn confirm(&mut self, mut finding: Option<usize>) {
         while let Some(index) = finding.filter(|index| self.leads.remove(index)) {
+            self.untold.push(index);
             finding = self.report.findings[index].parent;
         }
     }
@@ -372,11 +385,58 @@ impl<'a, 'f> Context<'a, 'f> {
         }
     }
 
+    pub fn tell(&self, event: Event) {
+        self.watcher.inspect(|watcher| watcher(event));
+    }
+
+    pub(super) fn announce(&mut self) {
+        for index in std::mem::take(&mut self.untold) {
+            self.has_told_flag |= !self.report.findings[index].flags.is_empty();
+            self.tell(Event::Found(&self.report.findings[index]));
+        }
+    }
+
+    /// Whether the search was to stop at the first flag, and has one.
+    pub fn is_over(&self) -> bool {
+        self.has_told_flag && self.extractor.stops_at_first_flag
+    }
+
+    /// A search of its own, within what is left of this one's limits.
+    pub(super) fn aside(&self) -> Self {
+        Self { watcher: self.watcher, is_aside: true, bytes_left: self.bytes_left, ..Self::new(self.extractor, 0) }
+    }
+
+    /// Takes over the findings of a look on the side that has ended the search.
+    pub(super) fn adopt(&mut self, aside: Self) {
+        let before = self.report.findings.len();
+        let moved = |finding: Finding| Finding { parent: finding.parent.map(|parent| before + parent), ..finding };
+        self.report.findings.extend(aside.report.findings.into_iter().map(moved));
+        self.leads.extend(aside.leads.iter().map(|lead| before + lead));
+        self.has_told_flag = true;
+    }
+
+    pub(super) fn count_new(&self) -> usize {
+        self.new.len()
+    }
+
+    /// Shows the artifacts that are waiting, but for the first `known`.
+    pub(super) fn for_each_new(
+        &mut self,
+        known: usize,
+        mut visit: impl FnMut(&Artifact<'f>, &mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let new = self.take_new();
+        let outcome = new.iter().skip(known).try_for_each(|new| if self.is_over() { Ok(()) } else { visit(new, self) });
+        self.new = new;
+        outcome
+    }
+
     pub(super) fn take_new(&mut self) -> Vec<Artifact<'f>> {
         std::mem::take(&mut self.new)
     }
 
     pub(super) fn finish(mut self) -> Result<Report, Error> {
+        self.report.complete &= !self.is_over();
         self.report.findings = arrange::arrange(self.report.findings, &self.leads);
         self.report.hints.splice(..0, self.glimpses.into_iter().map(|(_, hint)| hint));
         self.failure.filter(|_| self.report.findings.is_empty()).map_or(Ok(self.report), Err)

@@ -46,6 +46,11 @@ pub struct Plane {
 }
 
 impl Plane {
+    /// Whether no bit is set, as in an icon that is drawn by its alpha alone, so that no key can find a stamp.
+    pub fn is_blank(&self) -> bool {
+        self.bits.words.iter().all(|&word| word == 0)
+    }
+
     pub fn new(Pixels { bytes, grid, lanes: [red, green, blue] }: Pixels) -> Self {
         let mut bits = Bits::default();
         for (y, first) in (0..grid.height).flat_map(|y| (0..grid.width).step_by(10).map(move |x| (y, x))) {

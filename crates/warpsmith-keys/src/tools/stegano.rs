@@ -1,5 +1,7 @@
 //! Stegano's generators: its usual stream, in the pixels whose numbers a sequence gives.
 
+use std::sync::LazyLock;
+
 use super::openstego::Pixels;
 use crate::bits::high_first;
 
@@ -8,7 +10,12 @@ use crate::bits::high_first;
 pub const GENERATORS: [&str; 5] = ["eratosthenes", "composite", "triangular_numbers", "fibonacci", "log_gen"];
 
 fn terms(generator: &str, pixels: u32) -> Box<dyn Iterator<Item = u32>> {
-    let primes = || primal_sieve::Primes::all().map(|prime| prime as u32);
+    // Starting the sieve takes longer than searching an icon, and few searches get past the first primes.
+    static FIRST: LazyLock<Vec<u32>> = LazyLock::new(|| sieved().take(8192).collect());
+    fn sieved() -> impl Iterator<Item = u32> {
+        primal_sieve::Primes::all().map(|prime| prime as u32)
+    }
+    let primes = || FIRST.iter().copied().chain(std::iter::once(()).flat_map(|()| sieved().skip(FIRST.len())));
     let terms: Box<dyn Iterator<Item = u32>> = match generator {
         "eratosthenes" => Box::new(primes()),
         "composite" => Box::new(primes().zip(primes().skip(1)).flat_map(|(prime, next)| prime + 1..next)),

@@ -7,7 +7,7 @@ mod threshold;
 
 pub use chance::{Lines, carrier_cost, cost_unless_below, repeated_bytes};
 pub use language::{byte_costs, text_costs};
-pub use threshold::{Threshold, layout_cost};
+pub use threshold::{COMMON_LAYOUT, Threshold, layout_cost};
 
 /// The entropy, in bits, of an event with this probability.
 pub fn entropy(probability: f64) -> f64 {

@@ -8,6 +8,9 @@ const MARGIN: f64 = 14.0;
 /// A header of up to this many bytes may stand before a payload that is otherwise at the start of its stream.
 const HEADER_BYTES: u64 = 32;
 
+/// Layouts that cost no more than this are those that tools choose.
+pub const COMMON_LAYOUT: f64 = 14.0;
+
 /// The threshold for one source.
 #[derive(Clone, Copy, Debug)]
 pub struct Threshold {
@@ -51,7 +54,8 @@ pub fn layout_cost(layout: &Layout) -> f64 {
         Some(_) => 6.5,
         None => 8.5,
     };
-    let channels = match layout.picks.iter().map(|pick| pick.channel).collect::<Vec<_>>()[..] {
+    let first: [_; 5] = std::array::from_fn(|index| layout.picks.get(index).map_or(Every, |pick| pick.channel));
+    let channels = match first[..layout.picks.len().min(first.len())] {
         [Red, Green, Blue] | [Index] => 1.5,
         [Every] => 2.0,
         [Red] | [Red, Green, Blue, Alpha] | [Blue, Green, Red] => 3.3,
@@ -80,14 +84,14 @@ pub fn layout_cost(layout: &Layout) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::layout::{Depth, Source, swept_layouts};
+    use crate::layout::{Depth, Sameness, Source, swept_layouts};
     use warpsmith_formats::Surface;
 
     /// Otherwise the threshold would not bound the chance of a false finding.
     #[test]
     fn layout_costs_are_a_code() {
         let surface = Surface::picture(3, 2, 4, (0..24).collect());
-        let layouts = swept_layouts(&Source::of(&surface), Depth::Full);
+        let layouts = swept_layouts(&Source::of(&surface), Depth::Full, &Sameness::UNKNOWN);
         let views = layouts.iter().flat_map(|layout| layout.views().map(|view| layout.through(view)));
         let total: f64 = views.map(|layout| (-layout_cost(&layout)).exp2()).sum();
         assert!((0.5..1.1).contains(&total), "{total}");

@@ -2,11 +2,13 @@
 
 mod name;
 mod reading;
+mod sameness;
 mod source;
 mod swept;
 
 pub use name::{LayoutError, Unstated};
-pub use reading::{Reading, Sample};
+pub use reading::{Reading, Route, Sample};
+pub use sameness::Sameness;
 pub use source::Source;
 pub use swept::{Depth, swept_layouts};
 use warpsmith_types::sweep::View;

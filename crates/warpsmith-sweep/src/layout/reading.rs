@@ -1,5 +1,8 @@
 //! Reads any stretch of one layout's stream.
 
+use std::borrow::Cow;
+use std::ops::Deref;
+
 use warpsmith_types::sweep::{Rhythm, View, Walk};
 
 use super::{Layout, LayoutError, Source, low_bits};
@@ -8,6 +11,20 @@ use warpsmith_formats::Tape;
 /// A layout applied to a source.
 pub struct Reading<'a> {
     pub source: &'a Source<'a>,
+    route: Cow<'a, Route>,
+}
+
+impl Deref for Reading<'_> {
+    type Target = Route;
+
+    fn deref(&self) -> &Route {
+        &self.route
+    }
+}
+
+/// Where a layout's bits lie in any source of one shape.
+#[derive(Clone)]
+pub struct Route {
     pub layout: Layout,
     pub walk: Walk,
     /// One for each channel of a planar layout, otherwise one.
@@ -15,14 +32,58 @@ pub struct Reading<'a> {
 }
 
 /// One walk over all the cells.
+#[derive(Clone)]
 pub struct Pass {
     /// Where each of a cell's samples lies in it. `None` is the alpha of a picture that has none.
     pub lanes: Vec<Option<usize>>,
     /// The bits taken of each sample of some cells, after which the pattern repeats.
     pub masks: Vec<u8>,
     widths: Vec<u32>,
+    /// One for each lane, if each is there and gives one run of bits in every cell. Otherwise none.
+    fields: Vec<Field>,
     period_bits: u64,
     bits: u64,
+}
+
+/// How one sample's bits get to their place among those of its cell.
+#[derive(Clone, Copy)]
+struct Field {
+    lane: usize,
+    /// [`REVERSED`] if the lowest bit is read first.
+    order: &'static [u8; 256],
+    mask: u32,
+    rotation: u32,
+}
+
+impl Field {
+    fn all(lanes: &[Option<usize>], masks: &[u8], low_first: bool) -> Option<Vec<Self>> {
+        (masks.len() == lanes.len()).then_some(())?;
+        let field = |(index, (&lane, &mask)): (usize, (&Option<usize>, &u8))| {
+            let (order, mask) = if low_first { (&REVERSED, mask.reverse_bits()) } else { (&AS_THEY_ARE, mask) };
+            let below = mask.trailing_zeros() % 8;
+            (mask >> below == low_bits(mask.count_ones())).then_some(())?;
+            let rotation = (count_bits(&masks[index + 1..]) as u32).wrapping_sub(below);
+            Some(Self { lane: lane?, order, mask: mask.into(), rotation })
+        };
+        lanes.iter().zip(masks).enumerate().map(field).collect()
+    }
+
+    #[inline(always)]
+    fn of(self, sample: u8) -> u32 {
+        (u32::from(self.order[usize::from(sample)]) & self.mask).rotate_left(self.rotation)
+    }
+}
+
+static AS_THEY_ARE: [u8; 256] = all_bytes(false);
+static REVERSED: [u8; 256] = all_bytes(true);
+
+const fn all_bytes(are_reversed: bool) -> [u8; 256] {
+    let (mut bytes, mut byte) = ([0; 256], 0);
+    while byte < 256 {
+        bytes[byte] = if are_reversed { (byte as u8).reverse_bits() } else { byte as u8 };
+        byte += 1;
+    }
+    bytes
 }
 
 /// Some bits of one byte of the source.
@@ -34,24 +95,58 @@ pub struct Sample {
     pub width: u32,
 }
 
-impl<'a> Reading<'a> {
-    pub fn new(source: &'a Source<'a>, layout: Layout) -> Result<Self, LayoutError> {
+impl Pass {
+    /// The bits that a cell gives on average, if every even number of cells in a line gives just so many for each.
+    pub fn cell_bits(&self, line_cells: u32) -> Option<u32> {
+        let (cells, bits) = ((self.masks.len() / self.lanes.len()) as u32, self.period_bits as u32);
+        (cells <= 2 && line_cells.is_multiple_of(cells) && bits.is_multiple_of(cells)).then_some(bits / cells)
+    }
+
+    /// The bits of the first `cells` cells.
+    pub fn bits_in(&self, cells: u32) -> u64 {
+        let (samples, period) = (u64::from(cells) * self.lanes.len() as u64, self.masks.len() as u64);
+        samples / period * self.period_bits + count_bits(&self.masks[..(samples % period) as usize])
+    }
+}
+
+impl Route {
+    pub fn new(source: &Source, layout: Layout) -> Result<Self, LayoutError> {
         let walk = source.walk(&layout)?;
         let pass = |picks: &[super::Pick]| {
             let lanes = picks.iter().map(|pick| source.lane(&layout, pick.channel)).collect::<Result<Vec<_>, _>>()?;
             let masks: Vec<u8> = picks.iter().map(|pick| pick.mask).collect();
             let masks = if layout.pixel_aligned { pixel_aligned(&masks) } else { masks };
-            let samples = u64::from(walk.cells) * lanes.len() as u64;
-            let (periods, rest) = (samples / masks.len() as u64, (samples % masks.len() as u64) as usize);
             let (widths, period_bits) = (masks.iter().map(|mask| mask.count_ones()).collect(), count_bits(&masks));
-            Ok(Pass { bits: periods * period_bits + count_bits(&masks[..rest]), lanes, masks, widths, period_bits })
+            let fields = Field::all(&lanes, &masks, layout.low_first).unwrap_or_default();
+            let pass = Pass { bits: 0, lanes, masks, widths, fields, period_bits };
+            Ok(Pass { bits: pass.bits_in(walk.cells), ..pass })
         };
         let passes = layout
             .picks
             .chunks(if layout.planar { 1 } else { layout.picks.len() })
             .map(pass)
             .collect::<Result<_, _>>()?;
-        Ok(Self { source, layout, walk, passes })
+        Ok(Self { layout, walk, passes })
+    }
+
+    pub fn first_pass(&self) -> &Pass {
+        &self.passes[0]
+    }
+
+    /// The stream's length.
+    pub fn bits(&self) -> u64 {
+        self.passes.iter().map(|pass| pass.bits).sum()
+    }
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(source: &'a Source<'a>, layout: Layout) -> Result<Self, LayoutError> {
+        Ok(Self { source, route: Cow::Owned(Route::new(source, layout)?) })
+    }
+
+    /// `route` was made for a source of the same shape.
+    pub fn along(source: &'a Source<'a>, route: &'a Route) -> Self {
+        Self { source, route: Cow::Borrowed(route) }
     }
 
     /// The same stream seen through one of its layout's views.
@@ -63,10 +158,6 @@ impl<'a> Reading<'a> {
     pub fn planar_relatives(&self) -> impl Iterator<Item = (Self, u64)> {
         let relatives = self.layout.planar_relatives(self.source).into_iter();
         relatives.filter_map(|(layout, planes)| Some((Self::new(self.source, layout).ok()?, planes * self.bits())))
-    }
-
-    pub fn first_pass(&self) -> &Pass {
-        &self.passes[0]
     }
 
     /// How the stream repeats itself where the carrier is smooth.
@@ -86,11 +177,6 @@ impl<'a> Reading<'a> {
         Rhythm { lags: [sample, cell], columns }
     }
 
-    /// The stream's length.
-    pub fn bits(&self) -> u64 {
-        self.passes.iter().map(|pass| pass.bits).sum()
-    }
-
     /// How many whole bytes there are from bit `start` on.
     pub fn bytes_from(&self, start: u64) -> usize {
         (self.bits().saturating_sub(start) / 8) as usize
@@ -105,30 +191,74 @@ impl<'a> Reading<'a> {
 
     /// The bytes from bit `start` on, read only as far as they are asked for.
     pub fn tape(&self, start: u64) -> Tape<'_> {
-        Tape::lazy(self.bytes_from(start), move |bytes, end| {
+        self.short_tape(start, usize::MAX)
+    }
+
+    /// The same, but with at most `count` of them.
+    pub fn short_tape(&self, start: u64, count: usize) -> Tape<'_> {
+        Tape::lazy(self.bytes_from(start).min(count), move |bytes, end| {
             self.append(start + 8 * bytes.len() as u64, end - bytes.len(), bytes)
         })
     }
 
     fn append(&self, start: u64, count: usize, bytes: &mut Vec<u8>) {
         let (first, count) = (bytes.len(), count.min(self.bytes_from(start)));
-        bytes.reserve(count);
-        let (mut pending, mut pending_bits) = (0u32, 0);
+        bytes.resize(first + count, 0);
+        self.fill(start, &mut bytes[first..]);
+    }
+
+    /// Fills `bytes` from bit `start` on. The stream must have that many.
+    pub fn fill(&self, start: u64, bytes: &mut [u8]) {
+        match self.first_pass().fields[..] {
+            _ if self.passes.len() > 1 => self.fill_by_samples(start, bytes),
+            [a] => self.fill_by_fields([a], start, bytes),
+            [a, b] => self.fill_by_fields([a, b], start, bytes),
+            [a, b, c] => self.fill_by_fields([a, b, c], start, bytes),
+            [a, b, c, d] => self.fill_by_fields([a, b, c, d], start, bytes),
+            _ => self.fill_by_samples(start, bytes),
+        }
+        let flip = if self.layout.inverted { u8::MAX } else { 0 };
+        for byte in bytes {
+            *byte = flip ^ if self.layout.msb { REVERSED[usize::from(*byte)] } else { *byte };
+        }
+    }
+
+    /// The quick way, for the usual layouts.
+    fn fill_by_fields<const LANES: usize>(&self, fields: [Field; LANES], start: u64, bytes: &mut [u8]) {
+        let pass = self.first_pass();
+        let (source, cell_bits) = (self.source.bytes, pass.period_bits as u32);
+        let mut cells = self.cell_addresses((start / pass.period_bits) as u32);
+        // The bits of the first cell that come before the start are never counted.
+        let (mut pending, mut pending_bits) = (0u64, -((start % pass.period_bits) as i32));
+        for word in bytes.chunks_mut(4) {
+            let wanted = 8 * word.len() as i32;
+            while pending_bits < wanted {
+                let cell = cells.next().expect("the stream has that many bytes");
+                let bits = fields.iter().fold(0, |bits, field| bits | field.of(source[cell + field.lane]));
+                (pending, pending_bits) = (pending << cell_bits | u64::from(bits), pending_bits + cell_bits as i32);
+            }
+            pending_bits -= wanted;
+            let taken = (((pending >> pending_bits) as u32) << (32 - wanted)).to_be_bytes();
+            match <&mut [u8; 4]>::try_from(&mut *word) {
+                Ok(whole) => *whole = taken,
+                Err(_) => word.iter_mut().zip(taken).for_each(|(byte, taken)| *byte = taken),
+            }
+        }
+    }
+
+    fn fill_by_samples(&self, start: u64, bytes: &mut [u8]) {
+        let (mut pending, mut pending_bits, mut filled) = (0u32, 0, 0);
         let opaque = self.source.picture().map_or(u8::MAX, |picture| low_bits(picture.depth.min(8).into()));
         let (source, low_first) = (self.source.bytes, self.layout.low_first);
-        self.visit(start, 8 * count as u64, |Sample { address, mask, width }| {
+        self.visit(start, 8 * bytes.len() as u64, |Sample { address, mask, width }| {
             let taken = gather(address.map_or(opaque, |address| source[address]), mask);
             pending = pending << width | u32::from(if low_first { taken.reverse_bits() >> (8 - width) } else { taken });
             pending_bits += width;
             if pending_bits >= 8 {
                 pending_bits -= 8;
-                bytes.push((pending >> pending_bits) as u8);
+                (bytes[filled], filled) = ((pending >> pending_bits) as u8, filled + 1);
             }
         });
-        let flip = if self.layout.inverted { u8::MAX } else { 0 };
-        for byte in &mut bytes[first..] {
-            *byte = flip ^ if self.layout.msb { byte.reverse_bits() } else { *byte };
-        }
     }
 
     /// Shows, in order, the samples that hold `count` bits from bit `start` on, with masks of just those bits.

@@ -1,6 +1,6 @@
 //! Finds the cells and samples that a layout speaks of in a decoded buffer.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use warpsmith_types::sweep::Walk;
 
@@ -11,7 +11,7 @@ use warpsmith_formats::{Colour, Grid, Picture, Samples, Sound, Surface};
 pub struct Source<'a> {
     pub bytes: &'a [u8],
     pub samples: &'a Samples,
-    primes: OnceLock<Vec<u32>>,
+    primes: OnceLock<Arc<[u32]>>,
 }
 
 impl<'a> Source<'a> {
@@ -30,8 +30,15 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// Saves working out the primes, if these are those of a source of the same shape.
+    pub(crate) fn offer_primes(&self, primes: &Arc<[u32]>) {
+        if !primes.is_empty() {
+            _ = self.primes.set(primes.clone());
+        }
+    }
+
     /// The primes below the number of cells in the source's largest grid.
-    pub fn primes(&self) -> &[u32] {
+    pub fn primes(&self) -> &Arc<[u32]> {
         self.primes.get_or_init(|| {
             let cells = |grid: &Grid| grid.width as usize * grid.height as usize;
             let limit =

@@ -4,23 +4,28 @@
 //! reversed layouts, and the reverse of a layout is the one that takes a sample's low bit first.
 
 use super::Channel::{self, Alpha, Blue, Every, Green, Index, Red, Track};
-use super::{Layout, Order, Pick, Source, low_bits};
+use super::{Layout, Order, Pick, Sameness, Source, low_bits};
+use crate::evidence::{COMMON_LAYOUT, layout_cost};
 use warpsmith_formats::{Colour, Picture, Samples, Sound};
 
 /// How many of a recording's channels are searched one by one. All are searched interleaved.
 const TRACKS: u16 = 64;
 
-/// How hard a run of bytes is searched. Pictures and recordings are always searched in full.
+/// How hard a source is searched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
-    /// They may be samples of some format that we do not know, so every choice of bits is tried.
+    /// Every choice of bits is tried. A run of bytes may be samples of some format that we do not know.
     Full,
-    /// They are metadata or the contents of an archive, so only whole bytes are read.
+    /// The low 1 to 4 bits, or all 8, of the usual lists of channels, in the usual order of rows.
+    Common,
+    /// The first cells of the layouts that tools choose most.
+    Starts,
+    /// A run of bytes is metadata or the contents of an archive, so only whole bytes are read.
     WholeBytes,
 }
 
 /// The layouts to sweep. Those of the same order and channels stand together.
-pub fn swept_layouts(source: &Source, depth: Depth) -> Vec<Layout> {
+pub fn swept_layouts(source: &Source, depth: Depth, sameness: &Sameness) -> Vec<Layout> {
     let mut layouts = Vec::new();
     match (source.samples, depth) {
         (Samples::Picture(Picture { is_lossy: true, alpha, .. }), _) => {
@@ -28,7 +33,7 @@ pub fn swept_layouts(source: &Source, depth: Depth) -> Vec<Layout> {
                 add(&mut layouts, &Layout::new(1, &[Alpha], order), counts_and_planes());
             }
         }
-        (Samples::Picture(picture), _) => add_picture(&mut layouts, source, picture),
+        (Samples::Picture(picture), _) => add_picture(&mut layouts, picture, sameness),
         (&Samples::Sound(Sound { channels, sample_bytes, .. }), _) => {
             let tracks = (1..=channels.min(TRACKS)).map(Track).filter(|_| channels > 1);
             for channel in [Every].into_iter().chain(tracks) {
@@ -40,10 +45,33 @@ pub fn swept_layouts(source: &Source, depth: Depth) -> Vec<Layout> {
                 add_line(&mut layouts, &Layout::plain());
             }
         }
-        (Samples::Bytes, Depth::Full) => add_line(&mut layouts, &Layout::plain()),
         (Samples::Bytes, Depth::WholeBytes) => layouts.push(Layout::plain()),
+        (Samples::Bytes, _) => add_line(&mut layouts, &Layout::plain()),
+    }
+    let is_bottom_up = source.picture().is_some_and(|picture| picture.stored.row_step < 0);
+    match depth {
+        Depth::Common => layouts.retain(|layout| is_common(layout, is_bottom_up)),
+        Depth::Starts => layouts.retain(|layout| !layout.prime && layout_cost(layout) <= COMMON_LAYOUT),
+        Depth::Full | Depth::WholeBytes => {}
     }
     layouts
+}
+
+/// These hold all that zsteg reads with no flags.
+fn is_common(layout: &Layout, is_stored_bottom_up: bool) -> bool {
+    let Layout { order, prime, pixel_aligned, .. } = *layout;
+    let channels: Vec<_> = layout.picks.iter().map(|pick| pick.channel).collect();
+    let is_usual = matches!(
+        channels[..],
+        [_] | [Red, Green, Blue]
+            | [Blue, Green, Red]
+            | [Red, Alpha]
+            | [Alpha, Red]
+            | [Red, Green, Blue, Alpha]
+            | [Alpha, Blue, Green, Red]
+    );
+    let in_rows = !order.columns_first && !order.right_to_left && (!order.bottom_up || is_stored_bottom_up);
+    is_usual && in_rows && !prime && !pixel_aligned && matches!(layout.mask(), Some(1 | 3 | 7 | 15 | u8::MAX))
 }
 
 /// The low 1 to 8 bits.
@@ -62,7 +90,8 @@ fn counts_and_planes() -> impl Iterator<Item = u8> {
 
 /// Adds `like` with each of `masks`, unless the reverse of another order's stream already reads the same bits.
 fn add(layouts: &mut Vec<Layout>, like: &Layout, masks: impl IntoIterator<Item = u8>) {
-    let is_reversed = like.order.right_to_left && !like.prime;
+    let Order { columns_first, right_to_left, bottom_up, .. } = like.order;
+    let is_reversed = if columns_first { bottom_up } else { right_to_left } && !like.prime;
     for mask in masks.into_iter().filter(|mask| !(is_reversed && mask.is_power_of_two())) {
         layouts.push(Layout { picks: like.picks.iter().map(|pick| Pick { mask, ..*pick }).collect(), ..like.clone() });
     }
@@ -75,8 +104,8 @@ fn add_line(layouts: &mut Vec<Layout>, like: &Layout) {
     }
 }
 
-fn add_picture(layouts: &mut Vec<Layout>, source: &Source, picture: &Picture) {
-    let lists = ChannelLists::of(source, picture);
+fn add_picture(layouts: &mut Vec<Layout>, picture: &Picture, sameness: &Sameness) {
+    let lists = ChannelLists::of(picture, sameness);
     let significant = |byte: u8| low_bits(u32::from(picture.depth).saturating_sub(8 * u32::from(byte)).clamp(1, 8));
     for (order, prime) in Order::all().flat_map(|order| [(order, false), (order, true)]) {
         for byte in 0..=u8::from(picture.high_byte.is_some() && !prime) {
@@ -131,7 +160,7 @@ struct ChannelLists {
 }
 
 impl ChannelLists {
-    fn of(source: &Source, picture: &Picture) -> Self {
+    fn of(picture: &Picture, sameness: &Sameness) -> Self {
         let colours = colours(picture);
         let with_alpha = [colours, &[Alpha]].concat();
         let mut zsteg: Vec<Vec<Channel>> = colours.iter().map(|&colour| vec![colour]).collect();
@@ -152,7 +181,8 @@ impl ChannelLists {
         let usual_counts = [1, 2, 3, 4, 8].map(low_bits);
         add(arrangements(colours, colours.len()), usual_counts.into_iter().chain(planes()).collect());
         add(arrangements(colours, 2), [1, 2, 4].map(low_bits).into());
-        if alpha_varies(source, picture) {
+        // A channel that is the same everywhere hides nothing.
+        if picture.alpha.is_some_and(|lane| sameness.varying[lane] != 0) {
             add(arrangements(&with_alpha, with_alpha.len()), usual_counts.into());
         }
         Self { zsteg, others }
@@ -164,13 +194,6 @@ fn colours(picture: &Picture) -> &'static [Channel] {
         Colour::Grey(_) => &[Red],
         Colour::Rgb(_) => &[Red, Green, Blue],
     }
-}
-
-/// A channel that is the same everywhere hides nothing.
-fn alpha_varies(source: &Source, picture: &Picture) -> bool {
-    let (grid, Some(lane)) = (picture.pixels, picture.alpha) else { return false };
-    let alpha = |x, y| source.bytes[grid.address(x, y) + lane];
-    (0..grid.height).any(|y| (0..grid.width).any(|x| alpha(x, y) != alpha(0, 0)))
 }
 
 /// Every ordered choice of `count` of the channels.

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::zlib::{self, Outlook};
 use super::{Candidate, Content, MOST_FINDINGS, framing};
 use crate::encodings;
 use crate::evidence::Threshold;
@@ -116,23 +117,31 @@ impl Candidate {
 
 /// The file at `start`, and how many bytes were read to find out. One that runs off its plane may go on in another.
 fn parse(reading: &Reading, start: u64, format: &'static Format) -> (Option<Candidate>, usize) {
-    let mut tape = reading.tape(start);
-    let mut best = format.measure(&mut tape).map(|parsed| Candidate::file(reading, start, format, parsed));
-    let mut read = tape.produced();
-    if tape.reach() > tape.len() && best.as_ref().is_none_or(Candidate::is_damaged) {
+    let (mut best, mut read, runs_off) = measure(reading, start, format);
+    if runs_off && best.as_ref().is_none_or(Candidate::is_damaged) {
         for (planar, before) in
             reading.planar_relatives().filter(|(planar, before)| before + reading.bits() < planar.bits())
         {
-            let mut tape = planar.tape(before + start);
-            let found =
-                format.measure(&mut tape).map(|parsed| Candidate::file(&planar, before + start, format, parsed));
-            read += tape.produced();
+            let (found, produced, _) = measure(&planar, before + start, format);
+            read += produced;
             if found.as_ref().map(Candidate::merit) > best.as_ref().map(Candidate::merit) {
                 best = found;
             }
         }
     }
     (best, read)
+}
+
+/// The file at `start`, how many bytes were read, and whether the parser wanted more than the stream has.
+fn measure(reading: &Reading, start: u64, format: &'static Format) -> (Option<Candidate>, usize, bool) {
+    if let Some(outlook @ (Outlook::Hopeless | Outlook::RunsOff)) =
+        (*format == ZLIB).then(|| zlib::outlook(reading, start))
+    {
+        return (None, 0, outlook == Outlook::RunsOff);
+    }
+    let mut tape = reading.tape(start);
+    let found = format.measure(&mut tape).map(|parsed| Candidate::file(reading, start, format, parsed));
+    (found, tape.produced(), tape.reach() > tape.len())
 }
 
 /// Adds what a frame or legible contents are worth, and keeps the file if it then clears the threshold.

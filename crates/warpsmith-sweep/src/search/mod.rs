@@ -1,12 +1,15 @@
 //! Searches one source: sweep, follow up each hit, and keep one finding for each payload.
 
+mod claims;
 mod files;
 mod framing;
+mod long_text;
 mod merge;
 mod openings;
 mod passage;
 mod text;
 pub mod tools;
+mod zlib;
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -15,12 +18,13 @@ use rayon::prelude::*;
 use warpsmith_runtime::Stream;
 use warpsmith_types::sweep::{Hit, View, kind};
 
+use self::long_text::LongText;
 pub use self::merge::holds_flag;
 use crate::encodings::Encoding;
 use crate::evidence::{Threshold, layout_cost};
 use crate::flag::{self, Flag, Pattern};
 use crate::layout::{Depth, Layout, Reading, Source};
-use crate::sweep::{self, Magic, Plan, Rules};
+use crate::sweep::{self, Capacity, Magic, Plan, Progress, Rules};
 use warpsmith_formats::{FORMATS, Format, Signature, ZLIB};
 
 /// The most findings that are kept of one picture, recording or region, apart from flags.
@@ -161,36 +165,45 @@ pub struct Outcome {
 /// Searches the plan's source. `known` are payloads found by other means, whose bits are taken.
 pub fn search(
     plan: &Plan,
-    depth: Depth,
     threshold: Threshold,
     wanted: &Wanted,
     known: &[Candidate],
     gpu: Option<&Stream>,
+    progress: Progress,
 ) -> warpsmith_runtime::Result<Outcome> {
     /// A larger batch of hits is followed up before the sweep goes on, so that a flood does not pile up.
     const MOST_WAITING: usize = 1 << 18;
     let mut outcome = Outcome::default();
-    let leads = Mutex::new(Leads::default());
+    let (leads, long_text) = (Mutex::new(Leads::default()), LongText::find(plan, threshold));
+    let long_text = long_text.as_ref();
     let follow_all = |hits: &[Hit]| {
-        let streams =
-            hits.par_chunk_by(|a, b| a.stream() == b.stream()).map(|hits| (&plan.readings[hits[0].stream()], hits));
-        let views = streams
-            .flat_map(|(stream, hits)| stream.layout.views().map(|view| (stream, view, hits)).collect::<Vec<_>>());
-        views.for_each(|(stream, view, hits)| follow_up(stream, view, hits, threshold, wanted, &leads));
+        let streams = hits.par_chunk_by(|a, b| a.stream() == b.stream()).map(|hits| (hits[0].stream(), hits));
+        let views = streams.flat_map(|(stream, hits)| {
+            plan.reading(stream).layout.views().map(|view| (stream, view, hits)).collect::<Vec<_>>()
+        });
+        views.for_each(|(stream, view, hits)| {
+            follow_up(&plan.reading(stream), view, hits, threshold, wanted, long_text, &leads)
+        });
     };
     rayon::in_place_scope(|scope| {
         let (started, mut paused) = (Instant::now(), Duration::ZERO);
-        let swept = sweep::sweep(plan, wanted.rules(depth), gpu, &mut |hits| {
-            outcome.hits += hits.len() as u64;
-            // While a GPU sweeps on, the host's threads are free.
-            if gpu.is_some() && hits.len() <= MOST_WAITING {
-                scope.spawn(move |_| follow_all(&hits));
-            } else {
-                let pause = Instant::now();
-                follow_all(&hits);
-                paused += pause.elapsed();
-            }
-        });
+        let swept = sweep::sweep(
+            plan,
+            wanted.rules(plan.outline.depth),
+            gpu.map(|stream| (stream, Capacity::default())),
+            progress,
+            &mut |hits| {
+                outcome.hits += hits.len() as u64;
+                // While a GPU sweeps on, the host's threads are free.
+                if gpu.is_some() && hits.len() <= MOST_WAITING {
+                    scope.spawn(move |_| follow_all(&hits));
+                } else {
+                    let pause = Instant::now();
+                    follow_all(&hits);
+                    paused += pause.elapsed();
+                }
+            },
+        );
         outcome.sweep_time = started.elapsed().saturating_sub(paused);
         swept
     })?;
@@ -199,7 +212,10 @@ pub fn search(
     if gave_up {
         outcome.omissions.push("a stream is so full of broken files that some were not parsed".to_owned());
     }
-    candidates.par_extend(plan.readings.par_iter().flat_map_iter(|reading| openings::candidates(reading, threshold)));
+    let streams = plan.searched().collect::<Vec<_>>().into_par_iter().with_min_len(128);
+    candidates.par_extend(streams.flat_map_iter(|stream| {
+        openings::candidates(&plan.reading(stream), plan.outline.common_views[stream], threshold, long_text)
+    }));
     merge::merge(plan.source, known, candidates, threshold, wanted, &mut outcome);
     Ok(outcome)
 }
@@ -239,7 +255,15 @@ struct Leads {
 }
 
 /// Follows up those of a stream's hits that show in one of its views.
-fn follow_up(stream: &Reading, view: View, hits: &[Hit], threshold: Threshold, wanted: &Wanted, leads: &Mutex<Leads>) {
+fn follow_up(
+    stream: &Reading,
+    view: View,
+    hits: &[Hit],
+    threshold: Threshold,
+    wanted: &Wanted,
+    long_text: Option<&LongText>,
+    leads: &Mutex<Leads>,
+) {
     // A window of ASCII or UTF-16 reads as text in both directions.
     let mirror = View(view.0 ^ View::BACKWARD ^ View::MSB);
     let is_seen =
@@ -251,7 +275,8 @@ fn follow_up(stream: &Reading, view: View, hits: &[Hit], threshold: Threshold, w
     seen.sort_unstable();
 
     let reading = stream.through(view);
-    let (mut files, mut texts) = (files::Parser::new(&reading, threshold), text::Reader::new(&reading, threshold));
+    let (mut files, mut texts) =
+        (files::Parser::new(&reading, threshold), text::Reader::new(&reading, threshold, long_text));
     for (position, kind) in seen {
         match (kind, wanted.targets.get(usize::from(kind)).map(|(_, target)| target), &wanted.pattern) {
             (_, Some(Target::File(format, signature)), _) => files.try_at(position, format, signature),

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::long_text::{LongText, SAMPLE_BITS};
 use super::passage::Passage;
 use super::{Candidate, Content, framing};
 use crate::codes;
@@ -31,11 +32,28 @@ pub(super) struct Reader<'a> {
     covered: [[u64; 16]; 3],
     /// How often each run of bytes has been a seed.
     looks: HashMap<Vec<u8>, u32>,
+    long_text: Option<&'a LongText>,
+    /// How far this layout is known to be a poorer reading of the long text, and where the two are next compared.
+    outranked_to: u64,
+    next_comparison: u64,
+    comparisons: u32,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(reading: &'a Reading<'a>, threshold: Threshold) -> Self {
-        Self { reading, threshold, candidates: Vec::new(), covered: [[0; 16]; 3], looks: HashMap::new() }
+    pub fn new(reading: &'a Reading<'a>, threshold: Threshold, long_text: Option<&'a LongText>) -> Self {
+        let long_text = long_text.filter(|text| !text.shares_lines_with(&reading.layout));
+        let (candidates, covered, looks) = (Vec::new(), [[0; 16]; 3], HashMap::new());
+        Self {
+            reading,
+            threshold,
+            candidates,
+            covered,
+            looks,
+            long_text,
+            outranked_to: 0,
+            next_comparison: 0,
+            comparisons: 0,
+        }
     }
 
     pub fn finish(self) -> Vec<Candidate> {
@@ -44,11 +62,30 @@ impl<'a> Reader<'a> {
 
     pub fn try_utf8(&mut self, seed: u64) {
         let phase = seed as usize % 8;
-        if seed >= self.covered[0][phase] && !self.is_worn_out(seed) {
+        if seed >= self.covered[0][phase] && !self.is_outranked(seed) && !self.is_worn_out(seed) {
             let passage = Passage::around(self.reading, seed, Encoding::Utf8);
             self.covered[0][phase] = passage.core.end;
             self.consider(seed, passage, Encoding::Utf8);
         }
+    }
+
+    /// Whether the seed lies in the long text, and that reads better. They are compared ever more seldom.
+    fn is_outranked(&mut self, seed: u64) -> bool {
+        /// A message that starts within so many bits has seeds after them, or lies mostly in the text.
+        const STEP_BITS: u64 = 8 * 32;
+        let Some(text) = self.long_text.filter(|_| seed >= self.outranked_to) else { return seed < self.outranked_to };
+        if !text.holds(self.reading, seed) {
+            return false;
+        }
+        if seed >= self.next_comparison {
+            if !text.reads_better_than(self.reading, seed) {
+                return false;
+            }
+            self.comparisons += 1;
+            self.next_comparison = seed + (SAMPLE_BITS << (2 * self.comparisons));
+        }
+        self.outranked_to = seed + STEP_BITS;
+        true
     }
 
     /// Binary digits and Morse have too few different bytes to pass for text, so only what they decode to counts.
@@ -257,7 +294,7 @@ fn is_copied_a_line_away(reading: &Reading, start: u64) -> bool {
         .any(|other| reading.read(other, COMPARED) == own)
 }
 
-fn decodes(text: &[u8]) -> f64 {
+pub(super) fn decodes(text: &[u8]) -> f64 {
     /// Less than this comes by chance of one of the many codes and starts that are tried.
     const LEAST: f64 = 22.0;
     codes::find(text).iter().map(|found| found.evidence).filter(|&evidence| evidence >= LEAST).fold(0.0, f64::max)

@@ -5,7 +5,7 @@ use warpsmith_runtime::{Buffer, Launch, Result, Stream, Workload};
 use warpsmith_types::sweep::{self, Hit, Pattern};
 
 use super::plan::Lineup;
-use super::{Plan, Rules, Sink};
+use super::{Plan, Progress, Rules, Sink};
 
 /// How much is held on the device at once.
 #[derive(Clone, Copy, Debug)]
@@ -18,19 +18,27 @@ pub struct Capacity {
     pub most_hits: usize,
 }
 
-pub(super) fn sweep(stream: &Stream, plan: &Plan, rules: &Rules, sink: Sink) -> Result<()> {
-    sweep_within(Capacity { slots: 1 << 25, hits: 1 << 17, most_hits: 1 << 23 }, stream, plan, rules, sink)
+impl Default for Capacity {
+    fn default() -> Self {
+        Self { slots: 1 << 25, hits: 1 << 17, most_hits: 1 << 23 }
+    }
 }
 
-pub(crate) fn sweep_within(capacity: Capacity, stream: &Stream, plan: &Plan, rules: &Rules, sink: Sink) -> Result<()> {
-    let batches = batches(&plan.sequences, capacity.slots);
+pub(super) fn sweep(
+    capacity: Capacity,
+    stream: &Stream,
+    plan: &Plan,
+    rules: &Rules,
+    progress: Progress,
+    sink: Sink,
+) -> Result<()> {
+    let batches = batches(&plan.outline.sequences, capacity.slots);
     let most_slots = batches.iter().map(|batch| batch.iter().map(Lineup::slots).sum::<u32>()).max().unwrap_or(0);
-    let needs_primes = plan.sequences.iter().any(|lineup| lineup.sequence.prime != 0);
     let mut sweep = Sweep {
         stream,
         capacity,
         carrier: stream.upload(plan.source.bytes)?,
-        primes: stream.upload(if needs_primes { plan.source.primes() } else { &[] })?,
+        primes: stream.upload(&plan.outline.primes)?,
         tables: stream.upload(bytemuck::cast_slice(std::slice::from_ref(&*rules.tables)))?,
         patterns: stream.upload(&rules.patterns)?,
         // Few sizes, so that the pool reuses them from file to file.
@@ -40,6 +48,7 @@ pub(crate) fn sweep_within(capacity: Capacity, stream: &Stream, plan: &Plan, rul
     for batch in batches {
         let mut streams = sweep.line_up(batch)?;
         sweep.scan(&mut streams, sink)?;
+        progress(batch.iter().map(Lineup::bits).sum());
     }
     Ok(())
 }
@@ -70,7 +79,10 @@ impl Sweep<'_> {
     fn line_up(&mut self, batch: &[Lineup]) -> Result<Vec<sweep::Stream>> {
         let (mut sequences, mut streams, mut first_slot) = (Vec::new(), Vec::new(), 0);
         for lineup in batch {
-            sequences.push(sweep::Sequence { first_slot, ..lineup.sequence });
+            sequences.push(sweep::CutSequence {
+                sequence: sweep::Sequence { first_slot, ..lineup.cut.sequence },
+                ..lineup.cut
+            });
             streams.extend(lineup.streams.iter().map(|stream| sweep::Stream { first_slot, ..*stream }));
             first_slot += lineup.slots();
         }
@@ -103,7 +115,7 @@ impl Sweep<'_> {
     fn count_hits(&mut self, streams: &mut [sweep::Stream]) -> Result<usize> {
         let tuning = self.stream.device().tuning(Workload::SharedTable);
         let threads = tuning.block_threads;
-        let tilings = (1..=tuning.items_per_thread).rev().map(|steps| Tiling { steps });
+        let tilings = (1..=tuning.items_per_thread.min(Tiling::MOST_STEPS)).rev().map(|steps| Tiling { steps });
         let tiling = { tilings }
             .find(|tiling| tiling.shared_bytes(threads) <= tuning.shared_bytes)
             .unwrap_or(Tiling { steps: 1 });

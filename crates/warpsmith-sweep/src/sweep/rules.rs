@@ -30,6 +30,28 @@ pub(crate) struct Rules {
     pub(super) tables: Box<Tables>,
     /// Sorted by bucket.
     pub(super) patterns: Vec<Pattern>,
+    pub(super) cores: Cores,
+    /// The tables' costs, for bytes whose bits are the other way round and for those as they are.
+    pub(super) costs_by_order: [[u64; 256]; 2],
+}
+
+/// For each pattern, what it says of its key and of the byte either side of that.
+#[derive(Default)]
+pub(super) struct Cores {
+    pub masks: Vec<u32>,
+    pub values: Vec<u32>,
+}
+
+impl Cores {
+    /// So many are compared at once, so there are as many more than patterns.
+    pub const AT_ONCE: usize = 8;
+
+    fn of(patterns: &[Pattern]) -> Self {
+        let cut = |pattern: &Pattern, bits: u64| (u128::from(bits) << 32 >> (24 + pattern.lead)) as u32;
+        let masks = patterns.iter().map(|pattern| cut(pattern, pattern.mask) | 0xFF_FF00);
+        let values = patterns.iter().map(|pattern| cut(pattern, pattern.value) | u32::from(pattern.key) << 8);
+        Self { masks: masks.chain([0; Self::AT_ONCE]).collect(), values: values.chain([0; Self::AT_ONCE]).collect() }
+    }
 }
 
 impl Rules {
@@ -38,17 +60,25 @@ impl Rules {
     /// A hit on `magics[n]` has kind `n`.
     pub fn new(magics: &[Magic]) -> Self {
         assert!(magics.len() <= Self::MOST_MAGICS);
-        let mut rules = Self { tables: Box::new(bytemuck::Zeroable::zeroed()), patterns: Vec::new() };
+        let costs = |order: fn(u8) -> u8| std::array::from_fn(|byte| bytemuck::cast(byte_costs(order(byte as u8))));
+        let costs_by_order = [costs(u8::reverse_bits), costs(|byte| byte)];
+        let mut rules = Self {
+            tables: Box::new(bytemuck::Zeroable::zeroed()),
+            patterns: Vec::new(),
+            cores: Cores::default(),
+            costs_by_order,
+        };
         for (kind, magic) in magics.iter().enumerate() {
             for (view, phase) in View::all().flat_map(|view| (0..8).map(move |phase| (view, phase))) {
                 rules.add(magic, kind as u8, view, phase);
             }
         }
         rules.patterns.sort_by_key(|pattern| bucket_of(pattern.key));
+        rules.cores = Cores::of(&rules.patterns);
         for (bucket, start) in rules.tables.buckets.iter_mut().enumerate().take(BUCKETS + 1) {
             *start = rules.patterns.partition_point(|pattern| bucket_of(pattern.key) < bucket) as u16;
         }
-        rules.tables.costs = std::array::from_fn(|byte| byte_costs(byte as u8));
+        rules.tables.costs = bytemuck::cast(costs_by_order[1]);
         for (flips, entry) in rules.tables.entropy.iter_mut().enumerate().take(ROUGHNESS_BITS + 1) {
             *entry = (256.0 * entropy(flips as f64 / ROUGHNESS_BITS as f64)).round() as u16;
         }

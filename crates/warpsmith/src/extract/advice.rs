@@ -12,6 +12,7 @@ pub fn after_nothing(report: &Report, arguments: &Arguments) -> Vec<&'static str
     let (has_keys, has_page) = (arguments.keys.are_searched(), arguments.report.is_some());
     let by_steghide = has(&["jpeg", "bmp", "wav", "au"]);
     let advice = [
+        (arguments.quick, "Without --quick, every layout is swept and every detector runs."),
         (
             by_steghide && !has_keys,
             "steghide hides in such a file. --seeds finds its payloads under any password, and --wordlist FILE opens them.",

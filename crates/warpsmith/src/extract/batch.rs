@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::thread;
 
@@ -37,6 +37,8 @@ struct Run<'a> {
     started: VecDeque<Started>,
     /// The outcomes that have come for them, by their jobs' numbers.
     done: HashMap<usize, Outcome>,
+    /// Whether `--first` has its flag.
+    is_over: bool,
 }
 
 pub fn run(arguments: &Arguments, inputs: Vec<Input>, lists: &[OsString]) -> Result<Status> {
@@ -54,6 +56,7 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, lists: &[OsString]) -> Res
         lists,
         started: VecDeque::new(),
         done: HashMap::new(),
+        is_over: false,
     };
 
     let with_keys = if arguments.keys.are_searched() { run.prepare(&inputs)? } else { Vec::new() };
@@ -67,6 +70,9 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, lists: &[OsString]) -> Res
             || !run.started.is_empty() && bytes_in_progress(&run) + size > BYTES_IN_PROGRESS
         {
             run.finish_first()?;
+        }
+        if run.is_over {
+            break;
         }
         // With nothing left to write the run stops, but it cannot speak for the files that remain.
         let is_wanted = !run.out.is_closed() || arguments.out.is_some() || arguments.report.is_some();
@@ -125,10 +131,14 @@ impl Run<'_> {
             self.finish_first()?;
         }
         let read = || if own.is_some() { Ok(Vec::new()) } else { files::read(&path, MAX_FILE_BYTES) };
+        if self.is_over {
+            return Ok(());
+        }
         let (name, is_alone) = (path.to_string_lossy().into_owned(), self.tally.files == 1);
         let bytes = problem.map_or_else(read, Err);
         let columns = console::Term::stdout().size_checked().map(|(_, columns)| columns);
-        let mut job = Job { number, name, path: own, is_in_folder, is_alone, columns, bytes: Vec::new() };
+        let is_watched = is_alone && io::stderr().is_terminal();
+        let mut job = Job { number, name, path: own, is_in_folder, is_alone, is_watched, columns, bytes: Vec::new() };
         match bytes {
             Ok(bytes) => {
                 job.bytes = bytes;
@@ -157,6 +167,10 @@ impl Run<'_> {
             Outcome::Failed(reason) => self.failed(&job.name, &reason)?,
             Outcome::DeviceFailed(reason) => bail!("cannot use the GPU: {reason}"),
         };
+        if self.is_over {
+            self.started.clear();
+            self.tally.stopped_after = Some(job.number + 1).filter(|&searched| searched < self.tally.files);
+        }
         Ok(self.progress.suspend(|| self.out.write_all(text.as_bytes()))?)
     }
 
@@ -188,6 +202,7 @@ impl Run<'_> {
         if let Some(page) = &mut self.page {
             page.write(|page| page.get_mut().write_all(searched.section.as_bytes()))?;
         }
+        self.is_over = self.arguments.first && searched.has_flag;
         self.tally.with_findings += usize::from(searched.findings > 0);
         // "Nothing found" would claim too much of a file that was not searched in full.
         self.tally.failed += usize::from(searched.findings == 0 && !searched.is_complete);

@@ -1,20 +1,17 @@
-//! The flags for passwords, and the display of a long search for one.
+//! The flags for passwords.
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, IsTerminal};
+use std::io;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
-use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
-use warpsmith_extract::{KeyProgress, Keys};
+use warpsmith_extract::Keys;
 
 use super::inputs::Shard;
-use crate::{files, signals, terminal};
+use crate::{files, signals};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Passwords")]
@@ -82,48 +79,5 @@ impl Flags {
             keys = keys.shard(index, count);
         }
         Ok(if self.seeds { keys.seeds() } else { keys })
-    }
-}
-
-/// How far a search has come, as the worker tells it.
-#[derive(Serialize, Deserialize)]
-pub struct Status {
-    text: String,
-    share: f64,
-}
-
-impl Status {
-    pub fn of(KeyProgress { task, keys, share, elapsed, .. }: &KeyProgress) -> Self {
-        let rate = HumanCount((*keys as f64 / elapsed.as_secs_f64()) as u64);
-        let left = HumanDuration(Duration::from_secs((elapsed.as_secs_f64() * (1.0 - share) / share).min(1e15) as u64));
-        Self { text: format!("{task}: {:.0}%, {rate} keys a second, {left} left", 100.0 * share), share: *share }
-    }
-}
-
-/// A bar in a terminal, and a line now and then in a log.
-#[derive(Default)]
-pub struct Display {
-    bar: Option<ProgressBar>,
-    next_line: Option<Instant>,
-}
-
-impl Display {
-    pub fn show(&mut self, Status { text, share }: Status) {
-        const STEPS: u64 = 1000;
-        if io::stderr().is_terminal() {
-            let style = || ProgressStyle::with_template("{bar:20} {wide_msg}").expect("the template is sound");
-            let bar = self.bar.get_or_insert_with(|| ProgressBar::new(STEPS).with_style(style()));
-            bar.set_message(terminal::inert(&text));
-            bar.set_position((share * STEPS as f64) as u64);
-        } else if Instant::now() >= *self.next_line.get_or_insert(Instant::now() + Duration::from_secs(2)) {
-            terminal::complain(&text);
-            self.next_line = Some(Instant::now() + Duration::from_secs(30));
-        }
-    }
-}
-
-impl Drop for Display {
-    fn drop(&mut self) {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
     }
 }

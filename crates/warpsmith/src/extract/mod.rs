@@ -5,6 +5,7 @@ mod batch;
 mod inputs;
 mod keys;
 mod print;
+mod progress;
 mod save;
 mod sketch;
 mod worker;
@@ -17,8 +18,10 @@ use warpsmith_extract::{Backend, Extractor, Layout, MAX_FILE_BYTES, Pattern};
 
 use crate::{Status, files, gpu, signals, terminal};
 
-const SEARCH_FLAGS: [&str; 11] =
-    ["out", "json", "report", "pattern", "shard", "only", "skip", "password", "wordlist", "mask", "seeds"];
+const SEARCH_FLAGS: [&str; 13] = [
+    "out", "json", "report", "pattern", "shard", "only", "skip", "quick", "first", "password", "wordlist", "mask",
+    "seeds",
+];
 
 /// Recover data hidden in pictures, recordings, archives, documents and other files
 #[derive(clap::Args)]
@@ -51,6 +54,14 @@ pub struct Arguments {
     /// Follow files inside files to this many levels
     #[arg(long, value_name = "LEVELS", default_value_t = 32)]
     depth: u16,
+
+    /// For triage: run only the quick detectors, and sweep only the layouts that zsteg reads with no flags
+    #[arg(long, conflicts_with_all = ["only", "password", "wordlist", "mask", "seeds"])]
+    quick: bool,
+
+    /// Stop at the first flag or match of --pattern
+    #[arg(long)]
+    first: bool,
 
     /// Run only these detectors, such as sweep,flags
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
@@ -136,6 +147,12 @@ fn extractor(arguments: &Arguments, backend: Backend, pattern: Option<Pattern>) 
     if !arguments.only.is_empty() {
         extractor = extractor.only(&arguments.only).with_context(|| bad("--only"))?;
     }
+    if arguments.quick {
+        extractor = extractor.quick();
+    }
+    if arguments.first {
+        extractor = extractor.until_first_flag();
+    }
     Ok(pattern.into_iter().fold(extractor, Extractor::with_pattern))
 }
 
@@ -143,7 +160,11 @@ fn list_detectors(as_json: bool) -> Result<Status> {
     let mut out = terminal::Output::default();
     for detector in warpsmith_extract::detectors() {
         let (name, description) = (detector.name(), detector.description());
-        let json = || terminal::json_line(&serde_json::json!({ "name": name, "description": description }));
+        let json = || {
+            terminal::json_line(
+                &serde_json::json!({ "name": name, "description": description, "quick": detector.is_quick() }),
+            )
+        };
         out.write_all(if as_json { json()? } else { format!("{name:18}{description}\n") }.as_bytes())?;
     }
     Ok(Status::Success)

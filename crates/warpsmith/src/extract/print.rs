@@ -23,6 +23,8 @@ pub struct Tally {
     pub files: usize,
     pub with_findings: usize,
     pub failed: usize,
+    /// How many files `--first` needed, if not all.
+    pub stopped_after: Option<usize>,
 }
 
 /// What is printed about one file, but for the names that its findings are saved under.
@@ -145,7 +147,10 @@ fn headline(finding: &Finding) -> String {
     parts.join("; ")
 }
 
-pub fn summary(&Tally { files, with_findings, failed }: &Tally) -> String {
+pub fn summary(&Tally { files, with_findings, failed, stopped_after }: &Tally) -> String {
+    if let Some(searched) = stopped_after {
+        return format!("stopped at the first flag, after {searched} of {files} files\n");
+    }
     match (files, failed) {
         (1, _) => String::new(),
         (_, 0) => format!("{files} files: {with_findings} with findings\n"),

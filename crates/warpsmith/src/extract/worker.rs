@@ -20,7 +20,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use warpsmith_extract::{Error, Extractor, KeyProgress, MAX_FILE_BYTES, Page, Report};
 
-use super::{Arguments, keys, print};
+use super::progress::{self, News};
+use super::{Arguments, print};
 use crate::{Status, files, signals, terminal};
 
 /// Set in the worker's environment, to the paths of the wordlists.
@@ -47,7 +48,7 @@ enum Answer<O> {
     Done(usize, O),
     /// The numbers of the files for which a key was found, or why the GPU failed.
     Prepared(Result<Vec<usize>, String>),
-    Progress(keys::Status),
+    Progress(News),
 }
 
 /// One file to search.
@@ -61,6 +62,8 @@ pub struct Job {
     pub is_in_folder: bool,
     /// Whether it is the run's only file.
     pub is_alone: bool,
+    /// Whether a terminal is to show findings and progress as they come.
+    pub is_watched: bool,
     /// The width of standard output, if it is a terminal.
     pub columns: Option<u16>,
     #[serde(skip)]
@@ -79,6 +82,7 @@ pub enum Outcome {
 pub struct Searched {
     pub printed: print::Printed,
     pub findings: usize,
+    pub has_flag: bool,
     pub is_complete: bool,
     /// With `--report`, the file's part of the page.
     pub section: String,
@@ -151,10 +155,10 @@ impl Worker {
 
     /// Shows progress until something else comes.
     fn next_answer(&mut self) -> io::Result<Answer<Outcome>> {
-        let mut display = keys::Display::default();
+        let mut display = progress::Display::default();
         loop {
             match receive(&mut self.answers)? {
-                Answer::Progress(status) => display.show(status),
+                Answer::Progress(news) => display.show(news),
                 answer => return Ok(answer),
             }
             if let Some(stdin) = self.process.stdin.as_ref().filter(|_| signals::is_interrupted()) {
@@ -191,8 +195,12 @@ pub fn lists_of_this_process() -> Option<Vec<OsString>> {
     serde_json::from_str(&env::var(MARK).ok()?).ok()
 }
 
+fn tell(news: News) {
+    _ = send(io::stdout().lock(), &Answer::<()>::Progress(news), &[]);
+}
+
 pub fn tell_progress(progress: &KeyProgress) -> ControlFlow<()> {
-    _ = send(io::stdout().lock(), &Answer::<()>::Progress(keys::Status::of(progress)), &[]);
+    tell(News::of_keys(progress));
     if IS_STOPPED.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 
@@ -267,7 +275,12 @@ fn own_name(name: &str) -> Cow<'_, str> {
 
 fn search(mut job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mutex<Page<Vec<u8>>>) -> Result<Searched> {
     let file = job.path.take().map_or(Ok(std::mem::take(&mut job.bytes)), |path| files::read(&path, MAX_FILE_BYTES))?;
-    let report = match extractor.extract_named(&own_name(&job.name), &file) {
+    let name = own_name(&job.name);
+    let searched = match job.is_watched {
+        true => progress::watching(tell, |watcher| extractor.extract_watched(&name, &file, watcher)),
+        false => extractor.extract_named(&name, &file),
+    };
+    let report = match searched {
         // Folders are full of empty files, and nothing can be hidden in one.
         Err(Error::Empty) if job.is_in_folder => {
             let mut report = Report::default();
@@ -285,7 +298,16 @@ fn search(mut job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mut
     let printed =
         if arguments.json { print::json(&job.name, &report, None)? } else { print::text(&job, &report, arguments) };
     let (findings, is_complete) = (report.findings.len(), report.complete);
+    let has_flag = report.findings.iter().any(|finding| !finding.flags.is_empty());
     let saved = report.findings.into_iter().filter(|_| arguments.out.is_some());
     let (extensions, payloads) = saved.map(|finding| (finding.extension.to_owned(), finding.bytes)).unzip();
-    Ok(Searched { printed, findings, is_complete, section: String::from_utf8(section)?, extensions, payloads })
+    Ok(Searched {
+        printed,
+        findings,
+        has_flag,
+        is_complete,
+        section: String::from_utf8(section)?,
+        extensions,
+        payloads,
+    })
 }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod batch;
 mod containers;
+mod early;
 mod passwords;
 mod payloads;
 mod report;

@@ -5,8 +5,8 @@
 
 use warpsmith_types::sweep::{ByteCosts, COST_PER_BIT, ROUGHNESS_BITS, Rhythm, View, kind};
 
-use super::marks::slide;
-use super::{Marks, Memory, set_bits};
+use super::marks::{self, slide};
+use super::{Filter, Memory};
 
 /// How much cheaper than the carrier a window must be as text. Where bytes line up with samples, textured areas come
 /// close to letters far more often than chance would, but seldom with a space among them.
@@ -33,15 +33,47 @@ const BASE64_VARIETY: u32 = 27;
 const FOREIGN_LETTER_COST: u32 = 6 * COST_PER_BIT;
 const ACCENTED_LETTER_COST: u32 = 16 * COST_PER_BIT;
 
-#[inline(always)]
-pub(super) fn follow(
-    memory: &impl Memory,
-    rhythm: Rhythm,
-    unit: u32,
-    leads: Marks,
-    report: &mut impl FnMut(u32, u8, View),
-) {
-    for lead in set_bits(leads.utf8) {
+pub struct Ascii;
+
+impl Filter for Ascii {
+    const LEAST_FLIPS: u32 = 58;
+
+    #[inline(always)]
+    fn mark(_: &impl Memory, unit: u64, next: u64) -> u64 {
+        marks::ascii(unit, next)
+    }
+
+    #[inline(always)]
+    fn leads([first, second, third]: [u64; 3]) -> u64 {
+        first & second & slide(first, second, 32) & slide(second, third, 32)
+    }
+
+    #[inline(always)]
+    fn check(memory: &impl Memory, rhythm: Rhythm, unit: u32, lead: u32, mut report: impl FnMut(u32, u8, View)) {
+        let (view, start) = (View((lead / 8 % 4) as u8), 64 * unit + lead / 32 * 32 + lead % 8);
+        if is_ascii_text(memory, rhythm, unit, view, start) {
+            report(start, kind::ASCII, view);
+        }
+    }
+}
+
+pub struct Utf8;
+
+impl Filter for Utf8 {
+    const LEAST_FLIPS: u32 = 76;
+
+    #[inline(always)]
+    fn mark(_: &impl Memory, unit: u64, next: u64) -> u64 {
+        marks::utf8(unit, next)
+    }
+
+    #[inline(always)]
+    fn leads([first, second, third]: [u64; 3]) -> u64 {
+        first & second & third
+    }
+
+    #[inline(always)]
+    fn check(memory: &impl Memory, _: Rhythm, unit: u32, lead: u32, mut report: impl FnMut(u32, u8, View)) {
         // The bytes are tallied in the stream's own order, whichever way they are meant to be read.
         let order = (lead / 8) as u8;
         let view = View(order & View::INVERTED | (order ^ order >> 1) & View::MSB);
@@ -52,25 +84,30 @@ pub(super) fn follow(
             report(start, kind::UTF8, if backward { View(view.0 ^ View::BACKWARD ^ View::MSB) } else { view });
         }
     }
-    if leads.ascii | leads.utf16 == 0 {
-        return;
+}
+
+pub struct Utf16;
+
+impl Filter for Utf16 {
+    const LEAST_FLIPS: u32 = 32;
+
+    #[inline(always)]
+    fn mark(_: &impl Memory, unit: u64, next: u64) -> u64 {
+        marks::utf16(unit, next)
     }
 
-    let as_carrier = carrier_cost(memory, rhythm, unit);
-    if as_carrier < LEAST_COST + UTF16_MARGIN {
-        return;
+    #[inline(always)]
+    fn leads([first, second, third]: [u64; 3]) -> u64 {
+        first & second & third
     }
-    // An ASCII window is two of the three units long.
-    let ascii_budget = 2 * as_carrier / 3 - ASCII_MARGIN;
-    for lead in set_bits(if ascii_budget >= LEAST_COST { leads.ascii } else { 0 }) {
-        let (view, start) = (View((lead / 8 % 4) as u8), 64 * unit + lead / 32 * 32 + lead % 8);
-        if is_ascii_text(memory, view, start, ascii_budget, rhythm.columns >= 4) {
-            report(start, kind::ASCII, view);
-        }
-    }
-    for lead in set_bits(leads.utf16) {
+
+    #[inline(always)]
+    fn check(memory: &impl Memory, rhythm: Rhythm, unit: u32, lead: u32, mut report: impl FnMut(u32, u8, View)) {
         let (view, start) = (View((lead / 16) as u8), 64 * unit + lead % 16);
-        if utf16_cost(memory, view, start).is_some_and(|as_text| as_text + UTF16_MARGIN <= as_carrier) {
+        let as_carrier = carrier_cost(memory, rhythm, unit);
+        if as_carrier >= LEAST_COST + UTF16_MARGIN
+            && utf16_cost(memory, view, start).is_some_and(|as_text| as_text + UTF16_MARGIN <= as_carrier)
+        {
             report(start, kind::UTF16, view);
         }
     }
@@ -108,16 +145,22 @@ fn flip_cost(memory: &impl Memory, [a, b, c, d]: [u64; 4], columns: u32, lag: u3
 }
 
 #[inline(always)]
-fn is_ascii_text(memory: &impl Memory, view: View, start: u32, mut budget: u32, is_aligned: bool) -> bool {
-    let (costs, seen) = tally(memory, view, start, 2);
-    if is_aligned && seen >> b' ' & 1 == 0 {
-        budget -= ALIGNED_ASCII_MARGIN - ASCII_MARGIN;
-    }
-    if seen.count_ones() < if is_aligned { ALIGNED_VARIETY } else { VARIETY } || budget < LEAST_COST {
+fn is_ascii_text(memory: &impl Memory, rhythm: Rhythm, unit: u32, view: View, start: u32) -> bool {
+    // Most leads would lose even against pure noise, and need no look at the carrier.
+    let costs: ByteCosts = bytemuck::cast(memory.window_costs(view, start));
+    let as_text = u32::from(costs.prose.min(costs.capitals).min(costs.hex));
+    if (as_text + ASCII_MARGIN > 128 * COST_PER_BIT) & (costs.not_token > 0) {
         return false;
     }
-    if u32::from(costs.prose.min(costs.capitals).min(costs.hex)) <= budget {
-        return true;
+    let ((_, seen), is_aligned) = (tally(memory, view, start, 2), rhythm.columns >= 4);
+    if seen.count_ones() < if is_aligned { ALIGNED_VARIETY } else { VARIETY } {
+        return false;
+    }
+    let margin = if is_aligned && seen >> b' ' & 1 == 0 { ALIGNED_ASCII_MARGIN } else { ASCII_MARGIN };
+    // An ASCII window is two of the three units long.
+    let budget = (2 * carrier_cost(memory, rhythm, unit) / 3).saturating_sub(margin);
+    if budget < LEAST_COST || as_text <= budget {
+        return budget >= LEAST_COST;
     }
     // Base64 is hardly cheaper than a rough area of whole bytes, so there it takes more of it to tell.
     if costs.not_token > 0 || TOKEN_COST <= budget {
