@@ -88,7 +88,7 @@ class Bench:
 
 def with_flag(runs: list[Run]) -> list[Run]:
     for report in (report for run in runs for report in run.reports):
-        if not any(FLAG in finding["flags"] for finding in report["findings"]):
+        if not any(FLAG in finding.get("flags", []) for finding in report["findings"]):
             raise SystemExit(f"the flag was missed in {report['file']}")
     return runs
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 use warpsmith_sweep::Planner;
-use warpsmith_sweep::search::Wanted;
+use warpsmith_sweep::search::{Wanted, warm_up};
 
 use crate::detectors::{self, Detector};
 use crate::gpus::{Backend, Gpus};
@@ -17,7 +17,7 @@ use crate::{Error, Event, Keys, Pattern, Report, limits, pipeline};
 
 /// Searches files. One extractor serves many threads at once, which then overlap decoding, transfers and sweeps.
 pub struct Extractor {
-    pub(crate) wanted: Wanted,
+    pub(crate) wanted: Arc<Wanted>,
     pub(crate) detectors: Vec<&'static Detector>,
     /// Those that the user has asked for by name.
     pub(crate) named: Vec<&'static str>,
@@ -37,7 +37,7 @@ const SWEPT_BITS_A_BYTE: u64 = 3_000;
 impl Extractor {
     /// An extractor that looks for files, text and flags.
     pub fn new(backend: Backend) -> Self {
-        let (wanted, detectors) = (Wanted::new(None), detectors::detectors().collect());
+        let (wanted, detectors) = (Wanted::new(None).into(), detectors::detectors().collect());
         Self {
             wanted,
             detectors,
@@ -55,7 +55,7 @@ impl Extractor {
     /// Also looks for matches of `pattern`.
     #[must_use]
     pub fn with_pattern(self, pattern: Pattern) -> Self {
-        Self { wanted: Wanted::new(Some(pattern.0)), ..self }
+        Self { wanted: Wanted::new(Some(pattern.0)).into(), ..self }
     }
 
     /// Also tries these passwords.
@@ -134,8 +134,9 @@ impl Extractor {
         Error::check_size(file)?;
         if !self.is_quick && self.gpus.would_start_for(file.len() as u64 * SWEPT_BITS_A_BYTE) {
             // A search that ends early does not wait for it.
-            let gpus = self.gpus.clone();
-            _ = thread::Builder::new().spawn(move || _ = gpus.start());
+            let (gpus, wanted) = (self.gpus.clone(), self.wanted.clone());
+            _ = thread::Builder::new()
+                .spawn(move || _ = gpus.start().and_then(|device| warm_up(&device.stream(), &wanted)));
         }
         let report = pipeline::run(self, name, file, watcher);
         self.gpus.check_present()?;

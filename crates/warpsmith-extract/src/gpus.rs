@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use warpsmith_runtime::{Device, DeviceInfo, Error, Result, Stream};
+use warpsmith_sweep::{Gathering, Gpu};
 
 /// Where the sweep and the search for keys run. The findings are the same everywhere.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +29,7 @@ pub enum Backend {
 const BITS_WORTH_STARTING: u64 = 2_000_000_000;
 
 /// A smaller sweep is over on the CPU before a GPU's launches and transfers are.
-const BITS_WORTH_SENDING: u64 = 10_000_000;
+const BITS_WORTH_SENDING: u64 = 2_000_000;
 
 /// A pass over keys that takes the CPU longer than this takes one GPU longer than opening another does.
 const KEYS_WORTH_SHARING: Duration = Duration::from_secs(60);
@@ -52,12 +53,19 @@ struct Card {
     turns: AtomicUsize,
     busy: AtomicUsize,
     is_broken: AtomicBool,
+    small_pictures: Gathering,
 }
 
 /// One sweep's use of a card.
 pub(crate) struct Turn<'a> {
     card: &'a Card,
-    pub stream: Stream,
+    stream: Stream,
+}
+
+impl Turn<'_> {
+    pub fn gpu(&self) -> Gpu<'_> {
+        Gpu::new(&self.stream, Some(&self.card.small_pictures))
+    }
 }
 
 impl Drop for Turn<'_> {

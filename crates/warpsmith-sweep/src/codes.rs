@@ -256,12 +256,17 @@ impl Code {
 
 /// Each stretch of `text` that decodes to a file or to more text, in order. Of those that overlap, the best is kept.
 pub fn find(text: &[u8]) -> Vec<Encoded> {
-    let mut start = 0;
-    let mut found: Vec<Encoded> = Vec::new();
-    for run in text.split(|byte| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace()) {
-        let offset = start;
+    let is_binary = |byte: &u8| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace();
+    let (mut start, mut found): (_, Vec<Encoded>) = (0, Vec::new());
+    while let Some(shortest) = text.get(start..start + SHORTEST) {
+        // Looking from the far end passes over most of a binary file unread.
+        if let Some(last) = shortest.iter().rposition(is_binary) {
+            start += last + 1;
+            continue;
+        }
+        let (offset, run) = (start, text[start..].split(is_binary).next().unwrap_or_default());
         start += run.len() + 1;
-        for code in CODES.iter().filter(|_| run.len() >= SHORTEST) {
+        for code in &CODES {
             let stretches = code.stretches(run).into_iter().map(|stretch| offset + stretch.start..offset + stretch.end);
             found.extend(stretches.filter_map(|stretch| code.open(text, stretch)));
         }

@@ -11,4 +11,4 @@ pub mod layout;
 pub mod search;
 mod sweep;
 
-pub use sweep::{Plan, Planner};
+pub use sweep::{Gathering, Gpu, Plan, Planner};

@@ -10,6 +10,7 @@ use warpsmith_sweep::layout::{self as bits, Channel, Depth, Reading, Source};
 use warpsmith_sweep::search::{self, Candidate, Content, tools};
 
 use super::Detector;
+use crate::gpus::Turn;
 use crate::layout::{FILE, layout_error};
 use crate::pipeline::{Artifact, Claim, Context, Event, Kind, Origin, Step, content_of, look_ahead};
 use crate::{Area, Error, Layout, read_stream};
@@ -140,14 +141,13 @@ pub(super) fn candidates(
     };
     // A look ahead must not wait for a GPU to start.
     let mut gpu = if context.is_aside { None } else { extractor.gpus.for_sweep(all) };
-    let outcome =
-        match search::search(&plan, threshold, wanted, known, gpu.as_ref().map(|turn| &turn.stream), &progress) {
-            Err(error) if extractor.gpus.falls_back(gpu.as_ref(), &error) => {
-                gpu = None;
-                search::search(&plan, threshold, wanted, known, None, &progress)?
-            }
-            outcome => outcome?,
-        };
+    let outcome = match search::search(&plan, threshold, wanted, known, gpu.as_ref().map(Turn::gpu), &progress) {
+        Err(error) if extractor.gpus.falls_back(gpu.as_ref(), &error) => {
+            gpu = None;
+            search::search(&plan, threshold, wanted, known, None, &progress)?
+        }
+        outcome => outcome?,
+    };
     outcome.omissions.iter().for_each(|omission| context.leave_out(origin, omission));
     let stats = &mut context.report.stats;
     stats.backend = if gpu.is_some() { "cuda" } else { stats.backend };

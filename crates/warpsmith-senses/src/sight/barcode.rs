@@ -55,14 +55,17 @@ pub fn read(picture: &Raster, effort: Effort) -> Vec<Barcode> {
         return Vec::new();
     }
     let dark = Bitmap::of(&grey.colours[0], grey.width, |sample| sample <= middle);
-    let mut codes = at_sites(&grey, &dark, middle);
     // A code may lie wholly in the picture's dark part or in its light one.
-    for cut in
-        [0..=middle, middle.saturating_add(1)..=255].into_iter().filter_map(|part| histogram.split_within(part, PALE))
+    let cuts =
+        [0..=middle, middle.saturating_add(1)..=255].into_iter().filter_map(|part| histogram.split_within(part, PALE));
+    let at_cut = |cut| match cut == middle {
+        true => at_sites(&grey, &dark, middle),
+        false => at_sites(&grey, &Bitmap::of(&grey.colours[0], grey.width, |sample| sample <= cut), cut),
+    };
+    let mut codes = Vec::new();
+    for code in super::each_of(grey.width * grey.height, [middle].into_iter().chain(cuts), at_cut).into_iter().flatten()
     {
-        let more = at_sites(&grey, &Bitmap::of(&grey.colours[0], grey.width, |sample| sample <= cut), cut);
-        let more: Vec<_> = more.into_iter().filter(|code| !codes.contains(code)).collect();
-        codes.extend(more);
+        codes.extend(Some(code).filter(|code| !codes.contains(code)));
     }
     if codes.is_empty() && effort == Effort::Full && two_tones < 0.999 {
         // What has come through the air is speckled, and its light or its dark parts have spread.

@@ -45,9 +45,9 @@ pub(super) fn examine(picture: &Raster) -> Vec<Candidate> {
         }));
     }
     // A plane shows writing on any ground, so it comes first.
-    let mut planes = Vec::new();
-    for (lane, samples) in Lane::ALL[..4].iter().filter_map(|&lane| Some((lane, lane.of(picture)?))) {
-        let is_alpha = lane == Lane::Alpha;
+    let lanes = Lane::ALL[..4].iter().filter_map(|&lane| Some((lane, lane.of(picture)?)));
+    let planes = super::each_of(picture.width * picture.height, lanes, |(lane, samples)| {
+        let (mut planes, is_alpha) = (Vec::new(), lane == Lane::Alpha);
         let is_unseen = |area| match is_alpha {
             true => range(picture, samples, area) <= UNSEEN && samples[area.top * picture.width + area.left] > 127,
             false => contrast(area) <= UNSEEN,
@@ -57,7 +57,9 @@ pub(super) fn examine(picture: &Raster) -> Vec<Candidate> {
             let mark = marks_either_way(&ink, is_unseen);
             planes.extend(mark.map(|mark| Candidate { view: View::Plane(lane, bit), mark, ink }));
         }
-    }
+        planes
+    });
+    let mut planes: Vec<_> = planes.into_iter().flatten().collect();
     // Smoothed letters have edges of every shade, and those make a plane ragged.
     planes.retain(|plane| {
         let is_clearer = |other: &Candidate| other.ink.correlation(&plane.ink, other.mark.area).abs() < 0.9;

@@ -18,6 +18,7 @@ pub(crate) mod writing;
 pub(crate) use bitmap::Bitmap;
 pub(crate) use histogram::Histogram;
 pub use raster::Raster;
+use rayon::prelude::*;
 pub use rect::Rect;
 pub(crate) use shapes::Shape;
 pub use view::{Lane, View};
@@ -80,14 +81,27 @@ struct Candidate {
 /// Nothing that a person could read fits in less.
 const LEAST_SIDE: usize = 7;
 
+/// Works on a few items in their order, or all at once if each takes a picture of many `pixels`.
+pub(crate) fn each_of<T: Send, U: Send>(
+    pixels: usize,
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> U + Send + Sync,
+) -> Vec<U> {
+    const WORTH_THREADS: usize = 2_000_000;
+    match pixels {
+        WORTH_THREADS.. => Vec::from_iter(items).into_par_iter().map(work).collect(),
+        _ => items.into_iter().map(work).collect(),
+    }
+}
+
 /// The views that show something which the picture does not, the best first and each drawing once.
 pub fn examine(picture: &Raster) -> Vec<Sighting> {
     if picture.width.min(picture.height) < LEAST_SIDE {
         return Vec::new();
     }
-    let mut candidates = covered::examine(picture);
-    candidates.extend(overwritten::examine(picture));
-    candidates.extend(faint::examine(picture));
+    let ways = [covered::examine, overwritten::examine, faint::examine];
+    let mut candidates: Vec<_> =
+        each_of(picture.width * picture.height, ways, |examine| examine(picture)).into_iter().flatten().collect();
     // Among equals the order above holds, in which the plainest explanation comes first.
     candidates.sort_by_key(|candidate| candidate.mark.motif == Motif::Trace);
     let mut kept: Vec<Candidate> = Vec::new();

@@ -20,13 +20,14 @@ pub(super) fn examine(picture: &Raster) -> Vec<Candidate> {
     }
     // For each bit, in how many channels it is far calmer than the bit above.
     let (mut found, mut calm_lanes) = (Vec::new(), [0; HIGHEST_BIT as usize + 1]);
-    for lane in [Lane::Red, Lane::Green, Lane::Blue, Lane::Index] {
+    let of_lane = |lane: Lane| {
+        let (mut found, mut calm_bits) = (Vec::new(), Vec::new());
         // A palette's colours have no bits of their own.
         let Some(samples) = lane
             .of(picture)
             .filter(|_| if lane == Lane::Index { has_close_pairs(picture) } else { picture.indices.is_none() })
         else {
-            continue;
+            return (found, calm_bits);
         };
         let highest = if lane == Lane::Index { 0 } else { HIGHEST_BIT };
         let mut above = Bitmap::plane(samples, picture.width, highest + 1);
@@ -36,11 +37,18 @@ pub(super) fn examine(picture: &Raster) -> Vec<Candidate> {
             found.extend(mark.map(|mark| Candidate { view: View::Plane(lane, bit), mark, ink: own.clone() }));
             // A plane of a hidden picture is no measure for the one below it.
             if 2 * own.edges(own.bounds()) < above.edges(own.bounds()) {
-                calm_lanes[usize::from(bit)] += 1;
+                calm_bits.push(usize::from(bit));
             } else {
                 above = own;
             }
         }
+        (found, calm_bits)
+    };
+    for (own, calm_bits) in
+        super::each_of(picture.width * picture.height, [Lane::Red, Lane::Green, Lane::Blue, Lane::Index], of_lane)
+    {
+        found.extend(own);
+        calm_bits.into_iter().for_each(|bit| calm_lanes[bit] += 1);
     }
     if found.is_empty() && picture.colours.len() == 3 && picture.indices.is_none() {
         let xored = colours_xored(picture);

@@ -65,7 +65,7 @@ impl Raster {
         };
         let colours = match picture.colour {
             Colour::Grey(lane) => vec![channel(lane)],
-            Colour::Rgb(lanes) => lanes.map(channel).into(),
+            Colour::Rgb(lanes) => super::each_of(picture.pixels.cells() as usize, lanes, channel),
         };
         let indices = picture.indices.map(|grid| gather(grid, 0));
         let keyed = (indices.as_ref().zip(picture.showing.and_then(|showing| showing.transparent_index)))

@@ -134,14 +134,13 @@ fn parse(reading: &Reading, start: u64, format: &'static Format) -> (Option<Cand
 
 /// The file at `start`, how many bytes were read, and whether the parser wanted more than the stream has.
 fn measure(reading: &Reading, start: u64, format: &'static Format) -> (Option<Candidate>, usize, bool) {
-    if let Some(outlook @ (Outlook::Hopeless | Outlook::RunsOff)) =
-        (*format == ZLIB).then(|| zlib::outlook(reading, start))
-    {
-        return (None, 0, outlook == Outlook::RunsOff);
-    }
-    let mut tape = reading.tape(start);
+    let (mut tape, is_bounded) = match if *format == ZLIB { zlib::outlook(reading, start) } else { Outlook::Open } {
+        Outlook::Open => (reading.tape(start), false),
+        Outlook::Spans(length) => (reading.short_tape(start, length), true),
+        outlook => return (None, 0, outlook == Outlook::RunsOff),
+    };
     let found = format.measure(&mut tape).map(|parsed| Candidate::file(reading, start, format, parsed));
-    (found, tape.produced(), tape.reach() > tape.len())
+    (found, tape.produced(), !is_bounded && tape.reach() > tape.len())
 }
 
 /// Adds what a frame or legible contents are worth, and keeps the file if it then clears the threshold.

@@ -15,7 +15,6 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use warpsmith_runtime::Stream;
 use warpsmith_types::sweep::{Hit, View, kind};
 
 use self::long_text::LongText;
@@ -24,7 +23,7 @@ use crate::encodings::Encoding;
 use crate::evidence::{Threshold, layout_cost};
 use crate::flag::{self, Flag, Pattern};
 use crate::layout::{Depth, Layout, Reading, Source};
-use crate::sweep::{self, Capacity, Magic, Plan, Progress, Rules};
+use crate::sweep::{self, Gpu, Magic, Plan, Progress, Rules};
 use warpsmith_formats::{FORMATS, Format, Signature, ZLIB};
 
 /// The most findings that are kept of one picture, recording or region, apart from flags.
@@ -168,7 +167,7 @@ pub fn search(
     threshold: Threshold,
     wanted: &Wanted,
     known: &[Candidate],
-    gpu: Option<&Stream>,
+    gpu: Option<Gpu>,
     progress: Progress,
 ) -> warpsmith_runtime::Result<Outcome> {
     /// A larger batch of hits is followed up before the sweep goes on, so that a flood does not pile up.
@@ -187,23 +186,17 @@ pub fn search(
     };
     rayon::in_place_scope(|scope| {
         let (started, mut paused) = (Instant::now(), Duration::ZERO);
-        let swept = sweep::sweep(
-            plan,
-            wanted.rules(plan.outline.depth),
-            gpu.map(|stream| (stream, Capacity::default())),
-            progress,
-            &mut |hits| {
-                outcome.hits += hits.len() as u64;
-                // While a GPU sweeps on, the host's threads are free.
-                if gpu.is_some() && hits.len() <= MOST_WAITING {
-                    scope.spawn(move |_| follow_all(&hits));
-                } else {
-                    let pause = Instant::now();
-                    follow_all(&hits);
-                    paused += pause.elapsed();
-                }
-            },
-        );
+        let swept = sweep::sweep(plan, wanted.rules(plan.outline.depth), gpu, progress, &mut |hits| {
+            outcome.hits += hits.len() as u64;
+            // While a GPU sweeps on, the host's threads are free.
+            if gpu.is_some() && hits.len() <= MOST_WAITING {
+                scope.spawn(move |_| follow_all(&hits));
+            } else {
+                let pause = Instant::now();
+                follow_all(&hits);
+                paused += pause.elapsed();
+            }
+        });
         outcome.sweep_time = started.elapsed().saturating_sub(paused);
         swept
     })?;
@@ -218,6 +211,13 @@ pub fn search(
     }));
     merge::merge(plan.source, known, candidates, threshold, wanted, &mut outcome);
     Ok(outcome)
+}
+
+/// Has the kernels loaded and the tables made, so that the first real sweep need not wait for that.
+pub fn warm_up(stream: &warpsmith_runtime::Stream, wanted: &Wanted) -> warpsmith_runtime::Result<()> {
+    let source = Source::of_bytes(&[0; 64]);
+    let plan = sweep::Planner::default().plan(&source, Depth::Full);
+    sweep::sweep(&plan, wanted.rules(Depth::Full), Some(Gpu::new(stream, None)), &|_| {}, &mut |_| {})
 }
 
 /// The files that start at a whole byte after the first, with no sweep. The flag says whether all were looked at.

@@ -10,11 +10,13 @@ pub(super) enum Outlook {
     Hopeless,
     /// It does not end within the stream.
     RunsOff,
+    /// It has just so many bytes, if it is one.
+    Spans(usize),
 }
 
 pub(super) fn outlook(reading: &Reading, start: u64) -> Outlook {
     match array(reading, start + 16).map(|[header]| header >> 1 & 3) {
-        Some(0) => of_stored_blocks(reading, start + 16),
+        Some(0) => of_stored_blocks(reading, start),
         Some(1) if reading.layout != Layout::plain() && is_mere_samples(reading, start) => Outlook::Hopeless,
         _ => Outlook::Open,
     }
@@ -26,31 +28,32 @@ fn array<const N: usize>(reading: &Reading, start: u64) -> Option<[u8; N]> {
 }
 
 /// Such a stream counts only with its checksum, so every header on the way there must be sound.
-fn of_stored_blocks(reading: &Reading, mut position: u64) -> Outlook {
+fn of_stored_blocks(reading: &Reading, start: u64) -> Outlook {
     const ADLER_MODULUS: u16 = 65521;
     /// Past these the parser takes over, since it knows when to give up.
     const MOST_BLOCKS: usize = 64;
+    let mut position = start + 16;
     for _ in 0..MOST_BLOCKS {
         let Some([header, a, b, c, d]) = array(reading, position) else { return Outlook::RunsOff };
         match header >> 1 & 3 {
             0 if [a, b] == [!c, !d] => position += 8 * (5 + u64::from(u16::from_le_bytes([a, b]))),
+            1 if goes_on_as_mere_samples(reading, position) => return Outlook::Hopeless,
             1 | 2 => break,
             _ => return Outlook::Hopeless,
         }
         if header & 1 == 1 {
             let Some([a, b, c, d]) = array(reading, position) else { return Outlook::RunsOff };
             let highest = u16::from_be_bytes([a, b]).max(u16::from_be_bytes([c, d]));
-            return if (1..ADLER_MODULUS).contains(&highest) { Outlook::Open } else { Outlook::Hopeless };
+            let length = (position - start) as usize / 8 + 4;
+            return if (1..ADLER_MODULUS).contains(&highest) { Outlook::Spans(length) } else { Outlook::Hopeless };
         }
     }
     Outlook::Open
 }
 
-/// Samples that stay in a narrow range decode as the fixed code without end. A compressor's output is more varied than
-/// they are, unless it is a row of long matches.
+const SAMPLE_BYTES: usize = 2048;
+
 fn is_mere_samples(reading: &Reading, start: u64) -> bool {
-    const SAMPLE_BYTES: usize = 2048;
-    const RATIO_OF_LONG_MATCHES: usize = 16;
     if reading.bytes_from(start) <= SAMPLE_BYTES {
         return false;
     }
@@ -59,14 +62,34 @@ fn is_mere_samples(reading: &Reading, start: u64) -> bool {
     if parsed.is_some() || tape.reach() <= SAMPLE_BYTES {
         return parsed.is_none();
     }
-    let (sample, mut shares) = (tape.up_to(0, SAMPLE_BYTES), [0.0f64; 256]);
-    sample.iter().for_each(|&byte| shares[usize::from(byte)] += 1.0 / SAMPLE_BYTES as f64);
+    is_too_plain(tape.up_to(0, SAMPLE_BYTES), 0)
+}
+
+/// The same for a later block, which is decoded after a window of zeros.
+fn goes_on_as_mere_samples(reading: &Reading, start: u64) -> bool {
+    const WINDOW: usize = 1 << 15;
+    let sample = reading.read(start, SAMPLE_BYTES);
+    let stream = [&[0x78, 0x01, 0, 0, 0x80, 0xFF, 0x7F][..], &[0; WINDOW], &sample].concat();
+    let produced_by = |length: usize| inflate_zlib(&stream[..length], WINDOW + MOST_PRODUCED).len();
+    let goes_on = || produced_by(stream.len()) > produced_by(stream.len() - SAMPLE_BYTES / 16);
+    sample.len() == SAMPLE_BYTES && goes_on() && is_too_plain(&stream, WINDOW)
+}
+
+/// More than this comes of a sample only by a row of long matches.
+const MOST_PRODUCED: usize = 16 * SAMPLE_BYTES;
+
+/// Samples that stay in a narrow range decode as the fixed code without end. A compressor's output is more varied than
+/// they are. `stream` ends with the sample, and produces `before` bytes up to there.
+fn is_too_plain(stream: &[u8], before: usize) -> bool {
+    let mut shares = [0.0f64; 256];
+    stream[stream.len() - SAMPLE_BYTES..]
+        .iter()
+        .for_each(|&byte| shares[usize::from(byte)] += 1.0 / SAMPLE_BYTES as f64);
     let entropy: f64 = shares.iter().filter(|&&share| share > 0.0).map(|share| -share * share.log2()).sum();
-    let most = RATIO_OF_LONG_MATCHES * SAMPLE_BYTES;
-    let produced = inflate_zlib(sample, most).len();
+    let produced = inflate_zlib(stream, before + MOST_PRODUCED).len() - before;
     // What a compressor cannot shorten at all is close to random.
     let least_entropy = if produced < SAMPLE_BYTES * 11 / 10 { 7.0 } else { 6.3 };
-    entropy < least_entropy && produced < most
+    entropy < least_entropy && produced < MOST_PRODUCED
 }
 
 #[cfg(test)]
@@ -86,11 +109,9 @@ mod tests {
         let runs = (0..3000).flat_map(|run| vec![7 * u8::from(run % 3 == 0); 300 + run]).collect();
         for contents in [sentence(200_000, 1), noise(200_000, 1), runs, sentence(9, 2)] {
             for level in [0, 1, 6] {
-                assert_eq!(
-                    outlook_of(&[zlib(&contents, level), noise(3000, 2)].concat()),
-                    Outlook::Open,
-                    "level {level}"
-                );
+                let stream = zlib(&contents, level);
+                let outlook = outlook_of(&[&stream[..], &[0x73; 3000]].concat());
+                assert!([Outlook::Open, Outlook::Spans(stream.len())].contains(&outlook), "level {level}: {outlook:?}");
             }
         }
     }
@@ -102,6 +123,11 @@ mod tests {
         assert_eq!(outlook_of(&stored(0, 4000)), Outlook::RunsOff);
         // Each of these bytes ends one literal and starts the next.
         let narrow = noise(9000, 1).into_iter().map(|byte| 0x73 | byte & 0x88);
-        assert_eq!(outlook_of(&[0x78, 0x9C].into_iter().chain(narrow).collect::<Vec<_>>()), Outlook::Hopeless);
+        for before in [vec![0x78, 0x9C], stored(1, 4096)] {
+            assert_eq!(outlook_of(&before.into_iter().chain(narrow.clone()).collect::<Vec<_>>()), Outlook::Hopeless);
+        }
+        // A short last block may stand before such samples.
+        let ending = [stored(1, 4096), vec![0x03, 0x00], narrow.collect()].concat();
+        assert_eq!(outlook_of(&ending), Outlook::Open);
     }
 }

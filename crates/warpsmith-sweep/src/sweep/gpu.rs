@@ -5,7 +5,7 @@ use warpsmith_runtime::{Buffer, Launch, Result, Stream, Workload};
 use warpsmith_types::sweep::{self, Hit, Pattern};
 
 use super::plan::Lineup;
-use super::{Plan, Progress, Rules, Sink};
+use super::{Progress, Rules, Sink};
 
 /// How much is held on the device at once.
 #[derive(Clone, Copy, Debug)]
@@ -24,32 +24,41 @@ impl Default for Capacity {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Work<'a> {
+    pub carrier: &'a [u8],
+    pub primes: &'a [u32],
+    pub sequences: &'a [Lineup],
+}
+
 pub(super) fn sweep(
     capacity: Capacity,
     stream: &Stream,
-    plan: &Plan,
+    work: Work,
     rules: &Rules,
     progress: Progress,
     sink: Sink,
 ) -> Result<()> {
-    let batches = batches(&plan.outline.sequences, capacity.slots);
+    let batches = batches(work.sequences, capacity.slots);
     let most_slots = batches.iter().map(|batch| batch.iter().map(Lineup::slots).sum::<u32>()).max().unwrap_or(0);
     let mut sweep = Sweep {
         stream,
         capacity,
-        carrier: stream.upload(plan.source.bytes)?,
-        primes: stream.upload(&plan.outline.primes)?,
+        carrier: stream.upload(work.carrier)?,
+        primes: stream.upload(work.primes)?,
         tables: stream.upload(bytemuck::cast_slice(std::slice::from_ref(&*rules.tables)))?,
         patterns: stream.upload(&rules.patterns)?,
         // Few sizes, so that the pool reuses them from file to file.
         slots: stream.alloc(most_slots.next_power_of_two().min(capacity.slots).max(most_slots) as usize)?,
         hits: stream.alloc(capacity.hits)?,
+        downloaded: Vec::new(),
     };
     for batch in batches {
         let mut streams = sweep.line_up(batch)?;
         sweep.scan(&mut streams, sink)?;
         progress(batch.iter().map(Lineup::bits).sum());
     }
+    sweep.hand_over(sink);
     Ok(())
 }
 
@@ -72,6 +81,8 @@ struct Sweep<'a> {
     patterns: Buffer<Pattern>,
     slots: Buffer<u64>,
     hits: Buffer<Hit>,
+    /// The last scan's hits, which are handed over while the next one runs.
+    downloaded: Vec<Hit>,
 }
 
 impl Sweep<'_> {
@@ -96,23 +107,26 @@ impl Sweep<'_> {
 
     /// Hands every hit to the sink. A queue that turns out too small is never a loss, only a second run.
     fn scan(&mut self, streams: &mut [sweep::Stream], sink: Sink) -> Result<()> {
-        let found = self.count_hits(streams)?;
+        let found = self.count_hits(streams, sink)?;
         if found > self.hits.len() {
             if found > self.capacity.most_hits && streams.len() > 1 {
                 let (first, second) = streams.split_at_mut(streams.len() / 2);
                 return self.scan(first, sink).and_then(|()| self.scan(second, sink));
             }
             self.hits = self.stream.alloc(found.next_power_of_two())?;
-            self.count_hits(streams)?;
+            self.count_hits(streams, sink)?;
         }
-        let mut hits = self.stream.download(self.hits.view().range(0..found))?;
-        hits.sort_unstable();
-        sink(hits);
+        self.downloaded = self.stream.download(self.hits.view().range(0..found))?;
         Ok(())
     }
 
+    fn hand_over(&mut self, sink: Sink) {
+        self.downloaded.sort_unstable();
+        sink(std::mem::take(&mut self.downloaded));
+    }
+
     /// Scans the streams, storing as many hits as there is room for.
-    fn count_hits(&mut self, streams: &mut [sweep::Stream]) -> Result<usize> {
+    fn count_hits(&mut self, streams: &mut [sweep::Stream], sink: Sink) -> Result<usize> {
         let tuning = self.stream.device().tuning(Workload::SharedTable);
         let threads = tuning.block_threads;
         let tilings = (1..=tuning.items_per_thread.min(Tiling::MOST_STEPS)).rev().map(|steps| Tiling { steps });
@@ -130,6 +144,7 @@ impl Sweep<'_> {
         let call = scan(self.slots.view(), streams.view(), tiling, tiles, tables, patterns, hits, found.view_mut());
         let launch = Launch::resident(32 * tiles as usize, threads).shared_bytes(tiling.shared_bytes(threads));
         self.stream.launch(launch, call)?;
+        self.hand_over(sink);
         Ok(found.to_vec()?[0] as usize)
     }
 }

@@ -102,7 +102,7 @@ fn solver(params: Params, place: &mut gpu::Place) -> Result<Solver> {
 fn is_worth_a_gpu(params: Params, count: usize) -> bool {
     // In seconds, roughly.
     const START: f64 = 0.4;
-    const ZCASH_NONCE_ON_ONE_CORE: f64 = 0.1;
+    const ZCASH_NONCE_ON_ONE_CORE: f64 = 0.33;
 
     let work = |params: Params| f64::from(params.k() + 1) * f64::from(params.digit_bits()).exp2();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);

@@ -99,8 +99,10 @@ fn two_handles_on_one_gpu_share_a_folder() {
         _ = desk.put(&format!("case/{number}"), &photo("b2,gbr,lsb,Xy", 999 * number, FLAG.as_bytes()))
     });
     let reports = desk.extract(["case", "--json", "--device", &format!("{0},{0}", gpu.info().ordinal)]).json();
-    assert!(
-        reports.len() == 8
-            && reports.iter().all(|report| flags_of(report) == [FLAG] && report["stats"]["backend"] == "cuda")
-    );
+    let on_cpu = desk.extract(["case", "--json", "--backend", "cpu"]).json();
+    assert_eq!(reports.len(), 8);
+    for (report, on_cpu) in reports.iter().zip(on_cpu) {
+        assert_eq!((&report["findings"], &report["stats"]["backend"]), (&on_cpu["findings"], &"cuda".into()));
+        assert!(flags_of(report).iter().any(|flag| flag.ends_with(FLAG)), "{report}");
+    }
 }
