@@ -104,6 +104,7 @@ fn kind(name: &[u8], body: &str, whole: &[u8]) -> Option<Kind> {
 /// Whether the braces are those of a program, a style sheet or TeX, by what is in them and what stands beside them.
 fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
     const NEAR: usize = 48;
+    const STRAYS: usize = 6;
     let is_text = |byte: &&u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
     let before: Vec<u8> = bytes[..range.start].iter().rev().take(NEAR).take_while(is_text).copied().collect();
     let after: Vec<u8> = bytes[range.end..].iter().take(NEAR).take_while(is_text).copied().collect();
@@ -132,6 +133,8 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
     let goes_on_as_code = precedes(b";,)[{=") || after.trim_ascii_start().starts_with(b"if");
     match kind {
         Kind::Known if is_statement => is_amid_code || follows(b"$@%\\&.#->") || body.ends_with(';'),
+        // A hidden message has a few stray characters at either end, and they may be any.
+        Kind::Known if before.len().max(after.len()) <= STRAYS => false,
         Kind::Known => follows(b"\\") || is_identifier && (follows(b"$@%&") || is_amid_code && goes_on_as_code),
         _ if before.first() == Some(&b'\\') => true,
         Kind::Leet => follows(b"$@%"),
@@ -245,6 +248,7 @@ mod tests {
         assert_eq!(found("see corp{n0t_a_known_name}"), ["corp{n0t_a_known_name}"]);
         assert_eq!(found("CTFschool{GoSkiing} fLaGs{x=1}.flag{one_two}"), ["CTFschool{GoSkiing}", "flag{one_two}"]);
         assert_eq!(found(r#"{"answer": "flag{plain}"}"#), ["flag{plain}"]);
+        assert_eq!(found("$I$flag{amid_strays}?U"), ["flag{amid_strays}"]);
         for code in [
             "body{margin:0}",
             r"\label{fig_one_two}",

@@ -12,7 +12,6 @@ mod table;
 mod workspace;
 
 use std::collections::VecDeque;
-use std::num::NonZero;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
@@ -34,7 +33,7 @@ pub(crate) struct CpuSolver {
 
 impl CpuSolver {
     pub fn new(params: Params) -> Result<Self> {
-        Self::within(params, free_memory(), thread::available_parallelism().map_or(1, NonZero::get))
+        Self::within(params, free_memory(), rayon::current_num_threads())
     }
 
     fn within(params: Params, free: u64, cores: usize) -> Result<Self> {

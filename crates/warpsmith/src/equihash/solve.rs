@@ -105,7 +105,7 @@ fn is_worth_a_gpu(params: Params, count: usize) -> bool {
     const ZCASH_NONCE_ON_ONE_CORE: f64 = 0.33;
 
     let work = |params: Params| f64::from(params.k() + 1) * f64::from(params.digit_bits()).exp2();
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let cores = rayon::current_num_threads();
     count.div_ceil(cores) as f64 * ZCASH_NONCE_ON_ONE_CORE * work(params) / work(Params::ZCASH) > START
 }
 

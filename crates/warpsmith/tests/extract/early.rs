@@ -103,6 +103,6 @@ fn two_handles_on_one_gpu_share_a_folder() {
     assert_eq!(reports.len(), 8);
     for (report, on_cpu) in reports.iter().zip(on_cpu) {
         assert_eq!((&report["findings"], &report["stats"]["backend"]), (&on_cpu["findings"], &"cuda".into()));
-        assert!(flags_of(report).iter().any(|flag| flag.ends_with(FLAG)), "{report}");
+        assert_eq!(flags_of(report), [FLAG]);
     }
 }
