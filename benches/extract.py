@@ -1,4 +1,7 @@
-"""Times `warpsmith extract` beside an earlier build, in turn, on files made from one large photo. Needs Pillow and NumPy."""
+"""Times `warpsmith extract` beside an earlier build, in turn, on files made from one large photo.
+
+Needs Pillow and NumPy.
+"""
 
 import argparse
 import json
@@ -56,7 +59,9 @@ class Bench:
 
     def time(self, path: Path, backend: str, *commands: list[str]) -> list[Run]:
         """Each command is a program and its flags. The CPU back end gets one core."""
-        lines = [[program, "extract", str(path), "--json", "--backend", backend, *flags] for program, *flags in commands]
+        lines = [
+            [program, "extract", str(path), "--json", "--backend", backend, *flags] for program, *flags in commands
+        ]
         rounds = [[run_once(line, backend == "cpu") for line in lines] for _ in range(self.rounds)]
         return [
             Run(
@@ -88,7 +93,7 @@ class Bench:
 
 def with_flag(runs: list[Run]) -> list[Run]:
     for report in (report for run in runs for report in run.reports):
-        if not any(FLAG in finding.get("flags", []) for finding in report["findings"]):
+        if not any(FLAG in flag for finding in report["findings"] for flag in finding.get("flags", [])):
             raise SystemExit(f"the flag was missed in {report['file']}")
     return runs
 
@@ -99,7 +104,9 @@ def show(work: str, new: float, old: float, remark: str = "") -> None:
 
 def on_one_core(bench: Bench, icons: Path | None) -> None:
     both, small = ([bench.new], [bench.old]), bench.crop(SMALL)
-    photo, old, quick = with_flag(bench.time(bench.save("small.png", small, 10**6), "cpu", *both, [bench.new, "--quick"]))
+    photo, old, quick = with_flag(
+        bench.time(bench.save("small.png", small, 10**6), "cpu", *both, [bench.new, "--quick"])
+    )
     show("1 MP photo, sweep", photo.sweep_seconds, old.sweep_seconds)
     show("1 MP photo, whole command", photo.seconds, old.seconds)
     show("1 MP photo, `--quick`", quick.seconds, old.seconds)
@@ -114,11 +121,15 @@ def on_one_core(bench: Bench, icons: Path | None) -> None:
         "narrow": (noise + 12 * np.sin(np.arange(16) / 3)[:, None]).astype(np.uint8),
         "flat": np.full_like(small, (40, 90, 160)),
         "repeating": np.tile(small[:30, :40], (29, 29, 1)),
-        "all text": np.resize(np.frombuffer(b"".join(b"%d %s" % (n, WORDS) for n in range(9999)), np.uint8), (433, 577, 3)),
+        "all text": np.resize(
+            np.frombuffer(b"".join(b"%d %s" % (n, WORDS) for n in range(9999)), np.uint8), (433, 577, 3)
+        ),
     }
     for name, pixels in odd_pictures.items():
         new, old = bench.time(bench.save("odd.png", pixels), "cpu", *both)
-        show(name, new.seconds, old.seconds, f"{new.seconds / pixels.size / (photo.seconds / small.size):.2f} of a photo")
+        show(
+            name, new.seconds, old.seconds, f"{new.seconds / pixels.size / (photo.seconds / small.size):.2f} of a photo"
+        )
     if icons:
         new, old = bench.time(icons, "cpu", *both)
         show(f"{len(new.reports)} icons", new.seconds, old.seconds)

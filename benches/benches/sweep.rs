@@ -30,7 +30,8 @@ fn sweep(criterion: &mut Criterion) {
             let prepared = std::cell::LazyCell::new(|| {
                 let sweep = carrier(look, width, height);
                 let hits = sweep.hits(None, None).unwrap();
-                assert!(hits.iter().any(|hit| hit.kind() == 0), "the PNG is found");
+                let png = Sweep::magics().iter().position(|magic| magic.bytes.to_le_bytes().starts_with(b"\x89PNG"));
+                assert!(hits.iter().any(|hit| Some(hit.kind().into()) == png), "the PNG is found");
                 (sweep, hits)
             });
             let blank = Sweep::new(width as u32, height as u32, 3, vec![0; 3 * width * height]);

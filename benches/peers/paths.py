@@ -11,14 +11,14 @@ import time
 import etb
 
 
-def seconds(size, paths):
+def seconds(size: int, paths: int) -> float:
     data = random.Random(1).randbytes(size)
     start = time.perf_counter()
     etb.extract(data, max_paths=paths)
     return time.perf_counter() - start
 
 
-def main():
+def main() -> None:
     paths = 9**8 - 1
     elapsed = seconds(8, paths)
     best_rate = paths / elapsed

@@ -104,7 +104,7 @@ fn kind(name: &[u8], body: &str, whole: &[u8]) -> Option<Kind> {
 /// Whether the braces are those of a program, a style sheet or TeX, by what is in them and what stands beside them.
 fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
     const NEAR: usize = 48;
-    const STRAYS: usize = 6;
+    const STRAYS: usize = 12;
     let is_text = |byte: &&u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
     let before: Vec<u8> = bytes[..range.start].iter().rev().take(NEAR).take_while(is_text).copied().collect();
     let after: Vec<u8> = bytes[range.end..].iter().take(NEAR).take_while(is_text).copied().collect();

@@ -32,12 +32,13 @@ fn measure(tape: &mut Tape) -> Option<Parsed> {
         parsed.length += BLOCK + size.next_multiple_of(BLOCK);
         parsed.evidence += HEADER_BITS;
     }
+    (parsed.evidence > 0.0).then_some(())?;
     if tape.has(parsed.length, &[0; 2 * BLOCK]) {
         parsed.length += 2 * BLOCK;
     } else if parsed.length != tape.len() {
         parsed.flaw(CUT_OFF);
     }
-    (parsed.evidence > 0.0).then_some(parsed)
+    Some(parsed)
 }
 
 fn open(file: &[u8], options: &Options) -> Opened {

@@ -222,3 +222,18 @@ fn a_flood_of_files_does_not_push_out_a_flag() {
             && findings[1]["folded"].as_u64() >= Some(1000)
     );
 }
+
+/// Such a text reads as text in hundreds of wrong layouts, some of which are commoner than its own.
+#[test]
+fn a_picture_full_of_text_gives_it_in_its_own_layout() {
+    use warpsmith_tests::carriers::{Look, picture, png};
+    let mut text = warpsmith_tests::payloads::sentence(3 * 70 * 61, 1);
+    text.truncate(3 * 70 * 61);
+    for layout in ["b8,rgb,lsb,xy", "b8,rgb,lsb,xY", "b8,grb,lsb,xy", "b8,brg,lsb,Yx"] {
+        let mut full = picture(Look::Flat, 70, 61, 3, 1);
+        full.hide(layout, 0, &text);
+        let findings = crate::search(&png(&full)).findings;
+        let is_whole = |(finding, bytes): &(serde_json::Value, Vec<u8>)| finding["layout"] == layout && *bytes == text;
+        assert!(findings.iter().any(is_whole), "{layout}: {:?}", Vec::from_iter(findings.iter().map(|found| &found.0)));
+    }
+}
