@@ -8,8 +8,8 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,21 +32,27 @@ class Run:
 
     seconds: float
     sweep_seconds: float
+    host_seconds: float
     mebibytes: float
     reports: list[dict[str, Any]]
 
 
+# A child's peak memory starts from its parent's, so a small process stands between this one and the command.
+METER = """import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+sys.exit(os.waitstatus_to_exitcode(status))"""
+
+
 def run_once(command: list[str], one_core: bool) -> Run:
     pinned = ["taskset", "-c", str(max(os.sched_getaffinity(0)))] if one_core else []
-    started = time.perf_counter()
-    process = subprocess.Popen([*pinned, *command], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    output = process.stdout.read() if process.stdout else b""
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
-    if os.waitstatus_to_exitcode(status) > 1:
+    process = subprocess.run([sys.executable, "-S", "-c", METER, *pinned, *command], capture_output=True, check=False)
+    if process.returncode > 1:
         raise SystemExit(f"failed: {' '.join(command)}")
-    reports = [json.loads(line) for line in output.splitlines()]
-    return Run(seconds, reports[0]["stats"]["sweep_ms"] / 1e3, usage.ru_maxrss / 1024, reports)
+    *lines, measures = process.stdout.splitlines()
+    reports, (seconds, host_seconds, mebibytes) = [json.loads(line) for line in lines], map(float, measures.split())
+    return Run(seconds, reports[0]["stats"]["sweep_ms"] / 1e3, host_seconds, mebibytes, reports)
 
 
 @dataclass
@@ -67,6 +73,7 @@ class Bench:
             Run(
                 statistics.median(run.seconds for run in runs),
                 statistics.median(run.sweep_seconds for run in runs),
+                statistics.median(run.host_seconds for run in runs),
                 statistics.median(run.mebibytes for run in runs),
                 runs[-1].reports,
             )
@@ -150,11 +157,12 @@ def on_a_gpu(bench: Bench) -> None:
     def save(number: int) -> Path:
         return bench.save(f"photos/{number}.png", bench.crop(SMALL, number), 10**6)
 
-    for numbers in range(100), range(100, 600):
+    for numbers in range(100), range(100, 400):
         with ThreadPoolExecutor() as pool:
             list(pool.map(save, numbers))
         new, old = with_flag(bench.time(bench.folder / "photos", "cuda", *both))
-        remark = f"{numbers.stop / new.seconds:.0f} a second; {new.mebibytes:.0f} MiB"
+        host = f"{new.host_seconds / new.seconds:.1f} cores busy"
+        remark = f"{numbers.stop / new.seconds:.0f} a second; {host}; {new.mebibytes:.0f} MiB"
         show(f"{numbers.stop} photos of 1 MP", new.seconds, old.seconds, remark)
 
 

@@ -29,7 +29,7 @@ mod tape;
 mod tests;
 mod trailer;
 
-pub use archive::compressed::{ZLIB, inflate_zlib};
+pub use archive::compressed::{ZLIB, breaks_as_zlib, inflate_zlib};
 pub use contents::{Body, Contents, Field, Member, Region, Role, is_padding};
 pub use document::text::is_text;
 pub use error::DecodeError;

@@ -125,6 +125,11 @@ pub fn inflate_zlib(bytes: &[u8], limit: usize) -> Vec<u8> {
     codec::inflate_up_to(tail(bytes, 2), 0, limit).0
 }
 
+/// Whether no zlib stream starts with these bytes, as far as their first `limit` bytes of output show.
+pub fn breaks_as_zlib(bytes: &[u8], limit: usize) -> bool {
+    codec::inflate_up_to(tail(bytes, 2), 0, limit).1.stop == Stop::Broken
+}
+
 /// The kind of a deflate stream's first block.
 #[derive(Clone, Copy, PartialEq)]
 enum Opening {

@@ -1,6 +1,6 @@
 //! Rules out false zlib streams by a few of their bytes. Samples can pass for one over a long way, which is costly to read.
 
-use warpsmith_formats::{ZLIB, inflate_zlib};
+use warpsmith_formats::{ZLIB, breaks_as_zlib, inflate_zlib};
 
 use crate::layout::{Layout, Reading};
 
@@ -37,7 +37,7 @@ fn of_stored_blocks(reading: &Reading, start: u64) -> Outlook {
         let Some([header, a, b, c, d]) = array(reading, position) else { return Outlook::RunsOff };
         match header >> 1 & 3 {
             0 if [a, b] == [!c, !d] => position += 8 * (5 + u64::from(u16::from_le_bytes([a, b]))),
-            1 if goes_on_as_mere_samples(reading, position) => return Outlook::Hopeless,
+            1 | 2 if is_hopeless_later(reading, position) => return Outlook::Hopeless,
             1 | 2 => break,
             _ => return Outlook::Hopeless,
         }
@@ -65,14 +65,15 @@ fn is_mere_samples(reading: &Reading, start: u64) -> bool {
     is_too_plain(tape.up_to(0, SAMPLE_BYTES), 0)
 }
 
-/// The same for a later block, which is decoded after a window of zeros.
-fn goes_on_as_mere_samples(reading: &Reading, start: u64) -> bool {
+/// Whether a later block is broken, or is mere samples. It is decoded after a window of zeros.
+fn is_hopeless_later(reading: &Reading, start: u64) -> bool {
     const WINDOW: usize = 1 << 15;
     let sample = reading.read(start, SAMPLE_BYTES);
     let stream = [&[0x78, 0x01, 0, 0, 0x80, 0xFF, 0x7F][..], &[0; WINDOW], &sample].concat();
     let produced_by = |length: usize| inflate_zlib(&stream[..length], WINDOW + MOST_PRODUCED).len();
     let goes_on = || produced_by(stream.len()) > produced_by(stream.len() - SAMPLE_BYTES / 16);
-    sample.len() == SAMPLE_BYTES && goes_on() && is_too_plain(&stream, WINDOW)
+    breaks_as_zlib(&stream, WINDOW + MOST_PRODUCED)
+        || sample.len() == SAMPLE_BYTES && sample[0] >> 1 & 3 == 1 && goes_on() && is_too_plain(&stream, WINDOW)
 }
 
 /// More than this comes of a sample only by a row of long matches.
@@ -121,6 +122,8 @@ mod tests {
         let stored = |filling, count| [&[0x78, 1, 0, 0, 0x10, 0xFF, 0xEF][..], &vec![filling; count]].concat();
         assert_eq!([stored(0, 9000), stored(255, 9000)].map(|bytes| outlook_of(&bytes)), [Outlook::Hopeless; 2]);
         assert_eq!(outlook_of(&stored(0, 4000)), Outlook::RunsOff);
+        let bad_code = [stored(1, 4096), vec![0x04], vec![0xFF; 99]].concat();
+        assert_eq!(outlook_of(&bad_code), Outlook::Hopeless);
         // Each of these bytes ends one literal and starts the next.
         let narrow = noise(9000, 1).into_iter().map(|byte| 0x73 | byte & 0x88);
         for before in [vec![0x78, 0x9C], stored(1, 4096)] {

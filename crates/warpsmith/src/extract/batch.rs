@@ -1,7 +1,6 @@
 //! Has many files searched at once, and reports on each in order as soon as it is done.
 
 use std::collections::{HashMap, VecDeque};
-use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -19,6 +18,9 @@ use crate::{Status, files, signals, terminal};
 /// No further file is started while those in progress are this large together, which keeps memory flat.
 const BYTES_IN_PROGRESS: u64 = 128 << 20;
 
+/// How many files may wait for their turn to be reported, for each that is being searched.
+const WAITING_PER_JOB: usize = 4;
+
 struct Started {
     path: PathBuf,
     size: u64,
@@ -32,7 +34,7 @@ struct Run<'a> {
     page: Option<ReportFile>,
     tally: print::Tally,
     worker: Worker,
-    lists: &'a [OsString],
+    start_worker: &'a dyn Fn() -> Result<Worker>,
     /// The files that have yet to be reported on, in order.
     started: VecDeque<Started>,
     /// The outcomes that have come for them, by their jobs' numbers.
@@ -41,7 +43,7 @@ struct Run<'a> {
     is_over: bool,
 }
 
-pub fn run(arguments: &Arguments, inputs: Vec<Input>, lists: &[OsString]) -> Result<Status> {
+pub fn run(arguments: &Arguments, inputs: Vec<Input>, start_worker: &dyn Fn() -> Result<Worker>) -> Result<Status> {
     if let Some(folder) = &arguments.out {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
@@ -52,8 +54,8 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, lists: &[OsString]) -> Res
         progress: progress.with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {eta} left")?),
         page: arguments.report.as_deref().map(ReportFile::create).transpose()?,
         tally: print::Tally { files: inputs.len(), ..Default::default() },
-        worker: Worker::start(lists)?,
-        lists,
+        worker: start_worker()?,
+        start_worker,
         started: VecDeque::new(),
         done: HashMap::new(),
         is_over: false,
@@ -66,10 +68,12 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, lists: &[OsString]) -> Res
     for (number, input) in inputs.into_iter().enumerate() {
         let size = input.path.metadata().map_or(0, |metadata| metadata.len());
         let bytes_in_progress = |run: &Run| run.started.iter().map(|started| started.size).sum::<u64>();
-        while run.started.len() == most_jobs
+        // A slow file holds up the reports after it, but only much later their searches.
+        while run.started.len() == most_jobs * WAITING_PER_JOB
+            || run.started.len() - run.done.len() == most_jobs
             || !run.started.is_empty() && bytes_in_progress(&run) + size > BYTES_IN_PROGRESS
         {
-            run.finish_first()?;
+            run.advance()?;
         }
         if run.is_over {
             break;
@@ -84,7 +88,7 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, lists: &[OsString]) -> Res
         run.start(number, input, size)?;
     }
     while !run.started.is_empty() {
-        run.finish_first()?;
+        run.advance()?;
     }
 
     run.progress.finish_and_clear();
@@ -119,7 +123,7 @@ impl Run<'_> {
         match self.worker.prepare(files.collect()) {
             Some(found) => found.or_else(|reason| bail!("cannot use the GPU: {reason}")),
             // Some file is to blame, and searching them one by one will show which.
-            None => std::mem::replace(&mut self.worker, Worker::start(self.lists)?).end().map(|_| Vec::new()),
+            None => std::mem::replace(&mut self.worker, (self.start_worker)()?).end().map(|_| Vec::new()),
         }
     }
 
@@ -128,7 +132,7 @@ impl Run<'_> {
         let own = for_worker(&path);
         // It may also take any time to fill, and the files before it need not wait for that.
         while own.is_none() && !self.started.is_empty() {
-            self.finish_first()?;
+            self.advance()?;
         }
         let read = || if own.is_some() { Ok(Vec::new()) } else { files::read(&path, MAX_FILE_BYTES) };
         if self.is_over {
@@ -150,16 +154,19 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Waits for the first file and reports on it. A bad file is only counted; what no further file would survive is an
-    /// error.
-    fn finish_first(&mut self) -> Result<()> {
-        let outcome = loop {
-            match self.done.remove(&self.started[0].job.number) {
-                Some(outcome) => break outcome,
-                None if self.worker.wait(&mut self.done) => {}
-                None => self.recover()?,
-            }
-        };
+    /// Waits for some file, and reports on those whose turn has come.
+    fn advance(&mut self) -> Result<()> {
+        if !self.done.contains_key(&self.started[0].job.number) && !self.worker.wait(&mut self.done) {
+            self.recover()?;
+        }
+        while let Some(outcome) = self.started.front().and_then(|first| self.done.remove(&first.job.number)) {
+            self.finish_first(outcome)?;
+        }
+        Ok(())
+    }
+
+    /// A bad file is only counted; what no further file would survive is an error.
+    fn finish_first(&mut self, outcome: Outcome) -> Result<()> {
         let Some(Started { path, job, .. }) = self.started.pop_front() else { return Ok(()) };
         self.progress.inc(1);
         let text = match outcome {
@@ -169,6 +176,7 @@ impl Run<'_> {
         };
         if self.is_over {
             self.started.clear();
+            self.done.clear();
             self.tally.stopped_after = Some(job.number + 1).filter(|&searched| searched < self.tally.files);
         }
         Ok(self.progress.suspend(|| self.out.write_all(text.as_bytes()))?)
@@ -176,7 +184,7 @@ impl Run<'_> {
 
     /// The worker has died. If it had several files, each is tried alone, which shows the one that is to blame.
     fn recover(&mut self) -> Result<()> {
-        let mut reason = std::mem::replace(&mut self.worker, Worker::start(self.lists)?).end()?;
+        let mut reason = std::mem::replace(&mut self.worker, (self.start_worker)()?).end()?;
         let lost: Vec<_> = self
             .started
             .iter()
@@ -189,7 +197,7 @@ impl Run<'_> {
                 if self.worker.wait(&mut self.done) {
                     continue;
                 }
-                reason = std::mem::replace(&mut self.worker, Worker::start(self.lists)?).end()?;
+                reason = std::mem::replace(&mut self.worker, (self.start_worker)()?).end()?;
             }
             self.done.insert(job.number, Outcome::Failed(reason.into()));
         }
