@@ -28,7 +28,7 @@ pub struct Pages {
 pub fn print_completions(arguments: &Completions) -> Result<Status> {
     // The generator panics if a write fails, as on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut Command::command(), env!("CARGO_BIN_NAME"), &mut script);
+    clap_complete::generate(arguments.shell, &mut Command::command(), env!("CARGO_PKG_NAME"), &mut script);
     terminal::Output::default().write_all(&script)?;
     Ok(Status::Success)
 }
@@ -43,7 +43,7 @@ pub fn write_pages(Pages { folder }: &Pages) -> Result<Status> {
 }
 
 fn write_page_tree(command: &clap::Command, folder: &Path) -> io::Result<()> {
-    let page = Man::new(command.clone()).source(concat!(env!("CARGO_BIN_NAME"), " ", env!("CARGO_PKG_VERSION")));
+    let page = Man::new(command.clone()).source(concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION")));
     let mut draft = files::draft(folder)?;
     page.render(&mut draft)?;
     draft.persist(folder.join(page.get_filename()))?;

@@ -7,6 +7,8 @@ mod verify;
 
 use anyhow::Result;
 
+pub use self::nonces::counting_from;
+pub use self::solve::is_solving_worth_a_gpu;
 use crate::Status;
 
 /// Solve and verify Equihash, the proof of work of Zcash

@@ -47,7 +47,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let input = input::hex(&arguments.input).context("--input")?;
     let first = input::hex(&arguments.nonce).context("--nonce")?;
     let nonces = nonces::counting_from(&first, count.get())?;
-    let mut place = arguments.gpu.place(is_worth_a_gpu(params, count.get()))?;
+    let mut place = arguments.gpu.place(is_solving_worth_a_gpu(params, count.get()))?;
     let mut solver = solver(params, &mut place)?;
 
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} nonces, {eta} left")?;
@@ -99,7 +99,7 @@ fn solver(params: Params, place: &mut gpu::Place) -> Result<Solver> {
 }
 
 /// Whether a GPU would win back the time that it takes to start. Its time for a nonce is too small to count.
-fn is_worth_a_gpu(params: Params, count: usize) -> bool {
+pub fn is_solving_worth_a_gpu(params: Params, count: usize) -> bool {
     // In seconds, roughly.
     const START: f64 = 0.4;
     const ZCASH_NONCE_ON_ONE_CORE: f64 = 0.33;

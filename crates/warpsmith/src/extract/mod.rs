@@ -11,11 +11,12 @@ mod sketch;
 mod worker;
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use warpsmith_extract::{Backend, Extractor, Layout, MAX_FILE_BYTES, Pattern};
 
+pub use self::worker::Invocation;
 use crate::{Status, files, gpu, signals, terminal};
 
 const SEARCH_FLAGS: [&str; 13] = [
@@ -98,7 +99,7 @@ pub struct Arguments {
     keys: keys::Flags,
 }
 
-pub fn run(arguments: Arguments) -> Result<Status> {
+pub fn run(arguments: Arguments, invocation: Invocation) -> Result<Status> {
     if arguments.list_detectors {
         return list_detectors(arguments.json);
     }
@@ -134,10 +135,15 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let lists = arguments.keys.lists()?;
     arguments.keys.keys(&lists.paths, shard)?;
     let inputs = inputs::list(&arguments.paths, shard.filter(|_| !arguments.keys.are_searched()));
-    let status = batch::run(&arguments, inputs, &lists.paths);
+    let status = batch::run(&arguments, inputs, &|| worker::Worker::start(&invocation, &lists.paths));
     drop(lists);
     signals::end_if_interrupted();
     status
+}
+
+/// Reads a file that is to be searched, unless it is over the limit.
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    files::read(path, MAX_FILE_BYTES)
 }
 
 fn extractor(arguments: &Arguments, backend: Backend, pattern: Option<Pattern>) -> Result<Extractor> {
@@ -177,7 +183,7 @@ fn write_bytes(
     read: impl FnOnce(&[u8]) -> Result<Vec<u8>, warpsmith_extract::Error>,
 ) -> Result<Status> {
     let [path] = &arguments.paths[..] else { bail!("{flag} reads one file, and {} were given", arguments.paths.len()) };
-    let bytes = files::read(path, MAX_FILE_BYTES).and_then(|file| Ok(read(&file)?));
+    let bytes = read_file(path).and_then(|file| Ok(read(&file)?));
     let bytes = bytes.with_context(|| path.display().to_string())?;
     if arguments.length.is_some_and(|length| bytes.len() < length) {
         terminal::complain(&format!("{}: the stream ends after {} bytes", path.display(), bytes.len()));

@@ -119,10 +119,19 @@ pub struct Worker {
     complaints: thread::JoinHandle<String>,
 }
 
+/// How this run was started.
+pub struct Invocation {
+    /// The program and its own arguments, if it is not the running executable.
+    pub launcher: Option<Vec<OsString>>,
+    pub words: Vec<OsString>,
+}
+
 impl Worker {
-    pub fn start(lists: &[OsString]) -> Result<Self> {
-        let mut command = Command::new(env::current_exe()?);
-        command.args(env::args_os().skip(1)).env(MARK, serde_json::to_string(lists)?);
+    pub fn start(Invocation { launcher, words }: &Invocation, lists: &[OsString]) -> Result<Self> {
+        let launcher = launcher.clone().map_or_else(|| env::current_exe().map(|own| vec![own.into()]), Ok)?;
+        let (program, own) = launcher.split_first().context("there is no program to start")?;
+        let mut command = Command::new(program);
+        command.args(own).args(words.iter().skip(1)).env(MARK, serde_json::to_string(lists)?);
         let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut process = started.context("cannot start the process that searches")?;
         let (answers, stderr) = process.stdout.take().zip(process.stderr.take()).expect("both are piped");

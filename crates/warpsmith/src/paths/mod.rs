@@ -79,7 +79,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let on_cpu = Search::new(settings.clone(), signatures.clone())?;
     let input = files::read(&arguments.file, MAX_INPUT_BYTES as u64);
     let input = input.with_context(|| arguments.file.display().to_string())?;
-    let mut place = arguments.place(&settings)?;
+    let mut place = arguments.gpu.place(is_search_worth_a_gpu(&settings))?;
     let outcome = match place.device.clone() {
         None => on_cpu.run(&input)?,
         Some(device) => match Search::new(settings.clone(), signatures)?.on(device).run(&input) {
@@ -125,11 +125,10 @@ impl Arguments {
         apply("--time-limit", &|all| all.limits.seconds = self.time_limit.or(all.limits.seconds))?;
         Ok(settings)
     }
+}
 
-    fn place(&self, settings: &Settings) -> Result<gpu::Place> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        self.gpu.place(settings.memoization.max_entries > cores * NODES_PER_CORE)
-    }
+pub fn is_search_worth_a_gpu(settings: &Settings) -> bool {
+    settings.memoization.max_entries > std::thread::available_parallelism().map_or(1, usize::from) * NODES_PER_CORE
 }
 
 fn load<T>(what: &str, path: &Path, parse: fn(&[u8]) -> warpsmith_paths::Result<T>) -> Result<T> {

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use warpsmith_r1cs::Circuit;
 
+pub use self::violation::{Explainer, Violation};
 use crate::terminal::counted;
 use crate::{Status, files};
 

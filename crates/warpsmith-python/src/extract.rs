@@ -1,0 +1,135 @@
+//! The hidden-data engine.
+
+use std::borrow::Cow;
+use std::io;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use warpsmith_extract::{Keys, Page, Pattern};
+
+use crate::error::{Failure, Result, json};
+use crate::place::Place;
+
+/// A file's bytes, or where they are.
+#[derive(FromPyObject)]
+pub enum Content {
+    Bytes(PyBackedBytes),
+    Path(PathBuf),
+}
+
+impl Content {
+    pub fn read(&self) -> Result<Cow<'_, [u8]>> {
+        match self {
+            Self::Bytes(bytes) => Ok(Cow::Borrowed(bytes)),
+            Self::Path(path) => warpsmith::read_file(path).map(Cow::Owned).map_err(|error| {
+                error
+                    .downcast_ref::<io::Error>()
+                    .map_or_else(|| Failure::limit(&error), |io| Failure::of_file(io, path))
+            }),
+        }
+    }
+}
+
+/// The fields of `_options.Settings`.
+#[derive(FromPyObject)]
+pub struct Settings {
+    place: Place,
+    pattern: Option<String>,
+    passwords: Vec<Vec<u8>>,
+    wordlists: Vec<PathBuf>,
+    masks: Vec<String>,
+    seeds: bool,
+    key_shard: Option<(u32, NonZeroU32)>,
+    depth: u16,
+    only: Vec<String>,
+    skip: Vec<String>,
+    quick: bool,
+    first: bool,
+}
+
+impl Settings {
+    fn keys(&self) -> Result<Keys> {
+        let mut keys = self.passwords.iter().cloned().fold(Keys::default(), Keys::password);
+        keys = self.wordlists.iter().try_fold(keys, Keys::wordlist)?;
+        keys = self.masks.iter().try_fold(keys, |keys, mask| keys.mask(mask))?;
+        keys = self.key_shard.into_iter().fold(keys, |keys, (index, count)| keys.shard(index, count));
+        Ok(if self.seeds { keys.seeds() } else { keys })
+    }
+
+    fn extractor(&self) -> Result<warpsmith_extract::Extractor> {
+        let mut extractor = warpsmith_extract::Extractor::new(self.place.backend()?);
+        extractor = extractor.with_keys(self.keys()?).with_depth(self.depth).skip(&self.skip)?;
+        if let Some(pattern) = &self.pattern {
+            let pattern = Pattern::new(pattern).map_err(|error| Failure::option(format!("bad pattern: {error}")))?;
+            extractor = extractor.with_pattern(pattern);
+        }
+        extractor = if self.only.is_empty() { extractor } else { extractor.only(&self.only)? };
+        extractor = if self.quick { extractor.quick() } else { extractor };
+        Ok(if self.first { extractor.until_first_flag() } else { extractor })
+    }
+}
+
+/// The report as JSON, each finding's extension and bytes, and the file's section of a page.
+type Searched = (String, Vec<(&'static str, Vec<u8>)>, Vec<u8>);
+
+#[pyclass(frozen, module = "warpsmith._native")]
+pub struct Extractor(warpsmith_extract::Extractor);
+
+#[pymethods]
+impl Extractor {
+    #[new]
+    fn new(py: Python, settings: Settings) -> Result<Self> {
+        py.detach(|| settings.extractor().map(Self))
+    }
+
+    /// `title` is the file's name in a page, if its section is wanted.
+    fn search(&self, py: Python, name: &str, content: Content, title: Option<&str>) -> Result<Searched> {
+        py.detach(|| {
+            let file = content.read()?;
+            let report = self.0.extract_named(name, &file)?;
+            let section = title.map(|title| section(|page| page.add(title, &file, &report))).transpose()?;
+            let line = json(&report)?;
+            let payloads = report.findings.into_iter().map(|finding| (finding.extension, finding.bytes));
+            Ok((line, payloads.collect(), section.unwrap_or_default()))
+        })
+    }
+
+    /// Tries the keys on these files, each a name and its content, in one pass.
+    fn prepare(&self, py: Python, files: Vec<(String, Content)>) -> Result<()> {
+        let read = |number: usize| Some((files[number].0.clone(), files[number].1.read().ok()?.into_owned()));
+        Ok(py.detach(|| self.0.prepare(files.len(), read)).map(drop)?)
+    }
+
+    /// The section of a page on a file that could not be searched.
+    #[staticmethod]
+    fn failure_section(title: &str, reason: &str) -> Result<Vec<u8>> {
+        section(|page| page.add_failure(title, reason))
+    }
+}
+
+fn section(add: impl FnOnce(&mut Page<Vec<u8>>) -> io::Result<()>) -> Result<Vec<u8>> {
+    let mut page = Page::new(Vec::new()).map_err(Failure::defect)?;
+    page.get_mut().clear();
+    add(&mut page).map_err(Failure::defect)?;
+    Ok(std::mem::take(page.get_mut()))
+}
+
+/// What stands before a page's sections, and what after them.
+#[pyfunction]
+pub fn page_frame() -> PyResult<(Vec<u8>, Vec<u8>)> {
+    let mut page = Page::new(Vec::new())?;
+    Ok((std::mem::take(page.get_mut()), page.finish()?))
+}
+
+#[pyfunction]
+pub fn replay(py: Python, content: Content, steps: &str) -> Result<Vec<u8>> {
+    py.detach(|| Ok(warpsmith_extract::replay(&content.read()?, steps)?))
+}
+
+#[pyfunction]
+pub fn read_layout(py: Python, content: Content, layout: &str, offset: u64, length: Option<usize>) -> Result<Vec<u8>> {
+    let layout = layout.parse().map_err(Failure::option)?;
+    py.detach(|| Ok(warpsmith_extract::read_stream(&content.read()?, &layout, offset, length)?))
+}

@@ -1,0 +1,171 @@
+"""The primitives against NumPy: on the emulator, and on a GPU with each library's arrays."""
+
+import importlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, NoReturn
+
+import numpy as np
+import pytest
+import warpsmith
+from numpy.testing import assert_array_equal
+from warpsmith import primitives
+
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+
+DTYPES = ["int32", "uint32", "float32", "int64", "uint64", "float64"]
+
+
+@dataclass
+class Library:
+    module: ModuleType
+    put: Callable[[np.ndarray], Any]
+    get: Callable[[Any], np.ndarray]
+    size: int = 300_001
+
+    def items(self, dtype: str, has_nan: bool = True) -> tuple[np.ndarray, Any]:
+        """Small whole numbers, so that they repeat and their sums are exact."""
+        items = np.random.default_rng(5).integers(-40, 41, self.size).astype(dtype)
+        if has_nan and "float" in dtype:
+            items[3:8] = np.nan, -0.0, -np.nan, np.inf, -np.inf
+        array = self.put(items)
+        if array.dtype.itemsize != items.itemsize:
+            pytest.skip("JAX has no 64-bit types by default")
+        return items, array
+
+
+@pytest.fixture(scope="session")
+def on_gpu(has_gpu: bool, skip_gpu: Callable[[str], NoReturn]) -> Callable[[str], ModuleType]:
+    def load(name: str) -> ModuleType:
+        if not has_gpu or not importlib.util.find_spec(name):
+            skip_gpu(f"there is no GPU, or no {name}")
+        return importlib.import_module(name)
+
+    return load
+
+
+@pytest.fixture(params=["numpy", "torch", "cupy", "jax"])
+def library(request: pytest.FixtureRequest, on_gpu: Callable[[str], ModuleType]) -> Library:
+    if request.param == "numpy":
+        return Library(np, np.array, np.asarray, 3001)
+    module = on_gpu(request.param)
+    if request.param == "torch":
+        return Library(module, lambda items: module.from_numpy(items).cuda(), lambda tensor: tensor.cpu().numpy())
+    if request.param == "cupy":
+        return Library(module, module.asarray, module.asnumpy)
+    return Library(module, module.numpy.asarray, np.asarray)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_ordering(library: Library, dtype: str) -> None:
+    (items, array), get = library.items(dtype), library.get
+    ordered, ranks = primitives.sort(array), np.unique(items, return_inverse=True)[1]
+    assert type(ordered) is type(array) and ordered.dtype == array.dtype
+    assert_array_equal(get(ordered), np.sort(items))
+    assert_array_equal(get(primitives.sort(array, descending=True)), np.sort(items)[::-1])
+    assert_array_equal(get(primitives.argsort(array)), np.argsort(items, kind="stable"))
+    assert_array_equal(get(primitives.argsort(array, descending=True)), np.argsort(-ranks, kind="stable"))
+    for largest, expected in (True, np.sort(items)[::-1]), (False, np.sort(items)):
+        best, indices = map(get, primitives.top_k(array, 70, largest=largest))
+        assert_array_equal(best, expected[:70])
+        assert_array_equal(items[indices], best)
+        assert len(set(indices)) == 70
+    assert get(array).tobytes() == items.tobytes()
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_totals(library: Library, dtype: str) -> None:
+    (items, array), get = library.items(dtype, has_nan=False), library.get
+    for op, function in ("sum", np.add), ("min", np.minimum), ("max", np.maximum):
+        totals = function.accumulate(items, dtype=dtype)
+        assert_array_equal(get(primitives.scan(array, op)), totals, strict=True)
+        assert_array_equal(get(primitives.scan(array, op, exclusive=True))[1:], totals[:-1])
+        assert_array_equal(get(primitives.reduce(array, op)), totals[-1], strict=True)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_selection(library: Library, dtype: str) -> None:
+    (items, array), get = library.items(dtype), library.get
+    for mask in items > 30, items != 7:
+        assert_array_equal(get(primitives.select(array, library.put(mask))), items[mask], strict=True)
+    distinct, counts = np.unique(items, return_counts=True)
+    assert_array_equal(get(primitives.unique(array)), distinct, strict=True)
+    assert_array_equal(get(primitives.unique(array, return_counts=True)[1]), counts)
+    assert_array_equal(get(primitives.unique(array, consecutive=True)), items[np.r_[True, items[1:] != items[:-1]]])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", *DTYPES])
+def test_histogram(library: Library, dtype: str) -> None:
+    items, array = library.items(dtype)
+    counted = items if "float" in dtype else items[items != 32]
+    assert_array_equal(library.get(primitives.histogram(array, 8, (0, 32))), np.histogram(counted, 8, (0, 32))[0])
+
+
+def test_empty_arrays_and_unaligned_views(library: Library) -> None:
+    (items, array), get = library.items("int32"), library.get
+    for part in slice(0, 0), slice(1, None), slice(3, 4):
+        assert_array_equal(get(primitives.sort(array[part])), np.sort(items[part]))
+        assert_array_equal(get(primitives.argsort(array[part])), np.argsort(items[part], kind="stable"))
+        assert_array_equal(get(primitives.scan(array[part])), np.cumsum(items[part]))
+        assert_array_equal(get(primitives.unique(array[part])), np.unique(items[part]))
+        assert get(primitives.reduce(array[part])) == items[part].sum()
+        assert get(primitives.histogram(array[part], 1, (-50, 50))) == len(items[part])
+        assert len(primitives.top_k(array[part], 0)[0]) == 0
+
+
+def test_what_cannot_be_done_is_refused() -> None:
+    items = np.arange(8, dtype=np.int32)
+    for call, error, cause in [
+        (lambda: primitives.sort([3, 1]), TypeError, "list"),
+        (lambda: primitives.sort(items.astype(np.int16)), TypeError, "32 or 64"),
+        (lambda: primitives.sort(items[::2]), warpsmith.InputError, "contiguous"),
+        (lambda: primitives.sort(items.reshape(2, 4)), warpsmith.InputError, "dimensions"),
+        (lambda: primitives.sort(np.zeros(1 << 20)), warpsmith.LimitError, "not on a GPU"),
+        (lambda: primitives.scan(items, "product"), warpsmith.OptionError, "product"),
+        (lambda: primitives.select(items, items), TypeError, "boolean"),
+        (lambda: primitives.select(items, items[1:] > 0), warpsmith.InputError, "shape"),
+        (lambda: primitives.top_k(items, 9), warpsmith.OptionError, "0 to 8"),
+        (lambda: primitives.histogram(items, 4, (5, 1)), warpsmith.OptionError, "."),
+        (lambda: primitives.histogram(items, 4, (0, 2**40)), warpsmith.OptionError, "range"),
+    ]:
+        with pytest.raises(error, match=cause):
+            call()
+
+
+@pytest.mark.parametrize("is_default", [True, False])
+def test_work_follows_pytorchs_stream(on_gpu: Callable[[str], ModuleType], is_default: bool) -> None:
+    """The input is written late and wiped at once, so work that is out of order sees zeros."""
+    torch, size = on_gpu("torch"), 1 << 24
+    with torch.cuda.stream(torch.cuda.default_stream() if is_default else torch.cuda.Stream()):
+        for _ in range(3):
+            items = torch.zeros(size, dtype=torch.int32, device="cuda")
+            torch.cuda._sleep(100_000_000)
+            items.fill_(1)
+            totals = primitives.sort(primitives.scan(items), descending=True)
+            items.zero_()
+            assert torch.equal(totals, torch.arange(size, 0, -1, dtype=torch.int32, device="cuda"))
+
+
+def test_work_follows_cupys_stream(on_gpu: Callable[[str], ModuleType]) -> None:
+    cupy, size = on_gpu("cupy"), 1 << 26
+    with cupy.cuda.Stream(non_blocking=True):
+        for _ in range(3):
+            items = cupy.zeros(size, cupy.int64)
+            for _ in range(200):
+                items += 1
+            total = primitives.reduce(primitives.sort(items))
+            items.fill(0)
+            assert int(total) == 200 * size
+
+
+def test_jax_arrays_are_waited_for_and_never_shared(on_gpu: Callable[[str], ModuleType]) -> None:
+    jax, size = on_gpu("jax"), 1 << 24
+    slowly = jax.jit(lambda items: jax.lax.fori_loop(0, 101, lambda _, items: items[::-1] + 1, items))
+    results = [primitives.sort(slowly(jax.numpy.arange(size) + step)) for step in range(3)]
+    results += [primitives.reduce(jax.numpy.ones(count, "int32")) for count in (5, 6)]
+    assert [int(result.max()) for result in results] == [size + 100, size + 101, size + 102, 5, 6]
+    assert int(jax.numpy.zeros((), "int32")) == int(jax.numpy.zeros(size, "int32").max()) == 0
+    with jax.enable_x64():
+        assert_array_equal(primitives.argsort(jax.numpy.array([2.0**60, -1.0, 3.0])), np.array([1, 2, 0]), strict=True)

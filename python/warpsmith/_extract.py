@@ -1,0 +1,104 @@
+"""The calls of the hidden-data engine."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from warpsmith import _jobs, _native
+from warpsmith._batch import Search, prepare, search_all
+from warpsmith._jobs import Settings
+from warpsmith._options import Options, natural, settings_of
+from warpsmith._page import page_at
+from warpsmith._report import Report
+from warpsmith._sources import FilePath, Input, Source, inputs_of, load, name_of
+from warpsmith._worker import Job
+from warpsmith.errors import OptionError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def extract(
+    source: Source, *, out: FilePath | None = None, report: FilePath | None = None, **options: Unpack[Options]
+) -> Report:
+    """Searches one file for hidden data.
+
+    `source` is a path, bytes, a binary file, or an array of pixels. The findings are also written to the folder `out`,
+    and a page with every view to the file `report`. The other keywords are the command's flags: `pattern`, `password`,
+    `wordlist`, `mask`, `seeds`, `depth`, `only`, `skip`, `quick`, `first`, `shard`, `backend` and `device`.
+    """
+    settings = settings_of(options)
+    if settings.file_shard:
+        raise OptionError("shard splits keys or files, and here there is one file and no search for keys")
+    if isinstance(source, str | os.PathLike) and os.path.isdir(source):
+        raise IsADirectoryError(f"{os.fspath(source)!r} is a folder, which extract_many searches")
+    if out is not None:
+        os.makedirs(out, exist_ok=True)
+    with page_at(report) as add_section:
+        result, section = Search(name_of(source), load(source), settings, report is not None).result()
+        add_section(section)
+    return _saving(result, out)
+
+
+def extract_many(
+    sources: FilePath | Iterable[Source],
+    *,
+    out: FilePath | None = None,
+    report: FilePath | None = None,
+    **options: Unpack[Options],
+) -> Generator[Report]:
+    """Searches a folder, or any number of sources and folders, and yields each report as soon as it is done.
+
+    The keywords are those of `extract`. A bad file does not stop the others: its report has an `error`. With `first`,
+    the run ends after the first report that has a flag.
+    """
+    if isinstance(sources, bytes | bytearray | memoryview) or hasattr(sources, "read"):
+        raise TypeError("extract_many takes a folder or a list of sources; extract takes a single one")
+    settings = settings_of(options)
+    # A mistake in the options is raised here, and not at the first report.
+    Job(_jobs.check, settings).result()
+    if out is not None:
+        os.makedirs(out, exist_ok=True)
+    listed = [sources] if isinstance(sources, str | os.PathLike) else sources
+    inputs: Iterable[Input] = (one for source in listed for one in inputs_of(source) if _is_in_shard(one, settings))
+    if isinstance(listed, list | tuple):
+        inputs = list(inputs)
+    return _reports(inputs, settings, out, report)
+
+
+def _is_in_shard(one: Input, settings: Settings) -> bool:
+    index, count = settings.file_shard or (0, 1)
+    return zlib.crc32(os.fsencode(one.inner_path or one.name)) % count == index
+
+
+def _reports(
+    inputs: Iterable[Input], settings: Settings, out: FilePath | None, page: FilePath | None
+) -> Generator[Report]:
+    if settings.searches_keys and isinstance(inputs, list):
+        prepare((one.name for one in inputs), settings)
+    with page_at(page) as add_section, closing(search_all(inputs, settings, page is not None)) as searches:
+        for report, section in searches:
+            add_section(section)
+            yield _saving(report, out)
+            if settings.first and report.flags:
+                return
+
+
+def _saving(report: Report, out: FilePath | None) -> Report:
+    report.saved.extend([] if out is None else report.save(out))
+    return report
+
+
+def replay(source: Source, steps: str | Iterable[str]) -> bytes:
+    """What the steps of a finding or a hint lead to, with no search."""
+    return Job(_native.replay, load(source), steps if isinstance(steps, str) else " | ".join(steps)).result()
+
+
+def read_layout(source: Source, layout: str, *, offset: int = 0, length: int | None = None) -> bytes:
+    """The stream of a layout such as `b1,rgb,lsb,xy`, from the bit `offset` on and for at most `length` bytes."""
+    length = None if length is None else natural("length", length)
+    return Job(_native.read_layout, load(source), layout, natural("offset", offset), length).result()

@@ -1,0 +1,121 @@
+"""One run: list the files, leave out those that are done, and let Ray Data share out and retry the rest."""
+
+from __future__ import annotations
+
+import logging
+import math
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import ray
+import ray.data
+from ray.exceptions import RayError, RayTaskError
+
+from warpsmith import _jobs
+from warpsmith._jobs import Settings
+from warpsmith._options import Options, settings_of
+from warpsmith._worker import Job, close
+from warpsmith.cluster._pool import pool_for
+from warpsmith.cluster._results import Format, Results
+from warpsmith.cluster._searcher import Searcher
+from warpsmith.cluster._store import Store, label
+from warpsmith.errors import Error, OptionError
+
+# A batch is what is retried, and it keeps a worker's cores and GPU busy only if it has several files for each core.
+MOST_FILES_IN_A_BATCH = 256
+# With fewer, some workers would be idle for much of the run.
+BATCHES_PER_WORKER = 8
+# Ray's own default has no end, even for a batch that kills every worker.
+RETRIES = 20
+
+
+@dataclass
+class Run:
+    """The fields are the command's flags."""
+
+    source: str
+    results: str
+    format: Format
+    out: str | None
+    address: str | None
+    workers: int | None
+    cpus_per_worker: int | None
+    options: Options
+
+    def finish(self, say: Callable[[str], None]) -> None:
+        settings = settings_of(self.options)
+        # This machine need not have a GPU.
+        Job(_jobs.check, settings._replace(place=("cpu", ()))).result()
+        close()
+        source, folder, out = Store(self.source), Store(self.results), None if self.out is None else Store(self.out)
+        if not source.exists():
+            raise OptionError(f"{source.title} is not a folder")
+        if any(store.is_within(source) for store in (folder, out) if store):
+            raise OptionError(f"the results would be written among the files of {source.title}; name another folder")
+        if out and out.title == folder.title:
+            raise OptionError("--out and the results need a folder each")
+        names = source.names()
+        if not names:
+            raise OptionError(f"{source.title} holds no files")
+        results = Results(folder, self.format, _terms(source, out, settings))
+        if out:
+            out.create()
+        names = [name for name in names if label(name) not in results.done]
+        say(f"{len(results.done)} files are done, and {len(names)} are left")
+        tally, total = results.tally, len(results.done) + len(names)
+        try:
+            for lines in self._search(names, source, out, settings, say) if names else ():
+                for line in lines:
+                    results.add(line)
+                if results.is_due():
+                    results.write()
+                    say(f"{tally.files} of {total} files are done")
+        except (RayError, ConnectionError) as error:
+            cause = _first_cause(error)
+            raise Error(f"{cause if isinstance(cause, Error | OSError) else error}") from None
+        finally:
+            results.write()
+        say(f"{tally.files} files: {tally.with_findings} with findings, {tally.errors} with an error")
+
+    def _search(
+        self, names: list[str], source: Store, out: Store | None, settings: Settings, say: Callable[[str], None]
+    ) -> Iterator[list[str]]:
+        try:
+            ray.init(self.address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+        except (ValueError, RuntimeError) as error:
+            raise OptionError(f"Ray cannot start: {error}") from None
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        ray.data.DataContext.get_current().enable_progress_bars = False
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+        pool = pool_for(nodes, settings.place[0], self.workers, self.cpus_per_worker)
+        workers = min(pool.workers, len(names))
+        say(f"workers: {workers}; CPUs for each: {pool.cpus}; GPUs for each: {pool.gpus}")
+        batches = max(math.ceil(len(names) / MOST_FILES_IN_A_BATCH), min(workers * BATCHES_PER_WORKER, len(names)))
+        files = ray.data.from_items([{"name": os.fsencode(name)} for name in names], override_num_blocks=batches)
+        reports = files.map_batches(
+            Searcher,
+            fn_constructor_args=(source, out, settings, pool.cpus),
+            compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=workers, max_size=workers),
+            batch_size=None,
+            batch_format="pyarrow",
+            num_cpus=pool.cpus,
+            num_gpus=pool.gpus,
+            max_task_retries=RETRIES,
+        )
+        for batch in reports.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+            yield [str(line) for line in batch["line"]]
+
+
+def _terms(source: Store, out: Store | None, settings: Settings) -> dict[str, object]:
+    """All that decides what a row says."""
+    names = ("pattern", "wordlists", "masks", "seeds", "depth", "only", "skip", "quick")
+    passwords = [os.fsdecode(password) for password in settings.passwords]
+    places = {"source": source.title, "out": out and out.title}
+    return {**places, "passwords": passwords, **{name: getattr(settings, name) for name in names}}
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """Ray wraps a worker's exception in its own, with their tracebacks in the message."""
+    inner = error.cause if isinstance(error, RayTaskError) else error.__cause__
+    return error if inner is None else _first_cause(inner)

@@ -1,0 +1,94 @@
+"""A folder on a disk or in an object store."""
+
+from __future__ import annotations
+
+import errno
+import os
+import posixpath
+import uuid
+from contextlib import suppress
+
+import pyarrow
+from pyarrow import fs
+
+from warpsmith._native import MAX_FILE_BYTES
+from warpsmith._sources import Content, files_below, load
+from warpsmith.errors import LimitError, OptionError
+
+
+class Store:
+    """A name is a path within it. It is sent to the workers, which open the files themselves."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            self._system, root = (
+                fs.FileSystem.from_uri(address) if "://" in address else (fs.LocalFileSystem(), address)
+            )
+        except pyarrow.ArrowException as error:
+            raise OptionError(str(error)) from None
+        self.is_local = isinstance(self._system, fs.LocalFileSystem)
+        self._root: str = os.path.realpath(root) if self.is_local else root.rstrip("/")
+        # A URI may hold credentials, and this is shown and stored.
+        self.title = self._root if self.is_local else f"{self._system.type_name}://{self._root}"
+
+    def path(self, name: str) -> str:
+        return posixpath.join(self._root, name)
+
+    def exists(self) -> bool:
+        if self.is_local:
+            return os.path.isdir(self._root)
+        return bool(self._system.get_file_info(self._root).type == fs.FileType.Directory)
+
+    def is_within(self, other: Store) -> bool:
+        return posixpath.join(self.title, "").startswith(posixpath.join(other.title, ""))
+
+    def names(self) -> list[str]:
+        """Of all files below it. A folder that cannot be listed is among them, and fails when it is loaded."""
+        if self.is_local:
+            # Arrow takes only names in UTF-8, and follows links to folders.
+            paths = [file.name for file in files_below(self._root)]
+        else:
+            entries = self._system.get_file_info(fs.FileSelector(self._root, recursive=True, allow_not_found=True))
+            paths = sorted(entry.path for entry in entries if entry.is_file)
+        return [path.removeprefix(self.path("")) for path in paths]
+
+    def load(self, name: str) -> Content:
+        if self.is_local:
+            return load(self.path(name))
+        try:
+            with self._system.open_input_file(self.path(name)) as file:
+                if file.size() > MAX_FILE_BYTES:
+                    raise LimitError(f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB")
+                return bytes(file.read())
+        except pyarrow.ArrowException as error:
+            raise OSError(errno.EINVAL, str(error)) from None
+
+    def read(self, name: str) -> bytes:
+        with self._system.open_input_file(self.path(name)) as file:
+            return bytes(file.read())
+
+    def create(self) -> None:
+        if self.is_local:
+            os.makedirs(self._root, exist_ok=True)
+
+    def write(self, name: str, content: bytes) -> None:
+        """The file appears whole or not at all."""
+        if not self.is_local:
+            with self._system.open_output_stream(self.path(name), compression=None) as stream:
+                stream.write(content)
+            return
+        draft = self.path(f".draft-{uuid.uuid4().hex}")
+        try:
+            with open(draft, "xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, self.path(name))
+        finally:
+            with suppress(FileNotFoundError):
+                os.remove(draft)
+
+
+def label(name: str) -> str:
+    """A name as text. No two get the same, even if they are not UTF-8."""
+    return os.fsencode(name).replace(b"\\", b"\\\\").decode(errors="backslashreplace")
