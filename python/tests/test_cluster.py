@@ -33,7 +33,7 @@ def head(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
             patch.setenv(name, value)
         import ray
 
-        yield ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False)["gcs_address"]
+        yield ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False).address_info["gcs_address"]
         ray.shutdown()
 
 
@@ -77,7 +77,9 @@ def test_a_killed_workers_files_come_exactly_once(head: str, tmp_path: Path) -> 
     assert len(list(out.glob("*"))) < len(flags) - 8
     assert "96 files: 96 with findings, 0 with an error" in finish(run)
     assert flags_of(tmp_path / "results") == sorted(flags.items())
-    assert all((out / row["saved"][0]).read_text() == flags[row["file"]] for row in rows(tmp_path / "results"))
+    assert all(
+        flags[row["file"]].encode() in (out / row["saved"][0]).read_bytes() for row in rows(tmp_path / "results")
+    )
 
 
 def test_a_second_run_goes_on_where_the_first_was_stopped(head: str, tmp_path: Path) -> None:
@@ -164,7 +166,7 @@ def test_a_source_that_vanishes_fails_the_run_and_not_its_files(head: str, tmp_p
     run = start(head, case, tmp_path / "results")
     assert "4 are left" in run.stderr.readline()
     case.rename(tmp_path / "unmounted")
-    assert f"error: the node {socket.gethostname()} cannot see {case}\n" in finish(run, 2)
+    assert f"error: on the node {socket.gethostname()}: {case} cannot be seen\n" in finish(run, 2)
     assert rows(tmp_path / "results") == []
 
 

@@ -136,7 +136,7 @@ def test_a_report_can_be_pickled(picture: Path) -> None:
         (np.zeros((4, 4, 9), np.uint8), {}, warpsmith.InputError, "shape"),
         (b"x", {"pattern": "("}, warpsmith.OptionError, "pattern"),
         (b"x", {"only": "sweeps"}, warpsmith.OptionError, "sweeps"),
-        (b"x", {"mask": "?z"}, warpsmith.OptionError, "mask"),
+        (b"x", {"mask": "?z"}, warpsmith.OptionError, "bad mask"),
         (b"x", {"depth": -1}, warpsmith.OptionError, "depth"),
         (b"x", {"shard": "3/0", "seeds": True}, warpsmith.OptionError, "I/N"),
         (b"x", {"backend": "gpu"}, warpsmith.OptionError, "gpu"),

@@ -53,7 +53,9 @@ impl Settings {
     fn keys(&self) -> Result<Keys> {
         let mut keys = self.passwords.iter().cloned().fold(Keys::default(), Keys::password);
         keys = self.wordlists.iter().try_fold(keys, Keys::wordlist)?;
-        keys = self.masks.iter().try_fold(keys, |keys, mask| keys.mask(mask))?;
+        keys = self.masks.iter().try_fold(keys, |keys, mask| {
+            keys.mask(mask).map_err(|error| Failure::option(format!("bad mask {mask:?}: {error}")))
+        })?;
         keys = self.key_shard.into_iter().fold(keys, |keys, (index, count)| keys.shard(index, count));
         Ok(if self.seeds { keys.seeds() } else { keys })
     }

@@ -62,6 +62,8 @@ def main() -> None:
         sys.exit(2)
     # A case is confidential, and so is the fact that it is being searched.
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    # Ray Data logs an error about its own arguments at every start.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     from warpsmith.cluster._run import Run
 
     options = cast(Options, {name: flags.pop(name) for name in Options.__annotations__ if name in flags})

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import ray
 import ray.data
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import RayError
 
 from warpsmith import _jobs
 from warpsmith._jobs import Settings
@@ -26,8 +26,6 @@ from warpsmith.errors import Error, OptionError
 MOST_FILES_IN_A_BATCH = 256
 # With fewer, some workers would be idle for much of the run.
 BATCHES_PER_WORKER = 8
-# Ray's own default has no end, even for a batch that kills every worker.
-RETRIES = 20
 
 
 @dataclass
@@ -72,8 +70,7 @@ class Run:
                     results.write()
                     say(f"{tally.files} of {total} files are done")
         except (RayError, ConnectionError) as error:
-            cause = _first_cause(error)
-            raise Error(f"{cause if isinstance(cause, Error | OSError) else error}") from None
+            raise Error(f"Ray failed: {error}") from None
         finally:
             results.write()
         say(f"{tally.files} files: {tally.with_findings} with findings, {tally.errors} with an error")
@@ -101,9 +98,10 @@ class Run:
             batch_format="pyarrow",
             num_cpus=pool.cpus,
             num_gpus=pool.gpus,
-            max_task_retries=RETRIES,
         )
         for batch in reports.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+            for failure in filter(None, map(str, batch["failure"])):
+                raise Error(failure)
             yield [str(line) for line in batch["line"]]
 
 
@@ -113,9 +111,3 @@ def _terms(source: Store, out: Store | None, settings: Settings) -> dict[str, ob
     passwords = [os.fsdecode(password) for password in settings.passwords]
     places = {"source": source.title, "out": out and out.title}
     return {**places, "passwords": passwords, **{name: getattr(settings, name) for name in names}}
-
-
-def _first_cause(error: BaseException) -> BaseException:
-    """Ray wraps a worker's exception in its own, with their tracebacks in the message."""
-    inner = error.cause if isinstance(error, RayTaskError) else error.__cause__
-    return error if inner is None else _first_cause(inner)

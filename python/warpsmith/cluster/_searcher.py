@@ -13,9 +13,10 @@ from warpsmith import _jobs
 from warpsmith._batch import prepare, search_all
 from warpsmith._jobs import Settings
 from warpsmith._report import Report
-from warpsmith._sources import Input
+from warpsmith._sources import Input, printable
 from warpsmith._worker import Job
 from warpsmith.cluster._store import Store, label
+from warpsmith.errors import Error
 
 
 class Searcher:
@@ -26,7 +27,14 @@ class Searcher:
         os.environ["RAYON_NUM_THREADS"] = str(cores)
 
     def __call__(self, batch: Any) -> Any:  # noqa: ANN401
-        names = [os.fsdecode(name) for name in batch["name"].to_pylist()]
+        try:
+            lines, failure = self._search([os.fsdecode(name) for name in batch["name"].to_pylist()]), ""
+        except (Error, OSError) as error:
+            # If it were raised, Ray would wrap it in pages of tracebacks.
+            lines, failure = [""], printable(f"on the node {os.uname().nodename}: {error}")
+        return pa.table({"line": pa.array(lines, pa.large_string()), "failure": [failure] * len(lines)})
+
+    def _search(self, names: list[str]) -> list[str]:
         Job(_jobs.check, self._settings).result()
         if self._settings.searches_keys and self._source.is_local:
             prepare(map(self._source.path, names), self._settings)
@@ -37,8 +45,8 @@ class Searcher:
             lines.append(json.dumps(report.to_dict() | self._save(report)))
         # A node's fault must not be recorded as that of its files, which would then count as done.
         if has_errors and not self._source.exists():
-            raise FileNotFoundError(f"the node {os.uname().nodename} cannot see {self._source.title}")
-        return pa.table({"line": pa.array(lines, pa.large_string())})
+            raise FileNotFoundError(f"{self._source.title} cannot be seen")
+        return lines
 
     def _save(self, report: Report) -> dict[str, list[str]]:
         """A batch that is retried writes the same files again."""
