@@ -1,10 +1,17 @@
 import os
+import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
 import made
 import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def heed_ctrl_c() -> None:
+    """A shell starts a background job with SIGINT ignored, and the programs that the tests start would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

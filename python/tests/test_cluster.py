@@ -161,6 +161,14 @@ def test_mistakes_are_named_and_no_file_counts_as_done(head: str, tmp_path: Path
     assert rows(results) == []
 
 
+def test_an_address_where_nothing_listens_is_refused(picture: Path, tmp_path_factory: pytest.TempPathFactory) -> None:
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        run = start(address, picture.parent, tmp_path_factory.mktemp("results"))
+        assert f"no cluster answers at {address}" in finish(run, 2)
+
+
 def test_a_source_that_vanishes_fails_the_run_and_not_its_files(head: str, tmp_path: Path) -> None:
     made.case(case := tmp_path / "case", 4)
     run = start(head, case, tmp_path / "results")

@@ -36,17 +36,20 @@ def wait_for_work(process: int) -> None:
     made.wait_until(lambda: ticks(process) > before + 30)
 
 
-def test_ctrl_c_stops_a_search_while_other_threads_run(locked: Path, picture: Path) -> None:
+@pytest.mark.parametrize("among_many", [False, True])
+def test_ctrl_c_stops_a_search_while_other_threads_run(locked: Path, picture: Path, among_many: bool) -> None:
     worker, meanwhile = _worker._shared_worker().process, []
 
     def interrupt() -> None:
         wait_for_work(worker.pid)
         meanwhile.extend(warpsmith.replay(b"ZmxhZw==", "base64"))
-        os.kill(os.getpid(), signal.SIGINT)
+        # The hard case is when the signal comes to a thread other than the main one.
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
 
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
-        warpsmith.extract(locked, mask=ENDLESS, backend="cpu")
+        options = {"mask": ENDLESS, "backend": "cpu"}
+        list(warpsmith.extract_many(iter([locked]), **options)) if among_many else warpsmith.extract(locked, **options)
     assert bytes(meanwhile) == b"flag"
     assert worker.wait() == -signal.SIGKILL
     assert warpsmith.extract(picture).flags == [FLAG]

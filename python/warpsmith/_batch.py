@@ -5,14 +5,13 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Generator, Iterable
-from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import suppress
 
 from warpsmith import _jobs, _native
 from warpsmith._jobs import Settings
 from warpsmith._report import Report, report_of, unsearched
 from warpsmith._sources import Content, Input, printable
-from warpsmith._worker import Job
+from warpsmith._worker import Job, wait_for_any
 from warpsmith.errors import CrashError, InputError
 
 # No further file is started while those in progress are this large together.
@@ -60,8 +59,9 @@ def search_all(
     running: dict[Search, int] = {}  # Each with its file's size.
 
     def finished(must_wait: bool) -> Generator[Searched]:
-        done = wait([search.job.future for search in running], None if must_wait else 0, FIRST_COMPLETED).done
-        for search in [search for search in running if search.job.future in done]:
+        if must_wait:
+            wait_for_any([search.job.future for search in running])
+        for search in [search for search in running if search.job.future.done()]:
             del running[search]
             try:
                 yield search.result()

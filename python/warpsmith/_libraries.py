@@ -33,8 +33,8 @@ class Library:
         return filled
 
     def head(self, array: Array, length: int) -> Array:
-        """The start of an array. A short one does not keep the rest alive."""
-        return array[:length] if 2 * length >= len(array) else self.copy(array[:length])
+        """The start of an array. One that is so short that a copy costs little does not keep the rest alive."""
+        return array[:length] if 8 * length >= array.shape[0] else self.copy(array[:length])
 
     def copy(self, array: Array) -> Array:
         return self.module.asarray(array, copy=True)
@@ -72,7 +72,8 @@ class Torch(Library):
         return self.module.to_dlpack(array)
 
     def stream(self, array: Array) -> int | None:
-        return int(self.module.cuda.current_stream(array.get_device()).cuda_stream) if array.is_cuda else None
+        # Triton asks in this way too. `torch.cuda.current_stream` builds an object, which is slow beside a scan.
+        return int(self.module._C._cuda_getCurrentRawStream(array.get_device())) if array.is_cuda else None
 
 
 class CuPy(Library):

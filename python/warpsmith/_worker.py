@@ -13,8 +13,8 @@ import signal
 import subprocess
 import threading
 import warnings
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Collection
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -23,6 +23,9 @@ from warpsmith.errors import CrashError
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+# The system may hand Ctrl-C to any thread, and then the main one sees it only when it wakes.
+WAKE_SECONDS = 0.1
 
 
 class _WorkerDiedError(Exception):
@@ -154,6 +157,11 @@ def _forget_all() -> None:
 os.register_at_fork(after_in_child=_forget_all)
 
 
+def wait_for_any(futures: Collection[Future[T]]) -> None:
+    while not wait(futures, WAKE_SECONDS, FIRST_COMPLETED).done:
+        pass
+
+
 class Job(Generic[T]):
     """A call that has been started in the worker."""
 
@@ -165,6 +173,7 @@ class Job(Generic[T]):
     def result(self) -> T:
         """Waits for it. If the worker dies the job gets one of its own, which shows whether it was to blame."""
         try:
+            wait_for_any([self.future])
             with suppress(_WorkerDiedError):
                 return self.future.result()
         finally:
@@ -173,6 +182,7 @@ class Job(Generic[T]):
             worker = Worker()
             try:
                 self.future = worker.submit(self._job)
+                wait_for_any([self.future])
                 return self.future.result()
             except _WorkerDiedError as death:
                 raise CrashError(str(death)) from None

@@ -3,7 +3,7 @@
 use dlpark::ffi::DLDataType;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use warpsmith_kernels_arrays::Canonical;
+use warpsmith_kernels_arrays::{Canonical, Widen};
 use warpsmith_primitives::{self as primitives, Keep, Key, Op, Order, Sample};
 use warpsmith_runtime::Stream;
 use warpsmith_simt::{Slice, SliceMut};
@@ -100,8 +100,15 @@ impl Arrays {
             let indices = views[1].cast::<u64>();
             let mut keys = stream.alloc(indices.len())?;
             T::copy_as_keys(stream, input(views), keys.view_mut(), true)?;
-            primitives::sequence(stream, 0, 1, indices)?;
-            Ok(primitives::sort_pairs(stream, &mut keys, indices, order(descending))?)
+            if u32::try_from(indices.len()).is_err() {
+                primitives::sequence(stream, 0, 1, indices)?;
+                return Ok(primitives::sort_pairs(stream, &mut keys, indices, order(descending))?);
+            }
+            // Every pass moves the indices, so they are kept narrow until the end.
+            let mut narrow = stream.alloc::<u32>(indices.len())?;
+            primitives::sequence(stream, 0, 1, narrow.view_mut())?;
+            primitives::sort_pairs(stream, &mut keys, narrow.view_mut(), order(descending))?;
+            Ok(primitives::transform(stream, narrow.view(), Widen, indices)?)
         }))
     }
 

@@ -1,4 +1,5 @@
-//! Gives floats the order that NumPy and PyTorch give them. This crate is a part of the Python package.
+//! Gives floats the order, and indices the width, that NumPy and PyTorch give them. This crate is a part of the Python
+//! package.
 
 #![no_std]
 
@@ -37,3 +38,19 @@ macro_rules! floats {
 }
 
 floats!(f32, f64);
+
+/// Makes an index one of 64 bits.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Widen;
+
+impl Function<u32> for Widen {
+    type Output = u64;
+
+    #[inline(always)]
+    fn call(self, index: u32) -> u64 {
+        index.into()
+    }
+}
+
+instances!(Widen: Transform<u32, u64>);

@@ -5,8 +5,10 @@ from __future__ import annotations
 import logging
 import math
 import os
+import socket
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 import ray
 import ray.data
@@ -26,6 +28,7 @@ from warpsmith.errors import Error, OptionError
 MOST_FILES_IN_A_BATCH = 256
 # With fewer, some workers would be idle for much of the run.
 BATCHES_PER_WORKER = 8
+CONNECT_SECONDS = 20
 
 
 @dataclass
@@ -79,6 +82,7 @@ class Run:
         self, names: list[str], source: Store, out: Store | None, settings: Settings, say: Callable[[str], None]
     ) -> Iterator[list[str]]:
         try:
+            _check_reach(self.address or os.environ.get("RAY_ADDRESS", ""))
             ray.init(self.address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
         except (ValueError, RuntimeError) as error:
             raise OptionError(f"Ray cannot start: {error}") from None
@@ -103,6 +107,16 @@ class Run:
             for failure in filter(None, map(str, batch["failure"])):
                 raise Error(failure)
             yield [str(line) for line in batch["line"]]
+
+
+def _check_reach(address: str) -> None:
+    """Ray itself would go on trying a wrong address for more than ten minutes."""
+    place = urlsplit(address if "://" in address else f"//{address}")
+    if place.port is not None:
+        try:
+            socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()
+        except OSError as error:
+            raise RuntimeError(f"no cluster answers at {address}: {error}") from None
 
 
 def _terms(source: Store, out: Store | None, settings: Settings) -> dict[str, object]:
