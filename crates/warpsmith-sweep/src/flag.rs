@@ -131,10 +131,12 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
         || body.starts_with('\'');
     // PostScript puts `if` behind the braces.
     let goes_on_as_code = precedes(b";,)[{=") || after.trim_ascii_start().starts_with(b"if");
+    // A hidden message has a few stray characters at either end. They may be any, but seldom make words on both sides.
+    let is_amid_words = [&before, &after].iter().all(|side| side.iter().any(u8::is_ascii_whitespace));
+    let is_amid_strays = before.len().max(after.len()) <= STRAYS && !is_amid_words;
     match kind {
         Kind::Known if is_statement => is_amid_code || follows(b"$@%\\&.#->") || body.ends_with(';'),
-        // A hidden message has a few stray characters at either end, and they may be any.
-        Kind::Known if before.len().max(after.len()) <= STRAYS => false,
+        Kind::Known if is_amid_strays => false,
         Kind::Known => follows(b"\\") || is_identifier && (follows(b"$@%&") || is_amid_code && goes_on_as_code),
         _ if before.first() == Some(&b'\\') => true,
         Kind::Leet => follows(b"$@%"),
