@@ -79,7 +79,11 @@ pub fn find(bytes: &[u8]) -> impl Iterator<Item = Flag> {
 /// Whether a name holds `ctf` or `flag` in any case, or ends like that of a large site.
 pub fn is_known_name(name: &[u8]) -> bool {
     let holds = |word: &[u8]| name.windows(word.len()).any(|part| part.eq_ignore_ascii_case(word));
-    holds(b"ctf") || holds(b"flag") || KNOWN_NAMES.iter().any(|(known, _)| name.ends_with(known.as_bytes()))
+    holds(b"ctf") || holds(b"flag") || ends_with_known_name(name)
+}
+
+fn ends_with_known_name(name: &[u8]) -> bool {
+    KNOWN_NAMES.iter().any(|(known, _)| name.ends_with(known.as_bytes()))
 }
 
 /// How often a digit stands between letters, or at the start of a word.
@@ -134,9 +138,11 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
     // A hidden message has a few stray characters at either end. They may be any, but seldom make words on both sides.
     let is_amid_words = [&before, &after].iter().all(|side| side.iter().any(u8::is_ascii_whitespace));
     let is_amid_strays = before.len().max(after.len()) <= STRAYS && !is_amid_words;
+    let name = &bytes[range.start..range.end - body.len() - 2];
     match kind {
         Kind::Known if is_statement => is_amid_code || follows(b"$@%\\&.#->") || body.ends_with(';'),
-        Kind::Known if is_amid_strays => false,
+        // A name such as `selectfont` holds `ctf` by accident.
+        Kind::Known if is_amid_strays && ends_with_known_name(name) => false,
         Kind::Known => follows(b"\\") || is_identifier && (follows(b"$@%&") || is_amid_code && goes_on_as_code),
         _ if before.first() == Some(&b'\\') => true,
         Kind::Leet => follows(b"$@%"),
