@@ -36,9 +36,10 @@ class Search:
         return report_of({"file": self.name} | json.loads(line), payloads), section
 
 
-def _failure(name: str, error: Exception) -> Searched:
+def _failure(name: str, error: Exception, has_page: bool) -> Searched:
     reason = printable(error.strerror if isinstance(error, OSError) and error.strerror else str(error))
-    return unsearched(printable(name), reason), _native.Extractor.failure_section(printable(name), reason)
+    report = unsearched(printable(name), reason)
+    return report, _native.Extractor.failure_section(report.file, reason) if has_page else b""
 
 
 def prepare(paths: Iterable[str], settings: Settings) -> None:
@@ -66,7 +67,7 @@ def search_all(
             try:
                 yield search.result()
             except BAD_FILE as error:
-                yield _failure(search.name, error)
+                yield _failure(search.name, error, has_page)
 
     try:
         for one in inputs:
@@ -74,7 +75,7 @@ def search_all(
                 content = one.load()
                 size = os.path.getsize(content) if isinstance(content, str) else len(content)
             except BAD_FILE as error:
-                yield _failure(one.name, error)
+                yield _failure(one.name, error, has_page)
                 continue
             # Folders are full of empty files, and nothing can be hidden in one.
             if size == 0 and one.inner_path is not None:

@@ -6,6 +6,7 @@ import base64
 import html
 
 from warpsmith._report import Finding, Report
+from warpsmith._sources import escaped
 
 MOST_FINDINGS = 50
 MOST_PICTURES = 8
@@ -15,8 +16,7 @@ PICTURE_FORMATS = ("png", "jpeg", "gif", "bmp", "webp")
 
 def _inert(text: str) -> str:
     """Text from a file. A notebook would typeset dollar signs anywhere but in code."""
-    spelt = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
-    return f'<code style="white-space:pre-wrap;overflow-wrap:anywhere"><bdi>{html.escape(spelt)}</bdi></code>'
+    return f'<code style="white-space:pre-wrap;overflow-wrap:anywhere"><bdi>{html.escape(escaped(text))}</bdi></code>'
 
 
 def _row(index: int, finding: Finding, shows_picture: bool) -> str:

@@ -47,6 +47,11 @@ def printable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
+def escaped(text: str) -> str:
+    """With control characters spelt out, so that they do nothing in a terminal or a page."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
 def load(source: Source) -> Content:
     if isinstance(source, str | os.PathLike):
         if stat.S_ISREG(os.stat(source).st_mode):

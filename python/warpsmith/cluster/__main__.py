@@ -10,6 +10,7 @@ from typing import cast
 
 from warpsmith import Error, __version__
 from warpsmith._options import Options
+from warpsmith._sources import escaped
 
 EPILOG = """Run the same command again to go on after an interruption. The exit status is 0 if every file has a row,
 even one with an error, and 2 if the run failed."""
@@ -51,8 +52,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _say(message: str) -> None:
-    inert = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in message)
-    print(f"warpsmith-ray: {inert}", file=sys.stderr, flush=True)
+    print(f"warpsmith-ray: {escaped(message)}", file=sys.stderr, flush=True)
 
 
 def main() -> None:

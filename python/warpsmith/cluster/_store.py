@@ -5,12 +5,11 @@ from __future__ import annotations
 import errno
 import os
 import posixpath
-import uuid
-from contextlib import suppress
 
 import pyarrow
 from pyarrow import fs
 
+from warpsmith._draft import drafting
 from warpsmith._native import MAX_FILE_BYTES
 from warpsmith._sources import Content, files_below, load
 from warpsmith.errors import LimitError, OptionError
@@ -77,16 +76,10 @@ class Store:
             with self._system.open_output_stream(self.path(name), compression=None) as stream:
                 stream.write(content)
             return
-        draft = self.path(f".draft-{uuid.uuid4().hex}")
-        try:
-            with open(draft, "xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(draft, self.path(name))
-        finally:
-            with suppress(FileNotFoundError):
-                os.remove(draft)
+        with drafting(self.path(name), ".draft-") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def label(name: str) -> str:
