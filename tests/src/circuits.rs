@@ -110,6 +110,11 @@ impl Container {
         Self { magic: b"wtns", version: 2, sections: vec![(1, header), (2, body)] }
     }
 
+    /// A `.zkey` file.
+    pub fn zkey(sections: Vec<(u32, Vec<u8>)>) -> Self {
+        Self { magic: b"zkey", version: 1, sections }
+    }
+
     /// The file with the `u32` at `offset` in a section replaced.
     #[must_use]
     pub fn with_word(mut self, section: u32, offset: usize, word: u32) -> Self {

@@ -3,6 +3,7 @@
 pub mod carriers;
 pub mod circuits;
 pub mod drawings;
+pub mod keys;
 #[cfg(doctest)]
 mod manual;
 pub mod mutation;

@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
 /// Machine code for Hopper, and PTX for whatever comes after it.
 const TARGETS: &str = "--generate-code=arch=compute_90,code=[sm_90,compute_90]";
@@ -40,6 +41,40 @@ pub fn build_peers(root: &Path) -> Result<PathBuf> {
     }
     let library = built.join("peers.so");
     run_nvcc(nvcc(&library).args(["--shared", "--cudart=static"]).args(objects))?;
+    Ok(library)
+}
+
+/// Compiles the peer that calls sppark, with the headers of that crate and of blst, which does its arithmetic on the host.
+pub fn build_sppark(root: &Path) -> Result<PathBuf> {
+    let listing = Command::new(env!("CARGO")).current_dir(root).args(["metadata", "--format-version=1"]).output()?;
+    ensure!(listing.status.success(), "{}", String::from_utf8_lossy(&listing.stderr));
+    let metadata: Value = serde_json::from_slice(&listing.stdout)?;
+    let sources = |name: &str| {
+        let package = metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == name);
+        let manifest = package.and_then(|package| package["manifest_path"].as_str());
+        manifest
+            .map(|manifest| Path::new(manifest).with_file_name(name))
+            .with_context(|| format!("cargo lists no {name}"))
+    };
+    let (sppark, blst, library) = (sources("sppark")?, sources("blst")?, root.join("target/peers/sppark.so"));
+    fs::create_dir_all(root.join("target/peers"))?;
+    let assembly = library.with_file_name("blst.o");
+    let mut cc = Command::new("cc");
+    cc.args(["-c", "-fPIC", "-D__ADX__", "-o"]).arg(&assembly).arg(blst.join("build/assembly.S"));
+    ensure!(cc.status().context("cannot run `cc`")?.success(), "{cc:?} failed");
+
+    let mut nvcc = nvcc(&library);
+    nvcc.args([
+        "--shared",
+        "--cudart=static",
+        "-std=c++17",
+        "-O3",
+        "-DNDEBUG",
+        "-D__ADX__",
+        "--linker-options=-Bsymbolic",
+    ]);
+    nvcc.arg("-I").arg(&sppark).arg("-I").arg(blst.join("src")).arg(assembly).arg(blst.join("src/server.c"));
+    run_nvcc(nvcc.arg(sppark.join("util/all_gpus.cpp")).arg(root.join("benches/peers/sppark/curves.cu")))?;
     Ok(library)
 }
 

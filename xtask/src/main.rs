@@ -39,6 +39,8 @@ enum Chore {
         #[arg(long)]
         quick: bool,
     },
+    /// Build the peer of the benchmark of MSM and NTT, which needs no GPU
+    Sppark,
     /// Time each block size on the GPU at hand, and print its entries for the launcher's table
     Tune,
 }
@@ -66,6 +68,7 @@ fn run(chore: Chore) -> anyhow::Result<()> {
         Chore::Bench { peers_only: false, options } => bench::run(&root, &options),
         Chore::Bundle => bundle::gather(&root),
         Chore::Package { quick } => package::check(&root, quick),
+        Chore::Sppark => bench::build_sppark(&root).map(|path| println!("wrote {}", path.display())),
         Chore::Tune => bench::tune(&root),
     }
 }

@@ -21,7 +21,8 @@ pub enum Error {
     OtherPrime { witness: Box<Prime>, circuit: Box<Prime> },
 
     #[error(
-        "the witness has too {} values: {values}, where the circuit has {wires} wires; is it for another circuit?",
+        "the witness has too {} values: {values}, where the circuit has {wires} wires; \
+         is it for another circuit, or was one of them compiled with another --O level?",
         if values > wires { "many" } else { "few" }
     )]
     ValueCount { values: usize, wires: usize },
@@ -43,6 +44,9 @@ pub enum Error {
 
     #[error(transparent)]
     Device(#[from] warpsmith_runtime::Error),
+
+    #[error("the input gives only {given} of the circuit's {needed} input values")]
+    MissingInputs { given: usize, needed: usize },
 }
 
 impl Error {

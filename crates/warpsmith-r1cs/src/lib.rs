@@ -1,7 +1,7 @@
 //! Checks witnesses against rank-1 constraint systems in circom's formats.
 //!
 //! A [`Circuit`] is read once, and a [`Checker`] then takes any number of witnesses, on the CPU or on a device, with the
-//! same results.
+//! same results. A [`Generator`] makes a witness from an input.
 //!
 //! ```no_run
 //! use warpsmith_r1cs::{Checker, Circuit, Names, Witness};
@@ -25,6 +25,7 @@ mod check;
 mod circuit;
 mod cpu;
 mod error;
+mod generator;
 mod gpu;
 mod names;
 mod prime;
@@ -34,7 +35,15 @@ mod witness;
 pub use check::{Checker, Verdict};
 pub use circuit::{Circuit, Combination, Header};
 pub use error::{Error, Result};
+pub use generator::{Assertion, Generated, Generator, Inputs};
 pub use names::Names;
 pub use prime::{Decimal, Prime};
 pub use warpsmith_modular::Element;
 pub use witness::Witness;
+
+/// What `warpsmith-groth16` reads its files with.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::read::sections::{Kind, Section, Sections};
+    pub use crate::read::text;
+}

@@ -80,6 +80,6 @@ impl fmt::Display for Decimal {
     }
 }
 
-fn big(element: Element) -> BigUint {
+pub(crate) fn big(element: Element) -> BigUint {
     BigUint::from_bytes_le(&element.0.map(u64::to_le_bytes).concat())
 }

@@ -1,15 +1,15 @@
 //! A witness in memory.
 
-use std::io::Read;
+use std::io::{BufWriter, Read, Write};
 use std::path::Path;
 
+use crate::error::invalid;
 use crate::read::{self, Input};
 use crate::{Element, Prime, Result};
 
 /// A value for each wire. Whether it suits a circuit is found out when it is checked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Witness {
-    /// Only a `.wtns` file names one.
     pub(crate) prime: Option<Prime>,
     pub(crate) values: Vec<Element>,
 }
@@ -29,6 +29,20 @@ impl Witness {
     /// If it cannot be read, or is neither.
     pub fn read(reader: impl Read) -> Result<Self> {
         read::witness(Input::stream(reader)?)
+    }
+
+    /// Writes it as a `.wtns` file.
+    ///
+    /// # Errors
+    /// If it names no prime, or cannot be written.
+    pub fn write(&self, writer: impl Write) -> Result<()> {
+        let prime = self.prime.ok_or_else(|| invalid!("a .wtns file needs a prime, and this witness names none"))?;
+        Ok(read::wtns::write(prime, &self.values, BufWriter::new(writer))?)
+    }
+
+    /// Its prime, if it came from a `.wtns` file or a generator.
+    pub fn prime(&self) -> Option<Prime> {
+        self.prime
     }
 
     /// The values, from wire 0 on.

@@ -67,6 +67,8 @@ mod signals;
 pub mod thread;
 pub mod warp;
 pub mod wide;
+#[doc(hidden)]
+pub mod words;
 
 pub use atomic::{AtomicInteger, AtomicNumber};
 #[doc(hidden)]

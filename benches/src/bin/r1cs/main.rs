@@ -3,12 +3,13 @@
 mod arkworks;
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use ark_bn254::Fr;
 use ark_ff::{Field, PrimeField};
 use clap::Parser;
+use warpsmith_benches::median;
 use warpsmith_r1cs::{Checker, Circuit, Element, Verdict, Witness};
 use warpsmith_runtime::Device;
 
@@ -72,20 +73,6 @@ fn main() -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The median wall time after one run to warm up, and the result, which must be the same each time.
-fn median<T: PartialEq>(runs: u32, run: impl Fn() -> Result<T>) -> Result<(Duration, T)> {
-    let first = run()?;
-    let mut times = Vec::new();
-    for _ in 0..runs {
-        let start = Instant::now();
-        let result = run()?;
-        times.push(start.elapsed());
-        ensure!(result == first, "two runs gave different verdicts");
-    }
-    times.sort();
-    Ok((times[times.len() / 2], first))
 }
 
 fn corrupted(witness: &[Fr]) -> Vec<Fr> {

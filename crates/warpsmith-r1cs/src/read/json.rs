@@ -48,7 +48,9 @@ impl<'de> Visitor<'de> for Values {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, _: A) -> Result<Self::Value, A::Error> {
-        Err(de::Error::custom("a witness is an array of all wires' values, and this is an object, like an input file,"))
+        Err(de::Error::custom(
+            "a witness is an array of all wires' values, and this is an object, like an input file, which needs --wasm,",
+        ))
     }
 }
 

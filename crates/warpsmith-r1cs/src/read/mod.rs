@@ -3,8 +3,8 @@
 mod dictionary;
 mod json;
 mod r1cs;
-mod sections;
-mod wtns;
+pub(crate) mod sections;
+pub(crate) mod wtns;
 
 use std::fs::File;
 use std::io::{BufReader, Cursor, Read, Seek};
@@ -20,7 +20,8 @@ const BUFFER_BYTES: usize = 1 << 17;
 
 const MAGIC_BYTES: u64 = 4;
 
-trait Seekable: Read + Seek {}
+/// A file, or bytes in memory.
+pub trait Seekable: Read + Seek {}
 
 impl<T: Read + Seek> Seekable for T {}
 
@@ -86,19 +87,23 @@ pub(crate) fn witness(input: Input) -> Result<Witness> {
     match &input.magic[..] {
         wtns::MAGIC => wtns::read(input.seekable()?),
         r1cs::MAGIC => Err(invalid!("this is a circuit, where a witness is expected")),
+        // Wire 0 is 1.
+        [1, 0, 0, 0] => Err(invalid!(
+            "this is a witness with no header, as `calculateBinWitness` gives; `calculateWTNSBin` gives a .wtns file"
+        )),
         _ => json::read(text(input.sequential())).map(Witness::from),
     }
 }
 
 /// The same text in UTF-8, with no byte order mark.
-pub(crate) fn text(reader: impl Read) -> BufReader<impl Read> {
+pub fn text(reader: impl Read) -> BufReader<impl Read> {
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
     BufReader::with_capacity(BUFFER_BYTES, decoded)
 }
 
 /// The number in up to 32 little-endian bytes.
 #[inline(always)]
-fn element(bytes: &[u8]) -> Element {
+pub(crate) fn element(bytes: &[u8]) -> Element {
     // The usual size goes straight to registers.
     if let (&[a, b, c, d], []) = bytes.as_chunks() {
         return Element([a, b, c, d].map(u64::from_le_bytes));

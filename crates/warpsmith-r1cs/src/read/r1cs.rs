@@ -62,8 +62,13 @@ fn has_items(sections: &mut Sections, kind: Kind) -> Result<bool> {
     sections.optional(kind)?.map_or(Ok(false), |mut section| Ok(section.left != WORD_BYTES || section.u32()? != 0))
 }
 
-fn constraints(mut section: Section, element_bytes: usize, header: Header) -> Result<Circuit> {
+fn constraints(mut section: Section, element_bytes: usize, mut header: Header) -> Result<Circuit> {
     let Header { constraints, wires, .. } = header;
+    // Where it did not optimise, circom before 2.0.5 left wire 0 out of both counts. That shows once a wire beyond them is
+    // used, or the outputs and inputs alone fill them.
+    let may_be_one_short = header.labels == u64::from(wires) && wires < u32::MAX;
+    let signals = [header.public_outputs, header.public_inputs, header.private_inputs].map(u64::from);
+    let mut is_one_short = may_be_one_short && signals.iter().sum::<u64>() == u64::from(wires);
     let (combinations, bytes) = (3 * u64::from(constraints), section.left);
     let Some(term_bytes) = bytes.checked_sub(combinations * WORD_BYTES) else {
         return Err(invalid!("the header counts {constraints} constraints, too many for a section of {bytes} bytes"));
@@ -82,7 +87,9 @@ fn constraints(mut section: Section, element_bytes: usize, header: Header) -> Re
         terms_left = terms_left.checked_sub(count.into()).ok_or_else(overrun)?;
         for _ in 0..count {
             let (wire, coefficient) = section.take(WORD_BYTES as usize + element_bytes, term)?;
-            if wire >= wires {
+            if wire == wires && may_be_one_short {
+                is_one_short = true;
+            } else if wire >= wires {
                 return Err(invalid!(
                     "constraint {index} uses wire {wire}, out of range for a circuit of {wires} wires"
                 ));
@@ -94,6 +101,8 @@ fn constraints(mut section: Section, element_bytes: usize, header: Header) -> Re
         bounds.push(terms.len() as u32);
     }
     section.finish()?;
+    header.wires += u32::from(is_one_short);
+    header.labels += u64::from(is_one_short);
     Ok(Circuit { header, bounds, terms, coefficients: dictionary.entries })
 }
 

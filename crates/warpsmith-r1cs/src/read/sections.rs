@@ -1,19 +1,22 @@
-//! The container that `.r1cs` and `.wtns` share: a version, and typed sections in any order.
+//! The container that `.r1cs`, `.wtns` and `.zkey` share: a version, and typed sections in any order.
+
+#![allow(missing_docs, reason = "it serves two crates, and what is not plain from a name is said")]
 
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
+use bytemuck::Pod;
 use warpsmith_modular::Modulus;
 
-use super::{BUFFER_BYTES, MAGIC_BYTES, Seekable, element};
+use super::{BUFFER_BYTES, MAGIC_BYTES, Seekable, element, with_room};
 use crate::error::invalid;
 use crate::{Prime, Result};
 
 /// A type of section, and what messages call it.
 #[derive(Clone, Copy)]
-pub(super) struct Kind(pub u32, pub &'static str);
+pub struct Kind(pub u32, pub &'static str);
 
-pub(super) struct Sections {
+pub struct Sections {
     reader: BufReader<Box<dyn Seekable>>,
     pub file_bytes: u64,
     found: Vec<(u32, Range<u64>)>,
@@ -65,7 +68,7 @@ impl Sections {
 }
 
 /// Reads up to the end of one section.
-pub(super) struct Section<'a> {
+pub struct Section<'a> {
     reader: &'a mut BufReader<Box<dyn Seekable>>,
     pub left: u64,
     name: &'static str,
@@ -99,7 +102,21 @@ impl Section<'_> {
         self.take(size_of::<u64>(), bytemuck::pod_read_unaligned).map(u64::from_le)
     }
 
-    /// The start of either header: the size of an element, and the prime.
+    /// Reads `count` items as they lie in the file.
+    pub fn items<T: Pod>(&mut self, count: usize) -> Result<Vec<T>> {
+        let left = self.left.checked_sub((count as u64).saturating_mul(size_of::<T>() as u64));
+        self.left = left.ok_or_else(|| invalid!("the {} is too short for its count of {count}", self.name))?;
+        let mut items = with_room(count as u64)?;
+        // Each stretch is still in the cache when it is read into.
+        while items.len() < count {
+            let start = items.len();
+            items.resize(count.min(start + 2 * BUFFER_BYTES / size_of::<T>()), T::zeroed());
+            self.reader.read_exact(bytemuck::cast_slice_mut(&mut items[start..]))?;
+        }
+        Ok(items)
+    }
+
+    /// The start of a header: the size of an element, and the prime.
     pub fn prime(&mut self) -> Result<(usize, Prime)> {
         let size = self.u32()? as usize;
         if !matches!(size, 8 | 16 | 24 | 32) {

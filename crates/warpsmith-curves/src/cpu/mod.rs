@@ -1,0 +1,7 @@
+//! The calls for the CPU, which work on the threads of rayon's current pool.
+
+mod msm;
+mod ntt;
+
+pub use msm::msm;
+pub use ntt::{extend, inverse_ntt, ntt};
