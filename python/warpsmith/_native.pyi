@@ -13,6 +13,7 @@ __all__ = [
     "Extractor",
     "check_witness",
     "page_frame",
+    "prove_groth16",
     "read_layout",
     "release_scratch",
     "replay",
@@ -20,6 +21,7 @@ __all__ = [
     "search_paths",
     "solve_equihash",
     "verify_equihash",
+    "verify_groth16",
     "verify_header",
 ]
 
@@ -45,6 +47,8 @@ def search_paths(
 def check_witness(
     circuit: _Content, witness: _Content, sym: _Content | None, limit: int | None, max_terms: int | None, place: _Place
 ) -> tuple[str, Exception | None]: ...
+def prove_groth16(key: str, witness: _Content, place: _Place) -> tuple[tuple[str, str], str | None]: ...
+def verify_groth16(key: _Content, public: _Content, proof: _Content) -> str | None: ...
 def solve_equihash(
     input: bytes, first_nonce: bytes, count: int, params: tuple[int, int], place: _Place
 ) -> tuple[list[tuple[bytes, list[int], bytes]], str | None]: ...

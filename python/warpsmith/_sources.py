@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import errno
+import json
+import operator
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from warpsmith._native import MAX_FILE_BYTES
@@ -66,6 +68,13 @@ def load(source: Source) -> Content:
     if hasattr(source, "read"):
         return _read_all(source)
     raise TypeError(f"a source is a path, bytes, a binary file or an array of pixels, not {type(source).__name__}")
+
+
+def load_numbers(source: File | Sequence[int | str]) -> Content:
+    """A file, or a list of numbers as JSON."""
+    if isinstance(source, str | bytes | bytearray | memoryview) or not isinstance(source, Sequence):
+        return load(source)
+    return json.dumps([value if isinstance(value, str) else str(operator.index(value)) for value in source]).encode()
 
 
 def _read_all(file: Readable) -> bytes:

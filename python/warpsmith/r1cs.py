@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import json
-import operator
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from warpsmith import _native
 from warpsmith._options import Backend, natural, place
 from warpsmith._records import record
-from warpsmith._sources import Content, File, load
+from warpsmith._sources import Content, File, load, load_numbers
 from warpsmith._worker import Job
 
 __all__ = ["Signal", "Verdict", "Violation", "check"]
@@ -25,11 +24,12 @@ _MOST_TERMS = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class Signal:
-    """A wire of a violated constraint, and its value in the witness."""
+    """A wire of a violated constraint, its value, and the values with which it alone would mend that."""
 
     wire: int
     name: str | None
     value: int
+    mending_values: tuple[int, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,7 @@ def check(
     """
     names = _beside(circuit) if sym is None else load(sym)
     limit, terms = None if limit is None else natural("limit", limit), None if full else _MOST_TERMS
-    job = Job(_native.check_witness, load(circuit), _values(witness), names, limit, terms, place(backend, device))
+    job = Job(_native.check_witness, load(circuit), load_numbers(witness), names, limit, terms, place(backend, device))
     line, problem = job.result()
     if problem is not None and sym is not None:
         raise problem
@@ -95,12 +95,9 @@ def _beside(circuit: File) -> Content | None:
     return next((load(path) for path in paths if path != Path(circuit) and path.is_file()), None)
 
 
-def _values(witness: File | Sequence[int]) -> Content:
-    if isinstance(witness, str | bytes | bytearray | memoryview) or not isinstance(witness, Sequence):
-        return load(witness)
-    return json.dumps([value if isinstance(value, str) else str(operator.index(value)) for value in witness]).encode()
-
-
 def _violation(own: dict[str, Any]) -> Violation:
-    signals = [record(Signal, signal, value=int(signal["value"])) for signal in own["signals"]]
+    signals = [
+        record(Signal, signal, value=int(signal["value"]), mending_values=tuple(map(int, signal["mending_values"])))
+        for signal in own["signals"]
+    ]
     return record(Violation, own, signals=signals, **{side: int(own[side]) for side in "abc"})

@@ -38,11 +38,32 @@ impl Failure {
         CrashError::new_err(problem.to_string()).into()
     }
 
+    pub fn of_input(error: impl ReadError, path: &Path) -> Self {
+        error.as_io().map_or_else(|| Self::input(format!("{}: {error}", path.display())), |io| Self::of_file(io, path))
+    }
+
     /// As Python's own `open` would raise it.
     pub fn of_file(error: &io::Error, path: &Path) -> Self {
         let Some(number) = error.raw_os_error() else { return Self::input(format!("{}: {error}", path.display())) };
         let reason = error.to_string().replace(&format!(" (os error {number})"), "");
         PyOSError::new_err((number, reason, path.as_os_str().to_owned())).into()
+    }
+}
+
+/// An error of a library that reads files.
+pub trait ReadError: Display {
+    fn as_io(&self) -> Option<&io::Error>;
+}
+
+impl ReadError for warpsmith_r1cs::Error {
+    fn as_io(&self) -> Option<&io::Error> {
+        if let Self::Io(error) = self { Some(error) } else { None }
+    }
+}
+
+impl ReadError for warpsmith_groth16::Error {
+    fn as_io(&self) -> Option<&io::Error> {
+        if let Self::Io(error) = self { Some(error) } else { None }
     }
 }
 
@@ -92,6 +113,10 @@ conversions! {
         _ => option,
     }
     warpsmith_r1cs {
+        Device(_) => Device,
+        _ => input,
+    }
+    warpsmith_groth16 {
         Device(_) => Device,
         _ => input,
     }

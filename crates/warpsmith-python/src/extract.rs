@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::io;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use warpsmith_extract::{Keys, Page, Pattern};
 
-use crate::error::{Failure, Result, json};
+use crate::error::{Failure, ReadError, Result, json};
 use crate::place::Place;
 
 /// A file's bytes, or where they are.
@@ -20,6 +20,19 @@ pub enum Content {
 }
 
 impl Content {
+    /// Reads a file with `open`, or bytes with `read`. An error says `what` they were to be.
+    pub fn load<T, E: ReadError>(
+        &self,
+        what: &str,
+        open: impl FnOnce(&Path) -> std::result::Result<T, E>,
+        read: impl FnOnce(&mut dyn io::Read) -> std::result::Result<T, E>,
+    ) -> Result<T> {
+        match self {
+            Self::Bytes(bytes) => read(&mut &bytes[..]).map_err(|error| Failure::input(format!("{what}: {error}"))),
+            Self::Path(path) => open(path).map_err(|error| Failure::of_input(error, path)),
+        }
+    }
+
     pub fn read(&self) -> Result<Cow<'_, [u8]>> {
         match self {
             Self::Bytes(bytes) => Ok(Cow::Borrowed(bytes)),

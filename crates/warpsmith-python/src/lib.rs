@@ -6,6 +6,7 @@ mod arrays;
 mod equihash;
 mod error;
 mod extract;
+mod groth16;
 mod paths;
 mod place;
 mod primitives;
@@ -23,6 +24,8 @@ mod native {
     use crate::equihash::{solve_equihash, verify_equihash, verify_header};
     #[pymodule_export]
     use crate::extract::{Extractor, page_frame, read_layout, replay};
+    #[pymodule_export]
+    use crate::groth16::{prove_groth16, verify_groth16};
     #[pymodule_export]
     use crate::paths::search_paths;
     #[pymodule_export]

@@ -10,7 +10,7 @@ use warpsmith_runtime::{Device, DeviceInfo, Error};
 use crate::error::{Failure, Result};
 
 /// The name of a back end, and the numbers of the GPUs that were asked for.
-#[derive(FromPyObject)]
+#[derive(FromPyObject, PartialEq)]
 pub struct Place(String, Vec<usize>);
 
 /// A result, and why the CPU took over, if it did.

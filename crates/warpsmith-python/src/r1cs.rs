@@ -2,32 +2,15 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
 
 use pyo3::prelude::*;
 use serde_json::json;
 use warpsmith::Explainer;
-use warpsmith_r1cs::{Checker, Circuit, Error, Names, Witness};
+use warpsmith_r1cs::{Checker, Circuit, Names, Witness};
 
-use crate::error::{Failure, Result};
+use crate::error::Result;
 use crate::extract::Content;
 use crate::place::Place;
-
-/// Reads a file with `open`, or bytes with `read`. An error says `what` they were to be.
-fn load<T>(
-    what: &str,
-    content: &Content,
-    open: impl FnOnce(&Path) -> warpsmith_r1cs::Result<T>,
-    read: impl FnOnce(&mut dyn Read) -> warpsmith_r1cs::Result<T>,
-) -> Result<T> {
-    match content {
-        Content::Bytes(bytes) => read(&mut &bytes[..]).map_err(|error| Failure::input(format!("{what}: {error}"))),
-        Content::Path(path) => open(path).map_err(|error| match error {
-            Error::Io(error) => Failure::of_file(&error, path),
-            error => Failure::input(format!("{}: {error}", path.display())),
-        }),
-    }
-}
 
 /// Gives the verdict as JSON, and why the signals have no names if `sym` could not be read.
 #[pyfunction]
@@ -41,8 +24,8 @@ pub fn check_witness(
     place: Place,
 ) -> Result<(String, Option<PyErr>)> {
     py.detach(|| {
-        let circuit = load("the circuit", &circuit, |path| Circuit::open(path), |bytes| Circuit::read(bytes))?;
-        let witness = load("the witness", &witness, |path| Witness::open(path), |bytes| Witness::read(bytes))?;
+        let circuit = circuit.load("the circuit", |path| Circuit::open(path), |bytes| Circuit::read(bytes))?;
+        let witness = witness.load("the witness", |path| Witness::open(path), |bytes| Witness::read(bytes))?;
         // One witness is checked before a GPU has started.
         let (verdict, _) = place.run(false, |device| {
             let on_gpu = device.map(|device| Checker::on_device(&circuit, &device.stream()));
@@ -51,7 +34,7 @@ pub fn check_witness(
         let shown = || verdict.violated().take(limit.unwrap_or(usize::MAX));
         let read = |file: &mut dyn Read| Names::read(file, &circuit);
         let names = sym.filter(|_| shown().next().is_some());
-        let (names, problem) = match names.map(|sym| load("sym", &sym, |path| read(&mut File::open(path)?), read)) {
+        let (names, problem) = match names.map(|sym| sym.load("sym", |path| read(&mut File::open(path)?), read)) {
             Some(Err(failure)) => (Names::default(), Some(failure.into())),
             names => (names.transpose()?.unwrap_or_default(), None),
         };

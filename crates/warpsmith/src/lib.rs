@@ -9,6 +9,7 @@ mod equihash;
 mod extract;
 mod files;
 mod gpu;
+mod groth16;
 mod manual;
 mod paths;
 mod r1cs;
@@ -21,6 +22,7 @@ use clap::Parser;
 
 pub use self::equihash::{counting_from, is_solving_worth_a_gpu};
 pub use self::extract::read_file;
+pub use self::groth16::is_proving_worth_a_gpu;
 pub use self::paths::is_search_worth_a_gpu;
 pub use self::r1cs::{Explainer, Violation};
 
@@ -32,6 +34,8 @@ enum Command {
     Paths(paths::Arguments),
     #[command(subcommand)]
     R1cs(r1cs::Command),
+    #[command(subcommand)]
+    Groth16(groth16::Command),
     #[command(subcommand)]
     Equihash(equihash::Command),
     Devices(devices::Arguments),
@@ -55,6 +59,7 @@ pub fn run(words: Vec<OsString>, launcher: Option<Vec<OsString>>) -> u8 {
         Command::Extract(arguments) => extract::run(arguments, extract::Invocation { launcher, words }),
         Command::Paths(arguments) => paths::run(&arguments),
         Command::R1cs(command) => r1cs::run(&command),
+        Command::Groth16(command) => groth16::run(&command),
         Command::Equihash(command) => equihash::run(&command),
         Command::Devices(arguments) => devices::run(&arguments),
         Command::Completions(arguments) => manual::print_completions(&arguments),

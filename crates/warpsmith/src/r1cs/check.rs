@@ -1,15 +1,16 @@
 //! `warpsmith r1cs check`.
 
-use std::borrow::Cow;
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use serde::Serialize;
-use warpsmith_r1cs::{Checker, Circuit, Error, Verdict, Witness};
+use anyhow::{Context, Result, anyhow, ensure};
+use warpsmith_r1cs::{Assertion, Checker, Circuit, Error, Generator, Verdict, Witness};
 
-use super::violation::{Explainer, Violation};
-use super::{Common, counted, is_standard_input, parse_limit};
+use super::report::{Outcome, Report, write_refusal};
+use super::symbols::Symbols;
+use super::violation::Explainer;
+use super::witness::{TimeLimit, generate, open_generator, read_inputs};
+use super::{Common, is_standard_input, open_witness, parse_limit};
 use crate::{Status, gpu, terminal};
 
 /// How much is shown unless more is asked for.
@@ -21,18 +22,24 @@ struct Defaults {
 const TEXT: Defaults = Defaults { violations: 10, terms: 12 };
 const JSON: Defaults = Defaults { violations: 100, terms: 1000 };
 
-/// Find the constraints that each witness violates
+/// Find the constraints that each witness or input violates
 #[derive(clap::Args)]
-#[command(
-    after_help = "Exit status: 0 if all constraints hold, 1 if one is violated, 2 if something cannot be checked."
-)]
+#[command(after_help = "Exit status: 0 if all constraints hold, 1 if one is violated or an assertion fails, \
+                  2 if something cannot be checked.")]
 pub struct Arguments {
     #[command(flatten)]
     common: Common,
 
-    /// .wtns files or JSON arrays of decimal strings, or - for standard input
+    /// .wtns files or JSON arrays of decimal strings, or with --wasm input files; - is standard input
     #[arg(required = true, value_name = "WITNESS")]
     witnesses: Vec<PathBuf>,
+
+    /// Compute each witness from an input file, with the module that `circom --wasm` writes
+    #[arg(long, value_name = "FILE")]
+    wasm: Option<PathBuf>,
+
+    #[command(flatten)]
+    time_limit: TimeLimit,
 
     /// How many violations to show for each witness [default: 10, or 100 with --json]
     #[arg(long, value_name = "N|all", value_parser = parse_limit)]
@@ -47,12 +54,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
-    let Arguments { common, witnesses, .. } = arguments;
+    let Arguments { common, witnesses, wasm, .. } = arguments;
     // The first witness is read alongside the circuit, unless it is a pipe, which could keep an error waiting.
-    let first = witnesses.first().filter(|path| !is_standard_input(path) && path.is_file());
+    let first = witnesses.first().filter(|path| wasm.is_none() && !is_standard_input(path) && path.is_file());
     let (opened, mut read_ahead) = rayon::join(|| common.open(witnesses), || first.map(Witness::open));
     let (circuit, mut symbols) = opened?;
     let on_cpu = Checker::on_cpu(&circuit).with_context(|| common.circuit.display().to_string())?;
+    let generator = wasm.as_ref().map(|path| generator_of(&circuit, path, &arguments.time_limit)).transpose()?;
     let mut place = arguments.gpu.place(is_worth_a_gpu(&circuit, witnesses.len()))?;
     let on_gpu = place.device.as_ref().map(|device| Checker::on_device(&circuit, &device.stream())).transpose();
     let mut on_gpu = on_gpu.or_else(|error| place.leave_gpu(error).map(|()| None))?;
@@ -62,25 +70,38 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let max_terms = if arguments.full { usize::MAX } else { defaults.terms };
     let (mut status, mut out) = (Status::Success, BufWriter::new(terminal::Output::default()));
     for path in witnesses {
-        let read = || if is_standard_input(path) { Witness::read(io::stdin()) } else { Witness::open(path) };
-        let witness = read_ahead.take().unwrap_or_else(read);
-        let checked = match witness.map(|witness| (on_gpu.as_ref().unwrap_or(&on_cpu).check(&witness), witness)) {
-            Ok((Err(Error::Device(error)), witness)) => {
-                place.leave_gpu(error)?;
-                on_gpu = None;
-                Ok((on_cpu.check(&witness), witness))
-            }
-            checked => checked,
+        let (witness, failed) = match &generator {
+            Some(generator) => match from_input(generator, path, &circuit, &mut symbols) {
+                Ok((witness, failed)) => (Ok(witness), Some(failed)),
+                Err(error) => (Err(error), None),
+            },
+            None => (read_ahead.take().unwrap_or_else(|| open_witness(path)).map(Ok).map_err(Into::into), None),
         };
-        let written = match checked.and_then(|(verdict, witness)| Ok((verdict?, witness))) {
+        let verdict = match &witness {
+            Ok(Ok(witness)) => match on_gpu.as_ref().unwrap_or(&on_cpu).check(witness) {
+                Err(Error::Device(error)) => {
+                    place.leave_gpu(error)?;
+                    on_gpu = None;
+                    on_cpu.check(witness)
+                }
+                verdict => verdict,
+            },
+            _ => Ok(Verdict::default()),
+        };
+        let written = match witness.and_then(|witness| Ok((verdict?, witness))) {
             Ok((verdict, witness)) => {
-                status = status.max(if verdict.is_satisfied() { Status::Success } else { Status::Negative });
                 if limit.min(verdict.violated_count()) > 0 {
                     symbols.load(&circuit);
                 }
-                let explainer =
-                    Explainer { circuit: &circuit, witness: witness.values(), names: symbols.names(), max_terms };
-                let report = Report { path, verdict, explainer, limit };
+                let outcome = match &witness {
+                    Ok(witness) => {
+                        let (witness, names) = (witness.values(), symbols.names());
+                        Outcome::Checked(verdict, Explainer { circuit: &circuit, witness, names, max_terms })
+                    }
+                    Err(reason) => Outcome::Stopped(reason),
+                };
+                let report = Report { path, constraints: circuit.header().constraints, failed, outcome, limit };
+                status = status.max(if report.is_satisfied() { Status::Success } else { Status::Negative });
                 if common.json { report.json(&mut out) } else { report.text(&mut out) }
             }
             Err(error) => {
@@ -92,6 +113,40 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
         written.and_then(|()| out.flush())?;
     }
     Ok(status.max(symbols.status))
+}
+
+fn generator_of(circuit: &Circuit, path: &Path, time_limit: &TimeLimit) -> Result<Generator> {
+    let (generator, header, name) = (open_generator(path, time_limit)?, circuit.header(), path.display());
+    let (prime, wires) = (generator.prime(), generator.wires());
+    ensure!(prime == header.prime, "{name}: the module is for the prime {prime}, and the circuit for {}", header.prime);
+    ensure!(
+        wires == header.wires,
+        "{name}: the module has {wires} wires, and the circuit {}; \
+         is it for another circuit, or was one of them compiled with another --O level?",
+        header.wires
+    );
+    Ok(generator)
+}
+
+/// The witness, or why the generator could not go on, and the assertions that failed.
+fn from_input(
+    generator: &Generator,
+    path: &Path,
+    circuit: &Circuit,
+    symbols: &mut Symbols,
+) -> Result<(Result<Witness, String>, Vec<Assertion>)> {
+    let inputs = read_inputs(path)?;
+    match generate(generator, &inputs) {
+        Err(error @ Error::MissingInputs { .. }) => {
+            symbols.load(circuit);
+            let names = (1..circuit.header().wires).filter_map(|wire| symbols.names().get(wire));
+            Err(match &generator.missing(&inputs, names)?[..] {
+                [] => error.into(),
+                missing => anyhow!("{error}; it lacks `{}`", missing.join("`, `")),
+            })
+        }
+        generated => Ok(generated.map(|generated| (generated.witness, generated.failed))?),
+    }
 }
 
 /// Whether a GPU would win back the time that it takes to start and to fill.
@@ -106,60 +161,4 @@ fn is_worth_a_gpu(circuit: &Circuit, witnesses: usize) -> bool {
     let (terms, wires) = (circuit.term_count() as f64, f64::from(circuit.header().wires));
     let saved_on_each = terms * TERM_ON_ONE_CORE / cores - wires * UPLOAD_VALUE;
     saved_on_each * witnesses as f64 > START + terms * UPLOAD_TERM
-}
-
-fn write_refusal(path: &Path, error: &Error, out: &mut impl Write) -> io::Result<()> {
-    #[derive(Serialize)]
-    struct Line<'a> {
-        witness: Cow<'a, str>,
-        error: String,
-    }
-    out.write_all(terminal::json_line(&Line { witness: path.to_string_lossy(), error: error.to_string() })?.as_bytes())
-}
-
-/// The result for one witness.
-struct Report<'a> {
-    path: &'a Path,
-    verdict: Verdict,
-    explainer: Explainer<'a>,
-    limit: usize,
-}
-
-impl Report<'_> {
-    fn shown(&self) -> impl Iterator<Item = usize> {
-        self.verdict.violated().take(self.limit)
-    }
-
-    fn json(&self, out: &mut impl Write) -> io::Result<()> {
-        #[derive(Serialize)]
-        struct Line<'a> {
-            witness: Cow<'a, str>,
-            satisfied: bool,
-            constraints: u32,
-            violated_count: usize,
-            violated: Vec<Violation<'a>>,
-        }
-        let line = Line {
-            witness: self.path.to_string_lossy(),
-            satisfied: self.verdict.is_satisfied(),
-            constraints: self.explainer.circuit.header().constraints,
-            violated_count: self.verdict.violated_count(),
-            violated: self.shown().map(|index| self.explainer.explain(index)).collect(),
-        };
-        out.write_all(terminal::json_line(&line)?.as_bytes())
-    }
-
-    fn text(&self, out: &mut impl Write) -> io::Result<()> {
-        let (path, header) = (terminal::inert(&self.path.to_string_lossy()), self.explainer.circuit.header());
-        let (all, violated) = (counted(header.constraints as usize, "constraint"), self.verdict.violated_count());
-        if violated == 0 {
-            return writeln!(out, "{path}: satisfied ({all})");
-        }
-        writeln!(out, "{path}: {violated} of {all} violated")?;
-        self.shown().try_for_each(|index| self.explainer.text(index, out))?;
-        if violated > self.limit {
-            writeln!(out, "  [{}; --limit shows more]", counted(violated - self.limit, "more violation"))?;
-        }
-        Ok(())
-    }
 }

@@ -2,34 +2,41 @@
 
 mod check;
 mod info;
+mod mend;
+mod number;
+mod report;
 mod symbols;
 mod violation;
+mod witness;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use warpsmith_r1cs::Circuit;
+use warpsmith_r1cs::{Circuit, Witness};
 
 pub use self::violation::{Explainer, Violation};
+use crate::Status;
+use crate::files::is_standard_input;
 use crate::terminal::counted;
-use crate::{Status, files};
 
-/// Check witnesses against circom circuits
+/// Compute witnesses and check them against circom circuits
 #[derive(clap::Subcommand)]
 pub enum Command {
     Check(check::Arguments),
+    Witness(witness::Arguments),
     Info(info::Arguments),
 }
 
 pub fn run(command: &Command) -> Result<Status> {
     match command {
         Command::Check(arguments) => check::run(arguments),
+        Command::Witness(arguments) => witness::run(arguments),
         Command::Info(arguments) => info::run(arguments),
     }
 }
 
-/// The arguments of both commands.
+/// The arguments of `check` and `info`.
 #[derive(clap::Args)]
 struct Common {
     /// An .r1cs file, or - for standard input
@@ -61,8 +68,8 @@ impl Common {
     }
 }
 
-fn is_standard_input(path: &Path) -> bool {
-    path == Path::new(files::STANDARD_INPUT)
+pub fn open_witness(path: &Path) -> warpsmith_r1cs::Result<Witness> {
+    if is_standard_input(path) { Witness::read(io::stdin()) } else { Witness::open(path) }
 }
 
 /// The value of `--limit`.

@@ -1,14 +1,13 @@
 //! The `.sym` file, which may be larger than the circuit and so is read only once a name is needed.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use warpsmith_r1cs::{Circuit, Names};
 
 use super::is_standard_input;
-use crate::{Status, terminal};
+use crate::{Status, files, terminal};
 
 pub struct Symbols {
     unread: Option<(PathBuf, Box<dyn Read + Send>)>,
@@ -21,9 +20,7 @@ pub struct Symbols {
 impl Symbols {
     /// Opens the file that the user named, or else the one beside the circuit, if any.
     pub fn find(named: Option<&Path>, circuit: &Path) -> Result<Self> {
-        let open = |path: &Path| -> io::Result<(PathBuf, Box<dyn Read + Send>)> {
-            Ok((path.into(), if is_standard_input(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) }))
-        };
+        let open = |path: &Path| files::open(path).map(|reader| (path.to_owned(), reader));
         let unread = match named {
             Some(path) => Some(open(path).with_context(|| path.display().to_string())?),
             None if is_standard_input(circuit) => None,

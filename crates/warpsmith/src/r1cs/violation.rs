@@ -4,15 +4,18 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
-use warpsmith_r1cs::{Circuit, Combination, Decimal, Element, Names, Prime};
+use warpsmith_modular::{HostModulus, Modulus};
+use warpsmith_r1cs::{Circuit, Decimal, Element, Names};
 
 use super::counted;
+use super::mend::Mender;
+use super::number::Readable;
 use crate::terminal::inert;
 
 /// Values line up after names of up to this length.
 const MAX_NAME_COLUMN: usize = 100;
 
-/// A, B and C get a line each if together they are longer.
+/// The sums get a line each if together they are longer.
 const MAX_SUMS_LINE: usize = 80;
 
 /// A component's path of this length is written once before a constraint, not in each term.
@@ -23,7 +26,7 @@ pub struct Explainer<'a> {
     pub circuit: &'a Circuit,
     pub witness: &'a [Element],
     pub names: &'a Names,
-    /// The most terms shown of each of A, B and C.
+    /// The most terms shown of each sum.
     pub max_terms: usize,
 }
 
@@ -31,12 +34,9 @@ pub struct Explainer<'a> {
 pub struct Violation<'a> {
     index: usize,
     constraint: String,
-    #[serde(serialize_with = "decimal")]
-    a: Element,
-    #[serde(serialize_with = "decimal")]
-    b: Element,
-    #[serde(serialize_with = "decimal")]
-    c: Element,
+    a: Digits,
+    b: Digits,
+    c: Digits,
     /// Those of the terms shown, each once.
     signals: Vec<Signal<'a>>,
     terms_omitted: usize,
@@ -46,13 +46,22 @@ pub struct Violation<'a> {
 struct Signal<'a> {
     wire: u32,
     name: Option<&'a str>,
-    #[serde(serialize_with = "decimal")]
-    value: Element,
+    value: Digits,
+    /// The values with which it alone would mend the constraint.
+    mending_values: Vec<Digits>,
 }
 
-fn decimal<S: Serializer>(element: &Element, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&Decimal::from(*element))
+/// An element that JSON has as a decimal string.
+struct Digits(Element);
+
+impl Serialize for Digits {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&Decimal::from(self.0))
+    }
 }
+
+/// Wires with their coefficients.
+type Sum = Vec<(u32, Element)>;
 
 fn label(wire: u32, name: Option<&str>) -> String {
     name.map_or_else(|| format!("w[{wire}]"), str::to_owned)
@@ -60,48 +69,83 @@ fn label(wire: u32, name: Option<&str>) -> String {
 
 impl<'a> Explainer<'a> {
     pub fn explain(&self, index: usize) -> Violation<'a> {
-        let sides = self.circuit.constraint(index);
-        let mut seen = HashSet::from([0]);
-        let wires = sides.iter().flat_map(|side| side.terms().take(self.max_terms)).map(|(wire, _)| wire);
-        let signal = |wire| Signal { wire, name: self.names.get(wire), value: self.witness[wire as usize] };
-        let [a, b, c] = sides.map(|side| side.value(self.witness));
+        self.explain_sums(index, &self.sums(index))
+    }
+
+    fn explain_sums(&self, index: usize, sums: &[Sum]) -> Violation<'a> {
+        let (sides, mut seen) = (self.circuit.constraint(index), HashSet::from([0]));
+        let wires = sums.iter().flat_map(|sum| sum.iter().take(self.max_terms)).map(|&(wire, _)| wire);
+        let wires: Vec<_> = wires.filter(|&wire| seen.insert(wire)).collect();
+        let values = sides.map(|side| side.value(self.witness));
+        let mender = Mender::new(self.modulus(), sides, values, &wires);
+        let signal = |&wire: &u32| {
+            let value = self.witness[wire as usize];
+            let mending_values = mender.values(wire, value).into_iter().map(Digits).collect();
+            Signal { wire, name: self.names.get(wire), value: Digits(value), mending_values }
+        };
+        let [a, b, c] = values.map(Digits);
+        let terms_omitted = sums.iter().map(|sum| sum.len().saturating_sub(self.max_terms)).sum();
         Violation {
             index,
-            constraint: self.equation(index, ""),
+            constraint: self.equation(sums, ""),
             a,
             b,
             c,
-            signals: wires.filter(|&wire| seen.insert(wire)).map(signal).collect(),
-            terms_omitted: sides.iter().map(|side| side.terms().len().saturating_sub(self.max_terms)).sum(),
+            signals: wires.iter().map(signal).collect(),
+            terms_omitted,
         }
     }
 
+    fn modulus(&self) -> HostModulus {
+        Modulus::new(self.circuit.header().prime.value()).expect("a circuit's prime is odd").for_host()
+    }
+
+    fn readable(&self, element: Element) -> Readable {
+        Readable::new(&self.circuit.header().prime, element)
+    }
+
+    /// A, B and C, or for a linear constraint the two sides of an equation with no minus sign, the shorter first.
+    fn sums(&self, index: usize) -> Vec<Sum> {
+        let [a, b, c]: [Sum; 3] = self.circuit.constraint(index).map(|side| side.terms().collect());
+        if !a.is_empty() && !b.is_empty() {
+            return vec![a, b, c];
+        }
+        let (mut negative, positive): (Sum, Sum) =
+            c.into_iter().partition(|&(_, factor)| self.readable(factor).is_negative);
+        let modulus = self.modulus();
+        negative.iter_mut().for_each(|(_, factor)| *factor = modulus.negate(*factor));
+        let mut sides = vec![positive, negative];
+        sides.sort_by_key(|sum| (sum.is_empty(), sum.iter().all(|&(wire, _)| wire == 0), sum.len()));
+        sides
+    }
+
     /// The constraint, with `scope` taken off the front of each name.
-    fn equation(&self, index: usize, scope: &str) -> String {
-        let [a, b, c] = self.circuit.constraint(index).map(|side| self.write(side, scope));
-        format!("({a}) * ({b}) = {c}")
+    fn equation(&self, sums: &[Sum], scope: &str) -> String {
+        match &sums.iter().map(|sum| self.write(sum, scope)).collect::<Vec<_>>()[..] {
+            [a, b, c] => format!("({a}) * ({b}) = {c}"),
+            sides => sides.join(" = "),
+        }
     }
 
     /// Such as `-main.a + 3*main.b - 1`.
-    fn write(&self, side: Combination, scope: &str) -> String {
+    fn write(&self, sum: &Sum, scope: &str) -> String {
         let mut text = String::new();
-        for (wire, coefficient) in side.terms().take(self.max_terms) {
-            let Decimal { negative, magnitude } = self.circuit.header().prime.signed(coefficient);
-            text += match (text.is_empty(), negative) {
+        for &(wire, coefficient) in sum.iter().take(self.max_terms) {
+            let Readable { is_negative, magnitude } = self.readable(coefficient);
+            text += match (text.is_empty(), is_negative) {
                 (true, false) => "",
                 (true, true) => "-",
                 (false, false) => " + ",
                 (false, true) => " - ",
             };
-            let name = self.names.get(wire).map(|name| name.strip_prefix(scope).unwrap_or(name));
-            let (factor, signal) = (Decimal::from(magnitude), label(wire, name));
-            text += &match (wire, magnitude) {
-                (0, _) => factor.to_string(),
-                (_, Element::ONE) => signal,
-                _ => format!("{factor}*{signal}"),
+            let signal = label(wire, self.names.get(wire).map(|name| name.strip_prefix(scope).unwrap_or(name)));
+            text += &match (wire, &*magnitude) {
+                (0, _) => magnitude,
+                (_, "1") => signal,
+                _ => format!("{magnitude}*{signal}"),
             };
         }
-        match side.terms().len() {
+        match sum.len() {
             0 => "0".into(),
             len if len > self.max_terms => format!("{text} + [{}]", counted(len - self.max_terms, "more term")),
             _ => text,
@@ -110,13 +154,45 @@ impl<'a> Explainer<'a> {
 
     /// Writes the violation of a constraint for a person.
     pub fn text(&self, index: usize, out: &mut impl Write) -> io::Result<()> {
-        let (violation, prime) = (self.explain(index), &self.circuit.header().prime);
+        let sums = self.sums(index);
+        let violation = self.explain_sums(index, &sums);
         let heading = match violation.scope().filter(|scope| scope.len() >= LONG_SCOPE) {
-            Some(scope) => format!("{index} in {scope}: {}", self.equation(index, &format!("{scope}."))),
+            Some(scope) => format!("{index} in {scope}: {}", self.equation(&sums, &format!("{scope}."))),
             None => format!("{index}: {}", violation.constraint),
         };
         writeln!(out, "  constraint {}", inert(&heading))?;
-        violation.values(prime, out)
+        self.write_signals(&violation.signals, out)?;
+        if violation.terms_omitted > 0 {
+            writeln!(out, "    [{}; --full shows all]", counted(violation.terms_omitted, "more term"))?;
+        }
+        self.write_totals(&sums, out)
+    }
+
+    fn write_signals(&self, signals: &[Signal], out: &mut impl Write) -> io::Result<()> {
+        let labels: Vec<_> = signals.iter().map(|signal| inert(&label(signal.wire, signal.name))).collect();
+        let width = labels.iter().map(|label| label.chars().count()).max().unwrap_or(0).min(MAX_NAME_COLUMN);
+        for (label, signal) in labels.iter().zip(signals) {
+            write!(out, "    {label:width$} = {}", self.readable(signal.value.0))?;
+            let mending: Vec<_> =
+                signal.mending_values.iter().map(|value| self.readable(value.0).to_string()).collect();
+            if mending.is_empty() {
+                writeln!(out)
+            } else {
+                writeln!(out, "  (would hold with {})", mending.join(" or "))
+            }?;
+        }
+        Ok(())
+    }
+
+    fn write_totals(&self, sums: &[Sum], out: &mut impl Write) -> io::Result<()> {
+        let modulus = self.modulus();
+        let add = |total, &(wire, factor): &(u32, Element)| {
+            modulus.add(total, modulus.multiply(modulus.to_montgomery(factor), self.witness[wire as usize]))
+        };
+        let names: &[_] = if sums.len() == 2 { &["left", "right"] } else { &["A", "B", "C"] };
+        let total = |(name, sum): (_, &Sum)| format!("{name} = {}", self.readable(sum.iter().fold(Element::ZERO, add)));
+        let line = format!("    {}", names.iter().zip(sums).map(total).collect::<Vec<_>>().join(", "));
+        writeln!(out, "{}", if line.len() > MAX_SUMS_LINE { line.replace(", ", "\n    ") } else { line })
     }
 }
 
@@ -127,19 +203,5 @@ impl Violation<'_> {
         let shared = |name: &str| first.bytes().zip(name.bytes()).take_while(|(ours, theirs)| ours == theirs).count();
         let shared = self.signals.iter().map(|signal| signal.name.map_or(0, shared)).min()?;
         first.as_bytes()[..shared].iter().rposition(|&byte| byte == b'.').map(|dot| &first[..dot])
-    }
-
-    fn values(&self, prime: &Prime, out: &mut impl Write) -> io::Result<()> {
-        let labels: Vec<_> = self.signals.iter().map(|signal| inert(&label(signal.wire, signal.name))).collect();
-        let width = labels.iter().map(|label| label.chars().count()).max().unwrap_or(0).min(MAX_NAME_COLUMN);
-        for (label, signal) in labels.iter().zip(&self.signals) {
-            writeln!(out, "    {label:width$} = {}", prime.signed(signal.value))?;
-        }
-        if self.terms_omitted > 0 {
-            writeln!(out, "    [{}; --full shows all]", counted(self.terms_omitted, "more term"))?;
-        }
-        let [a, b, c] = [self.a, self.b, self.c].map(|value| prime.signed(value));
-        let sums = format!("    A = {a}, B = {b}, C = {c}");
-        writeln!(out, "{}", if sums.len() > MAX_SUMS_LINE { sums.replace(", ", "\n    ") } else { sums })
     }
 }

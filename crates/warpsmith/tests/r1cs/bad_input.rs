@@ -39,7 +39,9 @@ fn a_bad_circuit_is_refused() {
         (r1cs().with_word(1, CONSTRAINTS, u32::MAX).bytes(), "4294967295 constraints"),
         (r1cs().with_word(1, CONSTRAINTS, 2).bytes(), "120 bytes more"),
         (r1cs().with_word(2, 0, u32::MAX).bytes(), "constraint 0 counts 4294967295 terms"),
-        (r1cs().with_word(2, 4, 5).bytes(), "constraint 0 uses wire 5, out of range"),
+        (r1cs().with_word(2, 4, 6).bytes(), "constraint 0 uses wire 6, out of range"),
+        // With more labels than wires it was optimised, and then no circom counts a wire too few.
+        (r1cs().with_word(2, 4, 5).with_word(1, COUNT + 16, 9).bytes(), "constraint 0 uses wire 5, out of range"),
         (r1cs().with_word(2, 36, u32::MAX).bytes(), "coefficient that is not below the prime"),
     ];
     let folder = Folder::new();
@@ -69,6 +71,8 @@ fn a_bad_witness_is_refused() {
         (Container::wtns(&prime(), &unreduced).bytes(), "wire 4 is not below the prime"),
         (wtns(&[1; 6]).bytes(), "too many values: 6"),
         (wtns(&[1; 4]).bytes(), "too few values: 4"),
+        (wtns(&[1; 4]).bytes(), "another --O level"),
+        (wtns(&RIGHT).sections[1].1.clone(), "a witness with no header"),
         (wtns(&RIGHT).with_word(1, COUNT, u32::MAX).bytes(), "4294967295 values"),
         (wtns(&RIGHT).with_word(1, COUNT, 4).bytes(), "counts 4 values"),
         (circuits::json(&unreduced).into(), "wire 4 is not below the prime"),

@@ -1,6 +1,8 @@
-//! `warpsmith r1cs` as a user runs it.
+//! `warpsmith r1cs` and `warpsmith groth16` as a user runs them.
 
 mod bad_input;
+mod inputs;
+mod proofs;
 mod reports;
 mod saved_forms;
 
@@ -20,14 +22,14 @@ const WRONG: [i64; 5] = [1, -12, 3, -5, 9];
 /// What `check` prints for `WRONG`, after the file's name.
 const WRONG_REPORT: &str = ": 2 of 3 constraints violated
   constraint 0: (-main.x) * (main.y) = -main.out
-    main.x   = 3
-    main.y   = -5
-    main.out = -12
+    main.x   = 3  (would hold with 12/5)
+    main.y   = -5  (would hold with -4)
+    main.out = -12  (would hold with -15)
     A = -3, B = -5, C = 12
-  constraint 2: (0) * (0) = 2*main.x + 3*main.y + 6
-    main.x = 3
-    main.y = -5
-    A = 0, B = 0, C = -3
+  constraint 2: 2*main.x + 3*main.y + 6 = 0
+    main.x = 3  (would hold with 9/2)
+    main.y = -5  (would hold with -4)
+    left = -3, right = 0
 ";
 
 fn prime() -> BigUint {
@@ -75,10 +77,15 @@ impl Folder {
         std::fs::write(self.0.path().join(name), bytes).unwrap();
     }
 
+    fn read(&self, name: &str) -> Option<Vec<u8>> {
+        std::fs::read(self.0.path().join(name)).ok()
+    }
+
     fn command(&self, arguments: &str) -> Command {
         let binary = std::env::var_os("WARPSMITH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_warpsmith").into());
         let mut command = Command::new(binary);
-        command.current_dir(self.0.path()).arg("r1cs").args(arguments.split(' '));
+        let engine = if arguments.starts_with("prove") || arguments.starts_with("verify") { "groth16" } else { "r1cs" };
+        command.current_dir(self.0.path()).arg(engine).args(arguments.split(' '));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -1,5 +1,6 @@
 //! What the commands print.
 
+use num_bigint::BigUint;
 use serde_json::{Value, json};
 use warpsmith_tests::circuits::{self, Container};
 
@@ -19,8 +20,10 @@ fn a_violation_is_written_with_names_and_values() {
 #[test]
 fn json_has_values_as_the_witness_does() {
     let decimal = |value| element(value).to_string();
-    let signals = [(2, "main.x", 3), (3, "main.y", -5), (1, "main.out", -12)]
-        .map(|(wire, name, value)| json!({"wire": wire, "name": name, "value": decimal(value)}));
+    let twelve_fifths = (element(12) * element(5).modinv(&prime()).unwrap() % prime()).to_string();
+    let signals = [(2, "main.x", 3, twelve_fifths), (3, "main.y", -5, decimal(-4)), (1, "main.out", -12, decimal(-15))].map(
+        |(wire, name, value, mending)| json!({"wire": wire, "name": name, "value": decimal(value), "mending_values": [mending]}),
+    );
     let first = json!({
         "index": 0, "constraint": "(-main.x) * (main.y) = -main.out", "a": decimal(-3), "b": decimal(-5), "c": "12",
         "signals": signals, "terms_omitted": 0,
@@ -29,6 +32,49 @@ fn json_has_values_as_the_witness_does() {
         Folder::new().json("check c.r1cs wrong.wtns --limit 1", 1),
         json!({"witness": "wrong.wtns", "satisfied": false, "constraints": 3, "violated_count": 2, "violated": [first]})
     );
+}
+
+#[test]
+fn powers_of_two_and_fractions_are_shown_as_such() {
+    let (folder, p) = (Folder::new(), prime());
+    let (power, over) =
+        (|exponent: u32| element(1) << exponent, |n: i64, d: BigUint| element(n) * d.modinv(&p).unwrap() % &p);
+    let hash = element(3).modpow(&element(1000), &p);
+    let forms = [
+        (power(15), "32768"),
+        (power(16), "2^16"),
+        (power(253), "2^253"),
+        (&p - power(250), "-2^250"),
+        (power(64) - 1u8, "18446744073709551615"),
+        (over(1, element(2)), "1/2"),
+        (over(-22, element(7)), "-22/7"),
+        (over(-3, power(200)), "-3/2^200"),
+        (hash.clone(), &hash.to_string()),
+    ];
+    for (value, form) in forms {
+        let mut system = system(2, &[[&[(1, 1)], &[(0, 1)], &[]]]);
+        system.constraints[0][0][0].1 = value.clone();
+        system.wires = 5;
+        folder.write("c.r1cs", Container::r1cs(&system).bytes());
+        folder.write("w", Container::wtns(&p, &[element(1), value, element(0), element(0), element(0)]).bytes());
+        let text = folder.text("check c.r1cs w", 1);
+        assert!(
+            text.contains(&format!("({form}*main.out) * (1) = 0\n    main.out = {form}  (would hold with 0)\n")),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_linear_constraint_is_an_equation_and_a_bit_has_two_mending_values() {
+    let folder = Folder::new();
+    let (sum, bit): ([&[_]; 3], [&[_]; 3]) =
+        ([&[], &[], &[(2, 1), (3, 2), (1, -1)]], [&[(2, 1), (0, -1)], &[(2, 1)], &[]]);
+    folder.write("c.r1cs", Container::r1cs(&system(5, &[sum, bit, [&[(2, 1)], &[(2, 1)], &[(4, 1), (0, 1)]]])).bytes());
+    let text = folder.text("check c.r1cs wrong.wtns", 1);
+    assert!(text.contains("constraint 0: main.out = main.x + 2*main.y\n") && text.contains("left = -12, right = -7\n"));
+    assert!(text.contains("= 0\n    main.x = 3  (would hold with 0 or 1)\n"));
+    assert!(text.contains("main.x     = 3\n    main.spare = 9  (would hold with 8)\n"), "{text}");
 }
 
 #[test]
@@ -50,9 +96,9 @@ fn long_constraints_and_lists_are_shortened_visibly() {
     folder.write("ones", wtns(&[1; 40]).bytes());
 
     let short = folder.text("check long.r1cs ones", 1);
-    assert_eq!(short.matches(" + w[12] + [27 more terms]\n").count(), 10);
+    assert_eq!(short.matches(" + w[12] + [27 more terms] = 0\n").count(), 10);
     assert!(
-        short.ends_with("--full shows all]\n    A = 0, B = 0, C = 39\n  [120 more violations; --limit shows more]\n")
+        short.ends_with("--full shows all]\n    left = 39, right = 0\n  [120 more violations; --limit shows more]\n")
     );
     let full = folder.text("check long.r1cs ones --full --limit all", 1);
     assert_eq!((full.matches("w[39] = 1").count(), full.contains("more")), (130, false));
@@ -70,7 +116,7 @@ fn a_long_path_that_all_names_share_is_written_once() {
     folder.write("c.sym", circuits::sym(&names.each_ref().map(String::as_str)));
     let text = folder.text("check c.r1cs wrong.wtns", 1);
     assert!(
-        text.contains(&format!("constraint 0 in {scope}.sum: (-é) * (è) = -out\n    {scope}.sum.é   = 3\n")),
+        text.contains(&format!("constraint 0 in {scope}.sum: (-é) * (è) = -out\n    {scope}.sum.é   = 3 ")),
         "{text}"
     );
 }

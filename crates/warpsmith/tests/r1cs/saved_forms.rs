@@ -1,8 +1,8 @@
 //! However a file was saved, named or handed over, it gives the clean file's result.
 
-use warpsmith_tests::circuits;
+use warpsmith_tests::circuits::{self, Container};
 
-use crate::{Folder, NAMES, WRONG, WRONG_REPORT, element, r1cs, wtns};
+use crate::{Folder, NAMES, RIGHT, WRONG, WRONG_REPORT, element, r1cs, system, wtns};
 
 fn forms(text: &str) -> [Vec<u8>; 6] {
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
@@ -55,4 +55,16 @@ fn any_one_file_may_be_a_pipe() {
             assert!(outcome.status == 1 && outcome.out.ends_with(WRONG_REPORT), "{}", outcome.complaints);
         }
     }
+}
+
+#[test]
+fn a_header_of_old_circom_that_leaves_out_wire_0_is_read() {
+    let folder = Folder::new();
+    let product: [&[_]; 3] = [&[(2, 1)], &[(3, 1)], &[(1, 1)]];
+    folder.write("old.r1cs", Container::r1cs(&system(3, &[product])).bytes());
+    folder.write("w", wtns(&RIGHT[..4]).bytes());
+    assert_eq!(folder.text("check old.r1cs w", 0), "w: satisfied (1 constraint)\n");
+    // Its output and its input are in no constraint, and fill the count.
+    folder.write("old.r1cs", Container::r1cs(&system(2, &[])).bytes());
+    assert_eq!(folder.json("info old.r1cs", 0)["wires"], 3);
 }

@@ -1,0 +1,72 @@
+//! Groth16 proofs.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
+
+use pyo3::prelude::*;
+use warpsmith_groth16::{Error, Proof, Prover, ProvingKey, PublicValues, Verdict, VerifyingKey};
+use warpsmith_r1cs::Witness;
+
+use crate::error::{Failure, Result};
+use crate::extract::Content;
+use crate::place::{Place, Warned};
+
+/// What tells whether a prover can be used again.
+#[derive(PartialEq)]
+struct Origin {
+    key: PathBuf,
+    bytes: u64,
+    modified: Option<SystemTime>,
+    place: Place,
+}
+
+/// The last key stays loaded, since loading takes longer than proving.
+static LAST: Mutex<Option<(Origin, Prover)>> = Mutex::new(None);
+
+/// Gives the proof and the public values as JSON.
+#[pyfunction]
+pub fn prove_groth16(py: Python, key: PathBuf, witness: Content, place: Place) -> Result<Warned<(String, String)>> {
+    py.detach(|| {
+        let witness = witness.load("the witness", |path| Witness::open(path), |bytes| Witness::read(bytes))?;
+        let prove = |prover: &Prover| prover.prove(&witness).map(|(proof, public)| (proof.to_json(), public.to_json()));
+        let metadata = key.metadata().map_err(|error| Failure::of_file(&error, &key))?;
+        let origin = Origin { key, bytes: metadata.len(), modified: metadata.modified().ok(), place };
+        let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+        match last.as_ref().filter(|(known, _)| *known == origin).map(|(_, prover)| prove(prover)) {
+            None | Some(Err(Error::Device(_))) => *last = None,
+            Some(proved) => return Ok((proved?, None)),
+        }
+
+        let key = ProvingKey::open(&origin.key).map_err(|error| Failure::of_input(error, &origin.key))?;
+        let ((prover, proved), warning) =
+            origin.place.run(warpsmith::is_proving_worth_a_gpu(origin.bytes), |device| {
+                let prover =
+                    device.map_or_else(|| Ok(Prover::on_cpu(&key)), |device| Prover::on_device(&key, device))?;
+                match prove(&prover) {
+                    Err(error @ Error::Device(_)) => Err(error.into()),
+                    proved => Ok((prover, proved)),
+                }
+            })?;
+        *last = Some((origin, prover));
+        Ok((proved?, warning))
+    })
+}
+
+/// Gives the reason why the proof is invalid, if it is.
+#[pyfunction]
+pub fn verify_groth16(py: Python, key: Content, public: Content, proof: Content) -> Result<Option<String>> {
+    fn load<T>(what: &str, content: &Content, read: fn(&mut dyn Read) -> warpsmith_groth16::Result<T>) -> Result<T> {
+        content.load(what, |path| read(&mut File::open(path)?), read)
+    }
+    py.detach(|| {
+        let key = load("the key", &key, |file| VerifyingKey::read(file))?;
+        let public = load("the public values", &public, |file| PublicValues::read(file))?;
+        Ok(match key.verify(&public, &load("the proof", &proof, |file| Proof::read(file))?)? {
+            Verdict::Valid => None,
+            Verdict::Invalid(reason) => Some(reason),
+        })
+    })
+}
