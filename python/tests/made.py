@@ -2,6 +2,7 @@
 
 import io
 import json
+import struct
 import subprocess
 import sysconfig
 import time
@@ -53,3 +54,9 @@ def wait_until(condition: Callable[[], object]) -> None:
     """The test's own time limit ends it."""
     while not condition():
         time.sleep(0.02)
+
+
+def sections(magic: bytes, bodies: list[bytes]) -> bytes:
+    """A file of circom's or snarkjs's, with its sections numbered from 1."""
+    numbered = (struct.pack("<IQ", number, len(body)) + body for number, body in enumerate(bodies, 1))
+    return magic + struct.pack("<II", 1, len(bodies)) + b"".join(numbered)

@@ -39,10 +39,7 @@ def product_circuit() -> bytes:
     """Its one constraint is w2 * w3 = w1."""
     header = struct.pack("<I32s4IQI", 32, PRIME.to_bytes(32, "little"), 4, 1, 0, 2, 4, 1)
     constraint = b"".join(struct.pack("<II32s", 1, wire, b"\1") for wire in (2, 3, 1))
-    sections = enumerate([header, constraint, struct.pack("<4Q", *range(4))], 1)
-    return (
-        b"r1cs" + struct.pack("<II", 1, 3) + b"".join(struct.pack("<IQ", n, len(body)) + body for n, body in sections)
-    )
+    return made.sections(b"r1cs", [header, constraint, struct.pack("<4Q", *range(4))])
 
 
 def test_a_violation_has_names_and_whole_numbers(tmp_path: Path, backend: str) -> None:
@@ -53,6 +50,7 @@ def test_a_violation_has_names_and_whole_numbers(tmp_path: Path, backend: str) -
     [violation] = verdict.violated
     assert not verdict and (violation.a, violation.b, violation.c) == (3, 5, 12)
     assert {signal.name: signal.value for signal in violation.signals} == {"main.x": 3, "main.y": 5, "main.out": 12}
+    assert violation.signals[2].mending_values == (15,)
 
 
 def test_bad_circuits_and_witnesses_are_input_errors() -> None:

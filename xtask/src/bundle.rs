@@ -18,8 +18,10 @@ for test in tests/*; do "$test" "$@"; done
 
 const PACKAGES: &[&str] = &[
     "warpsmith",
+    "warpsmith-curves",
     "warpsmith-equihash",
     "warpsmith-field",
+    "warpsmith-groth16",
     "warpsmith-keys",
     "warpsmith-primitives",
     "warpsmith-r1cs",

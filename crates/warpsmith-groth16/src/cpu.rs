@@ -12,7 +12,7 @@ use crate::prover::{BackEnd, Sums};
 
 impl<C: Curve> BackEnd<C> for Arc<Key<C>> {
     fn sums(&self, witness: &[Element]) -> Result<Sums<C>> {
-        let scalars: Vec<Plain<C>> = bytemuck::pod_collect_to_vec(witness);
+        let scalars: Vec<Plain<C>> = witness.iter().map(|&value| bytemuck::cast(value)).collect();
         let in_g1 = |points: &[_]| cpu::msm(points, &scalars[scalars.len() - points.len()..]);
         let ((b2, h), (c, (a, b1))) = join(
             || join(|| cpu::msm(&self.b2, &scalars), || cpu::msm(&self.h, &quotient::<C>(&self.matrices, witness)?)),
@@ -39,7 +39,7 @@ fn quotient<C: Curve>(matrices: &Matrices, witness: &[Element]) -> warpsmith_cur
     };
     let mut rows: Vec<Montgomery<C>> = matrices.bounds.par_windows(2).map(row).collect();
     let (a, b) = rows.split_at_mut(matrices.bounds.len() / 2);
-    let mut c = bytemuck::zeroed_vec(a.len());
+    let mut c = vec![bytemuck::Zeroable::zeroed(); a.len()];
     product_less(a, b, &mut c);
     [&mut *a, b, &mut c].into_iter().try_for_each(cpu::extend)?;
     product_less(a, b, &mut c);

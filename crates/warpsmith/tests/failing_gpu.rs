@@ -7,6 +7,7 @@ use num_bigint::BigUint;
 use tempfile::TempDir;
 use warpsmith_reference::r1cs::System;
 use warpsmith_tests::circuits::{self, Container};
+use warpsmith_tests::keys::Keys;
 
 /// A driver that loads, and then fails to start.
 const DRIVER: &str = r#"
@@ -79,4 +80,10 @@ fn every_engine_falls_back_to_the_cpu() {
     machine.write("c.r1cs", Container::r1cs(&system).bytes());
     machine.write("w", Container::wtns(&prime, &[1u8.into(), 1u8.into()]).bytes());
     machine.assert_falls_back(&format!("r1cs check c.r1cs{}", " w".repeat(140 * cores())), |text| text);
+
+    // A key is judged by its size, which a section of no known kind adds to.
+    let system = System { constraints: system.constraints[..1].into(), ..system };
+    let key = Keys::new(&mut fastrand::Rng::with_seed(0), &system, 1).proving.with_section(99, &vec![0; cores() << 24]);
+    machine.write("c.zkey", key.bytes());
+    machine.assert_falls_back("groth16 prove c.zkey w /dev/null /dev/stdout", |public| public);
 }

@@ -105,7 +105,7 @@ fn sum<const N: usize, const LANES: usize>(
 kernel! {
     /// Adds up each run's points, bucket by bucket.
     pub fn accumulate<const N: usize, const LANES: usize>(points: Slice<Chunk>, buckets: Buckets)
-        [max_threads = THREADS, min_blocks = if N == 8 { 4 } else { 2 }, instances = [<8, 1>, <8, 2>, <12, 1>, <12, 2>]]
+        [max_threads = THREADS, min_blocks = if N == 8 { 5 - LANES } else { 2 }, instances = [<8, 1>, <8, 2>, <12, 1>, <12, 2>]]
     {
         let (run, entries) = (worker::<LANES>(), buckets.entry_count());
         let start = run * buckets.run_len;
