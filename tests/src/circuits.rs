@@ -85,7 +85,7 @@ pub struct Container {
 }
 
 impl Container {
-    /// An `.r1cs` file with one output and one public input, with its sections in circom's order.
+    /// An `.r1cs` file with one output and one public input if it has wires for them, and its sections in circom's order.
     pub fn r1cs(System { prime, wires, constraints }: &System) -> Self {
         let mut body = Vec::new();
         for combination in constraints.iter().flatten() {
@@ -96,7 +96,7 @@ impl Container {
             }
         }
         let mut header = field(prime);
-        header.extend([*wires, 1, 1, 0].map(u32::to_le_bytes).as_flattened());
+        header.extend([*wires, (*wires > 1).into(), (*wires > 2).into(), 0].map(u32::to_le_bytes).as_flattened());
         header.extend(u64::from(*wires).to_le_bytes());
         header.extend((constraints.len() as u32).to_le_bytes());
         let labels = (0..u64::from(*wires)).flat_map(u64::to_le_bytes).collect();

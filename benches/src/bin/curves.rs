@@ -1,5 +1,7 @@
 //! Times MSM and NTT on BN254 beside sppark's, with all inputs on the GPU, and compares the results.
 
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -37,7 +39,9 @@ struct Options {
 struct Bench {
     options: Options,
     stream: Stream,
-    sppark: Library,
+    /// Never unloaded, since it has threads of its own.
+    sppark: ManuallyDrop<Library>,
+    results_differ: Cell<bool>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,18 +59,29 @@ fn main() -> Result<()> {
         "{}\n\n| work | length | warpsmith | sppark | times as fast |\n| --- | --- | --- | --- | --- |",
         device.info().name
     );
-    let bench = Bench { options, stream: device.stream(), sppark };
+    let bench =
+        Bench { options, stream: device.stream(), sppark: ManuallyDrop::new(sppark), results_differ: false.into() };
     let (bits, first) = (&bench.options.bits, bench.options.bits[0]);
     bits.iter().try_for_each(|&bits| bench.ntt(bits))?;
     bits.iter().try_for_each(|&bits| bench.msm(bits, Scalars::FullWidth, DISTINCT_POINTS))?;
-    bench.msm(first, Scalars::MostlyBits, DISTINCT_POINTS)?;
-    bench.msm(first, Scalars::FullWidth, 1)?;
     bench.msm_alone::<G2<Bn254>>("G2", first)?;
     bench.msm_alone::<G1<Bls12_381>>("G1", first)?;
-    bench.msm_alone::<G2<Bls12_381>>("G2", first)
+    bench.msm_alone::<G2<Bls12_381>>("G2", first)?;
+    bench.msm(first, Scalars::MostlyBits, DISTINCT_POINTS)?;
+    bench.msm(first, Scalars::FullWidth, 1)?;
+    ensure!(!bench.results_differ.get(), "some results differ");
+    Ok(())
 }
 
 impl Bench {
+    /// The other rows are still timed after a wrong result.
+    fn compare(&self, are_equal: bool) {
+        if !are_equal {
+            println!("THE NEXT RESULT DIFFERS");
+            self.results_differ.set(true);
+        }
+    }
+
     fn ntt(&self, bits: u32) -> Result<()> {
         // SAFETY: this is the function's type in curves.cu.
         let peer = unsafe { self.sppark.get::<unsafe extern "C" fn(u64, u32, bool) -> i32>("sppark_ntt")? };
@@ -80,7 +95,7 @@ impl Bench {
             // SAFETY: the buffer has 2^bits scalars, and nothing else is queued on it.
             let run = || succeeded(unsafe { peer(theirs.view_mut().address(), bits, is_natural) });
             let (peer_time, ()) = median(self.options.runs, run)?;
-            ensure!(!is_natural || ours.to_vec()? == theirs.to_vec()?, "the transforms of 2^{bits} items differ");
+            self.compare(!is_natural || ours.to_vec()? == theirs.to_vec()?);
             row(work, bits, time, Some(peer_time));
         }
         Ok(())
@@ -99,7 +114,7 @@ impl Bench {
             succeeded(unsafe { peer(points.view().address(), scalars.view().address(), points.len(), &raw mut sum) })?;
             Ok(sum)
         })?;
-        ensure!(sum == peer_sum, "the sums of 2^{bits} points differ");
+        self.compare(sum == peer_sum);
         match (kind, distinct) {
             (Scalars::MostlyBits, _) => row("MSM, 99% of scalars 0 or 1", bits, time, Some(peer_time)),
             (_, 1) => row("MSM, all points equal", bits, time, Some(peer_time)),
@@ -117,7 +132,7 @@ impl Bench {
         let expected = cpu::msm(&points, &scalars)?;
         let (points, scalars) = (self.stream.upload(&points)?, self.stream.upload(&scalars)?);
         let (time, sum) = median(self.options.runs, || Ok(msm(&self.stream, points.view(), scalars.view())?))?;
-        ensure!(sum == expected, "the sums in {group} of {} differ", P::Curve::NAME);
+        self.compare(sum == expected);
         row(&format!("MSM in {group} of {}", P::Curve::NAME), bits, time, None);
         self.tune(&points, &scalars, sum)
     }
@@ -133,7 +148,7 @@ impl Bench {
         let teams = [chosen.line_team / 2, chosen.line_team * 2].map(|line_team| Plan { line_team, ..chosen });
         for plan in windows.chain(runs).chain(teams) {
             let (time, sum) = median(1, || Ok(msm_by(plan, &self.stream, points.view(), scalars.view())?))?;
-            ensure!(sum == expected, "the sum by {plan:?} differs");
+            self.compare(sum == expected);
             eprintln!("  {plan:?}: {time:.2?}");
         }
         Ok(())

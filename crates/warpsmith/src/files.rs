@@ -61,7 +61,12 @@ impl Replacement {
             let target = resolved(path)?;
             let is_taken = others.iter().any(|other| resolved(other).is_ok_and(|other| other == target));
             ensure!(!is_taken, "it is also another of the command's files");
-            Ok(Some((draft(target.parent().unwrap_or(&target))?, target)))
+            let draft = draft(target.parent().unwrap_or(&target))?;
+            // A witness is a secret, so a file that only its owner could read stays so.
+            if let Ok(old) = target.metadata() {
+                draft.as_file().set_permissions(old.permissions())?;
+            }
+            Ok(Some((draft, target)))
         };
         Ok(Self { draft: draft().with_context(|| cannot_write(path))?, path: path.to_owned() })
     }

@@ -79,8 +79,7 @@ impl<C: Curve> Ntt<C> {
         let passes = index_bits.div_ceil(TILE_BITS).max(1);
         let mut scratch = stream.alloc(if passes > 1 { self.len } else { 0 })?;
         let (scratch, mut input, mut low_bit) = (scratch.view_mut(), items, index_bits);
-        let threads = std::env::var("NTT_THREADS").map_or(THREADS, |t| t.parse().unwrap()); // TUNING
-        let launch = Launch::exact(self.len.div_ceil(1 << TILE_BITS), threads).shared_bytes(SHARED_BYTES);
+        let launch = Launch::exact(self.len.div_ceil(1 << TILE_BITS), THREADS).shared_bytes(SHARED_BYTES);
         for passes_left in (1..=passes).rev() {
             let (stages, output) = (low_bit / passes_left, if passes_left == 1 { items } else { scratch });
             low_bit -= stages;

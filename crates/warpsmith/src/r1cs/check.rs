@@ -70,15 +70,12 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let max_terms = if arguments.full { usize::MAX } else { defaults.terms };
     let (mut status, mut out) = (Status::Success, BufWriter::new(terminal::Output::default()));
     for path in witnesses {
-        let (witness, failed) = match &generator {
-            Some(generator) => match from_input(generator, path, &circuit, &mut symbols) {
-                Ok((witness, failed)) => (Ok(witness), Some(failed)),
-                Err(error) => (Err(error), None),
-            },
-            None => (read_ahead.take().unwrap_or_else(|| open_witness(path)).map(Ok).map_err(Into::into), None),
+        let subject = match &generator {
+            Some(generator) => Subject::of_input(generator, path, &circuit, &mut symbols),
+            None => read_ahead.take().unwrap_or_else(|| open_witness(path)).map(Subject::from).map_err(Into::into),
         };
-        let verdict = match &witness {
-            Ok(Ok(witness)) => match on_gpu.as_ref().unwrap_or(&on_cpu).check(witness) {
+        let verdict = match subject.as_ref().ok().and_then(|subject| subject.witness.as_ref().ok()) {
+            Some(witness) => match on_gpu.as_ref().unwrap_or(&on_cpu).check(witness) {
                 Err(Error::Device(error)) => {
                     place.leave_gpu(error)?;
                     on_gpu = None;
@@ -86,10 +83,10 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
                 }
                 verdict => verdict,
             },
-            _ => Ok(Verdict::default()),
+            None => Ok(Verdict::default()),
         };
-        let written = match witness.and_then(|witness| Ok((verdict?, witness))) {
-            Ok((verdict, witness)) => {
+        let written = match subject.and_then(|subject| Ok((verdict?, subject))) {
+            Ok((verdict, Subject { witness, failed })) => {
                 if limit.min(verdict.violated_count()) > 0 {
                     symbols.load(&circuit);
                 }
@@ -128,24 +125,35 @@ fn generator_of(circuit: &Circuit, path: &Path, time_limit: &TimeLimit) -> Resul
     Ok(generator)
 }
 
-/// The witness, or why the generator could not go on, and the assertions that failed.
-fn from_input(
-    generator: &Generator,
-    path: &Path,
-    circuit: &Circuit,
-    symbols: &mut Symbols,
-) -> Result<(Result<Witness, String>, Vec<Assertion>)> {
-    let inputs = read_inputs(path)?;
-    match generate(generator, &inputs) {
-        Err(error @ Error::MissingInputs { .. }) => {
-            symbols.load(circuit);
-            let names = (1..circuit.header().wires).filter_map(|wire| symbols.names().get(wire));
-            Err(match &generator.missing(&inputs, names)?[..] {
-                [] => error.into(),
-                missing => anyhow!("{error}; it lacks `{}`", missing.join("`, `")),
-            })
+/// What one of the named files gives to check.
+struct Subject {
+    /// The witness, or why the generator could not go on.
+    witness: Result<Witness, String>,
+    /// Only an input has assertions.
+    failed: Option<Vec<Assertion>>,
+}
+
+impl From<Witness> for Subject {
+    fn from(witness: Witness) -> Self {
+        Self { witness: Ok(witness), failed: None }
+    }
+}
+
+impl Subject {
+    fn of_input(generator: &Generator, path: &Path, circuit: &Circuit, symbols: &mut Symbols) -> Result<Self> {
+        let inputs = read_inputs(path)?;
+        match generate(generator, &inputs) {
+            Ok(generated) => Ok(Self { witness: generated.witness, failed: Some(generated.failed) }),
+            Err(error @ Error::MissingInputs { .. }) => {
+                symbols.load(circuit);
+                let names = (1..circuit.header().wires).filter_map(|wire| symbols.names().get(wire));
+                Err(match &generator.missing(&inputs, names)?[..] {
+                    [] => error.into(),
+                    missing => anyhow!("{error}; it lacks `{}`", missing.join("`, `")),
+                })
+            }
+            Err(error) => Err(error.into()),
         }
-        generated => Ok(generated.map(|generated| (generated.witness, generated.failed))?),
     }
 }
 

@@ -49,6 +49,18 @@ fn the_witness_is_written_for_every_way_to_write_an_input() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_private_witness_file_stays_private() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = folder(&[]);
+    let path = folder.0.path().join("wrong.wtns");
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o600)).unwrap();
+    folder.text("witness c.wasm right.json wrong.wtns", 0);
+    assert_eq!(folder.read("wrong.wtns"), folder.read("right.wtns"));
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
 fn the_check_goes_on_past_a_failed_assertion() {
     for changes in [&[][..], &[("IMPORTS", ""), ("FAIL", OLD_FAIL)]] {
         let folder = folder(changes);

@@ -59,12 +59,13 @@ fn any_one_file_may_be_a_pipe() {
 
 #[test]
 fn a_header_of_old_circom_that_leaves_out_wire_0_is_read() {
+    const PUBLIC_INPUTS: usize = 44;
     let folder = Folder::new();
     let product: [&[_]; 3] = [&[(2, 1)], &[(3, 1)], &[(1, 1)]];
     folder.write("old.r1cs", Container::r1cs(&system(3, &[product])).bytes());
     folder.write("w", wtns(&RIGHT[..4]).bytes());
     assert_eq!(folder.text("check old.r1cs w", 0), "w: satisfied (1 constraint)\n");
     // Its output and its input are in no constraint, and fill the count.
-    folder.write("old.r1cs", Container::r1cs(&system(2, &[])).bytes());
+    folder.write("old.r1cs", Container::r1cs(&system(2, &[])).with_word(1, PUBLIC_INPUTS, 1).bytes());
     assert_eq!(folder.json("info old.r1cs", 0)["wires"], 3);
 }
