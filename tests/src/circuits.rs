@@ -85,7 +85,8 @@ pub struct Container {
 }
 
 impl Container {
-    /// An `.r1cs` file with one output and one public input if it has wires for them, and its sections in circom's order.
+    /// An `.r1cs` file with one output and one public input if it has wires for them, and its sections in circom's
+    /// order.
     pub fn r1cs(System { prime, wires, constraints }: &System) -> Self {
         let mut body = Vec::new();
         for combination in constraints.iter().flatten() {

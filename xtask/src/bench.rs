@@ -44,7 +44,8 @@ pub fn build_peers(root: &Path) -> Result<PathBuf> {
     Ok(library)
 }
 
-/// Compiles the peer that calls sppark, with the headers of that crate and of blst, which does its arithmetic on the host.
+/// Compiles the peer that calls sppark, with the headers of that crate and of blst, which does its arithmetic on the
+/// host.
 pub fn build_sppark(root: &Path) -> Result<PathBuf> {
     let listing = Command::new(env!("CARGO")).current_dir(root).args(["metadata", "--format-version=1"]).output()?;
     ensure!(listing.status.success(), "{}", String::from_utf8_lossy(&listing.stderr));

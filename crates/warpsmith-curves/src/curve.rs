@@ -72,8 +72,8 @@ curve! {
     Bls12_381, "bls12381", ark_bls12_381, 12
 }
 
-/// The primitive root of unity of order `len` that snarkjs uses. It is a power of 5, the least number that is not a square
-/// in either field.
+/// The primitive root of unity of order `len` that snarkjs uses. It is a power of 5, the least number that is not a
+/// square in either field.
 pub(crate) fn root_of_unity<C: Curve>(len: usize) -> C::Fr {
     let root = C::Fr::from(5).pow(C::Fr::TRACE);
     root.pow([1 << (C::Fr::TWO_ADICITY - len.ilog2())])

@@ -14,8 +14,8 @@ use crate::{Curve, Error, Result};
 
 /// A point of [`G1`] or [`G2`].
 ///
-/// In memory it is x and then y in Montgomery form, and all zeros at infinity. A `.zkey` or `.ptau` file holds points in the
-/// same way, so `bytemuck` can cast them. Bytes that are no point give wrong results, and nothing worse.
+/// In memory it is x and then y in Montgomery form, and all zeros at infinity. A `.zkey` or `.ptau` file holds points
+/// in the same way, so `bytemuck` can cast them. Bytes that are no point give wrong results, and nothing worse.
 pub trait Point: Sealed + Pod + Debug + Eq + Send + Sync {
     /// The curve that it is on.
     type Curve: Curve;
@@ -54,7 +54,8 @@ pub trait Point: Sealed + Pod + Debug + Eq + Send + Sync {
         point.check().map(|()| point)
     }
 
-    /// x and then y as plain little-endian numbers, or zeros for infinity. In G2 each is c₀ + c₁ · u, and c₀ comes first.
+    /// x and then y as plain little-endian numbers, or zeros for infinity. In G2 each is c₀ + c₁ · u, and c₀ comes
+    /// first.
     fn to_bytes(&self) -> Vec<u8> {
         let (x, y) = self.to_affine().xy().unwrap_or_default();
         let parts = x.to_base_prime_field_elements().chain(y.to_base_prime_field_elements());

@@ -8,8 +8,8 @@ use warpsmith_modular::Element;
 use crate::Curve;
 use crate::curve::{Montgomery as _, Sealed};
 
-/// [`Plain`] or [`Montgomery`]. Both are four limbs with the lowest first, so `bytemuck` can cast another library's scalars
-/// to the one that they are. Limbs that are not below the order give wrong results, and nothing worse.
+/// [`Plain`] or [`Montgomery`]. Both are four limbs with the lowest first, so `bytemuck` can cast another library's
+/// scalars to the one that they are. Limbs that are not below the order give wrong results, and nothing worse.
 pub trait Scalar: Sealed + Pod + Send + Sync {
     /// The curve whose order is the modulus.
     type Curve: Curve;

@@ -48,7 +48,8 @@ impl VerifyingKey {
         }
     }
 
-    /// Checks a proof. One with a point outside its group, or with a public value that is not below the prime, is invalid.
+    /// Checks a proof. One with a point outside its group, or with a public value that is not below the prime, is
+    /// invalid.
     ///
     /// # Errors
     /// If the proof is for another curve, or the key takes another number of public values.

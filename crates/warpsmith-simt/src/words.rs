@@ -18,7 +18,8 @@ macro_rules! by_pairs {
             match N {
                 8 => $chain!($($argument)+; a0 a1 b0 b1 0, a2 a3 b2 b3 2, a4 a5 b4 b5 4, a6 a7 b6 b7 6),
                 _ => $chain!(
-                    $($argument)+; a0 a1 b0 b1 0, a2 a3 b2 b3 2, a4 a5 b4 b5 4, a6 a7 b6 b7 6, a8 a9 b8 b9 8, aa ab ba bb 10
+                    $($argument)+;
+                    a0 a1 b0 b1 0, a2 a3 b2 b3 2, a4 a5 b4 b5 4, a6 a7 b6 b7 6, a8 a9 b8 b9 8, aa ab ba bb 10
                 ),
             }
         }
@@ -56,12 +57,19 @@ macro_rules! products {
     ) => {
         core::arch::asm!(
             concat!(
-                instruction!($start ".lo.cc": $l0, $w0, factor, $l0), instruction!("madc.hi.cc": $h0, $w0, factor, $h0),
-                $(instruction!("madc.lo.cc": $low, $word, factor, $low), instruction!("madc.hi.cc": $high, $word, factor, $high),)+
+                instruction!($start ".lo.cc": $l0, $w0, factor, $l0),
+                instruction!("madc.hi.cc": $h0, $w0, factor, $h0),
+                $(
+                    instruction!("madc.lo.cc": $low, $word, factor, $low),
+                    instruction!("madc.hi.cc": $high, $word, factor, $high),
+                )+
                 $end,
             ),
             $l0 = inout(reg32) $sum[0], $h0 = inout(reg32) $sum[1], $w0 = in(reg32) $number[$first],
-            $($low = inout(reg32) $sum[$at], $high = inout(reg32) $sum[$at + 1], $word = in(reg32) $number[$at + $first],)+
+            $(
+                $low = inout(reg32) $sum[$at], $high = inout(reg32) $sum[$at + 1],
+                $word = in(reg32) $number[$at + $first],
+            )+
             factor = in(reg32) $factor, $($more)+, options(pure, nomem, nostack),
         )
     };
@@ -97,8 +105,8 @@ chain! {
     subtract, "sub", borrowing_sub
 }
 
-/// Adds to `sum` the products of `factor` and every other word of `number`, from word `FIRST` on, side by side. The carry
-/// is added to `above`.
+/// Adds to `sum` the products of `factor` and every other word of `number`, from word `FIRST` on, side by side. The
+/// carry is added to `above`.
 #[inline(always)]
 pub fn add_products<const N: usize, const FIRST: usize>(
     mut sum: [u32; N],
@@ -126,8 +134,8 @@ pub fn add_odd_products_above<const N: usize>(
 ) -> (u32, [u32; N]) {
     twin! {
         device => by_pairs!(products!(
-            "add.cc.u32 {below}, {below}, {other}; madc", "", [below = inout(reg32) below[0], other = in(reg32) below[1]],
-            sum, number[1], factor
+            "add.cc.u32 {below}, {below}, {other}; madc", "",
+            [below = inout(reg32) below[0], other = in(reg32) below[1]], sum, number[1], factor
         )),
         host => {
             let carry;

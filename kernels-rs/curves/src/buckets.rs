@@ -1,8 +1,8 @@
 //! Adds up the sorted points, until one sum is left for each bit of a scalar.
 //!
-//! A *worker* is a thread in G1 and a pair of threads in G2. Each takes a *run* of equally many entries, whichever buckets
-//! they are in, so the load is even for any scalars. Its sum for a bucket goes to the slot whose number is that of the run
-//! plus that of the bucket. So no two sums share a slot, and those of one bucket are neighbours.
+//! A *worker* is a thread in G1 and a pair of threads in G2. Each takes a *run* of equally many entries, whichever
+//! buckets they are in, so the load is even for any scalars. Its sum for a bucket goes to the slot whose number is that
+//! of the run plus that of the bucket. So no two sums share a slot, and those of one bucket are neighbours.
 //!
 //! Bucket b of a window counts b + 1 times. With the buckets set out as a grid, the low bits of b name a column and the
 //! high bits a row. So the sums of the rows and columns give, for each bit, the sum of the buckets that have it.
@@ -72,8 +72,8 @@ fn worker<const LANES: usize>() -> u32 {
     (thread::index_1d() / LANES) as u32
 }
 
-/// The sum of `count` points, of which `place` gives the index or says that it is at infinity. Each `team` of neighbouring
-/// workers, a power of two, works out one sum and all its members get it.
+/// The sum of `count` points, of which `place` gives the index or says that it is at infinity. Each `team` of
+/// neighbouring workers, a power of two, works out one sum and all its members get it.
 #[inline(always)]
 fn sum<const N: usize, const LANES: usize>(
     points: Slice<Chunk>,
@@ -104,9 +104,11 @@ fn sum<const N: usize, const LANES: usize>(
 
 kernel! {
     /// Adds up each run's points, bucket by bucket.
-    pub fn accumulate<const N: usize, const LANES: usize>(points: Slice<Chunk>, buckets: Buckets)
-        [max_threads = THREADS, min_blocks = if N == 8 { 5 - LANES } else { 2 }, instances = [<8, 1>, <8, 2>, <12, 1>, <12, 2>]]
-    {
+    pub fn accumulate<const N: usize, const LANES: usize>(points: Slice<Chunk>, buckets: Buckets) [
+        max_threads = THREADS,
+        min_blocks = if N == 8 { 5 - LANES } else { 2 },
+        instances = [<8, 1>, <8, 2>, <12, 1>, <12, 2>]
+    ] {
         let (run, entries) = (worker::<LANES>(), buckets.entry_count());
         let start = run * buckets.run_len;
         if warp::all(start >= entries) {
@@ -126,8 +128,9 @@ kernel! {
         }
     }
 
-    /// One round of merging the sums of buckets that go on beyond their first run. Rounds with a `stride` of 1, `MERGED`,
-    /// its square and so on gather those in the bucket's second slot. A last round with a stride of 0 adds that to the first.
+    /// One round of merging the sums of buckets that go on beyond their first run. Rounds with a `stride` of 1,
+    /// `MERGED`, its square and so on gather those in the bucket's second slot. A last round with a stride of 0 adds
+    /// that to the first.
     pub fn merge_runs<const N: usize, const LANES: usize>(buckets: Buckets, stride: u32)
         [max_threads = THREADS, instances = [<8, 1>, <8, 2>, <12, 1>, <12, 2>]]
     {
@@ -137,7 +140,9 @@ kernel! {
             let bucket = buckets.entries.load((run * buckets.run_len) as usize).bucket;
             match buckets.runs(bucket) {
                 Some((first, _)) if stride == 0 && run == first + 1 => (slot, count) = (first + bucket, 2),
-                Some((first, last)) if stride > 0 && run > first && (run - first - 1).is_multiple_of(stride * MERGED) => {
+                Some((first, last))
+                    if stride > 0 && run > first && (run - first - 1).is_multiple_of(stride * MERGED) =>
+                {
                     (slot, count) = (run + bucket, MERGED.min((last - run) / stride + 1));
                 }
                 _ => {}
@@ -171,10 +176,14 @@ kernel! {
         }
     }
 
-    /// For each window, gives the sum of the buckets that have each bit of a bucket's number, and then that of all buckets.
-    pub fn sum_bits<const N: usize, const LANES: usize>(windows: Windows, team: u32, lines: Slice<Chunk>, bits: SliceMut<Chunk>)
-        [max_threads = THREADS, instances = [<8, 1>, <8, 2>, <12, 1>, <12, 2>]]
-    {
+    /// For each window, gives the sum of the buckets that have each bit of a bucket's number, and then that of all
+    /// buckets.
+    pub fn sum_bits<const N: usize, const LANES: usize>(
+        windows: Windows,
+        team: u32,
+        lines: Slice<Chunk>,
+        bits: SliceMut<Chunk>,
+    ) [max_threads = THREADS, instances = [<8, 1>, <8, 2>, <12, 1>, <12, 2>]] {
         let output = worker::<LANES>() / team;
         let (window, bit, columns) = (output / windows.bits, output % windows.bits, windows.columns());
         let (first, mask, count) = match bit.checked_sub(windows.column_bits()) {

@@ -14,8 +14,8 @@ pub struct Chunk(pub [u32; 4]);
 
 /// `N` words in Montgomery form, below the prime.
 ///
-/// In G1, `LANES` is 1. A coordinate of G2 is c₀ + c₁ · u with u² = −1, and is too large for one thread's registers. There
-/// `LANES` is 2: an even lane holds c₀ and the next holds c₁, so all of a warp must call each method together.
+/// In G1, `LANES` is 1. A coordinate of G2 is c₀ + c₁ · u with u² = −1, and is too large for one thread's registers.
+/// There `LANES` is 2: an even lane holds c₀ and the next holds c₁, so all of a warp must call each method together.
 #[derive(Clone, Copy)]
 pub struct Coordinate<const N: usize, const LANES: usize>([u32; N]);
 

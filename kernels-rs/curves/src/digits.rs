@@ -83,8 +83,8 @@ impl Windows {
     }
 }
 
-/// The digits of a scalar, lowest first. One above half the modulus is taken as negative, which saves a bit, and makes −1
-/// as cheap as 1.
+/// The digits of a scalar, lowest first. One above half the modulus is taken as negative, which saves a bit, and makes
+/// −1 as cheap as 1.
 pub struct Digits {
     rest: Element,
     is_negative: bool,
@@ -133,8 +133,8 @@ impl Terms<'_> {
     }
 }
 
-/// The lanes that have the same bucket as the first lane that has one. They share one atomic, since with scalars that are
-/// mostly 1 all would queue at the same counter.
+/// The lanes that have the same bucket as the first lane that has one. They share one atomic, since with scalars that
+/// are mostly 1 all would queue at the same counter.
 struct Crowd(u32);
 
 impl Crowd {
@@ -149,7 +149,8 @@ impl Crowd {
         self.0 >> warp::lane_id() & 1 == 1
     }
 
-    /// Counts this lane in its bucket. The count before that comes back to the crowd's first lane, and to lanes outside it.
+    /// Counts this lane in its bucket. The count before that comes back to the crowd's first lane, and to lanes outside
+    /// it.
     #[inline(always)]
     fn count(&self, bounds: SliceMut<u32>, bucket: Option<u32>) -> u32 {
         let is_leader = self.0.trailing_zeros() == warp::lane_id();
@@ -172,9 +173,13 @@ fn stretch(counts: Slice<u32>) -> (Range<usize>, u32) {
 
 kernel! {
     /// Writes the digits window by window, and counts bucket b's points in `bounds[b + 1]`.
-    pub fn count_digits(modulus: Modulus, windows: Windows, terms: Terms, digits: SliceMut<Signed>, bounds: SliceMut<u32>)
-        [max_threads = THREADS]
-    {
+    pub fn count_digits(
+        modulus: Modulus,
+        windows: Windows,
+        terms: Terms,
+        digits: SliceMut<Signed>,
+        bounds: SliceMut<u32>,
+    ) [max_threads = THREADS] {
         let (index, len) = (thread::index_1d(), terms.scalars.len());
         let mut scalar = Digits::new(&modulus, terms.scalar(&modulus, index));
         for window in 0..windows.count {
@@ -210,9 +215,13 @@ kernel! {
 
     /// Puts each point in its bucket, with a row of the grid for each window. `bounds[b + 1]` moves from the start of
     /// bucket b to its end.
-    pub fn fill_buckets(windows: Windows, len: u32, digits: Slice<Signed>, bounds: SliceMut<u32>, entries: SliceMut<Entry>)
-        [max_threads = THREADS]
-    {
+    pub fn fill_buckets(
+        windows: Windows,
+        len: u32,
+        digits: Slice<Signed>,
+        bounds: SliceMut<u32>,
+        entries: SliceMut<Entry>,
+    ) [max_threads = THREADS] {
         let (point, window) = (thread::block_idx_x() * THREADS + thread::thread_idx_x(), thread::block_idx_y());
         let digit = if point < len { digits.load((window * len + point) as usize) } else { Signed(0) };
         let bucket = windows.bucket(window, digit);

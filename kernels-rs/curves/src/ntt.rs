@@ -1,8 +1,9 @@
 //! The number-theoretic transform, by Cooley and Tukey's butterflies.
 //!
 //! There is one stage for each bit of an index, from the highest down, and a pass takes a tile through up to
-//! [`TILE_BITS`] stages in shared memory. A butterfly's twiddle depends only on the bits above its stage's, so all stages
-//! read the start of one table. The results come out in bit-reversed order, which the last pass undoes as it stores them.
+//! [`TILE_BITS`] stages in shared memory. A butterfly's twiddle depends only on the bits above its stage's, so all
+//! stages read the start of one table. The results come out in bit-reversed order, which the last pass undoes as it
+//! stores them.
 
 use warpsmith_modular::{Element, Modulus};
 use warpsmith_simt::{Shared, SharedMemory, Slice, SliceMut, argument, kernel, thread};
@@ -109,15 +110,16 @@ kernel! {
                     index = low_bits(index.wrapping_neg(), index_bits);
                 }
                 if !pass.factors.is_empty() {
-                    item = modulus.multiply(item, Element::load(pass.factors, index as usize & (pass.factors.len() - 1)));
+                    let factor = Element::load(pass.factors, index as usize & (pass.factors.len() - 1));
+                    item = modulus.multiply(item, factor);
                 }
             }
             item.store(output, index as usize);
         });
     }
 
-    /// Gives item i the value first · baseⁱ, all in Montgomery form. Unless `reversed_bits` is 0, that many bits of i are
-    /// reversed first.
+    /// Gives item i the value first · baseⁱ, all in Montgomery form. Unless `reversed_bits` is 0, that many bits of i
+    /// are reversed first.
     pub fn powers(modulus: Modulus, first: Element, base: Element, reversed_bits: u32, output: SliceMut<Element>)
         [max_threads = THREADS]
     {

@@ -64,8 +64,8 @@ impl<const N: usize, const LANES: usize> Point<N, LANES> {
 
     /// Adds the point that has these coordinates and this one's zz and zzz. Neither is at infinity, unless `skip`.
     ///
-    /// The slope is rise / run. A tangent differs from a chord only in those two and in one term, so equal points cost one
-    /// square more. Opposite points have a run of 0, which gives infinity.
+    /// The slope is rise / run. A tangent differs from a chord only in those two and in one term, so equal points cost
+    /// one square more. Opposite points have a run of 0, which gives infinity.
     #[inline(always)]
     fn add_scaled(self, x: Coordinate<N, LANES>, y: Coordinate<N, LANES>, skip: bool) -> Self {
         let (mut run, mut rise) = (x - self.x, y - self.y);

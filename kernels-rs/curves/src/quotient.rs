@@ -75,7 +75,9 @@ kernel! {
     }
 
     /// Replaces each c by a · b − c.
-    pub fn product_less(modulus: Modulus, a: Slice<Element>, b: Slice<Element>, c: SliceMut<Element>) [max_threads = THREADS] {
+    pub fn product_less(modulus: Modulus, a: Slice<Element>, b: Slice<Element>, c: SliceMut<Element>)
+        [max_threads = THREADS]
+    {
         thread::for_each_index(c.len(), |index| {
             let product = modulus.multiply(Element::load(a, index), Element::load(b, index));
             modulus.subtract(product, Element::load(c.read_only(), index)).store(c, index);

@@ -13,8 +13,8 @@ use warpsmith_modular::Element;
 use crate::error::check_length;
 use crate::{Curve, Point, Result, Scalar};
 
-/// Buckets are added up together until they have this many points: enough to pay for the inversions, and few enough to stay
-/// in the cache.
+/// Buckets are added up together until they have this many points: enough to pay for the inversions, and few enough to
+/// stay in the cache.
 const BATCH_POINTS: u32 = 4096;
 
 /// The sum of each point times its scalar.

@@ -9,8 +9,8 @@ use crate::{Curve, Result, Scalar};
 
 /// Replaces the coefficients of a polynomial by its values at 1, ω, ω² and so on.
 ///
-/// For n items and the order r, ω is 5 to the power of (r − 1) / n, as in snarkjs. arkworks has the same ω for BN254, and
-/// another for BLS12-381.
+/// For n items and the order r, ω is 5 to the power of (r − 1) / n, as in snarkjs. arkworks has the same ω for BN254,
+/// and another for BLS12-381.
 ///
 /// # Errors
 /// If the length is not a power of two or is above [`MAX_LEN`](crate::MAX_LEN).

@@ -1,4 +1,5 @@
-//! Multi-scalar multiplication on a device. The kernels leave one sum for each bit, and the host doubles and adds those.
+//! Multi-scalar multiplication on a device. The kernels leave one sum for each bit, and the host doubles and adds
+//! those.
 
 use ark_ec::short_weierstrass::Projective;
 use ark_ec::{AdditiveGroup, CurveGroup};

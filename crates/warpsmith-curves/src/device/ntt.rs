@@ -15,8 +15,8 @@ use crate::{Curve, Montgomery, Result, Scalar};
 
 /// Transforms of one length, whose table stays on the device.
 ///
-/// Items are in natural order before and after, and keep their form. Each call returns once its work is queued. The roots of
-/// unity are those of [`cpu::ntt`](crate::cpu::ntt).
+/// Items are in natural order before and after, and keep their form. Each call returns once its work is queued. The
+/// roots of unity are those of [`cpu::ntt`](crate::cpu::ntt).
 #[derive(Debug)]
 pub struct Ntt<C> {
     len: usize,

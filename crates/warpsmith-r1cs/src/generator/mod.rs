@@ -111,8 +111,8 @@ impl Generator {
         Ok(Generated { witness, failed: running.failed })
     }
 
-    /// Those of the signals' `names` from a `.sym` file that are inputs of the circuit and are not among `inputs`, each once
-    /// and as an input file would name it.
+    /// Those of the signals' `names` from a `.sym` file that are inputs of the circuit and are not among `inputs`, each
+    /// once and as an input file would name it.
     ///
     /// # Errors
     /// If the module stops.

@@ -1,7 +1,7 @@
 //! Lets a module go on after a failed assertion.
 //!
-//! There circom's code calls `printErrorMessage` and returns the code of the failure. The copy that we run drops that code
-//! instead, which changes one byte and nothing that a run with no failure does.
+//! There circom's code calls `printErrorMessage` and returns the code of the failure. The copy that we run drops that
+//! code instead, which changes one byte and nothing that a run with no failure does.
 
 use wasmparser::{BinaryReaderError, Operator, Parser, Payload, TypeRef};
 

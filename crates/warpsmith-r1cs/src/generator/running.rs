@@ -1,6 +1,7 @@
 //! A module that runs, and the four functions that it may call.
 //!
-//! Each of those only suspends it. So the answer is given here with no module on the stack, as is the look at the clock.
+//! Each of those only suspends it. So the answer is given here with no module on the stack, as is the look at the
+//! clock.
 
 use std::collections::HashMap;
 use std::fmt;

@@ -64,8 +64,8 @@ fn has_items(sections: &mut Sections, kind: Kind) -> Result<bool> {
 
 fn constraints(mut section: Section, element_bytes: usize, mut header: Header) -> Result<Circuit> {
     let Header { constraints, wires, .. } = header;
-    // Where it did not optimise, circom before 2.0.5 left wire 0 out of both counts. That shows once a wire beyond them is
-    // used, or the outputs and inputs alone fill them.
+    // Where it did not optimise, circom before 2.0.5 left wire 0 out of both counts. That shows once a wire beyond them
+    // is used, or the outputs and inputs alone fill them.
     let may_be_one_short = header.labels == u64::from(wires) && wires < u32::MAX;
     let signals = [header.public_outputs, header.public_inputs, header.private_inputs].map(u64::from);
     let mut is_one_short = may_be_one_short && signals.iter().sum::<u64>() == u64::from(wires);

@@ -21,9 +21,15 @@ fn a_violation_is_written_with_names_and_values() {
 fn json_has_values_as_the_witness_does() {
     let decimal = |value| element(value).to_string();
     let twelve_fifths = (element(12) * element(5).modinv(&prime()).unwrap() % prime()).to_string();
-    let signals = [(2, "main.x", 3, twelve_fifths), (3, "main.y", -5, decimal(-4)), (1, "main.out", -12, decimal(-15))].map(
-        |(wire, name, value, mending)| json!({"wire": wire, "name": name, "value": decimal(value), "mending_values": [mending]}),
-    );
+    let signal = |wire: u32, name: &str, value: i64, mending: String| {
+        let value = decimal(value);
+        json!({"wire": wire, "name": name, "value": value, "mending_values": [mending]})
+    };
+    let signals = [
+        signal(2, "main.x", 3, twelve_fifths),
+        signal(3, "main.y", -5, decimal(-4)),
+        signal(1, "main.out", -12, decimal(-15)),
+    ];
     let first = json!({
         "index": 0, "constraint": "(-main.x) * (main.y) = -main.out", "a": decimal(-3), "b": decimal(-5), "c": "12",
         "signals": signals, "terms_omitted": 0,
