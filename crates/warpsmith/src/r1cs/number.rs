@@ -41,7 +41,7 @@ impl std::fmt::Display for Readable {
     }
 }
 
-fn big(element: Element) -> BigUint {
+pub fn big(element: Element) -> BigUint {
     BigUint::from_bytes_le(element.0.map(u64::to_le_bytes).as_flattened())
 }
 

@@ -76,11 +76,46 @@ fn a_linear_constraint_is_an_equation_and_a_bit_has_two_mending_values() {
     let folder = Folder::new();
     let (sum, bit): ([&[_]; 3], [&[_]; 3]) =
         ([&[], &[], &[(2, 1), (3, 2), (1, -1)]], [&[(2, 1), (0, -1)], &[(2, 1)], &[]]);
-    folder.write("c.r1cs", Container::r1cs(&system(5, &[sum, bit, [&[(2, 1)], &[(2, 1)], &[(4, 1), (0, 1)]]])).bytes());
+    folder.write("c.r1cs", Container::r1cs(&system(5, &[sum, bit, [&[(2, 1)], &[(2, 1)], &[(4, 1), (0, 7)]]])).bytes());
     let text = folder.text("check c.r1cs wrong.wtns", 1);
     assert!(text.contains("constraint 0: main.out = main.x + 2*main.y\n") && text.contains("left = -12, right = -7\n"));
     assert!(text.contains("= 0\n    main.x = 3  (would hold with 0 or 1)\n"));
-    assert!(text.contains("main.x     = 3\n    main.spare = 9  (would hold with 8)\n"), "{text}");
+    assert!(
+        text.contains("main.x     = 3  (would hold with 4 or -4)\n    main.spare = 9  (would hold with 2)\n"),
+        "{text}"
+    );
+}
+
+#[test]
+fn each_mending_value_mends_and_none_is_left_out() {
+    let (folder, mut rng) = (Folder::new(), fastrand::Rng::with_seed(0));
+    // The first is small enough to try every value. Then come primes with many and few factors of 2 in p − 1.
+    for prime in [97u8.into(), prime(), circuits::prime("secq256r1"), circuits::prime("goldilocks")] {
+        let mut case = circuits::Case::new(&mut rng, prime.clone(), 5, &[[3, 3, 2]; 30], circuits::uniform);
+        case.witness[2] = circuits::uniform(&mut rng, &prime);
+        folder.write("c.r1cs", Container::r1cs(&case.system).bytes());
+        folder.write("w", circuits::json(&case.witness));
+        let mut pairs = 0;
+        for violation in folder.json("check c.r1cs w", 1)["violated"].as_array().unwrap() {
+            for signal in violation["signals"].as_array().unwrap() {
+                let holds = |value: &BigUint| {
+                    let mut witness = case.witness.clone();
+                    witness[signal["wire"].as_u64().unwrap() as usize] = value.clone();
+                    let sides = &case.system.constraints[violation["index"].as_u64().unwrap() as usize];
+                    let [a, b, c] = sides.each_ref().map(|side| case.system.value(side, &witness));
+                    a * b % &prime == c
+                };
+                let given = signal["mending_values"].as_array().unwrap().iter();
+                let given: Vec<BigUint> = given.map(|value| value.as_str().unwrap().parse().unwrap()).collect();
+                assert!(
+                    given.iter().all(holds) && (0..97u8).map(BigUint::from).filter(holds).all(|x| given.contains(&x))
+                );
+                assert!(signal["wire"] != 2 || !given.is_empty(), "its first value mends it");
+                pairs += usize::from(given.len() == 2);
+            }
+        }
+        assert!(pairs > 0);
+    }
 }
 
 #[test]
