@@ -35,7 +35,11 @@ impl Sections {
             return Err(invalid!("the file is in version {stated} of its format, and only version {version} is known"));
         }
         let mut found = Vec::<(u32, Range<u64>)>::new();
-        for _ in 0..rest.u32()? {
+        let count = rest.u32()?;
+        for index in 0..count {
+            if rest.left == 0 {
+                return Err(invalid!("the file is cut off: it has {index} of the {count} sections that it counts"));
+            }
             let (id, bytes) = (rest.u32()?, rest.u64()?);
             let (start, left) = (file_bytes - rest.left, rest.left);
             if bytes > left {

@@ -22,7 +22,7 @@ fn a_bad_circuit_is_refused() {
         (vec![], "the file is empty"),
         (b"r1cs\x01".into(), "the file is cut off"),
         (cut(&r1cs(), 1), "the file is cut off"),
-        (cut(&r1cs(), 52), "the file is cut off"),
+        (cut(&r1cs(), 52), "the file is cut off: it has 2 of the 3 sections"),
         (cut(&r1cs(), 200), "the file is cut off"),
         ([r1cs().bytes(), vec![0; 7]].concat(), "7 bytes more"),
         (b"pragma circom 2.0.0;".into(), "not a circuit"),
