@@ -7,8 +7,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 use warpsmith_groth16::{Error, Proof, Prover, ProvingKey, PublicValues, Verdict, VerifyingKey};
 
-use crate::files::{self, Replacement};
-use crate::{Status, gpu, r1cs, terminal};
+use crate::output::{Kind, Output};
+use crate::{Status, files, gpu, r1cs, terminal};
 
 /// Make and check Groth16 proofs on snarkjs's files; not audited, and not constant-time
 #[derive(clap::Subcommand)]
@@ -27,10 +27,10 @@ pub struct Prove {
     /// A .wtns file or a JSON array of decimal strings, or - for standard input
     witness: PathBuf,
 
-    /// The JSON file to write the proof to
+    /// The JSON file to write the proof to, or - for standard output
     proof: PathBuf,
 
-    /// The JSON file to write the public values to
+    /// The JSON file to write the public values to, or - for standard output
     public: PathBuf,
 
     #[command(flatten)]
@@ -70,10 +70,22 @@ pub fn is_proving_worth_a_gpu(key_bytes: u64) -> bool {
     key_bytes as f64 * BYTE_ON_ONE_CORE / rayon::current_num_threads() as f64 > START
 }
 
-fn prove(Prove { key: key_path, witness: witness_path, proof, public, gpu }: &Prove) -> Result<Status> {
+const PROOF: Kind = Kind { name: "a proof", recognises: |file| Proof::read(file).is_ok(), is_secret: false };
+const PUBLIC_VALUES: Kind =
+    Kind { name: "a list of public values", recognises: |file| PublicValues::read(file).is_ok(), is_secret: false };
+
+/// A witness in JSON is a list of numbers too. It starts with 1, and is longer than the circuit's `public` values.
+fn may_be_witness(path: &Path, public: &PublicValues) -> bool {
+    let numbers = |values: &PublicValues| serde_json::from_str::<Vec<String>>(&values.to_json()).unwrap_or_default();
+    let is_there = !files::is_standard_stream(path) && path.is_file();
+    let old = is_there.then(|| PublicValues::read(files::open(path).ok()?).ok()).flatten();
+    old.as_ref().map(numbers).is_some_and(|old| old.len() > numbers(public).len() && old[0] == "1")
+}
+
+fn prove(Prove { key: key_path, witness: witness_path, proof, public: public_path, gpu }: &Prove) -> Result<Status> {
     let mut outputs = [
-        Replacement::new(proof, &[key_path, witness_path])?,
-        Replacement::new(public, &[key_path, witness_path, proof])?,
+        Output::new(proof, PROOF, [&**key_path, witness_path])?,
+        Output::new(public_path, PUBLIC_VALUES, [&**key_path, witness_path, proof])?,
     ];
     let key_bytes = key_path.metadata().with_context(|| key_path.display().to_string())?.len();
     // The driver starts while the files are read.
@@ -94,17 +106,23 @@ fn prove(Prove { key: key_path, witness: witness_path, proof, public, gpu }: &Pr
             Error::Unsatisfied => anyhow!("{}: {error}; `warpsmith r1cs check` tells which", witness_path.display()),
             error => anyhow!("{}: {error}", witness_path.display()),
         })?;
+    ensure!(
+        !may_be_witness(public_path, &public),
+        "cannot write {}: a file of that name exists and looks like a witness; it is kept",
+        public_path.display()
+    );
     for (output, text) in outputs.iter_mut().zip([proof.to_json(), public.to_json()]) {
-        output.write(|mut file| Ok(file.write_all(text.as_bytes())?))?;
+        output.write_all(text.as_bytes())?;
+        output.flush()?;
     }
-    outputs.into_iter().try_for_each(Replacement::commit).map(|()| Status::Success)
+    outputs.into_iter().try_for_each(Output::commit).map(|()| Status::Success)
 }
 
 fn verify(Verify { key, public, proof, json }: &Verify) -> Result<Status> {
     fn read<T>(path: &Path, parse: fn(Box<dyn Read + Send>) -> warpsmith_groth16::Result<T>) -> Result<T> {
         files::open(path).map_err(Error::Io).and_then(parse).with_context(|| path.display().to_string())
     }
-    let piped = [key, public, proof].into_iter().filter(|path| files::is_standard_input(path));
+    let piped = [key, public, proof].into_iter().filter(|path| files::is_standard_stream(path));
     ensure!(piped.count() <= 1, "only one file can come from standard input");
     let verdict =
         read(key, VerifyingKey::read)?.verify(&read(public, PublicValues::read)?, &read(proof, Proof::read)?)?;

@@ -11,6 +11,7 @@ mod files;
 mod gpu;
 mod groth16;
 mod manual;
+mod output;
 mod paths;
 mod r1cs;
 mod signals;

@@ -10,16 +10,23 @@ use warpsmith_extract::inert as escape;
 #[derive(Default)]
 pub struct Output {
     closed: bool,
+    uses_standard_error: bool,
 }
 
 impl Output {
+    /// For messages while standard output carries a file. They go to standard error.
+    pub fn beside_data() -> Self {
+        Self { closed: false, uses_standard_error: true }
+    }
+
     /// Whether the reader has left.
     pub fn is_closed(&self) -> bool {
         self.closed
     }
 
     fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let mut out = io::stdout().lock();
+        let mut out: Box<dyn Write> =
+            if self.uses_standard_error { Box::new(io::stderr().lock()) } else { Box::new(io::stdout().lock()) };
         match out.write_all(bytes).and_then(|()| out.flush()) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => self.closed = true,
             Err(error) => return Err(io::Error::other(format!("cannot write to standard output: {error}"))),

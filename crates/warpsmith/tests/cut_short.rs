@@ -11,7 +11,7 @@ use warpsmith_reference::r1cs::System;
 use warpsmith_tests::circuits::{self, Container};
 use warpsmith_tests::payloads;
 
-const OLD_REPORT: &str = "an earlier report";
+const OLD_REPORT: &str = "<meta content=\"style-src 'unsafe-inline'\"><title>warpsmith report</title>An earlier one";
 
 /// More than a run starts at once.
 const MANY_FILES: usize = 20;
@@ -171,6 +171,8 @@ fn a_file_that_does_not_fit_is_an_error_and_leaves_nothing() {
         let output = command.output().unwrap();
         assert!(output.status.code() == Some(2) && output.stderr.starts_with(b"warpsmith: cannot write"), "{output:?}");
         assert_eq!(desk.report_beside(0), OLD_REPORT);
+        // What was found is printed all the same.
+        assert_eq!(output.stdout.starts_with(b"secret: 1 finding"), arguments.starts_with("extract"), "{output:?}");
     }
 }
 

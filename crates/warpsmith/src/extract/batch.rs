@@ -5,14 +5,14 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use warpsmith_extract::{MAX_FILE_BYTES, Report};
+use warpsmith_extract::{MAX_FILE_BYTES, Page, Report};
 
 use super::inputs::Input;
-use super::save::{self, ReportFile};
 use super::worker::{Job, Outcome, Searched, Worker};
-use super::{Arguments, print};
+use super::{Arguments, print, save};
+use crate::output::{self, Output};
 use crate::{Status, files, signals, terminal};
 
 /// No further file is started while those in progress are this large together, which keeps memory flat.
@@ -31,7 +31,9 @@ struct Run<'a> {
     arguments: &'a Arguments,
     out: terminal::Output,
     progress: ProgressBar,
-    page: Option<ReportFile>,
+    page: Option<Page<Output>>,
+    /// Whether a file of `--out` or `--report` could not be written.
+    has_lost_output: bool,
     tally: print::Tally,
     worker: Worker,
     start_worker: &'a dyn Fn() -> Result<Worker>,
@@ -44,15 +46,20 @@ struct Run<'a> {
 }
 
 pub fn run(arguments: &Arguments, inputs: Vec<Input>, start_worker: &dyn Fn() -> Result<Worker>) -> Result<Status> {
-    if let Some(folder) = &arguments.out {
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
-    }
+    arguments.out.as_deref().map(output::prepare_folder).transpose()?;
+    let page = arguments.report.as_deref().map(|path| {
+        let read = inputs.iter().map(|input| &*input.path).chain(arguments.keys.files());
+        anyhow::Ok(Page::new(Output::new(path, save::REPORT, read)?)?)
+    });
+    let prints_page = arguments.report.as_deref().is_some_and(files::is_standard_stream);
+    ensure!(!(prints_page && arguments.json), "--json and --report - would both write to standard output");
     let progress = if inputs.len() > 1 { ProgressBar::new(inputs.len() as u64) } else { ProgressBar::hidden() };
     let mut run = Run {
         arguments,
-        out: terminal::Output::default(),
+        out: if prints_page { terminal::Output::beside_data() } else { terminal::Output::default() },
         progress: progress.with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {eta} left")?),
-        page: arguments.report.as_deref().map(ReportFile::create).transpose()?,
+        page: page.transpose()?,
+        has_lost_output: false,
         tally: print::Tally { files: inputs.len(), ..Default::default() },
         worker: start_worker()?,
         start_worker,
@@ -93,11 +100,12 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, start_worker: &dyn Fn() ->
 
     run.progress.finish_and_clear();
     run.worker.end()?;
-    run.page.map(ReportFile::finish).transpose()?;
     if !arguments.json {
         run.out.write_all(print::summary(&run.tally).as_bytes())?;
     }
+    run.page.map(|page| page.finish()?.commit()).transpose()?;
     Ok(match run.tally {
+        _ if run.has_lost_output => Status::Failure,
         print::Tally { failed: 1.., .. } => Status::Failure,
         print::Tally { with_findings: 0, .. } => Status::Negative,
         _ => Status::Success,
@@ -108,7 +116,7 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, start_worker: &dyn Fn() ->
 fn for_worker(path: &Path) -> Option<PathBuf> {
     path.canonicalize()
         .ok()
-        .filter(|own| own.is_file() && own.to_str().is_some() && path != Path::new(files::STANDARD_INPUT))
+        .filter(|own| own.is_file() && own.to_str().is_some() && path != Path::new(files::STANDARD_STREAM))
 }
 
 impl Run<'_> {
@@ -206,10 +214,12 @@ impl Run<'_> {
 
     fn searched(&mut self, path: &Path, searched: Searched) -> Result<String> {
         let payloads = searched.extensions.iter().zip(&searched.payloads);
-        let saved = self.arguments.out.as_ref().map(|folder| save::findings(folder, path, payloads)).transpose()?;
-        if let Some(page) = &mut self.page {
-            page.write(|page| page.get_mut().write_all(searched.section.as_bytes()))?;
-        }
+        let saved = self.arguments.out.as_ref().map(|folder| save::findings(folder, path, payloads)).transpose();
+        let saved = saved.unwrap_or_else(|error| {
+            self.lose_output(&error);
+            None
+        });
+        self.add_to_page(|page| page.get_mut().write_all(searched.section.as_bytes()));
         self.is_over = self.arguments.first && searched.has_flag;
         self.tally.with_findings += usize::from(searched.findings > 0);
         // "Nothing found" would claim too much of a file that was not searched in full.
@@ -217,12 +227,23 @@ impl Run<'_> {
         Ok(searched.printed.with_saved(&saved.unwrap_or_default())?)
     }
 
+    /// What was found is still printed, since it may have taken hours.
+    fn lose_output(&mut self, error: &anyhow::Error) {
+        self.has_lost_output = true;
+        self.progress.suspend(|| terminal::complain(&format!("{error:#}")));
+    }
+
+    fn add_to_page(&mut self, section: impl FnOnce(&mut Page<Output>) -> io::Result<()>) {
+        if let Some(Err(error)) = self.page.as_mut().map(section) {
+            self.page = None;
+            self.lose_output(&error.into());
+        }
+    }
+
     fn failed(&mut self, name: &str, reason: &str) -> Result<String> {
         self.tally.failed += 1;
         self.progress.suspend(|| terminal::complain(&format!("{name}: {reason}")));
-        if let Some(page) = &mut self.page {
-            page.write(|page| page.add_failure(&terminal::inert(name), reason))?;
-        }
+        self.add_to_page(|page| page.add_failure(&terminal::inert(name), reason));
         Ok(if self.arguments.json {
             print::json(name, &Report::default(), Some(reason))?.with_saved(&[])?
         } else {

@@ -46,11 +46,16 @@ impl Flags {
         self.seeds || !self.wordlist.is_empty() || !self.mask.is_empty()
     }
 
+    /// The paths that may be read for keys.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.wordlist.iter().map(PathBuf::as_path).chain(self.mask.iter().map(Path::new))
+    }
+
     /// What comes through a pipe is copied to a temporary file.
     pub fn lists(&self) -> Result<Lists> {
         let mut lists = Lists::default();
         for path in &self.wordlist {
-            let is_standard = path == Path::new(files::STANDARD_INPUT);
+            let is_standard = path == Path::new(files::STANDARD_STREAM);
             if let Some(own) = path.canonicalize().ok().filter(|own| own.is_file() && !is_standard) {
                 lists.paths.push(own.into());
                 continue;

@@ -17,7 +17,7 @@ use anyhow::{Context, Result, bail};
 use warpsmith_extract::{Backend, Extractor, Layout, MAX_FILE_BYTES, Pattern};
 
 pub use self::worker::Invocation;
-use crate::{Status, files, gpu, signals, terminal};
+use crate::{Status, files, gpu, output, signals, terminal};
 
 const SEARCH_FLAGS: [&str; 13] = [
     "out", "json", "report", "pattern", "shard", "only", "skip", "quick", "first", "password", "wordlist", "mask",
@@ -40,7 +40,7 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
 
-    /// Write one page with the findings, the views of each picture, and the spectrograms
+    /// Write one page with the findings, the views of each picture, and the spectrograms; - is standard output
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
 
@@ -134,7 +134,11 @@ pub fn run(arguments: Arguments, invocation: Invocation) -> Result<Status> {
     extractor(&arguments, Backend::Cpu, None)?;
     let lists = arguments.keys.lists()?;
     arguments.keys.keys(&lists.paths, shard)?;
-    let inputs = inputs::list(&arguments.paths, shard.filter(|_| !arguments.keys.are_searched()));
+    let mut inputs = inputs::list(&arguments.paths, shard.filter(|_| !arguments.keys.are_searched()));
+    // A folder may hold the report of the last run on it, which is this run's output and not its input.
+    if let Some(report) = arguments.report.as_deref().filter(|report| save::REPORT.is_at(report)) {
+        inputs.retain(|input| !input.is_in_folder || !output::is_same_file(report, &input.path));
+    }
     let status = batch::run(&arguments, inputs, &|| worker::Worker::start(&invocation, &lists.paths));
     drop(lists);
     signals::end_if_interrupted();

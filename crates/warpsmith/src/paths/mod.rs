@@ -68,7 +68,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let named = [Some(&arguments.file), arguments.config.as_ref(), arguments.signatures.as_ref()];
-    let from_standard_input = named.into_iter().flatten().filter(|path| *path == Path::new(files::STANDARD_INPUT));
+    let from_standard_input = named.into_iter().flatten().filter(|path| *path == Path::new(files::STANDARD_STREAM));
     ensure!(from_standard_input.count() <= 1, "only one file can come from standard input");
 
     let settings = arguments.settings()?;

@@ -10,7 +10,7 @@ use super::report::{Outcome, Report, write_refusal};
 use super::symbols::Symbols;
 use super::violation::Explainer;
 use super::witness::{TimeLimit, generate, open_generator, read_inputs};
-use super::{Common, is_standard_input, open_witness, parse_limit};
+use super::{Common, is_standard_stream, open_witness, parse_limit};
 use crate::{Status, gpu, terminal};
 
 /// How much is shown unless more is asked for.
@@ -56,7 +56,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Status> {
     let Arguments { common, witnesses, wasm, .. } = arguments;
     // The first witness is read alongside the circuit, unless it is a pipe, which could keep an error waiting.
-    let first = witnesses.first().filter(|path| wasm.is_none() && !is_standard_input(path) && path.is_file());
+    let first = witnesses.first().filter(|path| wasm.is_none() && !is_standard_stream(path) && path.is_file());
     let (opened, mut read_ahead) = rayon::join(|| common.open(witnesses), || first.map(Witness::open));
     let (circuit, mut symbols) = opened?;
     let on_cpu = Checker::on_cpu(&circuit).with_context(|| common.circuit.display().to_string())?;

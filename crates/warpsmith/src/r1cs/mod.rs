@@ -17,7 +17,7 @@ use warpsmith_r1cs::{Circuit, Witness};
 
 pub use self::violation::{Explainer, Violation};
 use crate::Status;
-use crate::files::is_standard_input;
+use crate::files::is_standard_stream;
 use crate::terminal::counted;
 
 /// Compute witnesses and check them against circom circuits
@@ -56,11 +56,11 @@ impl Common {
     fn open(&self, others: &[PathBuf]) -> Result<(Circuit, symbols::Symbols)> {
         let named = others.iter().chain([&self.circuit]).chain(&self.sym);
         ensure!(
-            named.filter(|path| is_standard_input(path)).count() <= 1,
+            named.filter(|path| is_standard_stream(path)).count() <= 1,
             "only one file can come from standard input"
         );
         let symbols = symbols::Symbols::find(self.sym.as_deref(), &self.circuit)?;
-        let circuit = match is_standard_input(&self.circuit) {
+        let circuit = match is_standard_stream(&self.circuit) {
             true => Circuit::read(io::stdin()),
             false => Circuit::open(&self.circuit),
         };
@@ -69,7 +69,7 @@ impl Common {
 }
 
 pub fn open_witness(path: &Path) -> warpsmith_r1cs::Result<Witness> {
-    if is_standard_input(path) { Witness::read(io::stdin()) } else { Witness::open(path) }
+    if is_standard_stream(path) { Witness::read(io::stdin()) } else { Witness::open(path) }
 }
 
 /// The value of `--limit`.

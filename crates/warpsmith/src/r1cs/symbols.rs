@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use warpsmith_r1cs::{Circuit, Names};
 
-use super::is_standard_input;
+use super::is_standard_stream;
 use crate::{Status, files, terminal};
 
 pub struct Symbols {
@@ -23,7 +23,7 @@ impl Symbols {
         let open = |path: &Path| files::open(path).map(|reader| (path.to_owned(), reader));
         let unread = match named {
             Some(path) => Some(open(path).with_context(|| path.display().to_string())?),
-            None if is_standard_input(circuit) => None,
+            None if is_standard_stream(circuit) => None,
             None => {
                 let mut beside = ["sym", "SYM"].into_iter().map(|extension| circuit.with_extension(extension));
                 beside.find(|path| path != circuit && path.is_file()).and_then(|path| open(&path).ok())

@@ -6,10 +6,20 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use warpsmith_r1cs::{Generated, Generator, Inputs};
 
+use crate::output::{Kind, Output};
 use crate::{Status, files, terminal};
 
 /// Far above the largest modules that circom writes.
 const MAX_MODULE_BYTES: u64 = 2 << 30;
+
+const WITNESS: Kind = Kind {
+    name: "a witness",
+    recognises: |file| {
+        let mut magic = [0; 4];
+        file.read_exact(&mut magic).is_ok() && magic == *b"wtns"
+    },
+    is_secret: true,
+};
 
 /// Compute the witness for an input, as `snarkjs wtns calculate` does
 #[derive(clap::Args)]
@@ -21,7 +31,7 @@ pub struct Arguments {
     /// The input signals' values as JSON, or - for standard input
     input: PathBuf,
 
-    /// The .wtns file to write
+    /// The .wtns file to write, or - for standard output
     witness: PathBuf,
 
     #[command(flatten)]
@@ -54,13 +64,13 @@ pub fn generate(generator: &Generator, inputs: &Inputs) -> warpsmith_r1cs::Resul
 }
 
 pub fn run(Arguments { wasm, input, witness, limit }: &Arguments) -> Result<Status> {
-    let mut output = files::Replacement::new(witness, &[wasm, input])?;
+    let mut output = Output::new(witness, WITNESS, [&**wasm, input])?;
     let generator = open_generator(wasm, limit)?;
     let generated = read_inputs(input).and_then(|inputs| generate(&generator, &inputs));
     let generated = generated.with_context(|| input.display().to_string())?;
     match generated.witness {
         Ok(values) if generated.failed.is_empty() => {
-            output.write(|file| Ok(values.write(file)?))?;
+            values.write(&mut output)?;
             output.commit().map(|()| Status::Success)
         }
         _ => {

@@ -43,8 +43,8 @@ fn flags_that_make_no_sense() {
         ("--shard 5/4", "is not I/N"),
         ("--device 99", "cannot use --device 99"),
         ("--out b.png", "cannot make the folder b.png"),
-        ("--report b.png", "would replace b.png"),
-        ("--report nowhere/r.html", "cannot write the report"),
+        ("--report b.png", "is not a report of warpsmith"),
+        ("--report nowhere/r.html", "cannot write nowhere/r.html"),
     ];
     for (flags, cause) in cases {
         desk.extract(["a.png"].into_iter().chain(flags.split(' '))).assert_refused(cause);

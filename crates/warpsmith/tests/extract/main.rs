@@ -4,6 +4,7 @@ mod bad_input;
 mod batch;
 mod containers;
 mod early;
+mod outputs;
 mod passwords;
 mod payloads;
 mod report;

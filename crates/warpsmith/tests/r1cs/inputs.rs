@@ -44,20 +44,31 @@ fn the_witness_is_written_for_every_way_to_write_an_input() {
         let outcome = folder.run("witness c.wasm - out.wtns", input.as_bytes());
         assert_eq!((outcome.status, outcome.out + &outcome.complaints), (0, String::new()), "{input}");
         assert_eq!(folder.read("out.wtns"), Some(wtns(&RIGHT).bytes()));
-        folder.write("out.wtns", "old");
+        folder.write("out.wtns", wtns(&[1]).bytes());
     }
 }
 
 #[test]
+fn a_witness_replaces_no_other_file_and_a_dash_is_standard_output() {
+    let folder = folder(&[]);
+    let second_input = folder.read("wrong.json");
+    folder.assert_refused("witness c.wasm right.json wrong.json", "exists and is not a witness");
+    assert_eq!(folder.read("wrong.json"), second_input);
+    assert_eq!(folder.command("witness c.wasm right.json -").output().unwrap().stdout, wtns(&RIGHT).bytes());
+}
+
+#[test]
 #[cfg(unix)]
-fn a_private_witness_file_stays_private() {
+fn a_new_witness_is_private_and_a_replaced_one_keeps_its_permissions() {
     use std::os::unix::fs::PermissionsExt;
     let folder = folder(&[]);
+    folder.text("witness c.wasm right.json new.wtns", 0);
+    assert_eq!(folder.0.path().join("new.wtns").metadata().unwrap().permissions().mode() & 0o777, 0o600);
     let path = folder.0.path().join("wrong.wtns");
-    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o600)).unwrap();
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
     folder.text("witness c.wasm right.json wrong.wtns", 0);
     assert_eq!(folder.read("wrong.wtns"), folder.read("right.wtns"));
-    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 
 #[test]

@@ -63,6 +63,8 @@ fn a_proof_that_cannot_be_made_leaves_the_files_as_they_were() {
         let paths = std::fs::read_dir(folder.0.path()).unwrap().map(|entry| entry.unwrap().path());
         paths.map(|path| (std::fs::read(&path).unwrap(), path)).collect::<std::collections::BTreeSet<_>>()
     };
+    folder.write("other.zkey", folder.read("c.zkey").unwrap());
+    folder.write("witness.json", r#"["1", "2", "3", "4", "5"]"#);
     let before = files();
     for (arguments, cause) in [
         ("c.zkey wrong.wtns proof.json public.json", "wrong.wtns: the witness does not satisfy"),
@@ -71,6 +73,10 @@ fn a_proof_that_cannot_be_made_leaves_the_files_as_they_were() {
         ("c.zkey right.wtns proof.json missing/public.json", "cannot write missing/public.json"),
         ("c.zkey right.wtns proof.json .", "it is a folder"),
         ("c.zkey right.wtns c.zkey public.json", "another of the command's files"),
+        ("c.zkey right.wtns other.zkey public.json", "other.zkey: a file of that name exists and is not a proof"),
+        ("c.zkey right.wtns public.json proof.json", "is not a proof"),
+        ("c.zkey right.wtns proof.json key.json", "is not a list of public values"),
+        ("c.zkey right.wtns proof.json witness.json", "looks like a witness"),
         ("c.zkey right.wtns new.json ./new.json", "another of the command's files"),
     ] {
         folder.assert_refused(&format!("prove {arguments}"), cause);

@@ -36,7 +36,7 @@ pub fn hex(text: &str) -> Result<Vec<u8>> {
 /// The header in the file that `argument` names or, if there is none, in the argument itself.
 pub fn header(argument: &Path) -> Result<Header> {
     let text = argument.to_string_lossy();
-    if text == files::STANDARD_INPUT || argument.exists() {
+    if text == files::STANDARD_STREAM || argument.exists() {
         let file = files::read(argument, MAX_FILE_BYTES);
         return file.and_then(|file| header_in_file(&file)).with_context(|| text.into_owned());
     }
