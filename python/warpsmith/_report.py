@@ -46,6 +46,7 @@ class Finding:
     sha256: str = field(repr=False)
     tool: str | None = field(default=None, repr=False)
     password: str | None = field(default=None, repr=False)
+    guess: str | None = field(default=None, repr=False)
     damage: str | None = field(default=None, repr=False)
     place: str | None = field(default=None, repr=False)
     area: Area | None = field(default=None, repr=False)
@@ -120,6 +121,7 @@ class Report:
     hints: list[Hint]
     warnings: list[str]
     complete: bool
+    partial: bool = False
     error: str | None = None
     metadata: list[Metadata] = field(repr=False)
     files: list[NestedFile] = field(repr=False)
@@ -130,7 +132,7 @@ class Report:
 
     @property
     def flags(self) -> list[str]:
-        """The flags of all findings, each once."""
+        """The flags of all findings, each once. Those of findings that are a `guess` come last."""
         return list(dict.fromkeys(flag for finding in self.findings for flag in finding.flags))
 
     def to_dict(self) -> dict[str, Any]:
@@ -189,5 +191,5 @@ def unsearched(file: str, error: str | None) -> Report:
     }
     outcome = {"format": "empty", "complete": True} if error is None else {"format": "", "complete": False}
     return report_of(
-        {"file": file, **outcome, **lists, "stats": vars(Stats())} | ({"error": error} if error else {}), []
+        {"file": file, **outcome, "partial": False, **lists, "stats": vars(Stats())} | ({"error": error} if error else {}), []
     )

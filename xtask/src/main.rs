@@ -5,6 +5,7 @@ mod bundle;
 mod package;
 mod ptx;
 mod reproducible;
+mod score;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -39,6 +40,8 @@ enum Chore {
         #[arg(long)]
         quick: bool,
     },
+    /// Run `warpsmith extract` on a folder of puzzles or of ordinary files, and compare with the last run on it
+    Score(score::Arguments),
     /// Build the peer of the benchmark of MSM and NTT, which needs no GPU
     Sppark,
     /// Time each block size on the GPU at hand, and print its entries for the launcher's table
@@ -68,6 +71,7 @@ fn run(chore: Chore) -> anyhow::Result<()> {
         Chore::Bench { peers_only: false, options } => bench::run(&root, &options),
         Chore::Bundle => bundle::gather(&root),
         Chore::Package { quick } => package::check(&root, quick),
+        Chore::Score(arguments) => score::run(&root, arguments),
         Chore::Sppark => bench::build_sppark(&root).map(|path| println!("wrote {}", path.display())),
         Chore::Tune => bench::tune(&root),
     }

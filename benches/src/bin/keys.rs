@@ -178,7 +178,7 @@ fn zipcrypto(key: &[u8], is_deflated: bool) -> Sieve {
 /// Both go through the whole list, and through the seeds for some seconds, in turn and three times over.
 fn beside_stegseek(program: &Path, jpeg: &Path, list: &Path) -> Result<()> {
     const SPELL: Duration = Duration::from_secs(6);
-    let contents = warpsmith_formats::open(&std::fs::read(jpeg)?, &Options::default())?;
+    let contents = warpsmith_formats::open(&std::fs::read(jpeg)?.into(), &Options::default())?;
     let samples = contents.and_then(|contents| steghide::Samples::of_coefficients(&contents.coefficients?));
     let lock = lock(0, Sieve::Steghide(Arc::new(samples.context("the picture is no JPEG")?)), Vec::new());
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;

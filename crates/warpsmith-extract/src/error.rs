@@ -66,7 +66,7 @@ impl From<DecodeError> for Error {
     fn from(error: DecodeError) -> Self {
         match error {
             DecodeError::OverLimit { .. } | DecodeError::Bomb { .. } => Self::OverLimit(error.to_string()),
-            DecodeError::Damaged { .. } => Self::Damaged(error.to_string()),
+            DecodeError::Damaged { .. } | DecodeError::Unreadable(_) => Self::Damaged(error.to_string()),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::hash::RandomState;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::Instant;
 
@@ -29,6 +30,7 @@ pub struct Extractor {
     pub(crate) planner: Planner,
     pub(crate) is_quick: bool,
     pub(crate) stops_at_first_flag: bool,
+    is_stopped: AtomicBool,
 }
 
 /// Roughly what one byte of a compressed photo comes to.
@@ -49,6 +51,7 @@ impl Extractor {
             planner: Planner::default(),
             is_quick: false,
             stops_at_first_flag: false,
+            is_stopped: false.into(),
         }
     }
 
@@ -141,6 +144,7 @@ impl Extractor {
         let report = pipeline::run(self, name, file, watcher);
         self.gpus.check_present()?;
         let mut report = report?;
+        report.partial = self.is_quick || self.detectors.len() < detectors::detectors().count();
         report.warnings.extend(self.gpus.take_warning());
         report.stats.total_ms = 1e3 * started.elapsed().as_secs_f64();
         Ok(report)
@@ -179,6 +183,16 @@ impl Extractor {
         }
         found.dedup();
         Ok(found)
+    }
+
+    /// Ends the long work of all searches, on any thread, and of later ones. They still open what they have found a key
+    /// for, and their reports say that they are not complete.
+    pub fn stop(&self) {
+        self.is_stopped.store(true, Relaxed);
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.is_stopped.load(Relaxed)
     }
 
     pub(crate) fn guesses_passwords(&self) -> bool {

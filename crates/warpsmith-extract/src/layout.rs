@@ -142,7 +142,8 @@ pub fn read_stream(file: &[u8], layout: &Layout, bit_offset: u64, length: Option
     if let Some(bytes) = part.and_then(|part| warpsmith_formats::zsteg_part(file, part)) {
         return read_bytes(&bytes);
     }
-    let contents = if part == Some(FILE) { None } else { warpsmith_formats::open(file, &Options::default())? };
+    let contents =
+        if part == Some(FILE) { None } else { warpsmith_formats::open(&file[..].into(), &Options::default())? };
     let contents = contents.unwrap_or_default();
     let is_named = |index: &usize| frame_name(*index).as_deref() == part || *index == 0 && part == Some("frame1");
     if let Some(index) = (0..contents.surfaces.len()).find(is_named) {
@@ -171,7 +172,7 @@ fn read(source: &Source, layout: &bits::Layout, bit_offset: u64, length: Option<
 
 /// zsteg takes the first pair of bytes that is a usual zlib header.
 fn first_zlib_stream(stream: &[u8]) -> Result<Vec<u8>, Error> {
-    let limit = warpsmith_formats::limits::UNPACKED_BYTES as usize;
+    let limit = crate::limits::STREAM_BYTES;
     let start = stream.windows(2).position(|pair| matches!(pair, [0x78, 0x01 | 0x9C | 0xDA]));
     let bytes = start.map(|start| warpsmith_formats::inflate_zlib(&stream[start..], limit + 1)).unwrap_or_default();
     match bytes.len() {

@@ -32,8 +32,11 @@ pub(crate) const NESTED_FILES: usize = 20_000;
 
 /// How many bytes may be taken out of a file of `size` bytes, at all depths together.
 pub(crate) fn nested_bytes(size: usize) -> u64 {
-    (size as u64).saturating_mul(100).clamp(256 << 20, warpsmith_formats::limits::UNPACKED_BYTES)
+    (size as u64).saturating_mul(100).clamp(1 << 30, warpsmith_formats::limits::UNPACKED_BYTES)
 }
 
 /// One pass over the lists serves as many files as have tables of this size together.
 pub(crate) const PREPARED_BYTES: usize = 512 << 20;
+
+/// The most that a zlib stream in a layout is expanded to.
+pub(crate) const STREAM_BYTES: usize = 1 << 30;

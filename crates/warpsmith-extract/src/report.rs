@@ -24,6 +24,8 @@ pub struct Report {
     pub embedding_rates: Vec<EmbeddingRate>,
     /// False if some of the file was not opened or a limit kept it from being searched; a warning then says which.
     pub complete: bool,
+    /// Whether the search was told to leave out some detectors, as a quick one is.
+    pub partial: bool,
     /// What was searched, and how long it took.
     pub stats: Stats,
 }
@@ -59,6 +61,9 @@ pub struct Finding {
     /// What is wrong with it, if it is a partial or broken file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub damage: Option<String>,
+    /// Why it may be wrong, if it was joined by a guess or has gaps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guess: Option<String>,
     /// Where it lies, in words, if that is not in samples: `after the IEND chunk`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<String>,

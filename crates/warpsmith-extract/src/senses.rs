@@ -52,8 +52,8 @@ pub(crate) const MOST_EVIDENCE: f64 = 128.0;
 
 /// A file's frame, counted from 0, for a step.
 pub(crate) fn picture_for(step: &Step, file: &[u8], frame: usize) -> Result<Raster, Error> {
-    let picture =
-        warpsmith_formats::open(file, &Options::default())?.and_then(|own| Raster::of_file(file, &own, frame));
+    let picture = warpsmith_formats::open(&file[..].into(), &Options::default())?
+        .and_then(|own| Raster::of_file(file, &own, frame));
     picture.ok_or_else(|| step.refuse("finds no such picture"))
 }
 
@@ -69,7 +69,8 @@ pub(crate) fn replay_on_track<const N: usize>(
     let numbers = words.map(|word| word.parse().ok()).collect::<Option<Vec<u32>>>().and_then(|own| own.try_into().ok());
     let misspelt = || step.refuse(format!("takes a channel's number or \"difference\", and then {N} numbers"));
     let (track, numbers) = track.zip(numbers).ok_or_else(misspelt)?;
-    let recording = warpsmith_formats::open(file, &Options::default())?.and_then(|own| Recording::of_file(file, &own));
+    let recording =
+        warpsmith_formats::open(&file[..].into(), &Options::default())?.and_then(|own| Recording::of_file(file, &own));
     let signal = recording.as_ref().and_then(|recording| recording.signal(track));
     listen(&signal.ok_or_else(|| step.refuse("finds no such sound"))?, numbers)
         .ok_or_else(|| step.refuse("hears nothing"))

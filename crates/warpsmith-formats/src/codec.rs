@@ -6,11 +6,15 @@ use std::ops::Range;
 use flate2::{Decompress, FlushDecompress, Status};
 use ruzstd::decoding::StreamingDecoder;
 
+use crate::blob::{Spool, is_blank};
 use crate::format::CUT_OFF;
 use crate::tape::Cursor;
-use crate::{DecodeError, Tape, evidence, limits};
+use crate::{Blob, DecodeError, Gap, Tape, Unpacked, evidence, limits};
 
 const LARGEST_STEP: usize = 1 << 16;
+
+/// The largest window that the `zstd` command takes without being told to.
+pub(crate) const ZSTD_WINDOW: u64 = 128 << 20;
 
 /// Why a decompressor stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,31 +50,42 @@ pub(crate) struct Decoded {
     pub stop: Stop,
 }
 
-/// Counts what all the streams of one file expand to, and keeps as much of it as there is room for.
+/// So many zeros weigh as much as one other byte. Sparse files are ordinary, and cost little to keep and to search.
+pub(crate) const ZEROS_A_BYTE: u64 = 8;
+
+/// Weighs what all the streams of one file expand to, and keeps as much of it as there is room for.
 pub(crate) struct Output {
     file_length: u64,
     packed: u64,
-    unpacked: u64,
-    room: u64,
-    kept: Option<Vec<u8>>,
+    /// Of the streams that were kept, of those that were not, and of the present one.
+    kept_weight: u64,
+    wasted_weight: u64,
+    weight: u64,
+    budget: u64,
+    /// There is none if the bytes are only counted.
+    spool: Option<Spool>,
+    failure: Option<String>,
     /// Where the file states how much there should be, this takes the place of the ratio that marks a bomb.
     stated_limit: Option<u64>,
 }
 
 impl Output {
-    pub fn keeping(file_length: usize, room: u64) -> Self {
-        Self {
-            file_length: file_length as u64,
-            packed: 0,
-            unpacked: 0,
-            room,
-            kept: Some(Vec::new()),
-            stated_limit: None,
-        }
+    pub fn keeping(file_length: usize, budget: u64) -> Self {
+        Self { budget, spool: Some(Spool::new(limits::IN_MEMORY, 0)), ..Self::discarding(file_length) }
     }
 
     pub fn discarding(file_length: usize) -> Self {
-        Self::keeping(file_length, 0)
+        Self {
+            file_length: file_length as u64,
+            packed: 0,
+            kept_weight: 0,
+            wasted_weight: 0,
+            weight: 0,
+            budget: u64::MAX,
+            spool: None,
+            failure: None,
+            stated_limit: None,
+        }
     }
 
     /// Takes `bytes`, which came from `packed` more bytes of the file.
@@ -78,15 +93,25 @@ impl Output {
         /// How much may be read twice, as overlapping entries of an archive make happen.
         const OVERLAP: u64 = 16 << 20;
         self.packed += packed as u64;
-        self.unpacked += bytes.len() as u64;
         if self.packed > self.file_length + OVERLAP {
             return Err(Stop::Bomb { limit: OVERLAP });
         }
-        match &mut self.kept {
-            Some(kept) if (kept.len() + bytes.len()) as u64 <= self.room => kept.extend_from_slice(bytes),
-            _ => self.kept = None,
+        let is_light = self.stated_limit.is_none() && bytes.len() >= 4096 && is_blank(bytes);
+        self.weight += bytes.len() as u64 / if is_light { ZEROS_A_BYTE } else { 1 };
+        if self.kept_weight + self.weight > self.budget {
+            self.failure.get_or_insert_with(|| format!("left out: past the budget of {} bytes", self.budget));
         }
-        if self.unpacked > self.limit() { Err(Stop::Bomb { limit: self.limit() }) } else { Ok(()) }
+        if let Some(Err(error)) = self.spool.as_mut().filter(|_| self.failure.is_none()).map(|own| own.push(bytes)) {
+            self.failure = Some(format!("left out: a temporary file cannot be written: {error}"));
+        }
+        if self.kept_weight + self.weight > self.limit() { Err(Stop::Bomb { limit: self.limit() }) } else { Ok(()) }
+    }
+
+    /// Counts bytes that are kept elsewhere.
+    pub fn charge(&mut self, weight: u64) -> Result<(), Stop> {
+        self.kept_weight += weight;
+        let limit = self.limit().min(self.budget);
+        if self.kept_weight > limit { Err(Stop::Bomb { limit }) } else { Ok(()) }
     }
 
     /// The most that the bytes read so far may expand to.
@@ -94,11 +119,30 @@ impl Output {
         self.stated_limit.unwrap_or_else(|| limits::unpacked_bytes(self.packed.min(self.file_length)))
     }
 
-    /// All that was pushed since the last call, or nothing if there was no room for it.
-    pub fn take(&mut self) -> Option<Vec<u8>> {
-        let kept = self.kept.replace(Vec::new())?;
-        self.room -= kept.len() as u64;
-        Some(kept)
+    /// Whether so many streams were too large that no more are worth decoding.
+    pub fn is_spent(&self) -> bool {
+        self.wasted_weight > 3 * self.limit()
+    }
+
+    /// All that was pushed since the last call, for a stream that ended with `stop`.
+    pub fn finish(&mut self, stop: Stop) -> Unpacked {
+        /// So much of a bomb is searched, in case it is a large file with something at its start.
+        const HEAD: usize = 1 << 20;
+        let taken = self.spool.as_mut().map_or_else(|| Ok(Blob::default()), Spool::take);
+        let failure = self.failure.take().or_else(|| taken.as_ref().err().map(|error| format!("left out: {error}")));
+        let (bytes, weight) = (taken.unwrap_or_default(), std::mem::take(&mut self.weight));
+        *if failure.is_some() || stop.is_bomb() { &mut self.wasted_weight } else { &mut self.kept_weight } += weight;
+        let (bytes, warning, gap) = match (stop, failure) {
+            // The members of a tar archive before the one that is too large are whole.
+            (Stop::Bomb { .. }, _) if bytes.slice(257..262).head(5) == b"ustar" => {
+                (bytes, None, stop.damage().map(Gap::left_out))
+            }
+            (Stop::Bomb { .. }, _) => (bytes.head(HEAD).into(), None, stop.damage().map(Gap::left_out)),
+            (_, Some(failure)) => (Blob::default(), None, Some(Gap::left_out(failure))),
+            (Stop::End | Stop::WrongChecksum, None) => (bytes, stop.damage(), None),
+            (Stop::CutOff | Stop::Broken, None) => (bytes, None, stop.damage().map(Gap::lost)),
+        };
+        Unpacked { bytes, weight, warning, gap }
     }
 }
 
@@ -162,12 +206,21 @@ pub(crate) fn inflate(
 pub(crate) fn inflate_up_to(packed: &[u8], expected: usize, limit: usize) -> (Vec<u8>, Decoded) {
     /// Deflate cannot expand a byte to more than this many.
     const RATIO: usize = 1032;
-    let kept = Some(Vec::with_capacity(expected.min(packed.len().saturating_mul(RATIO))));
-    let mut output = Output { kept, stated_limit: Some(limit as u64), ..Output::keeping(packed.len(), u64::MAX) };
-    let decoded = inflate(&mut Tape::of(packed), 0..packed.len(), Trust::Vouched, &mut output, |_| {});
-    let mut bytes = output.take().unwrap_or_default();
+    let mut bytes = Vec::with_capacity(expected.min(packed.len().saturating_mul(RATIO)));
+    let mut output = Output { stated_limit: Some(limit as u64), ..Output::discarding(packed.len()) };
+    let keep = |piece: &[u8]| bytes.extend_from_slice(piece);
+    let decoded = inflate(&mut Tape::of(packed), 0..packed.len(), Trust::Vouched, &mut output, keep);
     bytes.truncate(limit);
     (bytes, decoded)
+}
+
+/// Up to `limit` bytes of what a library's decoder gives before it ends or fails.
+pub(crate) fn read_up_to(decoder: impl Read, limit: usize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut output = Output { stated_limit: Some(limit as u64), ..Output::discarding(0) };
+    drain(decoder, |_| 0, 0..usize::MAX, &mut output, |piece| bytes.extend_from_slice(piece));
+    bytes.truncate(limit);
+    bytes
 }
 
 /// Decodes one bzip2 stream.
@@ -187,10 +240,8 @@ pub(crate) fn unxz(tape: &mut Tape, start: usize, output: &mut Output) -> Decode
 
 /// Decodes one zstd frame, and says whether it has a checksum.
 pub(crate) fn unzstd(tape: &mut Tape, start: usize, output: &mut Output) -> Option<(Decoded, bool)> {
-    /// The largest window that the `zstd` command takes without being told to.
-    const WINDOW: u64 = 128 << 20;
     let length = tape.len();
-    let mut decoder = StreamingDecoder::new_with_max_window_size(tape.cursor(start), WINDOW).ok()?;
+    let mut decoder = StreamingDecoder::new_with_max_window_size(tape.cursor(start), ZSTD_WINDOW).ok()?;
     let position = |decoder: &&mut StreamingDecoder<Cursor, _>| decoder.get_ref().position();
     let mut decoded = drain(&mut decoder, position, start..length, output, |_| {});
     let stated = decoder.decoder.get_checksum_from_data();

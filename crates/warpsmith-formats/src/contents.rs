@@ -1,10 +1,11 @@
 //! What an opened file consists of, and the bounds that keep a hostile file from flooding that.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use crate::coefficients::Coefficients;
 use crate::limits::{self, FRAMES};
-use crate::{DecodeError, Samples, Surface};
+use crate::{DecodeError, Member, Samples, Surface};
 
 /// Regions past this many are joined, one for each role.
 const REGIONS: usize = 1024;
@@ -22,6 +23,8 @@ pub struct Contents {
     pub surfaces: Vec<Surface>,
     /// Those of a JPEG picture.
     pub coefficients: Option<Coefficients>,
+    /// Whether it holds sound that only a codec can make samples of.
+    pub has_coded_sound: bool,
     /// The parts that are neither samples nor whole files.
     pub regions: Vec<Region>,
     /// Metadata by name and value.
@@ -30,14 +33,37 @@ pub struct Contents {
     pub members: Vec<Member>,
     /// The names of those that a document does not show.
     pub unused: Vec<String>,
-    /// Whether some of it needs a password.
-    pub is_locked: bool,
+    /// The stretches of an archive that lie around its members, if those are known.
+    pub framing: Option<Vec<Range<usize>>>,
+    /// The names of the members that need a password. An empty name stands for all of the file.
+    pub locked: Vec<String>,
     /// What is worth a look, though ordinary files have it too.
     pub hints: Vec<String>,
-    /// Damage that was read past, and what was not examined.
+    /// Damage that was read past, with nothing lost.
     pub warnings: Vec<String>,
-    /// Whether something was not opened, or a limit kept it from being read.
-    pub incomplete: bool,
+    /// What is known to be there and was not examined. A report is complete only if there are none.
+    pub gaps: Vec<Gap>,
+}
+
+/// A part of a file that was not examined.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    /// Which part, and why.
+    pub reason: String,
+    /// Whether bytes that only happen to look like the format would show the same, as they show damage.
+    pub may_be_chance: bool,
+}
+
+impl Gap {
+    /// For what is past a limit or has no decoder.
+    pub fn left_out(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), may_be_chance: false }
+    }
+
+    /// For what damage has made unreadable.
+    pub fn lost(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), may_be_chance: true }
+    }
 }
 
 /// What a file's own bytes are like, as they stand.
@@ -50,6 +76,8 @@ pub enum Body {
     Opaque(usize),
     /// Anyone can read them.
     Text,
+    /// They are too many to hold at once, and have no structure that is read.
+    Large,
 }
 
 /// Bytes of a file that are not samples.
@@ -82,6 +110,8 @@ pub enum Role {
     Internal,
     /// Text that a viewer shows, in UTF-8.
     Text,
+    /// The same text with nothing put between its runs. It would spell words that nobody wrote, so only steps reach it.
+    RunsJoined,
     /// Text that a document marks as not to be shown, in UTF-8.
     HiddenText,
     /// A choice that the writer was free to make many times, as one UTF-8 character for each time.
@@ -99,15 +129,6 @@ pub struct Field {
     pub is_written: bool,
     /// The index of the region that it lies in, if any.
     pub region: Option<usize>,
-}
-
-/// A file inside a file.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Member {
-    /// As the archive gives it: not safe to use as a path or to print raw.
-    pub name: Option<String>,
-    /// Its contents, decompressed.
-    pub bytes: Vec<u8>,
 }
 
 /// The one rule for padding: a few bytes that are no word, or one or two runs of a value, with any line ends around them.
@@ -130,6 +151,12 @@ impl Contents {
         Self { body: Body::Opaque(length), ..Self::new(format) }
     }
 
+    /// Whether it shows damage, or anything was left out.
+    pub fn is_flawed(&self) -> bool {
+        !self.warnings.is_empty() || !self.gaps.is_empty()
+    }
+
+    /// Only for damage that costs no byte of what the file holds.
     pub(crate) fn warn(&mut self, warning: impl Into<String>) {
         let warning = warning.into();
         if self.warnings.len() < WARNINGS && !self.warnings.contains(&warning) {
@@ -139,10 +166,20 @@ impl Contents {
         }
     }
 
-    /// Says that something is not opened or not read.
-    pub(crate) fn leave_out(&mut self, warning: impl Into<String>) {
-        self.incomplete = true;
-        self.warn(warning);
+    /// Names a part that is past a limit or has no decoder.
+    pub(crate) fn leave_out(&mut self, reason: impl Into<String>) {
+        self.add_gap(Gap::left_out(reason));
+    }
+
+    /// Names a part that damage has made unreadable.
+    pub(crate) fn lose(&mut self, reason: impl Into<String>) {
+        self.add_gap(Gap::lost(reason));
+    }
+
+    pub(crate) fn add_gap(&mut self, gap: Gap) {
+        let reason = if self.gaps.len() < WARNINGS { gap.reason } else { "further parts are not examined".into() };
+        let gap = Gap { reason, ..gap };
+        self.gaps.extend(Some(gap).filter(|gap| !self.gaps.contains(gap)));
     }
 
     /// Adds a region and returns its index, unless it is empty.

@@ -12,6 +12,14 @@ pub enum DecodeError {
     Bomb { limit: u64 },
     #[error("the {format} file is too damaged to give any sample: {cause}")]
     Damaged { format: &'static str, cause: String },
+    #[error("the file cannot be read: {0}")]
+    Unreadable(String),
+}
+
+impl From<std::io::Error> for DecodeError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Unreadable(error.to_string())
+    }
 }
 
 impl DecodeError {

@@ -7,7 +7,7 @@ use crate::document::{mail, pdf, text};
 use crate::picture::{bmp, gif, ico, jpeg, pcx, png, pnm, qoi, tga, tiff, webp};
 use crate::program::{elf, pe, woff};
 use crate::sound::{aiff, au, flac, mp3, ogg, wav};
-use crate::{Contents, DecodeError, Signature, Tape, evidence, mp4, other};
+use crate::{Blob, Body, Contents, DecodeError, Signature, Tape, evidence, mp4, other};
 
 /// Every format, in the order in which a file is offered to them. Those with little or no magic come last.
 pub static FORMATS: &[&Format] = &[
@@ -53,15 +53,44 @@ pub static FORMATS: &[&Format] = &[
 pub struct Format {
     /// In lower case, such as `png`.
     pub name: &'static str,
-    /// The usual ending of a file's name, without the dot.
-    pub extension: &'static str,
+    /// What such files hold.
+    pub class: Class,
+    /// The endings of a file's name that stand for it, without the dot and with the usual one first. If there are none,
+    /// its name serves.
+    pub(crate) extensions: &'static [&'static str],
     /// What shows that such a file starts somewhere in a stream.
     pub signatures: &'static [Signature],
     /// Checks the cheapest fields first, and gives nothing unless structure beyond the magic holds.
     pub(crate) measure: fn(&mut Tape) -> Option<Parsed>,
-    pub(crate) open: fn(&[u8], &Options) -> Opened,
+    pub(crate) open: Open,
     /// Gives nothing for a file that is sound, or is of another format.
     pub(crate) repair: fn(&[u8]) -> Option<Repaired>,
+}
+
+/// What the files of a format hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub enum Class {
+    Picture,
+    Sound,
+    /// Pictures, sound or both.
+    Film,
+    /// Named members.
+    Archive,
+    /// One stream.
+    Compressed,
+    Document,
+    Program,
+    Text,
+    Other,
+}
+
+/// How a format's parser takes a file.
+pub(crate) enum Open {
+    /// All of it in memory.
+    Whole(fn(&[u8], &Options) -> Opened),
+    /// As far as it needs.
+    Lazily(fn(&Blob, &Options) -> Opened),
 }
 
 /// `None` means that the file is of another format.
@@ -81,9 +110,50 @@ impl Default for Options {
 }
 
 impl Format {
-    /// A format that is only ever opened whole.
-    pub(crate) const fn new(name: &'static str, open: fn(&[u8], &Options) -> Opened) -> Self {
-        Self { name, extension: name, signatures: &[], measure: |_| None, open, repair: |_| None }
+    /// A format that is not looked for inside other bytes, and not repaired.
+    pub(crate) const fn new(name: &'static str, class: Class, open: fn(&[u8], &Options) -> Opened) -> Self {
+        let open = Open::Whole(open);
+        Self { name, class, extensions: &[], signatures: &[], measure: |_| None, open, repair: |_| None }
+    }
+
+    /// The same, for a parser that leaves the members where they lie.
+    pub(crate) const fn lazy(name: &'static str, class: Class, open: fn(&Blob, &Options) -> Opened) -> Self {
+        Self { open: Open::Lazily(open), ..Self::new(name, class, |_, _| Ok(None)) }
+    }
+
+    /// The format of ours that has this name.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        FORMATS.iter().copied().find(|format| format.name == name)
+    }
+
+    /// The format of ours that a file with this extension is expected to be in.
+    pub fn for_extension(extension: &str) -> Option<&'static Self> {
+        let is_it = |own: &str| own.eq_ignore_ascii_case(extension);
+        // Many programs use these for files of their own.
+        let is_telling = !["a", "au", "bin", "eml", "lzma"].into_iter().any(is_it);
+        let fits = |format: &&Self| is_it(format.extension()) || format.extensions.iter().copied().any(is_it);
+        FORMATS.iter().copied().find(fits).filter(|format| is_telling && format.class != Class::Program)
+    }
+
+    /// The usual ending of a file's name, without the dot.
+    pub fn extension(&self) -> &'static str {
+        self.extensions.first().copied().unwrap_or(self.name)
+    }
+
+    /// `head` is the start of a file that does not lie in memory.
+    pub(crate) fn open(&self, file: &Blob, head: &[u8], options: &Options) -> Opened {
+        match (&self.open, file.in_memory()) {
+            (Open::Lazily(open), _) => open(file, options),
+            (Open::Whole(open), Some(bytes)) => open(bytes, options),
+            // A parser tells its own files by their start, even if it finds them cut off.
+            (Open::Whole(open), None) => match (open(head, options), self.class) {
+                (Ok(None), _) => Ok(None),
+                (Ok(Some(Contents { format, gaps, .. })), Class::Text | Class::Other) => {
+                    Ok(Some(Contents { gaps, body: Body::Large, ..Contents::new(format) }))
+                }
+                _ => open(&file.read()?, options),
+            },
+        }
     }
 
     /// Measures the file of this format that starts the tape, if one does.
@@ -200,10 +270,18 @@ pub fn identify_on(tape: &mut Tape) -> Option<(&'static Format, Parsed)> {
 ///
 /// # Errors
 /// If it is over a limit, or too damaged to give anything.
-pub fn open(file: &[u8], options: &Options) -> Result<Option<Contents>, DecodeError> {
-    let mut contents = FORMATS.iter().find_map(|format| (format.open)(file, options).transpose()).transpose()?;
-    contents.iter_mut().for_each(Contents::join_pieces);
-    Ok(contents)
+pub fn open(file: &Blob, options: &Options) -> Result<Option<Contents>, DecodeError> {
+    let head = if file.in_memory().is_some() { Vec::new() } else { file.slice(0..1 << 20).read()?.into_owned() };
+    let opened = FORMATS.iter().find_map(|format| Some((format.class, format.open(file, &head, options).transpose()?)));
+    let Some((class, contents)) = opened else { return Ok(None) };
+    let mut contents = contents?;
+    contents.join_pieces();
+    // Whatever a parser has forgotten to say, a picture that gave no samples was not examined.
+    let has_samples = !contents.surfaces.is_empty() || contents.coefficients.is_some() || !contents.members.is_empty();
+    if class == Class::Picture && !has_samples && contents.gaps.is_empty() {
+        contents.lose(format!("no samples of the {} picture are read", contents.format));
+    }
+    Ok(Some(contents))
 }
 
 /// Whether a file that begins with these 40 bytes or more may be of a known format. It costs next to nothing.

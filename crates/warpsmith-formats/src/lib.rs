@@ -5,6 +5,7 @@
 //! mends one that was spoilt.
 
 mod archive;
+mod blob;
 mod bytes;
 mod codec;
 pub mod coefficients;
@@ -16,6 +17,7 @@ mod format;
 mod iff;
 pub mod limits;
 mod locked;
+mod member;
 mod metadata;
 mod mp4;
 mod other;
@@ -30,12 +32,15 @@ mod tests;
 mod trailer;
 
 pub use archive::compressed::{ZLIB, breaks_as_zlib, inflate_zlib};
-pub use contents::{Body, Contents, Field, Member, Region, Role, is_padding};
+pub use blob::{Blob, BlobReader, is_blank};
+pub use contents::{Body, Contents, Field, Gap, Region, Role, is_padding};
 pub use document::text::is_text;
 pub use error::DecodeError;
-pub use format::{FORMATS, Format, Options, Parsed, Repaired, identify, identify_on, may_begin_file, open, repair};
+pub use format::{
+    Class, FORMATS, Format, Options, Parsed, Repaired, identify, identify_on, may_begin_file, open, repair,
+};
 pub use locked::{Locked, ZipCrypto, unlock};
-pub use other::{PICTURES, SOUNDS, formats_for_extension};
+pub use member::{Member, Unpacked};
 pub use picture::{jpeg::thumbnail, zsteg_part};
 pub use samples::{Coding, Colour, Grid, Picture, Samples, Showing, Sound, Surface};
 pub use signature::Signature;

@@ -4,18 +4,22 @@
 pub const PIXELS: u64 = 1 << 28;
 
 /// The most that one compressed stream may expand to.
-pub const UNPACKED_BYTES: u64 = 1 << 30;
+pub const UNPACKED_BYTES: u64 = 8 << 30;
+
+/// What is unpacked from one file stays in memory up to this many bytes, and goes to a temporary file after that.
+pub(crate) const IN_MEMORY: usize = 32 << 20;
 
 /// The most frames or pages that are read.
 pub(crate) const FRAMES: usize = 4096;
 
 /// The most members that are taken out of one archive.
-pub(crate) const MEMBERS: usize = 10_000;
+pub(crate) const MEMBERS: usize = 100_000;
 
 /// The most that a decompressor may set aside for its dictionary or its model.
 pub(crate) const DECODER_BYTES: u64 = 512 << 20;
 
 /// How much may come out of `packed` bytes of compressed data before it counts as a compression bomb.
-pub(crate) fn unpacked_bytes(packed: u64) -> u64 {
-    packed.saturating_mul(100).clamp(64 << 20, UNPACKED_BYTES)
+pub fn unpacked_bytes(packed: u64) -> u64 {
+    // Large files that people bring are seldom more than eight times their packed size.
+    packed.saturating_mul(100).clamp(64 << 20, 1 << 30).max(packed.saturating_mul(8).min(UNPACKED_BYTES))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::archive::{rar, seven_zip, zip};
 use crate::document::pdf;
-use crate::{Contents, DecodeError, Options};
+use crate::{Blob, Contents, DecodeError, Options};
 
 pub(crate) type Fits = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
 
@@ -44,29 +44,39 @@ impl ZipCrypto {
 }
 
 impl Locked {
-    /// The lock on a file whose [`Contents`] say that it is locked, if a password can be tested on it. Each member of a ZIP
-    /// archive may have a password of its own, so those that have been `opened` are passed over.
-    pub fn of(file: &[u8], opened: &[String]) -> Option<Self> {
+    /// The lock on the members of a file that are still `locked`, if a password can be tested on one of them. Each member
+    /// may have a password of its own.
+    pub fn of(file: &Blob, locked: &[String]) -> Option<Self> {
         let by_unlocking = |cipher: &'static str, nanoseconds| {
-            let file = file.to_vec();
+            let (file, locked) = (file.clone(), locked.to_vec());
             let fits = move |password: &[u8]| {
-                // Only the right password shows a bomb for what it is.
-                unlock(&file, password, &Options::default()).map_or(true, |contents| !contents.members.is_empty())
+                let opened = unlock(&file, password, &Options::default());
+                opened.is_ok_and(|contents| contents.still_locked(&locked) != locked)
             };
-            opened.is_empty().then(|| Self {
-                what: format!("the {cipher} archive"),
-                member: None,
-                cipher,
-                nanoseconds,
-                zip_crypto: None,
-                fits: Arc::new(fits),
-            })
+            let what = format!("the {cipher} archive");
+            Some(Self { what, member: None, cipher, nanoseconds, zip_crypto: None, fits: Arc::new(fits) })
         };
-        match file.first_chunk()? {
-            b"PK" => zip::locked::lock(file, opened),
+        match &file.head(2)[..] {
+            _ if locked.is_empty() => None,
+            b"PK" => zip::locked::lock(file, locked),
             b"7z" => by_unlocking("7z", 20_000_000),
             b"Ra" => by_unlocking("RAR", 10_000_000),
-            _ => pdf::locked::lock(file).filter(|_| opened.is_empty()),
+            _ => pdf::locked::lock(&file.read().ok()?),
+        }
+    }
+}
+
+impl Contents {
+    /// Which of the members that were locked `before` remain so, if these are the contents under one more password.
+    pub fn still_locked(&self, before: &[String]) -> Vec<String> {
+        let is_whole_file = |names: &[String]| names.iter().any(String::is_empty);
+        match (is_whole_file(before), is_whole_file(&self.locked)) {
+            (_, true) => before.to_vec(),
+            (true, false) => self.locked.clone(),
+            (false, false) => {
+                let now = std::collections::HashSet::<_>::from_iter(&self.locked);
+                before.iter().filter(|name| now.contains(name)).cloned().collect()
+            }
         }
     }
 }
@@ -74,15 +84,15 @@ impl Locked {
 /// The members that a password opens. A PDF document has one, which is itself without the cipher.
 ///
 /// # Errors
-/// If they are a compression bomb.
-pub fn unlock(file: &[u8], password: &[u8], options: &Options) -> Result<Contents, DecodeError> {
-    let opened = match file.first_chunk() {
-        Some(b"PK") => zip::locked::unlock(file, password, options),
-        Some(b"7z") => seven_zip::read(file, Some(&as_text(password)), options),
-        Some(b"Ra") => rar::read(file, Some(as_text(password).as_bytes()), options),
-        _ => pdf::locked::unlock(file, &as_text(password), options),
+/// If the file cannot be read, or is a compression bomb.
+pub fn unlock(file: &Blob, password: &[u8], options: &Options) -> Result<Contents, DecodeError> {
+    let opened = match &file.head(2)[..] {
+        b"PK" => zip::locked::unlock(file, password, options),
+        b"7z" => seven_zip::read(file, Some(&as_text(password)), options),
+        b"Ra" => rar::read(&file.read()?, Some(as_text(password).as_bytes()), options),
+        _ => pdf::locked::unlock(&file.read()?, &as_text(password), options),
     };
-    Ok(opened?.unwrap_or_default())
+    Ok(opened?.unwrap_or_else(|| Contents { locked: vec![String::new()], ..Contents::default() }))
 }
 
 /// These formats take characters, and a list that is not in UTF-8 is most likely in a Western code page.

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use crate::bytes::{clip, tail};
 use crate::format::Opened;
-use crate::{Contents, Format, Options, Parsed, Signature, Tape, metadata};
+use crate::{Class, Contents, Format, Options, Parsed, Signature, Tape, metadata};
 
 pub(crate) static MP4: Format = Format {
     signatures: &[Signature::new(4, b"ftyp").masked(0xFFFF_FFFF_8080_8080)],
     measure,
-    ..Format::new("mp4", open)
+    extensions: &["mp4", "m4a", "heic", "avif"],
+    ..Format::new("mp4", Class::Film, open)
 };
 
 /// A known name where the box before it ends, or where its parent's contents start.
@@ -100,9 +101,35 @@ fn open(file: &[u8], _: &Options) -> Opened {
     let end = boxes_end(tape);
     let mut contents = Contents::opaque("mp4", end);
     add_tags(file, 0..end, DEEPEST, &mut contents);
+    let mut handlers = Vec::new();
+    find_handlers(tape, 0..end, DEEPEST, &mut handlers);
+    let count = |kinds: &[&[u8; 4]]| handlers.iter().filter(|own| kinds.contains(own)).count();
+    if count(&[b"vide", b"auxv"]) > 0 {
+        contents.leave_out("the video is not decoded, so its frames are not examined");
+    } else if count(&[b"pict"]) > 0 {
+        contents.leave_out("the HEIF or AVIF picture is not decoded, so its samples are not examined");
+    } else if count(&[b"soun"]) == 0 {
+        contents.lose("it lists no picture and no sound, so what it holds is not decoded");
+    }
+    if count(&[b"soun"]) > 1 {
+        contents.leave_out("only the first sound track is listened to");
+    }
+    contents.has_coded_sound = count(&[b"soun"]) > 0;
     metadata::find_packets(&file[..end], &mut contents);
     contents.add_trailer("after the end of the mp4 file", tail(file, end));
     Ok(Some(contents))
+}
+
+/// Gathers what kind each track is of, and each collection of still pictures.
+fn find_handlers(tape: &mut Tape, within: Range<usize>, depth: usize, handlers: &mut Vec<[u8; 4]>) {
+    for (name, inner) in boxes(tape, within) {
+        match &name {
+            b"hdlr" => handlers.extend(tape.array::<4>(inner.start + 8)),
+            b"moov" | b"trak" | b"mdia" if depth > 0 => find_handlers(tape, inner, depth - 1, handlers),
+            b"meta" if depth == DEEPEST => find_handlers(tape, inner.start + 4..inner.end, 0, handlers),
+            _ => {}
+        }
+    }
 }
 
 /// Adds the tags of iTunes and QuickTime, which lie in the movie's user data.

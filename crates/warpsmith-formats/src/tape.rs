@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
 use std::ops::Range;
 
+use crate::Blob;
+
 /// Appends the bytes from position `buffer.len()` up to position `end` to the buffer.
 type Fill<'a> = Box<dyn FnMut(&mut Vec<u8>, usize) + 'a>;
 
@@ -12,9 +14,18 @@ type Fill<'a> = Box<dyn FnMut(&mut Vec<u8>, usize) + 'a>;
 /// Most candidates fail within a few bytes, while the stream may run on for megabytes that are costly to read.
 pub struct Tape<'a> {
     buffer: Cow<'a, [u8]>,
-    fill: Option<Fill<'a>>,
+    source: Source<'a>,
     length: usize,
     reach: usize,
+}
+
+enum Source<'a> {
+    /// The buffer has all the bytes.
+    Buffer,
+    /// The buffer has the first bytes, and grows.
+    Fill(Fill<'a>),
+    /// The buffer has the bytes from this position on, and moves.
+    Window(&'a Blob, usize),
 }
 
 impl<'a> Tape<'a> {
@@ -22,12 +33,17 @@ impl<'a> Tape<'a> {
 
     /// A tape of bytes that are all there.
     pub fn of(bytes: &'a [u8]) -> Self {
-        Self { buffer: Cow::Borrowed(bytes), fill: None, length: bytes.len(), reach: 0 }
+        Self { buffer: Cow::Borrowed(bytes), source: Source::Buffer, length: bytes.len(), reach: 0 }
     }
 
     /// A tape of `length` bytes. `fill` extends a buffer of them to the length that it is given.
     pub fn lazy(length: usize, fill: impl FnMut(&mut Vec<u8>, usize) + 'a) -> Self {
-        Self { buffer: Cow::Owned(Vec::new()), fill: Some(Box::new(fill)), length, reach: 0 }
+        Self { buffer: Cow::Owned(Vec::new()), source: Source::Fill(Box::new(fill)), length, reach: 0 }
+    }
+
+    /// A tape of a file that is too large for memory. Where it cannot be read, it seems to be cut off.
+    pub(crate) fn windowed(file: &'a Blob) -> Self {
+        Self { buffer: Cow::Owned(Vec::new()), source: Source::Window(file, 0), length: file.len(), reach: 0 }
     }
 
     /// How many bytes there are, read or not.
@@ -50,20 +66,29 @@ impl<'a> Tape<'a> {
     pub fn get(&mut self, start: usize, count: usize) -> Option<&[u8]> {
         let end = start.saturating_add(count);
         self.reach = self.reach.max(end);
-        (end <= self.length).then(|| self.up_to(start, count))
+        (end <= self.length).then(|| self.up_to(start, count)).filter(|bytes| bytes.len() == count)
     }
 
     /// `count` bytes at `start`, or as many of them as there are.
     pub fn up_to(&mut self, start: usize, count: usize) -> &[u8] {
         self.reach = self.reach.max(start.saturating_add(count));
         let end = start.saturating_add(count).min(self.length);
-        if let Some(fill) = &mut self.fill
-            && end > self.buffer.len()
-        {
-            let target = end.max(2 * self.buffer.len()).max(Self::FIRST_READ).min(self.length);
-            fill(self.buffer.to_mut(), target);
+        let start = start.min(end);
+        match &mut self.source {
+            Source::Fill(fill) if end > self.buffer.len() => {
+                let target = end.max(2 * self.buffer.len()).max(Self::FIRST_READ).min(self.length);
+                fill(self.buffer.to_mut(), target);
+            }
+            Source::Window(file, first) => {
+                if start < *first || end > *first + self.buffer.len() {
+                    (*first, self.buffer) =
+                        (start, file.slice(start..self.length).head((end - start).max(1 << 14)).into());
+                }
+                return self.buffer.get(start - *first..end - *first).unwrap_or_default();
+            }
+            _ => {}
         }
-        &self.buffer[start.min(end)..end]
+        &self.buffer[start..end]
     }
 
     /// Exactly `N` bytes at `start`.
@@ -100,7 +125,7 @@ impl<'a> Tape<'a> {
     pub fn find(&mut self, starts: Range<usize>, needle: &[u8]) -> Option<usize> {
         let mut at = starts.start;
         while at < starts.end.min(self.length) {
-            let step = (at - starts.start).max(Self::FIRST_READ).min(starts.end - at);
+            let step = (at - starts.start).clamp(Self::FIRST_READ, 1 << 20).min(starts.end - at);
             if let Some(found) = memchr::memmem::find(self.up_to(at, step + needle.len() - 1), needle) {
                 return Some(at + found);
             }

@@ -22,3 +22,4 @@ pub use source::{Shard, Source};
 #[cfg(test)]
 #[global_allocator]
 static ALLOCATOR: warpsmith_tests::mutation::Counting = warpsmith_tests::mutation::Counting;
+pub use wordlist::spelled_in_hex;

@@ -59,7 +59,7 @@ impl Mask {
     }
 }
 
-/// The choices for each place of `text`, in which `?1` to `?4` stand for the `custom` sets.
+/// The choices for each place of `text`, in which `?1` to `?8` stand for the `custom` sets.
 fn places(text: &str, custom: &[Vec<u8>]) -> Result<Vec<Vec<u8>>, MaskError> {
     let matching = |test: fn(&u8) -> bool| (0..=u8::MAX).filter(test).collect::<Vec<u8>>();
     let (mut places, mut bytes) = (Vec::new(), text.bytes());
@@ -74,7 +74,7 @@ fn places(text: &str, custom: &[Vec<u8>]) -> Result<Vec<Vec<u8>>, MaskError> {
             (_, Some(b'a')) => matching(|byte| (b' '..=b'~').contains(byte)),
             (_, Some(b'b')) => matching(|_| true),
             (_, Some(b'?')) => vec![b'?'],
-            (_, Some(digit @ b'1'..=b'4')) => {
+            (_, Some(digit @ b'1'..=b'8')) => {
                 let set = custom.get(usize::from(digit - b'1')).filter(|set| !set.is_empty());
                 let name = char::from(digit);
                 let missing = || format!("?{name} has no set; give sets first, with commas, as in ?l?d,?1?1?1");
@@ -87,32 +87,56 @@ fn places(text: &str, custom: &[Vec<u8>]) -> Result<Vec<Vec<u8>>, MaskError> {
     Ok(places)
 }
 
-impl FromStr for Mask {
-    type Err = MaskError;
+impl Mask {
+    /// The masks of an `.hcmask` file, one to a line. A line that starts with `#` is a comment.
+    ///
+    /// # Errors
+    /// If a line is no mask, or there is none.
+    pub fn list(file: &str) -> Result<Vec<Self>, MaskError> {
+        let lines = (1..).zip(file.trim_start_matches('\u{FEFF}').lines());
+        let masks = lines
+            .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+            .map(|(number, line)| Self::of_line(line).map_err(|error| MaskError(format!("line {number}: {error}"))));
+        let masks = masks.collect::<Result<Vec<_>, _>>()?;
+        if masks.is_empty() { Err(MaskError("the file holds no mask".into())) } else { Ok(masks) }
+    }
 
-    /// As in a line of an `.hcmask` file, custom sets come first, each ended by a comma. In a mask that uses none, a
-    /// comma stands for itself.
-    fn from_str(text: &str) -> Result<Self, MaskError> {
-        let unescaped = text.replace("??", "");
-        let places = if ["?1", "?2", "?3", "?4"].iter().any(|name| unescaped.contains(name)) {
-            let marked = text.replace("\\,", "\0");
-            let mut fields: Vec<_> = marked.split(',').map(|field| field.replace('\0', ",")).collect();
-            let (last, mut custom) = (fields.pop().unwrap_or_default(), Vec::new());
-            for field in fields {
-                let mut set = places(&field, &custom)?.concat();
-                set.sort_unstable();
-                set.dedup();
-                custom.push(set);
+    /// Custom sets come first, each ended by a comma. A backslash makes the next character stand for itself.
+    fn of_line(line: &str) -> Result<Self, MaskError> {
+        let (mut field, mut custom, mut characters) = (String::new(), Vec::new(), line.chars());
+        while let Some(character) = characters.next() {
+            match character {
+                '\\' => field.extend(characters.next()),
+                ',' => {
+                    let mut set = places(&std::mem::take(&mut field), &custom)?.concat();
+                    set.sort_unstable();
+                    set.dedup();
+                    custom.push(set);
+                }
+                _ => field.push(character),
             }
-            places(&last, &custom)?
-        } else {
-            places(text, &[])?
-        };
+        }
+        Self::of_places(places(&field, &custom)?)
+    }
+
+    fn of_places(places: Vec<Vec<u8>>) -> Result<Self, MaskError> {
         if !(1..=LONGEST).contains(&places.len()) {
             return Err(MaskError(format!("a mask has from 1 to {LONGEST} places")));
         }
         let count = places.iter().try_fold(1u64, |count, choices| count.checked_mul(choices.len() as u64));
         Ok(Self { places, count: count.ok_or_else(|| MaskError("it stands for 2⁶⁴ keys or more".into()))? })
+    }
+}
+
+impl FromStr for Mask {
+    type Err = MaskError;
+
+    /// A mask that uses custom sets is read as a line of an `.hcmask` file. In any other, as on hashcat's command line,
+    /// commas and backslashes stand for themselves.
+    fn from_str(text: &str) -> Result<Self, MaskError> {
+        let unescaped = text.replace("??", "");
+        let uses_sets = unescaped.as_bytes().windows(2).any(|pair| matches!(pair, [b'?', b'1'..=b'8']));
+        if uses_sets { Self::of_line(text) } else { Self::of_places(places(text, &[])?) }
     }
 }
 
@@ -131,6 +155,13 @@ mod tests {
         assert_eq!(counts, [26, 26, 10, 16, 16, 33, 95, 256, 1, 1, 10]);
         assert_eq!(mask("ab\\,,?1?d,x?1?2").count(), 3 * 13);
         assert_eq!(mask("??1,2").key(0), b"?1,2");
+    }
+
+    #[test]
+    fn a_file_has_comments_and_escapes() {
+        let masks = Mask::list("\u{FEFF}# PINs\r\n\r\n?d,\\#?1\\,\\\\\r\nab\n").unwrap();
+        assert_eq!(masks.iter().map(|mask| mask.key(0)).collect::<Vec<_>>(), [&b"#0,\\"[..], b"ab"]);
+        assert!(Mask::list("a\n?x").unwrap_err().0.starts_with("line 2") && Mask::list("# none").is_err());
     }
 
     #[test]

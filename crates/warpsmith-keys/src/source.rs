@@ -150,7 +150,7 @@ impl<'a> Feed<'a> {
         let batch = match (self.source, &mut self.list) {
             (Source::List(path), Some(list)) => {
                 let text = list.next(keys.saturating_mul(BYTES_A_WORD) as usize);
-                text.map_err(|error| Error::list(path, &error))?.map(Batch::Lines)
+                text.map_err(|error| Error::list(path, &error))?
             }
             _ if first == self.all.end => None,
             (Source::Words(words), _) => Some(Batch::Words(&words[first as usize..][..up_to(u64::MAX)])),

@@ -11,6 +11,7 @@ use flate2::bufread::MultiGzDecoder;
 use warpsmith_kernels_keys::batch::ends_line;
 
 use crate::Shard;
+use crate::source::Batch;
 
 const LONGEST_LINE: usize = 1 << 16;
 
@@ -30,6 +31,8 @@ pub(crate) struct Wordlist {
     pieces: Receiver<io::Result<Piece>>,
     current: Piece,
     is_ahead: bool,
+    /// Whether the spelled passwords of the current piece have yet to be given.
+    owes_spelled: bool,
 }
 
 #[derive(Default)]
@@ -37,6 +40,8 @@ struct Piece {
     buffer: Vec<u8>,
     /// Of the lines at the buffer's start. There is none at the end of the list.
     length: Option<usize>,
+    /// The passwords that its lines spell as `$HEX[…]`. They may hold line ends, so they cannot be lines.
+    spelled: Vec<Vec<u8>>,
     /// Of the file, up to its end.
     share: f64,
 }
@@ -46,7 +51,7 @@ impl Wordlist {
         let (mut reader, (orders, ordered), (answers, pieces)) = (Reader::open(path, shard)?, channel(), channel());
         thread::Builder::new()
             .spawn(move || ordered.iter().try_for_each(|(buffer, bytes)| answers.send(reader.read(buffer, bytes))))?;
-        Ok(Self { orders, pieces, current: Piece::default(), is_ahead: false })
+        Ok(Self { orders, pieces, current: Piece::default(), is_ahead: false, owes_spelled: false })
     }
 
     /// The share of the file that has been given out.
@@ -54,14 +59,18 @@ impl Wordlist {
         self.current.share
     }
 
-    /// Some whole lines, or nothing at the end. The piece after them will have about `bytes`.
-    pub fn next(&mut self, bytes: usize) -> io::Result<Option<&[u8]>> {
+    /// Some passwords, or nothing at the end. The piece after them will have about `bytes`.
+    pub fn next(&mut self, bytes: usize) -> io::Result<Option<Batch<'_>>> {
+        if std::mem::take(&mut self.owes_spelled) {
+            return Ok(Some(Batch::Words(&self.current.spelled)));
+        }
         if !std::mem::replace(&mut self.is_ahead, true) {
             _ = self.orders.send((Vec::new(), bytes));
         }
         _ = self.orders.send((std::mem::take(&mut self.current.buffer), bytes));
         self.current = self.pieces.recv().map_err(io::Error::other)??;
-        Ok(self.current.length.map(|length| &self.current.buffer[..length]))
+        self.owes_spelled = !self.current.spelled.is_empty();
+        Ok(self.current.length.map(|length| Batch::Lines(&self.current.buffer[..length])))
     }
 }
 
@@ -85,7 +94,11 @@ impl Reader {
         }
         let bytes: Box<dyn Read + Send> =
             if start.starts_with(b"\x1F\x8B") { Box::new(MultiGzDecoder::new(stored)) } else { Box::new(stored) };
-        let text = Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes));
+        let (mut text, mut head) =
+            (DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes), Vec::new());
+        (&mut text).take(1 << 12).read_to_end(&mut head)?;
+        check_head(&head).map_err(io::Error::other)?;
+        let text = Box::new(io::Cursor::new(head).chain(text));
         Ok(Self { text, file, shard, lines: 0, rest: Vec::new() })
     }
 
@@ -111,8 +124,12 @@ impl Reader {
         self.rest = buffer[whole..filled].to_vec();
         let length =
             (whole > 0).then(|| if self.shard.count == 1 { whole } else { self.keep_shard(&mut buffer[..whole]) });
+        let own = &buffer[..length.unwrap_or(0)];
+        let starts = memchr::memmem::find_iter(own, HEX_START).filter(|&at| at == 0 || ends_line(own[at - 1]));
+        let spelled = starts.filter_map(|at| spelled_in_hex(lines(&own[at..]).next()?.1)).collect();
         Ok(Piece {
             buffer,
+            spelled,
             length,
             share: self.file.stream_position()? as f64 / self.file.metadata()?.len().max(1) as f64,
         })
@@ -133,6 +150,28 @@ impl Reader {
     }
 }
 
+/// Refuses what would be tried as lines of noise, and so would fail in silence.
+fn check_head(head: &[u8]) -> Result<(), &'static str> {
+    let zeros = |parity: usize| head.iter().skip(parity).step_by(2).filter(|&&byte| byte == 0).count();
+    let controls = head.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
+    match head {
+        _ if head.len() < 1 << 12 && lines(head).next().is_none() => Err("it is empty"),
+        _ if head.get(257..262) == Some(b"ustar") => Err("it is a tar archive; take the list out of it first"),
+        _ if (0..2).any(|parity| 4 * zeros(parity) > head.len() && zeros(1 - parity) <= 1) => {
+            Err("it looks like UTF-16 with no byte order mark; save it as UTF-8")
+        }
+        _ if controls >= 4 && 25 * controls > head.len() => Err("it is binary data, and a list is text"),
+        _ => Ok(()),
+    }
+}
+
+const HEX_START: &[u8] = b"$HEX[";
+
+/// The password that a word stands for if it is written as hashcat writes one that is no plain text: `$HEX[706173]`.
+pub fn spelled_in_hex(word: &[u8]) -> Option<Vec<u8>> {
+    data_encoding::HEXLOWER_PERMISSIVE.decode(word.strip_prefix(HEX_START)?.strip_suffix(b"]")?).ok()
+}
+
 /// Each line that is not empty, with its place.
 pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     let mut next = 0;
@@ -144,16 +183,20 @@ pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 
 #[cfg(test)]
 mod tests {
-    use warpsmith_tests::payloads::{gzip, utf16, zip};
+    use warpsmith_tests::payloads::{gzip, noise, tar, utf16, zip};
 
-    use super::{Shard, Wordlist, lines};
+    use super::{Batch, Shard, Wordlist, lines};
 
     fn words(file: &[u8], shard: Shard, piece: usize) -> std::io::Result<Vec<Vec<u8>>> {
         let saved = tempfile::NamedTempFile::new()?;
         std::fs::write(&saved, file)?;
         let (mut list, mut words) = (Wordlist::open(saved.path(), shard)?, Vec::new());
-        while let Some(text) = list.next(piece)? {
-            words.extend(lines(text).map(|(_, line)| line.to_vec()));
+        while let Some(batch) = list.next(piece)? {
+            match batch {
+                Batch::Lines(text) => words.extend(lines(text).map(|(_, line)| line.to_vec())),
+                Batch::Words(spelled) => words.extend_from_slice(spelled),
+                _ => unreachable!(),
+            }
         }
         Ok(words)
     }
@@ -183,5 +226,20 @@ mod tests {
         for file in [zip("a", b"b"), vec![b'a'; 1 << 18], gzip(b"one\ntwo\n")[..14].to_vec()] {
             assert!(words(&file, Shard::WHOLE, 1000).is_err());
         }
+        for (file, cause) in [
+            (Vec::new(), "empty"),
+            (gzip(b"\r\n\n"), "empty"),
+            (noise(900, 1), "binary"),
+            (gzip(&tar(&[("words.txt", b"one\n")])), "tar archive"),
+            (utf16("one\ntwo\n"), "UTF-16"),
+        ] {
+            assert!(words(&file, Shard::WHOLE, 1000).unwrap_err().to_string().contains(cause), "{cause}");
+        }
+    }
+
+    #[test]
+    fn a_line_may_spell_its_password_in_hex() {
+        let found = words(b"one\n$HEX[610A62]\r\nx$HEX[63]\n$HEX[6]", Shard::WHOLE, 1000).unwrap();
+        assert!(found.contains(&b"a\nb".to_vec()) && found.len() == 5, "{found:?}");
     }
 }

@@ -91,14 +91,19 @@ fn lenient(strict: &data_encoding::Encoding, from: &str, to: &str) -> data_encod
     lenient.encoding().expect("the specification is valid")
 }
 
+/// Padding ends a message, so what follows it is decoded afresh.
+fn padded(text: &[u8], decode: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
+    text.split(|&symbol| symbol == b'=').flat_map(decode).collect()
+}
+
 fn base32(text: &[u8]) -> Vec<u8> {
     static ENCODING: LazyLock<data_encoding::Encoding> = LazyLock::new(|| lenient(&BASE32_NOPAD, "", ""));
-    blocks(&ENCODING, text.iter().map(u8::to_ascii_uppercase).filter(u8::is_ascii_alphanumeric))
+    padded(text, |text| blocks(&ENCODING, text.iter().map(u8::to_ascii_uppercase).filter(u8::is_ascii_alphanumeric)))
 }
 
 fn base64(text: &[u8]) -> Vec<u8> {
     static ENCODING: LazyLock<data_encoding::Encoding> = LazyLock::new(|| lenient(&BASE64_NOPAD, "-_", "+/"));
-    blocks(&ENCODING, text.iter().copied().filter(|&byte| is_base64(byte)))
+    padded(text, |text| blocks(&ENCODING, text.iter().copied().filter(|&byte| is_base64(byte))))
 }
 
 fn hex(text: &[u8]) -> Vec<u8> {
@@ -111,11 +116,13 @@ fn words(text: &[u8], is_symbol: fn(&u8) -> bool) -> impl Iterator<Item = &[u8]>
     text.split(move |byte| !is_symbol(byte)).filter(|word| !word.is_empty())
 }
 
-/// One byte for each word, up to the first that is none.
+/// One byte for each word. A rare word that is none becomes `?`, and more of them end the bytes.
 fn numbers(text: &[u8], radix: u32) -> Vec<u8> {
-    words(text, u8::is_ascii_digit)
-        .map_while(|word| u8::from_str_radix(str::from_utf8(word).ok()?, radix).ok())
-        .collect()
+    let bytes =
+        || words(text, u8::is_ascii_digit).map(|word| u8::from_str_radix(str::from_utf8(word).ok()?, radix).ok());
+    let (good, bad) =
+        bytes().fold((0, 0), |(good, bad), byte| if byte.is_some() { (good + 1, bad) } else { (good, bad + 1) });
+    bytes().map_while(|byte| byte.or((10 * bad <= good).then_some(b'?'))).collect()
 }
 
 fn binary(text: &[u8], width: usize) -> Vec<u8> {
@@ -174,11 +181,14 @@ pub fn morse_letter(signs: &[u8]) -> Option<u8> {
     TABLE.split(' ').find(is_it).and_then(|entry| entry.bytes().next())
 }
 
-/// Signs that make no letter become a zero byte.
+/// Stands for signs that make no letter, and for a stretch that was lost. Morse has no code for it.
+pub const MORSE_GAP: u8 = b'#';
+
+/// Signs that make no letter become [`MORSE_GAP`].
 pub fn morse(text: &[u8]) -> Vec<u8> {
     let pieces = text.chunk_by(|a, b| b".-_".contains(a) == b".-_".contains(b));
     let letter = |piece: &[u8]| match piece[0] {
-        b'.' | b'-' | b'_' => Some(morse_letter(piece).unwrap_or(0)),
+        b'.' | b'-' | b'_' => Some(morse_letter(piece).unwrap_or(MORSE_GAP)),
         _ => piece.iter().find(|byte| b"{}".contains(byte)).copied().or((piece.len() > 1).then_some(b' ')),
     };
     pieces.filter_map(letter).collect()
@@ -239,8 +249,11 @@ impl Code {
             let symbols = &text[range.clone()];
             let head_length = if self.spelling == Spelling::Number { symbols.len() } else { symbols.len().min(HEAD) };
             let head = (self.decode)(&symbols[..head_length]);
-            let is_wide = head.len() >= 16 && head[..16].chunks(2).all(|unit| unit[0] >= b' ' && unit[1] == 0);
+            let is_wide = head.len() >= 16 && crate::encodings::wide_order(&head[..16]).is_some();
             let is_text = head.len() >= 8 && leading_text(&head).len() + STRAY_LETTERS >= head.len().max(15);
+            // Rulers and dotted lines are no Morse.
+            let is_text =
+                is_text && (self.name != "morse" || 8 * memchr::memchr_iter(MORSE_GAP, &head).count() <= head.len());
             (is_text || is_wide || head.len() >= 16 && warpsmith_formats::may_begin_file(&head)).then_some(())?;
             let decoded = if head_length == symbols.len() { head } else { (self.decode)(symbols) };
             let (sensible, evidence) = match warpsmith_formats::identify(&decoded) {

@@ -69,6 +69,14 @@ impl Encoding {
     }
 }
 
+/// The order of UTF-16 in which all these bytes are Latin text, after any byte order mark.
+pub fn wide_order(bytes: &[u8]) -> Option<Encoding> {
+    let is_latin = |unit: u16| matches!(unit, 0x09..=0x0D | 0x20..=0xFF | 0xFEFF);
+    let is_all = |unit: fn([u8; 2]) -> u16| bytes.as_chunks().0.iter().all(|&pair| is_latin(unit(pair)));
+    let orders = [(Encoding::Utf16Le, u16::from_le_bytes as fn(_) -> _), (Encoding::Utf16Be, u16::from_be_bytes)];
+    orders.into_iter().find(|&(_, unit)| bytes.len() >= 4 && is_all(unit)).map(|(order, _)| order)
+}
+
 fn is_written(character: char) -> bool {
     let is_unassigned = matches!(character, '\u{E000}'..='\u{F8FF}' | '\u{FFFE}' | '\u{FFFF}' | '\u{F0000}'..);
     !character.is_control() && !is_unassigned || matches!(character, '\t' | '\n' | '\r')

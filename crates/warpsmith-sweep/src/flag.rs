@@ -32,6 +32,12 @@ pub fn known_name_ending(text: &[char]) -> Option<(usize, f32)> {
     KNOWN_NAMES.iter().find(|(name, _)| ends(name)).map(|&(name, cost)| (name.len(), cost))
 }
 
+/// How the known names end, each with its brace.
+pub fn known_starts() -> impl Iterator<Item = Vec<u8>> {
+    let is_shortest = |name: &&str| !KNOWN_NAMES.iter().any(|(other, _)| name != other && name.ends_with(other));
+    KNOWN_NAMES.iter().map(|(name, _)| *name).filter(is_shortest).map(|name| format!("{name}{{").into_bytes())
+}
+
 /// What the sweep looks for, so that a flag too short for its text windows is still found.
 pub(crate) fn magics() -> impl Iterator<Item = Magic> {
     KNOWN_NAMES.iter().map(|(name, _)| Magic::literal(format!("{name}{{").as_bytes()))

@@ -85,7 +85,9 @@ impl Sweep {
     pub fn hits(&self, gpu: Option<&Stream>, capacity: Option<Capacity>) -> Result<Vec<Hit>> {
         let (source, mut hits) = (Source::of(&self.surface), Vec::new());
         let gpu = gpu.map(|stream| Gpu { stream, capacity: capacity.unwrap_or_default(), gathering: None });
-        sweep::sweep(&self.plan(&source), &self.rules, gpu, &|_| {}, &mut |batch| hits.extend(batch))?;
+        sweep::sweep(&self.plan(&source), &self.rules, gpu, &|_| std::ops::ControlFlow::Continue(()), &mut |batch| {
+            hits.extend(batch)
+        })?;
         hits.sort_unstable();
         Ok(hits)
     }

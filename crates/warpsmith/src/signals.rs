@@ -12,6 +12,7 @@ use tempfile::NamedTempFile;
 static DRAFTS: Mutex<Option<Vec<PathBuf>>> = Mutex::new(None);
 static IS_PUT_OFF: AtomicBool = AtomicBool::new(false);
 static INTERRUPTED: OnceLock<Instant> = OnceLock::new();
+static ON_INTERRUPT: Mutex<Option<Box<dyn Fn() + Send>>> = Mutex::new(None);
 
 fn watched() -> io::Result<MutexGuard<'static, Option<Vec<PathBuf>>>> {
     let mut drafts = DRAFTS.lock().unwrap_or_else(PoisonError::into_inner);
@@ -34,6 +35,23 @@ pub fn temporary(make: impl FnOnce() -> io::Result<NamedTempFile>) -> io::Result
 pub fn put_off_interrupt() -> io::Result<()> {
     IS_PUT_OFF.store(true, Relaxed);
     watched().map(drop)
+}
+
+/// Lets Ctrl-C end the program at once during `wait`, which nothing else could end.
+pub fn interruptible<T>(wait: impl FnOnce() -> T) -> T {
+    let was_put_off = IS_PUT_OFF.swap(false, Relaxed);
+    let outcome = wait();
+    IS_PUT_OFF.store(was_put_off, Relaxed);
+    outcome
+}
+
+/// Has `action` run when the first Ctrl-C is noted, or at once if it has been. It replaces any earlier action.
+pub fn on_interrupt(action: impl Fn() + Send + 'static) {
+    let mut slot = ON_INTERRUPT.lock().unwrap_or_else(PoisonError::into_inner);
+    if is_interrupted() {
+        action();
+    }
+    *slot = Some(Box::new(action));
 }
 
 pub fn is_interrupted() -> bool {
@@ -76,6 +94,10 @@ fn watch() -> io::Result<()> {
                 && IS_PUT_OFF.load(Relaxed)
                 && INTERRUPTED.get_or_init(Instant::now).elapsed().as_millis() < 200
             {
+                // It may have to wait, and a second Ctrl-C must not.
+                let act =
+                    || ON_INTERRUPT.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|action| action());
+                _ = std::thread::Builder::new().spawn(act);
                 continue;
             }
             // Held to the end, so that no further draft is begun.

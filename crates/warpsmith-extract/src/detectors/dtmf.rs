@@ -27,7 +27,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let mut heard = Vec::new();
     for (track, _) in sound.tracks.iter().filter(|(_, spectrogram)| dtmf::may_sound(spectrogram)) {
         let Some(keys) = sound.recording.signal(*track).and_then(|signal| dtmf::listen(&signal)) else { continue };
-        let pressed: Vec<_> = keys.bytes().filter(|&key| key != b' ').collect();
+        let pressed: Vec<_> = keys.bytes().filter(|&key| key != b' ' && char::from(key) != dtmf::GAP).collect();
         let least_kinds = if pressed.len() >= 4 * LEAST_KEYS { 2 } else { 3 };
         if pressed.len() < LEAST_KEYS
             || HashSet::<&u8>::from_iter(&pressed).len() < least_kinds
@@ -37,6 +37,8 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         }
         let origin =
             artifact.origin.derived(Step::with(STEP, track), 1, &format!("telephone keys in {}", track.describe()));
+        let guess = keys.contains(dtmf::GAP).then(|| "each ? stands for a sound that may have covered keys".to_owned());
+        let origin = Origin { guess, ..origin };
         let evidence = (6.0 * pressed.len() as f64).min(senses::MOST_EVIDENCE);
         context.report(keys.clone().into(), &origin, Claim::text(evidence));
         // Two keys in three repeat the one before when words are typed, and one in ten in a number.
@@ -54,6 +56,9 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
 fn multi_tap(keys: &[u8]) -> Option<Vec<u8>> {
     const LETTERS: [&[u8]; 10] = [b" ", b"", b"ABC", b"DEF", b"GHI", b"JKL", b"MNO", b"PQRS", b"TUV", b"WXYZ"];
     let of_run = |run: &[u8]| {
+        if char::from(run[0]) == dtmf::GAP {
+            return Some(run.to_vec());
+        }
         let letters = LETTERS.get(usize::from(run[0].wrapping_sub(b'0'))).filter(|letters| !letters.is_empty())?;
         Some(run.chunks(letters.len()).map(|presses| letters[presses.len() - 1]).collect::<Vec<_>>())
     };
@@ -71,7 +76,7 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
 
 #[cfg(test)]
 mod tests {
-    use warpsmith_tests::sounds::{dialled, wav};
+    use warpsmith_tests::sounds::{chord, dialled, wav};
 
     use crate::detectors::testing::{assert_finds, assert_quiet};
 
@@ -89,6 +94,15 @@ mod tests {
             "flag{dialed}",
             "dtmf decimal",
         );
+    }
+
+    #[test]
+    fn it_goes_on_when_the_keys_grow_faint_and_marks_what_is_lost() {
+        let (first, rest) = (dialled("1593572", 0.1), dialled("80246", 0.1));
+        let faint = rest.iter().map(|sample| sample / 30.0).collect();
+        assert_finds(&wav(&[&[first.clone(), faint].concat()], 0.0), "159357280246", "dtmf");
+        let jammed = [first, chord(&[697.0, 770.0, 1209.0, 1336.0], 0.1), chord(&[], 0.1), rest].concat();
+        assert_finds(&wav(&[&jammed], 0.0), "1593572?80246", "dtmf");
     }
 
     #[test]

@@ -27,8 +27,7 @@ const MOST_TRIES: usize = 1 << 14;
 
 /// How the names of flags end, and how matches of the user's pattern start.
 pub(super) fn cribs(context: &Context) -> Vec<Vec<u8>> {
-    let known = ["flag{", "FLAG{", "Flag{", "CTF{", "ctf{", "HTB{"].map(|crib| crib.as_bytes().to_vec());
-    context.wanted().pattern.iter().flat_map(flag::Pattern::starts).chain(known).collect()
+    context.wanted().pattern.iter().flat_map(flag::Pattern::starts).chain(flag::known_starts()).collect()
 }
 
 fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
@@ -143,6 +142,14 @@ mod tests {
             let stored = cipher.apply(&[b" ", FLAG, b" "].concat());
             assert_finds(&[&sentence(20_000, 1)[..], &stored, &sentence(99, 2)].concat(), FLAG, step);
             assert_finds(&[&noise(999, 1)[..], &stored, &noise(99, 2)].concat(), FLAG, step);
+        }
+    }
+
+    #[test]
+    fn every_known_name_serves() {
+        for flag in ["THM{the_north_gate}", "HTB{the_north_gate}"] {
+            let stored = Xor(vec![0xA7]).apply(format!(" {flag} ").as_bytes());
+            assert_finds(&[noise(999, 1), stored, noise(99, 2)].concat(), flag, "xor");
         }
     }
 

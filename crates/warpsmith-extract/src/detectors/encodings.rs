@@ -146,6 +146,20 @@ mod tests {
     }
 
     #[test]
+    fn padded_lines_are_decoded_one_by_one() {
+        let lines = |pieces: &[&str]| pieces.iter().map(|piece| BASE64.encode(piece.as_bytes()) + "\n").collect::<String>();
+        assert_finds(lines(&["flag{cu", "t_over", "_l", "ines}"]).as_bytes(), "flag{cut_over_lines}", "base64");
+        let report = search(lines(&["the money went into", "flag{on_its_line}", "last week"]).as_bytes());
+        assert!(report.findings.iter().flat_map(|finding| &finding.flags).all(|flag| flag == "flag{on_its_line}"));
+    }
+
+    #[test]
+    fn big_endian_text_keeps_its_first_letter() {
+        let wide: Vec<u8> = "CTFexam{both_copies}".encode_utf16().flat_map(u16::to_be_bytes).collect();
+        assert_eq!(search(BASE64.encode(&wide).as_bytes()).findings[0].flags, ["CTFexam{both_copies}"]);
+    }
+
+    #[test]
     fn a_cipher_may_lie_under_an_encoding() {
         let stored: Vec<u8> = b"flag{xor_then_base64}".iter().map(|byte| byte ^ 0xC3).collect();
         assert_finds(BASE64.encode(&stored).as_bytes(), "flag{xor_then_base64}", "base64 xor");

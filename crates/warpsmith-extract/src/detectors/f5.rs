@@ -58,6 +58,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     });
     (shut.reach, shut.default) = (reach, Some(DEFAULT_PASSWORD));
     shut.sign = (reach == Reach::All).then(|| "the JPEG encoder that F5 uses wrote this file".to_owned());
+    shut.is_certain = false;
     keyring::add(context, shut)
 }
 

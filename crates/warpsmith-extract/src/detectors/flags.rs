@@ -1,5 +1,6 @@
 //! Finds flags that stand in the clear.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use warpsmith_formats::Role;
@@ -22,6 +23,9 @@ pub(super) static DETECTOR: Detector = Detector::new(
 /// A text with more braces than this is written in some language that has them.
 const MOST_BRACES: usize = 3;
 
+/// Each order of UTF-16, with the place of the low byte in a unit.
+const ORDERS: [(Encoding, usize); 2] = [(Encoding::Utf16Le, 0), (Encoding::Utf16Be, 1)];
+
 fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let is_technical = match artifact.kind {
         Kind::Region(Role::Internal) => true,
@@ -36,21 +40,21 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let mut found: Vec<(Range<usize>, Encoding)> =
         flags_in(artifact).map(|flag| (flag.range, Encoding::Utf8)).collect();
 
-    // Latin UTF-16 has a zero beside every letter, whichever its byte order.
+    // Latin UTF-16 has a zero beside every letter. Amid zeros both orders read it, and the usual one is taken.
     let may_be_wide = wanted.pattern.is_some() || memchr::memmem::find_iter(artifact, b"\0{\0").next().is_some();
-    for parity in (0..2).filter(|_| may_be_wide) {
-        let units = artifact[parity.min(artifact.len())..].chunks(2);
-        let letters: Vec<u8> =
-            units.map(|unit| if unit.get(1).is_none_or(|high| *high == 0) { unit[0] } else { 0 }).collect();
-        let widen = |Flag { range, .. }| parity + 2 * range.start..artifact.len().min(parity + 2 * range.end);
-        found.extend(flags_in(&letters).map(|flag| (widen(flag), Encoding::Utf16Le)));
+    for (parity, (order, low)) in (0..2).filter(|_| may_be_wide).flat_map(|parity| ORDERS.map(|order| (parity, order))) {
+        let units = artifact[parity.min(artifact.len())..].as_chunks::<2>().0.iter();
+        let letters: Vec<u8> = units.map(|unit| if unit[1 - low] == 0 { unit[low] } else { 0 }).collect();
+        let widen = |Flag { range, .. }| parity + 2 * range.start..parity + 2 * range.end;
+        found.extend(flags_in(&letters).map(|flag| (widen(flag), order)));
     }
+    // The other order loses a letter where no zero stands beside the flag, so the longer reading comes first.
+    found.sort_by_key(|(range, order)| (*order != Encoding::Utf8, Reverse(if *order == Encoding::Utf8 { 0 } else { range.len() }), *order != Encoding::Utf16Le));
+    let mut wide = Vec::new();
     for (range, encoding) in found {
-        // Big-endian text at the very end lacks the zero that would follow its last letter.
-        let text = encoding.lossy(
-            &[&artifact[range.clone()], &[0][..range.len() % 2 * usize::from(encoding != Encoding::Utf8)]].concat(),
-        );
-        if !context.has_flag(&text) {
+        let text = encoding.lossy(&artifact[range.clone()]);
+        if !context.has_flag(&text) && !wide.iter().any(|longer: &String| longer.ends_with(&text)) {
+            wide.extend(Some(text.clone()).filter(|_| encoding != Encoding::Utf8 && wide.len() < 64));
             let claim = Claim::new(Content::Text(encoding), legibility(text.as_bytes()));
             context.report(artifact[range.clone()].to_vec(), &artifact.origin.stretch(range, artifact.len()), claim);
         }
@@ -75,7 +79,7 @@ mod tests {
             "DH{0f1e2d3c4b5a6978}",
         ];
         for (seed, flag) in (0..).zip(flags) {
-            for bytes in [flag.as_bytes().to_vec(), utf16(flag)] {
+            for bytes in [flag.as_bytes().to_vec(), utf16(flag), flag.encode_utf16().flat_map(u16::to_be_bytes).collect()] {
                 let report = search(&[noise(900, seed), vec![0x80], bytes, noise(900, seed + 9)].concat());
                 let [finding] = &report.findings[..] else { panic!("{flag}: {:?}", report.findings) };
                 assert!(finding.preview == flag && finding.format == "flag", "{finding:?}");

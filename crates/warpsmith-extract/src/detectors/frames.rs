@@ -92,7 +92,7 @@ fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
 fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     let index = step.argument().parse::<usize>().ok().and_then(|number| number.checked_sub(1)).unwrap_or(usize::MAX);
     let still = || {
-        let frames = warpsmith_formats::open(file, &Options::default())?.unwrap_or_default().surfaces;
+        let frames = warpsmith_formats::open(&file[..].into(), &Options::default())?.unwrap_or_default().surfaces;
         let still = animation::stills(frames.iter().filter(|_| index < frames.len())).nth(index);
         still.map(|(still, _)| still).ok_or_else(|| step.refuse("finds no such picture"))
     };

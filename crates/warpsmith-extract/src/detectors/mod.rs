@@ -132,7 +132,9 @@ pub fn detectors() -> impl Iterator<Item = &'static Detector> {
 
 /// Makes a step again that reads a file's samples or coefficients.
 fn reopen(step: &Step, file: &[u8], read: impl FnOnce(Contents) -> Option<Vec<u8>>) -> Result<Vec<u8>, Error> {
-    warpsmith_formats::open(file, &Options::default())?.and_then(read).ok_or_else(|| step.refuse("finds no payload"))
+    warpsmith_formats::open(&file[..].into(), &Options::default())?
+        .and_then(read)
+        .ok_or_else(|| step.refuse("finds no payload"))
 }
 
 /// The names as the detectors have them.

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use warpsmith_senses::hearing::Signal;
 use warpsmith_senses::hearing::morse::{self, Place};
-use warpsmith_sweep::codes;
+use warpsmith_sweep::codes::{self, MORSE_GAP};
 
 use super::Detector;
-use crate::pipeline::{Artifact, Claim, Context, Step};
+use crate::pipeline::{Artifact, Claim, Context, Origin, Step};
 use crate::{Error, senses};
 
 pub(super) static DETECTOR: Detector = Detector::new(
@@ -30,11 +30,11 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         for place in morse::places(&signal, spectrogram) {
             let heard = morse::listen(&signal, &place).map(|keying| (codes::morse(keying.signs.as_bytes()), keying));
             messages
-                .extend(heard.filter(|(text, _)| is_message(text)).map(|(text, keying)| (text, keying, track, place)));
+                .extend(heard.filter(|(text, keying)| is_message(text, keying.is_exact)).map(|(text, keying)| (text, keying, track, place)));
         }
     }
     messages.sort_by_key(|(text, ..)| {
-        -(known_letters(text) as isize) + 2 * memchr::memchr_iter(UNKNOWN, text).count() as isize
+        -(known_letters(text) as isize) + 2 * memchr::memchr_iter(MORSE_GAP, text).count() as isize
     });
     let mut heard = Vec::new();
     for (text, keying, track, Place { hertz, seconds }) in messages {
@@ -44,33 +44,32 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
             let seconds = seconds.map(|seconds| format!(":{}:{}", seconds.start, seconds.end)).unwrap_or_default();
             let origin = artifact.origin.derived(Step::with(STEP, format_args!("{track}:{hertz}{seconds}")), 1, &place);
             let evidence = (4.0 * known_letters(&text) as f64).min(senses::MOST_EVIDENCE);
-            context.report(text.clone(), &origin.then(Step::new("morse"), 1), Claim::text(evidence));
+            let guess = text.contains(&MORSE_GAP).then(|| "each # stands for signs that were lost".to_owned());
+            context.report(text.clone(), &Origin { guess, ..origin.then(Step::new("morse"), 1) }, Claim::text(evidence));
             heard.push(text);
         }
     }
     Ok(())
 }
 
-/// Stands for signs that make no letter.
-const UNKNOWN: u8 = 0;
 
 fn known_letters(text: &[u8]) -> usize {
-    text.iter().filter(|letter| letter.is_ascii_graphic()).count()
+    text.iter().filter(|letter| letter.is_ascii_graphic() && **letter != MORSE_GAP).count()
 }
 
 /// An alarm or a tune keeps to a few short patterns. So does a message in binary, but its digits are long.
-fn is_message(text: &[u8]) -> bool {
-    let kinds: HashSet<_> = text.iter().filter(|letter| letter.is_ascii_graphic()).collect();
+fn is_message(text: &[u8], is_exact: bool) -> bool {
+    let kinds: HashSet<_> = text.iter().filter(|letter| letter.is_ascii_graphic() && **letter != MORSE_GAP).collect();
     let is_number = text.iter().all(|letter| b"0123456789 ".contains(letter)) && kinds.len() >= 2 && text.len() >= 12;
     let is_varied = kinds.len() >= 5
         && known_letters(text) >= 6
-        && kinds.iter().filter(|letter| !b"ETISHMO5".contains(letter)).count() >= 3;
+        && (is_exact || kinds.iter().filter(|letter| !b"ETISHMO5".contains(letter)).count() >= 3);
     let triples: HashSet<_> = text.windows(3).collect();
     let is_varied = is_varied && (2 * triples.len() > text.len() || kinds.len() >= 12);
     // A tune is mostly of one or two notes at a time, and a stray sound makes one sign.
     let short = text.iter().filter(|letter| b"ETIANMUSH".contains(letter)).count();
-    (is_number || is_varied && 10 * short <= 8 * known_letters(text))
-        && 6 * memchr::memchr_iter(UNKNOWN, text).count() <= known_letters(text)
+    (is_number || is_varied && (is_exact || 10 * short <= 8 * known_letters(text)))
+        && 6 * memchr::memchr_iter(MORSE_GAP, text).count() <= known_letters(text)
 }
 
 fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
@@ -83,7 +82,7 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
 
 #[cfg(test)]
 mod tests {
-    use warpsmith_tests::sounds::{morse, tune, wav};
+    use warpsmith_tests::sounds::{chord, morse, tune, wav};
 
     use crate::detectors::testing::{assert_quiet, search};
 
@@ -119,6 +118,26 @@ mod tests {
         let during = music.iter_mut().skip(1_000_000);
         during.zip(morse(SIGNS, 2600.0, 30.0)).for_each(|(music, keyed)| *music += keyed / 10.0);
         assert_hears(&wav(&[&music], 0.001));
+    }
+
+    #[test]
+    fn common_letters_alone_are_a_message() {
+        let signs = "-- . . -/-- ./.- -/- .... ./... - .- - .. --- -.";
+        assert_eq!(search(&wav(&[&morse(signs, 700.0, 20.0)], 0.01)).findings[0].preview, "MEET ME AT THE STATION");
+    }
+
+    #[test]
+    fn it_goes_on_at_another_speed_or_loudness_and_marks_what_is_lost() {
+        let first = morse(&format!("{SIGNS}/"), 700.0, 20.0);
+        let rest = |words_a_minute, level: f32| {
+            morse("-. --- .-. - ..../--. .- - .", 700.0, words_a_minute).iter().map(|sample| level * sample).collect()
+        };
+        let heard = |pieces: &[Vec<f32>]| search(&wav(&[&pieces.concat()], 0.001)).findings.remove(0);
+        for rest in [rest(9.0, 1.0), rest(38.0, 1.0), rest(20.0, 0.05)] {
+            assert_eq!(heard(&[first.clone(), rest]).preview, "BRING KEYS 42 NORTH GATE");
+        }
+        let jammed = heard(&[first, chord(&[700.0], 1.0), chord(&[], 0.5), rest(20.0, 1.0)]);
+        assert!(jammed.preview == "BRING KEYS 42 # NORTH GATE" && jammed.guess.is_some(), "{jammed:?}");
     }
 
     #[test]

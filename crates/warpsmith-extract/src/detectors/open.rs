@@ -29,7 +29,7 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
         let part = origin.part.clone().or_else(|| Some(layout::FILE.to_owned()));
         file.recast(length, kind, Origin { part, ..origin.clone() })
     };
-    let opened = warpsmith_formats::open(file, &context.options());
+    let opened = warpsmith_formats::open(&file[..].into(), &context.options());
     let format = opened.as_ref().ok().and_then(Option::as_ref).map(|contents| contents.format);
     let is_listed = !origin.steps.is_empty() && (format.is_some() || !origin.is_incidental);
     if is_listed && context.report.files.len() < limits::LISTED_FILES {
@@ -65,10 +65,12 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
         fields,
         members,
         unused,
-        is_locked,
+        locked,
         hints,
         warnings,
-        incomplete,
+        gaps,
+        has_coded_sound,
+        framing: _,
         coefficients,
     } = contents;
     if origin.steps.is_empty() && origin.parent.is_none() {
@@ -76,10 +78,9 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
     }
     let is_misnamed = check_extension(format, origin, context);
     if !origin.is_incidental {
-        warnings.iter().for_each(|warning| context.warn(origin, warning));
-        context.report.complete &= !incomplete;
         hints.iter().for_each(|hint| context.hint(origin, hint));
     }
+    context.note_flaws(origin, &warnings, &gaps);
     context.describe_members(origin, &members);
 
     if body == Body::Text {
@@ -110,23 +111,23 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
         (artifact.coefficients, artifact.origin.is_deliberate) = (coefficients.map(Into::into), false);
         context.examine(artifact);
     }
-    if is_locked {
+    if !locked.is_empty() {
         context.examine(recast(file.len(), Kind::Locked));
     }
     // A spoilt magic may be that of another format, and then only the name tells.
-    if !warnings.is_empty() || is_misnamed && matches!(body, Body::Opaque(_)) {
+    if !warnings.is_empty() || gaps.iter().any(|gap| gap.may_be_chance) || is_misnamed && matches!(body, Body::Opaque(_)) {
         context.examine(recast(file.len(), Kind::Damaged));
     }
     // These come last, so that what is found in a part is said to be found there.
     let as_they_stand = |length, kind| {
         let mut bytes = recast(length, kind);
-        (bytes.origin.is_deliberate, bytes.format) = (false, format);
+        (bytes.origin.is_deliberate, bytes.format, bytes.has_coded_sound) = (false, format, has_coded_sound);
         bytes
     };
     match body {
         Body::Opaque(length) => context.examine(as_they_stand(length, Kind::Region(Role::Internal))),
         Body::Decoded => context.examine(as_they_stand(file.len(), Kind::Raw)),
-        Body::Text => {}
+        Body::Text | Body::Large => {}
     }
     Ok(())
 }
@@ -134,8 +135,8 @@ fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Err
 /// Gives a hint if the name does not fit the content, and says whether it did.
 fn check_extension(format: &str, origin: &Origin, context: &mut Context) -> bool {
     let Some((_, extension)) = origin.file_name.as_deref().and_then(|name| name.rsplit_once('.')) else { return false };
-    let expected = warpsmith_formats::formats_for_extension(extension);
-    let is_misnamed = !expected.is_empty() && !expected.contains(&format);
+    let is_misnamed = warpsmith_formats::Format::for_extension(extension)
+        .is_some_and(|expected| expected.name != format && (expected.name, format) != ("text", "mail"));
     if is_misnamed {
         let content = if format == "data" { "of no known type" } else { format };
         context.hint(origin, &format!("the name ends in .{extension}, but the content is {content}"));
@@ -196,7 +197,8 @@ fn add_members(format: &str, members: Vec<Member>, unused: &[String], origin: &O
     let names: Vec<_> = members.iter().filter_map(|member| member.name.as_deref()).collect();
     let of_names = origin.derived(Step::new("names"), 1, "in the members' names");
     context.examine(Artifact::new(names.join("\n").into(), Kind::Region(Role::Text), of_names));
-    for (Member { name, bytes }, key) in members.into_iter().zip(keys) {
+    for (own, key) in members.into_iter().zip(keys) {
+        let (unpacked, name) = (own.unpack(context.bytes_left), own.name);
         let shown = name.clone().unwrap_or_else(|| format!("({format} contents)"));
         let member = origin.member.as_ref().map_or_else(
             || shown.clone(),
@@ -218,7 +220,15 @@ fn add_members(format: &str, members: Vec<Member>, unused: &[String], origin: &O
             place: None,
             ..origin.then(step, 1)
         };
-        context.examine(Artifact::new(bytes, Kind::File, origin));
+        context.note_flaws(&origin, unpacked.warning.as_slice(), unpacked.gap.as_slice());
+        context.bytes_left = context.bytes_left.saturating_sub(unpacked.weight.saturating_sub(unpacked.bytes.len() as u64));
+        if context.bytes_left == 0 {
+            return context.leave_out(&origin, "more nested bytes than the limit for a file of this size; the rest is not searched");
+        }
+        match unpacked.bytes.read() {
+            Ok(bytes) => context.examine(Artifact::new(bytes.into_owned(), Kind::File, origin)),
+            Err(error) => context.leave_out(&origin, &format!("it cannot be read: {error}")),
+        }
     }
 }
 
@@ -245,7 +255,7 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
         );
     }
     ["member", "unpack", "names", "part", "field"].contains(&step.name).then_some(())?;
-    let mut contents = match warpsmith_formats::open(file, &Options::default()) {
+    let mut contents = match warpsmith_formats::open(&file[..].into(), &Options::default()) {
         Ok(contents) => contents.unwrap_or_default(),
         Err(error) => return Some(Err(error.into())),
     };
@@ -259,7 +269,7 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
         }
         _ => {
             let index = unique(names.map(Option::unwrap_or_default)).position(|key| key == argument);
-            index.map(|index| contents.members.swap_remove(index).bytes)
+            index.and_then(|index| Some(contents.members[index].unpack(u64::MAX).bytes.read().ok()?.into_owned()))
         }
     };
     Some(found.ok_or_else(|| step.refuse("names something that the file does not have")))

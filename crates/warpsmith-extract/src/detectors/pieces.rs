@@ -72,11 +72,10 @@ fn join(context: &mut Context) -> Result<(), Error> {
     let (texts, chains): (String, Vec<_>) =
         [start].into_iter().chain(middles).chain([end]).map(|(text, steps)| (&**text, &steps[..])).unzip();
     let whole = Origin { part: Some(crate::layout::FILE.into()), ..Origin::default() };
-    let origin = whole.derived(
-        Step::joining(Step::JOIN, &chains),
-        1,
-        &format!("joined from {} pieces, though others may belong between them", chains.len()),
-    );
+    let origin = Origin {
+        guess: Some("other pieces may belong between these, or their order may differ".into()),
+        ..whole.derived(Step::joining(Step::JOIN, &chains), 1, &format!("joined from {} pieces", chains.len()))
+    };
     let evidence = legibility(texts.as_bytes());
     context.report(texts.into(), &origin, Claim::text(evidence));
     Ok(())
@@ -86,12 +85,15 @@ fn join(context: &mut Context) -> Result<(), Error> {
 mod tests {
     use warpsmith_tests::payloads::{exif, png_with_chunk, zip};
 
-    use crate::detectors::testing::{assert_finds, assert_quiet};
+    use crate::detectors::testing::{assert_finds, assert_quiet, search};
 
     #[test]
     fn fields_and_findings_make_one_flag() {
         let picture = png_with_chunk(b"eXIf", &exif(&[(270, b"and the rest: three}"), (315, b"flag{one_")]));
-        assert_finds(&[picture, zip("a.txt", b"Part 2: tw0_\n")].concat(), "flag{one_tw0_three}", "join");
+        let file = [picture, zip("a.txt", b"Part 2: tw0_\n")].concat();
+        assert_finds(&file, "flag{one_tw0_three}", "join");
+        let findings = search(&file).findings;
+        assert_eq!(findings.iter().map(|finding| finding.guess.is_some()).collect::<Vec<_>>(), [false, true]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Draws texts that are pictures.
 
 use warpsmith_senses::sight::{self, Motif, Raster, Sighting, View};
+use warpsmith_sweep::encodings::legibility;
 
 use super::Detector;
 use crate::pipeline::{Artifact, Context, Step};
@@ -29,6 +30,7 @@ const LONGEST_SIDE: usize = 4096;
 
 fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
     let drawn = match bits(text) {
+        Some(bits) if are_bytes(&bits) => None,
         Some(bits) => width_of(&bits).and_then(|width| Some((Step::with(BITMAP, width), bitmap(bits, width)?))),
         None => points(text).map(|picture| (Step::new(POINTS), picture)),
     };
@@ -58,6 +60,16 @@ fn bits(text: &[u8]) -> Option<Vec<u8>> {
     digits
         .map(|digit| [(b'0', 255), (b'1', 0)].into_iter().find(|(own, _)| own == digit).map(|(_, shade)| shade))
         .collect()
+}
+
+/// Whether the bits are those of a text or of a counter. The high bits of such bytes line up as letters do.
+fn are_bytes(bits: &[u8]) -> bool {
+    let bytes: Vec<u8> = bits.chunks_exact(8).map(|own| own.iter().fold(0, |byte, &shade| byte << 1 | !shade & 1)).collect();
+    let counts = |bytes: &[u8]| {
+        let is_steady = |[a, b, c]: &&[u8; 3]| a != b && b.wrapping_sub(*a) == c.wrapping_sub(*b);
+        3 * bytes.array_windows().filter(is_steady).count() > bytes.len()
+    };
+    [bytes.iter().map(|byte| byte.reverse_bits()).collect(), bytes].iter().any(|own| counts(own) || legibility(own) > 32.0)
 }
 
 /// Of the widths that divide the pixels, the one at which rows are most alike. A square is taken for a QR code.
@@ -128,6 +140,8 @@ mod tests {
 
     #[test]
     fn a_table_of_measurements_is_quiet() {
+        let bits: Vec<_> = (1..=64).flat_map(|byte| (0..8).rev().map(move |bit| byte >> bit & 1)).collect();
+        assert_quiet(format!("{{\"in\": {bits:?}}}").as_bytes());
         assert_quiet((0..400).map(|day| format!("{day},{}\n", day * day % 97)).collect::<String>().as_bytes());
     }
 }

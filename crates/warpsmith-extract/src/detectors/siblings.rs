@@ -67,10 +67,10 @@ fn replay(step: &Step, archive: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     let combine = || {
         let combination = Combination::ALL.into_iter().find(|own| own.name() == step.argument());
         let combination = combination.ok_or_else(|| step.refuse("takes xor or difference"))?;
-        let members = warpsmith_formats::open(archive, &Options::default())?.unwrap_or_default().members;
+        let members = warpsmith_formats::open(&archive[..].into(), &Options::default())?.unwrap_or_default().members;
         let [first, second] = &members[..] else { return Err(step.refuse("takes an archive of two pictures")) };
         let (first, second) =
-            (senses::picture_for(step, &first.bytes, 0)?, senses::picture_for(step, &second.bytes, 0)?);
+            (senses::picture_for(step, &first.to_vec(), 0)?, senses::picture_for(step, &second.to_vec(), 0)?);
         let drawn = (first.bounds() == second.bounds()).then(|| combination.draw(&first, &second).png());
         drawn.ok_or_else(|| step.refuse("takes pictures of one size"))
     };

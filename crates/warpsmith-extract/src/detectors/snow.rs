@@ -40,6 +40,7 @@ fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
     });
     (shut.reach, shut.default) = (if is_telling { Reach::All } else { Reach::Default }, Some(&b""[..]));
     shut.sign = is_telling.then(|| format!("the ends of the lines hold {} bytes as stegsnow writes them", bytes / 8));
+    shut.is_certain = false;
     keyring::add(context, shut)
 }
 

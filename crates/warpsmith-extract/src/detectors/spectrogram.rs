@@ -1,5 +1,6 @@
 //! Finds what is painted in a recording's spectrogram.
 
+use warpsmith_formats::Gap;
 use warpsmith_senses::hearing::{Spectrogram, painted};
 
 use super::Detector;
@@ -20,7 +21,11 @@ pub(super) static DETECTOR: Detector = Detector::new(
 const STEP: &str = "spectrogram";
 
 fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Some(sound) = artifact.sound() else { return Ok(()) };
+    let Some(sound) = artifact.sound() else {
+        let gap = Gap::lost("the sound cannot be decoded or has an unusual rate, so it is not listened to");
+        context.note_flaws(&artifact.origin, &[], Some(gap).filter(|_| artifact.has_coded_sound).as_slice());
+        return Ok(());
+    };
     if sound.recording.is_cut {
         context.leave_out(
             &artifact.origin,

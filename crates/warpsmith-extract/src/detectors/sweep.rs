@@ -1,9 +1,10 @@
 //! Searches samples, and bytes that may be samples, in every layout.
 
 use std::collections::BTreeSet;
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use warpsmith_formats::{Format, Samples, ZLIB};
+use warpsmith_formats::{Format, Role, Samples, ZLIB};
 use warpsmith_sweep::encodings::{self, Encoding};
 use warpsmith_sweep::evidence::Threshold;
 use warpsmith_sweep::layout::{self as bits, Channel, Depth, Reading, Source};
@@ -138,6 +139,7 @@ pub(super) fn candidates(
         if let Some(watcher) = watcher.filter(|_| depth == Depth::Full) {
             watcher(Event::Swept(((swept.fetch_add(bits, Relaxed) + bits) as f64 / all as f64).min(1.0)));
         }
+        if extractor.is_stopped() && depth == Depth::Full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     // A look ahead must not wait for a GPU to start.
     let mut gpu = if context.is_aside { None } else { extractor.gpus.for_sweep(all) };
@@ -148,7 +150,17 @@ pub(super) fn candidates(
         }
         outcome => outcome?,
     };
-    outcome.omissions.iter().for_each(|omission| context.leave_out(origin, omission));
+    if extractor.is_stopped() && depth == Depth::Full {
+        context.leave_out(&Origin::default(), crate::pipeline::STOPPED);
+    }
+    // The tables and strings of a format that we do not know flood the sweep with what would not be reported anyway.
+    let is_noise = artifact.kind != Kind::Samples && artifact.kind != Kind::Region(Role::Stray) && !origin.is_deliberate;
+    if outcome.is_full && !is_noise {
+        context.leave_out(origin, &format!("only flags are reported after the best {} findings", search::MOST_FINDINGS));
+    }
+    if outcome.gave_up && !is_noise {
+        context.leave_out(origin, "a stream is so full of broken files that some were not parsed");
+    }
     let stats = &mut context.report.stats;
     stats.backend = if gpu.is_some() { "cuda" } else { stats.backend };
     stats.layouts += plan.layouts();

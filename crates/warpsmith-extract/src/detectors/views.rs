@@ -1,6 +1,6 @@
 //! Finds what is drawn where the eye does not see it.
 
-use warpsmith_formats::Contents;
+use warpsmith_formats::{Contents, Gap};
 use warpsmith_senses::sight::{self, Motif, Raster, Sighting, View};
 
 use super::Detector;
@@ -25,7 +25,10 @@ const LOW_BYTES: &str = "low-bytes";
 const MOST_SIGHTINGS: usize = 8;
 
 fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Some(picture) = artifact.picture() else { return Ok(()) };
+    let Some(picture) = artifact.picture() else {
+        context.note_flaws(&artifact.origin, &[], &[Gap::lost("the picture's pixels cannot be decoded, so it is not viewed")]);
+        return Ok(());
+    };
     if let Some(low) = artifact.surface().filter(|_| artifact.is_first_frame()).and_then(Raster::of_low_bytes)
         && let Some(mark) = sight::plain_marks(&low).filter(|_| sight::plain_marks(picture).is_none())
     {

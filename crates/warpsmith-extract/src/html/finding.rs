@@ -29,6 +29,7 @@ pub(super) fn article(file_name: &str, number: usize, finding: &Finding) -> Mark
                 @for flag in &finding.flags { dt { "Flag" } dd { code.flag { (shown(flag)) } } }
                 dt { "Steps" } dd { ol.steps { @for step in &finding.steps { li { code { (step) } } } } }
                 @if let Some(parent) = finding.parent { dt { "Inside" } dd { "finding " (parent + 1) } }
+                @if let Some(guess) = &finding.guess { dt { "A guess" } dd { (shown(guess)) } }
                 @if let Some(member) = &finding.member { dt { "Member" } dd { (shown(member)) } }
                 @if let Some(place) = &finding.place { dt { "Place" } dd { (shown(place)) } }
                 @if let Some(area) = finding.area {

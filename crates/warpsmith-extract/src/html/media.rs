@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use rayon::prelude::*;
-use warpsmith_formats::{Options, PICTURES, SOUNDS};
+use warpsmith_formats::{Class, Format, Options};
 use warpsmith_senses::hearing::{Recording, Spectrogram, Track};
 use warpsmith_senses::sight::{Lane, Raster, View};
 
@@ -26,12 +26,13 @@ const SPECTROGRAM_COLUMNS: usize = 3000;
 
 /// Whether a file of this type may have pictures or sound of its own.
 pub(super) fn may_show(format: &str) -> bool {
-    PICTURES.contains(&format) || SOUNDS.contains(&format)
+    format == "aac"
+        || Format::named(format).is_some_and(|own| matches!(own.class, Class::Picture | Class::Sound | Class::Film))
 }
 
 /// The `findings` that lie among its pixels are marked there.
 pub(super) fn of_file(file: &[u8], detail: Detail, findings: &[Finding]) -> Markup {
-    let opened = warpsmith_formats::open(file, &Options { budget: 0 });
+    let opened = warpsmith_formats::open(&file[..].into(), &Options { budget: 0 });
     let Some(contents) = opened.ok().flatten().filter(|contents| may_show(contents.format)) else { return html! {} };
     let shown_frames = if detail == Detail::Full { FRAMES } else { 1 };
     let frames = (0..shown_frames).filter_map(|index| {

@@ -48,9 +48,10 @@ impl<W: Write> Page<W> {
     /// Adds a section on `file`, which was searched with the result `report`.
     pub fn add(&mut self, name: &str, file: &[u8], report: &Report) -> io::Result<()> {
         let (has_room, name_id) = (self.written < PAGE_BYTES, anchor(name));
-        let flags = report.findings.iter().flat_map(|finding| &finding.flags);
+        let flags = report.findings.iter().flat_map(|own| own.flags.iter().map(|flag| (flag, own.guess.is_some())));
         let (rank, verdict) = match (report.findings.len(), report.hints.len()) {
             (0, _) if !report.complete => ("failed", "not searched in full".to_owned()),
+            (0, _) if report.partial => ("quiet", "nothing found in a partial search".to_owned()),
             (0, 0) => ("quiet", "nothing found".to_owned()),
             (0, hints) => ("hinted", format!("nothing found; {}", counted(hints, "hint"))),
             (findings, _) => {
@@ -61,7 +62,7 @@ impl<W: Write> Page<W> {
         let section = html! {
             p.line.(rank) {
                 a href={ "#" (name_id) } { (shown(name)) } " " span.summary { (verdict) }
-                @for flag in flags.take(SUMMARY_FLAGS) { " " code.flag { (shown(flag)) } }
+                @for (flag, is_guess) in flags.take(SUMMARY_FLAGS) { " " code.flag { (shown(flag)) } @if is_guess { " (a guess)" } }
             }
             section id=(name_id) {
                 h2 { (shown(name)) }

@@ -1,12 +1,14 @@
 //! The passwords that the user brings.
 
 use std::fmt;
+use std::fs::File;
+use std::io::Read;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use warpsmith_keys::{Shard, Source};
+use warpsmith_keys::{Mask, Shard, Source};
 
 use crate::Error;
 
@@ -31,10 +33,12 @@ pub struct Keys {
 }
 
 impl Keys {
-    /// Adds a password that is believed to be right. A plausible header under it is enough for a finding.
+    /// Adds a password that is believed to be right. A plausible header under it is enough for a finding. It may be
+    /// written as `$HEX[…]`, as reports write one that is not UTF-8.
     #[must_use]
     pub fn password(mut self, password: impl Into<Vec<u8>>) -> Self {
-        self.passwords.push(password.into());
+        let password = password.into();
+        self.passwords.push(warpsmith_keys::spelled_in_hex(&password).unwrap_or(password));
         self
     }
 
@@ -47,12 +51,25 @@ impl Keys {
         Ok(self)
     }
 
-    /// Adds all passwords of a mask in hashcat's notation, such as `?u?l?l?l?d?d`.
+    /// Adds all passwords of a mask in hashcat's notation, such as `?u?l?l?l?d?d`. As in hashcat, the path of a file
+    /// stands for the masks in it, one to a line.
     ///
     /// # Errors
-    /// If it is no such mask.
+    /// If it is no such mask, or the file cannot be read as masks.
     pub fn mask(mut self, mask: &str) -> Result<Self, Error> {
-        self.sources.push(Source::Mask(mask.parse().map_err(|error| Error::Keys(format!("{error}")))?));
+        const LONGEST_FILE: u64 = 16 << 20;
+        let refuse = |error: &dyn fmt::Display| Error::Keys(error.to_string());
+        let masks = if Path::new(mask).is_file() || mask.to_ascii_lowercase().ends_with(".hcmask") {
+            let mut bytes = Vec::new();
+            let read = File::open(mask).and_then(|file| file.take(LONGEST_FILE + 1).read_to_end(&mut bytes));
+            if read.map_err(|error| refuse(&error))? as u64 > LONGEST_FILE {
+                return Err(refuse(&format!("a file of masks has at most {} MiB", LONGEST_FILE >> 20)));
+            }
+            Mask::list(&encoding_rs::UTF_8.decode(&bytes).0)
+        } else {
+            mask.parse().map(|mask| vec![mask])
+        };
+        self.sources.extend(masks.map_err(|error| refuse(&error))?.into_iter().map(Source::Mask));
         Ok(self)
     }
 

@@ -56,6 +56,8 @@ pub(crate) struct Shut {
     pub default: Option<&'static [u8]>,
     /// What is known of a payload that is plainly there.
     pub sign: Option<String>,
+    /// Whether the sign leaves no doubt. An encoder that a tool uses, or blanks at line ends, may hide nothing.
+    pub is_certain: bool,
     /// The memory that `open` holds.
     pub bytes: usize,
     /// For steghide, the same with a seed as the key.
@@ -91,6 +93,7 @@ impl Shut {
             reach: Reach::All,
             default: None,
             sign: None,
+            is_certain: true,
             bytes: 0,
             by_seed: None,
             origin: origin.clone(),
@@ -143,6 +146,11 @@ pub(crate) fn try_keys(context: &mut Context) -> Result<(), Error> {
         .into_iter()
         .try_for_each(|step| if round.context.has_new() || round.shut.is_empty() { Ok(()) } else { step(&mut round) });
     let Round { shut, context } = round;
+    // A lock that a key has just brought to light is tried before the search is taken to be over.
+    if !context.has_new() && !context.notes::<Keyring>().shut.is_empty() && outcome.is_ok() {
+        context.notes::<Keyring>().shut.extend(shut);
+        return try_keys(context);
+    }
     context.notes::<Keyring>().shut.extend(shut);
     outcome
 }
@@ -396,5 +404,14 @@ pub(crate) fn named(name: &[u8]) -> String {
         String::new()
     } else {
         format!(", named {:?}", crate::pipeline::shortened(&String::from_utf8_lossy(name)))
+    }
+}
+
+/// Names the payloads that are plainly there and have stayed locked.
+pub(crate) fn name_locked(context: &mut Context) {
+    for shut in std::mem::take(&mut context.notes::<Keyring>().shut) {
+        if let Some(sign) = shut.sign.filter(|_| shut.lock.payloads > 0 && shut.is_certain) {
+            context.leave_out(&shut.origin, &format!("{sign}, so it is not searched"));
+        }
     }
 }

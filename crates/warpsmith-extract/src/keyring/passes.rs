@@ -124,6 +124,9 @@ impl Host for Pass<'_> {
     }
 
     fn progress(&self, progress: &Progress) -> ControlFlow<()> {
+        if self.extractor.is_stopped() {
+            return ControlFlow::Break(());
+        }
         let watcher = self.extractor.passes.keys.watcher.as_ref();
         watcher.map_or(ControlFlow::Continue(()), |watcher| watcher(&KeyProgress::of(progress)))
     }

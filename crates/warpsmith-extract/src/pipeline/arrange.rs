@@ -20,7 +20,10 @@ pub(super) fn arrange(findings: Vec<Finding>, leads: &HashSet<usize>) -> Vec<Fin
     for (index, finding) in findings.into_iter().enumerate().filter(|(index, _)| !leads.contains(index)) {
         // What was joined already is not joined again.
         let joined = finding.steps.iter().any(|step| JOINS.contains(&Step::parse(step).name)).then_some(index);
-        kinds.entry((finding.format, finding.flags.is_empty(), joined)).or_default().push((index, finding));
+        kinds
+            .entry((finding.format, finding.flags.is_empty(), finding.guess.clone(), joined))
+            .or_default()
+            .push((index, finding));
     }
     // Each entry, with the indices that it stands for.
     let mut entries: Vec<(Vec<usize>, Finding)> = Vec::new();
@@ -34,7 +37,8 @@ pub(super) fn arrange(findings: Vec<Finding>, leads: &HashSet<usize>) -> Vec<Fin
         entries.extend(kind.into_iter().map(|(index, finding)| (vec![index], finding)));
     }
     entries.sort_by(|(first, a), (second, b)| {
-        let by_kind = (a.flags.is_empty(), a.folded.is_some()).cmp(&(b.flags.is_empty(), b.folded.is_some()));
+        let rank = |own: &Finding| (own.guess.is_some(), own.flags.is_empty(), own.folded.is_some());
+        let by_kind = rank(a).cmp(&rank(b));
         by_kind.then(b.evidence_bits.total_cmp(&a.evidence_bits)).then(first[0].cmp(&second[0]))
     });
     let mut new_index = vec![0; count];
@@ -98,6 +102,7 @@ fn fold(mut findings: Vec<Finding>) -> Finding {
         steps: first.steps[..shared].iter().cloned().chain([step]).collect(),
         folded: Some(findings.len()),
         detector: first.detector,
+        guess: first.guess.clone(),
         ..joined
     }
 }
@@ -108,7 +113,7 @@ fn join<'a>(name: &str, pieces: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
     }
     let mut archive = tar::Builder::new(Vec::new());
     for (number, piece) in (1..).zip(pieces) {
-        let extension = warpsmith_formats::identify(piece).map_or("bin", |(format, _)| format.extension);
+        let extension = warpsmith_formats::identify(piece).map_or("bin", |(format, _)| format.extension());
         let mut header = tar::Header::new_ustar();
         header.set_size(piece.len() as u64);
         header.set_mode(0o644);

@@ -23,6 +23,7 @@ pub(crate) struct Artifact<'f> {
     pub format: &'static str,
     pub coefficients: Option<Rc<Coefficients>>,
     pub frames: Vec<Rc<Surface>>,
+    pub has_coded_sound: bool,
     /// These are worked out for the first detector that asks.
     picture: OnceCell<Option<Rc<Raster>>>,
     sound: OnceCell<Option<Sound>>,
@@ -99,6 +100,8 @@ pub(crate) struct Origin {
     pub among: usize,
     /// Where in that part it came from, if it is not the part itself.
     pub bit_offset: Option<u64>,
+    /// Why what comes of it may be wrong.
+    pub guess: Option<String>,
     /// The bits that the choices on the way to it cost.
     pub cost: f64,
     /// Whether a person put all of it there, so that whatever it turns out to mean was meant.
@@ -145,6 +148,7 @@ impl<'f> Artifact<'f> {
             format: "",
             coefficients: None,
             frames: Vec::new(),
+            has_coded_sound: false,
             picture: OnceCell::new(),
             sound: OnceCell::new(),
         }
@@ -193,7 +197,7 @@ impl<'f> Artifact<'f> {
     pub fn is_sound(&self) -> bool {
         match self.surface() {
             Some(surface) => matches!(surface.samples, Samples::Sound(_)),
-            None => matches!(self.format, "mp3" | "ogg" | "mp4" | "aac" | "wav"),
+            None => self.has_coded_sound,
         }
     }
 
@@ -246,7 +250,8 @@ impl<'f> Artifact<'f> {
 
     /// Whether its bytes are to be read as they stand. Those of a file are first opened, and stray ones are all findings.
     pub fn is_readable(&self) -> bool {
-        matches!(self.kind, Kind::Data | Kind::Raw | Kind::Region(_)) && self.kind != Kind::Region(Role::Stray)
+        matches!(self.kind, Kind::Data | Kind::Raw | Kind::Region(_))
+            && !matches!(self.kind, Kind::Region(Role::Stray | Role::RunsJoined))
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
 
 use twox_hash::XxHash3_128;
-use warpsmith_formats::{Options, Role};
+use warpsmith_formats::{Gap, Options, Role};
 use warpsmith_senses::sight::Raster;
 use warpsmith_sweep::encodings::Encoding;
 use warpsmith_sweep::flag;
@@ -134,6 +134,8 @@ impl<'a, 'f> Context<'a, 'f> {
         if !artifact.is_empty() && self.examined.insert(self.key(&artifact)) {
             match self.afford(&artifact) {
                 Ok(()) => self.new.push(artifact),
+                // What we only guessed at, or came upon by chance, is no part of the file that was left out.
+                Err(_) if artifact.origin.is_incidental && artifact.origin.member.is_none() => {}
                 Err(problem) => self.leave_out(&Origin::default(), &format!("{problem}; the rest is not searched")),
             }
         }
@@ -232,8 +234,8 @@ impl<'a, 'f> Context<'a, 'f> {
     }
 
     fn inside(&self, index: usize, origin: &Origin) -> Origin {
-        let Origin { steps, depth, cost, is_deliberate, is_incidental, .. } = origin.clone();
-        Origin { steps, depth, cost, is_deliberate, is_incidental, parent: Some(index), ..Origin::default() }
+        let Origin { steps, depth, guess, cost, is_deliberate, is_incidental, .. } = origin.clone();
+        Origin { steps, depth, guess, cost, is_deliberate, is_incidental, parent: Some(index), ..Origin::default() }
     }
 
     fn confirm(&mut self, mut finding: Option<usize>) {
@@ -252,6 +254,7 @@ impl<'a, 'f> Context<'a, 'f> {
             tool: claim.tool,
             password: claim.password,
             place: origin.place.clone(),
+            guess: origin.guess.clone(),
             parent: origin.parent,
             member: origin.member.clone(),
             area: claim.area,
@@ -267,7 +270,12 @@ impl<'a, 'f> Context<'a, 'f> {
             let flags = self.wanted().flags_in(text.as_bytes());
             let written =
                 |flag: &flag::Flag| String::from_utf8_lossy(&text.as_bytes()[flag.start..flag.range.end]).into_owned();
-            finding.flags = flags.iter().map(written).collect();
+            // Letters of a line or a member before it may have run into the name of a flag that is known.
+            finding.flags = flags
+                .iter()
+                .map(written)
+                .map(|flag| self.known_flag(&flag).map_or(flag.clone(), str::to_owned))
+                .collect();
             describe::name_text(&mut finding, &text);
         }
         if finding.format == "flag" && finding.flags.iter().all(|flag| self.flags.contains(flag)) {
@@ -300,8 +308,12 @@ impl<'a, 'f> Context<'a, 'f> {
     /// Whether this flag has been reported. A member that is stored as it is shows in its archive's bytes too, with
     /// the member's name run into its own.
     pub fn has_flag(&self, flag: &str) -> bool {
+        self.known_flag(flag).is_some()
+    }
+
+    fn known_flag<'t>(&self, flag: &'t str) -> Option<&'t str> {
         let name = flag.find('{').unwrap_or(0);
-        (0..=name.saturating_sub(2)).any(|start| flag.get(start..).is_some_and(|end| self.flags.contains(end)))
+        (0..=name.saturating_sub(2)).find_map(|start| flag.get(start..).filter(|end| self.flags.contains(*end)))
     }
 
     /// Keeps what only looks like a flag from being reported as one.
@@ -370,13 +382,20 @@ impl<'a, 'f> Context<'a, 'f> {
         self.warn(origin, reason);
     }
 
+    /// Passes on what a parser has said of a file.
+    pub fn note_flaws(&mut self, origin: &Origin, warnings: &[String], gaps: &[Gap]) {
+        warnings.iter().filter(|_| !origin.is_incidental).for_each(|warning| self.warn(origin, warning));
+        for gap in gaps.iter().filter(|gap| !(gap.may_be_chance && origin.is_incidental)) {
+            self.leave_out(origin, &gap.reason);
+        }
+    }
+
     /// A detector gave up. For the file itself that is an error, unless something is found all the same.
     pub(super) fn fail(&mut self, origin: &Origin, error: Error) {
         if origin.is_incidental && matches!(error, Error::Damaged(_)) {
             return;
         }
-        self.report.complete &= matches!(error, Error::Damaged(_));
-        self.warn(origin, &error.to_string());
+        self.leave_out(origin, &error.to_string());
         if origin.depth == 0
             && origin.parent.is_none()
             && origin.part.as_deref().is_none_or(|part| part == layout::FILE)
@@ -391,7 +410,8 @@ impl<'a, 'f> Context<'a, 'f> {
 
     pub(super) fn announce(&mut self) {
         for index in std::mem::take(&mut self.untold) {
-            self.has_told_flag |= !self.report.findings[index].flags.is_empty();
+            let Finding { flags, guess, .. } = &self.report.findings[index];
+            self.has_told_flag |= !flags.is_empty() && guess.is_none();
             self.tell(Event::Found(&self.report.findings[index]));
         }
     }

@@ -15,7 +15,7 @@ const PREVIEW_BYTES: usize = 24;
 /// A finding at the start of its stream, found in nothing.
 pub(super) fn finding(layout: Layout, bytes: Vec<u8>, content: &Content, evidence: f64) -> Finding {
     let (format, extension, damage) = match content {
-        Content::File { format, damage } => (format.name, format.extension, damage.clone()),
+        Content::File { format, damage } => (format.name, format.extension(), damage.clone()),
         Content::Text(Encoding::Utf16Le | Encoding::Utf16Be) => ("utf-16", "txt", None),
         Content::Text(_) | Content::Match => ("text", "txt", None),
         Content::Data => ("data", "bin", None),
@@ -39,6 +39,7 @@ pub(super) fn finding(layout: Layout, bytes: Vec<u8>, content: &Content, evidenc
         area: None,
         steps: Vec::new(),
         folded: None,
+        guess: None,
         detector: "",
         extension,
         bytes,
@@ -50,10 +51,7 @@ pub(super) fn text(bytes: &[u8], content: &Content) -> Option<String> {
         Content::Text(Encoding::Utf8) | Content::Match => {
             Some(String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned())
         }
-        // Big-endian text that was matched as little-endian may lack its last zero.
-        Content::Text(encoding) => Some(
-            encoding.lossy(&[bytes, &[0][..bytes.len() % 2 * usize::from(*encoding == Encoding::Utf16Le)]].concat()),
-        ),
+        Content::Text(encoding) => Some(encoding.lossy(bytes)),
         Content::File { .. } | Content::Data => None,
     }
 }
@@ -89,8 +87,11 @@ pub(crate) fn text_start(bytes: &[u8]) -> Option<String> {
 /// The names of an archive's members, and the start of the only one.
 pub(super) fn members(members: &[Member]) -> String {
     let names: Vec<_> = members.iter().take(PREVIEW_CHARACTERS).filter_map(|member| member.name.as_deref()).collect();
-    let start =
-        if let [only] = members { Some(text_start(&only.bytes).unwrap_or_else(|| hex(&only.bytes))) } else { None };
+    let start = if let [only] = members {
+        Some(only.to_vec()).map(|bytes| text_start(&bytes).unwrap_or_else(|| hex(&bytes)))
+    } else {
+        None
+    };
     let parts = [Some(names.join(", ")).filter(|names| !names.is_empty()), start];
     shortened(&parts.into_iter().flatten().collect::<Vec<_>>().join(": "))
 }

@@ -22,10 +22,13 @@ use warpsmith_sweep::layout::Depth;
 use crate::keyring::Errand;
 use crate::{Detector, Error, Extractor, Report};
 
+pub(crate) const STOPPED: &str = "the search was stopped before its end";
+
 pub(crate) fn run(extractor: &Extractor, name: &str, file: &[u8], watcher: Option<Watcher>) -> Result<Report, Error> {
     let mut context = Context::new(extractor, file.len());
     context.watcher = watcher;
     examine(&extractor.detectors, vec![Artifact::input(name, file)], &mut context)?;
+    crate::keyring::name_locked(&mut context);
     context.finish()
 }
 
@@ -74,6 +77,10 @@ fn guarded<'a, 'f>(
     work: impl FnOnce(&mut Context<'a, 'f>) -> Result<(), Error>,
 ) -> Result<(), Error> {
     if context.is_over() {
+        return Ok(());
+    }
+    if detector.is_slow && context.extractor.is_stopped() {
+        context.leave_out(&Origin::default(), STOPPED);
         return Ok(());
     }
     context.detector = detector.name();

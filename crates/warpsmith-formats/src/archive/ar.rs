@@ -2,15 +2,15 @@
 
 use super::Unpacker;
 use crate::format::Opened;
-use crate::{Body, Format, Options};
+use crate::{Body, Class, Format, Options};
 
-pub(crate) static AR: Format = Format { extension: "a", ..Format::new("ar", open) };
+pub(crate) static AR: Format = Format { extensions: &["a"], ..Format::new("ar", Class::Archive, open) };
 
 fn open(file: &[u8], options: &Options) -> Opened {
     if !file.starts_with(b"!<arch>\n") {
         return Ok(None);
     }
-    let mut unpacker = Unpacker::for_library("ar", file, options);
+    let mut unpacker = Unpacker::for_library("ar", file.len(), options);
     let mut archive = ar::Archive::new(file);
     // The library sets aside as much as a table of names claims, so a claim is checked first.
     let mut is_sound = sizes_fit(file);
@@ -27,7 +27,7 @@ fn open(file: &[u8], options: &Options) -> Opened {
     }
     if !is_sound {
         unpacker.contents.body = Body::Opaque(file.len());
-        unpacker.contents.warn("the archive is damaged or of a rare kind, so it is searched as plain bytes too");
+        unpacker.contents.lose("the archive is damaged or of a rare kind, so it is searched as plain bytes too");
     }
     unpacker.finish(&[])
 }

@@ -1,10 +1,14 @@
 //! zlib, gzip, bzip2, xz, zstd and LZMA: one compressed stream, or several in a row.
 
+use std::io;
+
+use ruzstd::decoding::StreamingDecoder;
+
 use super::Unpacker;
-use crate::bytes::{clip, tail};
+use crate::bytes::tail;
 use crate::codec::{self, Decoded, Output, Stop, Trust};
 use crate::format::Opened;
-use crate::{Format, Options, Parsed, Signature, Tape, evidence, limits, metadata};
+use crate::{Blob, Class, DecodeError, Format, Member, Options, Parsed, Signature, Tape, evidence, limits, metadata};
 
 /// A deflate stream between two bytes of header and an Adler-32.
 pub static ZLIB: Format = Format {
@@ -15,38 +19,39 @@ pub static ZLIB: Format = Format {
         Signature::new(0, b"\x78\xDA"),
     ],
     measure: |tape| Codec::Zlib.measure(tape),
-    ..Format::new("zlib", |file, options| Codec::Zlib.open("zlib", file, options))
+    ..Format::lazy("zlib", Class::Compressed, |file, options| Codec::Zlib.open("zlib", file, options))
 };
 
 pub(crate) static GZIP: Format = Format {
-    extension: "gz",
+    extensions: &["gz", "tgz"],
     signatures: &[Signature::new(0, b"\x1F\x8B\x08\0").masked(0xFFFF_FFE0_0000_0000)],
     measure: |tape| Codec::Gzip.measure(tape),
-    ..Format::new("gzip", |file, options| Codec::Gzip.open("gzip", file, options))
+    ..Format::lazy("gzip", Class::Compressed, |file, options| Codec::Gzip.open("gzip", file, options))
 };
 
 pub(crate) static BZIP2: Format = Format {
-    extension: "bz2",
+    extensions: &["bz2"],
     signatures: &[Signature::new(0, b"BZh91AY&").masked(0xFFFF_FFF0_FFFF_FFFF)],
     measure: |tape| Codec::Bzip2.measure(tape),
-    ..Format::new("bzip2", |file, options| Codec::Bzip2.open("bzip2", file, options))
+    ..Format::lazy("bzip2", Class::Compressed, |file, options| Codec::Bzip2.open("bzip2", file, options))
 };
 
 pub(crate) static XZ: Format = Format {
     signatures: &[Signature::new(0, b"\xFD7zXZ\0\0")],
     measure: |tape| Codec::Xz.measure(tape),
-    ..Format::new("xz", |file, options| Codec::Xz.open("xz", file, options))
+    ..Format::lazy("xz", Class::Compressed, |file, options| Codec::Xz.open("xz", file, options))
 };
 
 pub(crate) static ZSTD: Format = Format {
-    extension: "zst",
+    extensions: &["zst"],
     signatures: &[Signature::new(0, ZSTD_MAGIC).rare()],
     measure: |tape| Codec::Zstd.measure(tape),
-    ..Format::new("zstd", |file, options| Codec::Zstd.open("zstd", file, options))
+    ..Format::lazy("zstd", Class::Compressed, |file, options| Codec::Zstd.open("zstd", file, options))
 };
 
 /// It has neither magic nor checksum, so it is not looked for in streams.
-pub(crate) static LZMA: Format = Format::new("lzma", |file, options| Codec::Lzma.open("lzma", file, options));
+pub(crate) static LZMA: Format =
+    Format::lazy("lzma", Class::Compressed, |file, options| Codec::Lzma.open("lzma", file, options));
 
 const XZ_FOOTER: usize = 12;
 const ZSTD_MAGIC: &[u8] = b"\x28\xB5\x2F\xFD";
@@ -84,19 +89,59 @@ impl Codec {
         self.read(tape, &mut Output::discarding(tape.len()))?.parsed(tape)
     }
 
-    fn open(self, name: &'static str, file: &[u8], options: &Options) -> Opened {
-        let (tape, mut unpacker) = (&mut Tape::of(file), Unpacker::new(name, file, options));
+    fn open(self, name: &'static str, file: &Blob, options: &Options) -> Opened {
+        let (tape, mut unpacker) = (&mut file.tape(), Unpacker::new(name, file.len(), options));
         let Some(stream) = self.read(tape, &mut unpacker.output) else { return Ok(None) };
         let Some(end) = stream.parsed(tape).and_then(|parsed| parsed.end_among(file.len())) else { return Ok(None) };
-        unpacker.add(None, stream.decoded.stop);
+        unpacker.add_decoded(None, stream.decoded.stop);
+        let (limit, members) = (unpacker.output.limit() as usize, &mut unpacker.contents.members);
+        match (stream.decoded.stop, file.in_memory()) {
+            // A stream that only repeats itself is a bomb and nothing else.
+            (Stop::Bomb { limit }, _) if members.iter().all(|own| evidence::period(&own.to_vec()).is_some()) => {
+                return Err(DecodeError::Bomb { limit });
+            }
+            (Stop::CutOff, Some(file)) => {
+                let start = self.start_of_cut(file, limit);
+                if start.len() > stream.decoded.produced {
+                    *members = vec![Member::new(None, start)];
+                }
+            }
+            _ => {}
+        }
         if self == Self::Gzip {
-            let header = flate2::bufread::GzDecoder::new(clip(file, 0, 1 << 17)).header().cloned().unwrap_or_default();
+            let header = flate2::bufread::GzDecoder::new(tape.up_to(0, 1 << 17)).header().cloned().unwrap_or_default();
             for (name, value) in [("FileName", header.filename()), ("Comment", header.comment())] {
                 let value = metadata::text(value.unwrap_or_default());
                 unpacker.contents.add_field(None, name, &value, name == "Comment");
             }
         }
-        unpacker.finish(tail(file, end))
+        unpacker.finish_at(file, end)
+    }
+
+    /// These decoders hold back what they have until a chunk or a window is full, so a cut stream is first completed.
+    fn start_of_cut(self, file: &[u8], limit: usize) -> Vec<u8> {
+        match self {
+            Self::Xz | Self::Lzma => {
+                // What comes out the same whatever follows the cut does not depend on it.
+                let [mut zeros, ones] = [0, 0xFF].map(|filler| {
+                    let completed = io::Read::chain(file, io::Read::take(io::repeat(filler), 1 << 16));
+                    match self {
+                        Self::Xz => codec::read_up_to(lzma_rust2::XzReader::new(completed, true), limit),
+                        _ => lzma_reader(completed).map_or(Vec::new(), |own| codec::read_up_to(own, limit)),
+                    }
+                });
+                zeros.truncate(zeros.iter().zip(ones).take_while(|(zero, one)| *zero == one).count());
+                zeros
+            }
+            Self::Zstd => {
+                /// An empty last block, and room for a checksum.
+                const END: [u8; 7] = [1, 0, 0, 0, 0, 0, 0];
+                let completed = io::Read::chain(&file[..whole_zstd_blocks(file).unwrap_or(0)], &END[..]);
+                let decoder = StreamingDecoder::new_with_max_window_size(completed, codec::ZSTD_WINDOW);
+                decoder.map_or(Vec::new(), |decoder| codec::read_up_to(decoder, limit))
+            }
+            Self::Zlib | Self::Gzip | Self::Bzip2 => Vec::new(),
+        }
     }
 
     /// Decodes all the streams of the file that starts the tape.
@@ -366,9 +411,31 @@ fn zstd(tape: &mut Tape, mut start: usize, output: &mut Output) -> Option<Stream
 fn lzma(tape: &mut Tape, output: &mut Output) -> Option<Stream> {
     let [0x5D, 0, 0, _, _, _, _, _, _, _, 0 | 0xFF, 0 | 0xFF, 0 | 0xFF, 0] = tape.array(0)? else { return None };
     let length = tape.len();
-    let decoder = lzma_rust2::LzmaReader::new_mem_limit(tape.cursor(0), (limits::DECODER_BYTES >> 10) as u32, None);
-    let mut decoded = codec::drain(decoder.ok()?, |decoder| decoder.inner().position(), 0..length, output, |_| {});
+    let decoder = lzma_reader(tape.cursor(0))?;
+    let mut decoded = codec::drain(decoder, |decoder| decoder.inner().position(), 0..length, output, |_| {});
     // The decoder reads ahead, so where the stream ends is not known.
     decoded.end = length;
-    (decoded.stop == Stop::End || decoded.stop.is_bomb()).then_some(Stream { decoded, evidence: 0.0 })
+    let is_believed =
+        decoded.stop == Stop::End || decoded.stop.is_bomb() || decoded.stop == Stop::CutOff && length > 64;
+    is_believed.then_some(Stream { decoded, evidence: 0.0 })
+}
+
+fn lzma_reader<R: io::Read>(stream: R) -> Option<lzma_rust2::LzmaReader<R>> {
+    lzma_rust2::LzmaReader::new_mem_limit(stream, (limits::DECODER_BYTES >> 10) as u32, None).ok()
+}
+
+/// The position after the last whole block of a frame that is cut off (RFC 8878, section 3.1.1).
+fn whole_zstd_blocks(file: &[u8]) -> Option<usize> {
+    const REPEATS_ONE_BYTE: usize = 1;
+    let descriptor = usize::from(*file.get(4)?);
+    let is_one_segment = descriptor >> 5 & 1;
+    let mut end = 6 - is_one_segment + [0, 1, 2, 4][descriptor & 3] + [is_one_segment, 2, 4, 8][descriptor >> 6];
+    while let Some(header) = Tape::of(file).le::<3>(end) {
+        let next = end + 3 + if header >> 1 & 3 == REPEATS_ONE_BYTE { 1 } else { header >> 3 };
+        if next > file.len() {
+            break;
+        }
+        end = next;
+    }
+    (end <= file.len()).then_some(end)
 }

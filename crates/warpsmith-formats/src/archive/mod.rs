@@ -12,71 +12,86 @@ use std::io::Read;
 use crate::codec::{self, Output, Stop};
 use crate::format::Opened;
 use crate::limits::MEMBERS;
-use crate::{Contents, DecodeError, Member, Options};
+use crate::{Blob, Contents, DecodeError, Gap, Member, Options, Role};
 
-/// Collects a file's members within the budget. A member that does not fit is left out whole, and a damaged one is given
-/// as far as it decodes, each with a warning. A compression bomb gives nothing but an error.
+/// Collects a file's members within the budget. A damaged one is given as far as it decodes. One that is too large is
+/// named as a gap, and costs the others nothing.
 pub(crate) struct Unpacker {
     pub contents: Contents,
     pub output: Output,
-    budget: u64,
-    bomb: Option<u64>,
+    folders: Vec<String>,
 }
 
 impl Unpacker {
-    pub fn new(format: &'static str, file: &[u8], options: &Options) -> Self {
-        let output = Output::keeping(file.len(), options.budget);
-        Self { contents: Contents::new(format), output, budget: options.budget, bomb: None }
+    pub fn new(format: &'static str, file_length: usize, options: &Options) -> Self {
+        let output = Output::keeping(file_length, options.budget);
+        Self { contents: Contents::new(format), output, folders: Vec::new() }
     }
 
     /// For a library that does not tell how much of the file it has read, so that all of it counts as read.
-    pub fn for_library(format: &'static str, file: &[u8], options: &Options) -> Self {
-        let mut unpacker = Self::new(format, file, options);
-        _ = unpacker.output.push(file.len(), &[]);
+    pub fn for_library(format: &'static str, file_length: usize, options: &Options) -> Self {
+        let mut unpacker = Self::new(format, file_length, options);
+        _ = unpacker.output.push(file_length, &[]);
         unpacker
-    }
-
-    /// Refuses at once an archive that admits to being a bomb.
-    pub fn check_stated(&self, sizes: impl Iterator<Item = u64>) -> Result<(), DecodeError> {
-        let limit = self.output.limit();
-        if sizes.fold(0, u64::saturating_add) > limit { Err(DecodeError::Bomb { limit }) } else { Ok(()) }
     }
 
     /// Makes a member of what `reader` gives, and says whether to go on.
     pub fn read(&mut self, name: Option<String>, reader: impl Read) -> bool {
         let stop = codec::drain(reader, |_| 0, 0..usize::MAX, &mut self.output, |_| {}).stop;
-        self.add(name, stop)
+        self.add_decoded(name, stop)
     }
 
     /// Makes a member of what was just decoded into the output, and says whether to go on.
-    pub fn add(&mut self, name: Option<String>, stop: Stop) -> bool {
-        let bytes = self.output.take();
-        if let Stop::Bomb { limit } = stop {
-            self.bomb = Some(limit);
-            return false;
+    pub fn add_decoded(&mut self, name: Option<String>, stop: Stop) -> bool {
+        let unpacked = self.output.finish(stop);
+        let about = |problem: &str| name.as_ref().map_or_else(|| problem.into(), |name| format!("{name:?}: {problem}"));
+        unpacked.warning.iter().for_each(|warning| self.contents.warn(about(warning)));
+        let is_whole = unpacked.gap.is_none();
+        if let Some(gap) = unpacked.gap {
+            self.contents.add_gap(Gap { reason: about(&gap.reason), ..gap });
         }
-        let about =
-            |problem: &str| name.as_ref().map_or_else(|| problem.to_owned(), |name| format!("{name:?}: {problem}"));
-        if let Some(damage) = stop.damage() {
-            self.contents.warn(about(&damage));
+        let is_kept = !unpacked.bytes.is_empty() || is_whole && name.is_some();
+        if self.output.is_spent() {
+            self.contents.leave_out("any further members are left out: too much was unpacked in vain");
         }
-        match bytes {
-            None => self.contents.leave_out(about(&format!("left out: past the budget of {} bytes", self.budget))),
-            Some(_) if self.contents.members.len() == MEMBERS => {
+        (!is_kept || self.add(Member::new(name, unpacked.bytes))) && !self.output.is_spent()
+    }
+
+    /// Says whether there is room for more.
+    pub fn add(&mut self, member: Member) -> bool {
+        match member.name {
+            Some(name) if member.size == 0 && name.ends_with('/') => self.add_folder(name),
+            _ if self.contents.members.len() == MEMBERS => {
                 self.contents.leave_out(format!("members after the first {MEMBERS} are left out"));
                 return false;
             }
-            Some(bytes) if bytes.is_empty() && name.as_ref().is_none_or(|name| name.ends_with('/')) => {}
-            Some(bytes) => self.contents.members.push(Member { name, bytes }),
+            _ => self.contents.members.push(member),
         }
         true
     }
 
+    pub fn add_folder(&mut self, name: String) {
+        self.folders.push(name);
+    }
+
+    /// Names a member whose stated `size` is past what may be unpacked, and says whether it is.
+    pub fn refuses(&mut self, name: &str, size: u64) -> bool {
+        let limit = self.output.limit();
+        let is_too_large = size / codec::ZEROS_A_BYTE > limit;
+        if is_too_large {
+            self.contents.leave_out(format!("{name:?}: {}", DecodeError::Bomb { limit }));
+        }
+        is_too_large
+    }
+
+    /// Ends an archive that takes the first `end` bytes of `file`.
+    pub fn finish_at(self, file: &Blob, end: usize) -> Opened {
+        self.finish(&file.slice(end..usize::MAX).read()?)
+    }
+
     /// Ends the archive, with what followed it in the file.
     pub fn finish(mut self, trailer: &[u8]) -> Opened {
-        if let Some(limit) = self.bomb {
-            return Err(DecodeError::Bomb { limit });
-        }
+        self.contents.add("folders", "in the folders' names", self.folders.join("\n").as_bytes(), Role::Text);
         self.contents.add_trailer(&format!("after the end of the {} file", self.contents.format), trailer);
         Ok(Some(self.contents))
     }

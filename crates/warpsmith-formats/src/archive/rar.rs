@@ -9,12 +9,12 @@ use rars::{ArchiveReadOptions, ArchiveReader, ErrorKind, ExtractionDecision, Ext
 use super::Unpacker;
 use crate::bytes::tail;
 use crate::format::Opened;
-use crate::{DecodeError, Format, Options, Parsed, Signature, Tape, evidence, limits, metadata};
+use crate::{Class, DecodeError, Format, Options, Parsed, Signature, Tape, evidence, limits, metadata};
 
 pub(crate) static RAR: Format = Format {
     signatures: &[Signature::new(0, b"Rar!\x1A\x07\0").masked(0xFFFF_FFFF_FFFF_FE00)],
     measure,
-    ..Format::new("rar", |file, options| read(file, None, options))
+    ..Format::new("rar", Class::Archive, |file, options| read(file, None, options))
 };
 
 const MAGIC_4: &[u8] = b"Rar!\x1A\x07\0";
@@ -160,50 +160,74 @@ impl Write for Shared {
     }
 }
 
-/// With a password, it gives the encrypted members that come before the first fault.
+/// With a password, it gives the members that the password opens.
 pub(crate) fn read(file: &[u8], password: Option<&[u8]>, options: &Options) -> Opened {
     let Some(end) = RAR.measure(&mut Tape::of(file)).and_then(|parsed| parsed.end_among(file.len())) else {
         return Ok(None);
     };
-    let mut unpacker = Unpacker::for_library("rar", file, options);
+    let mut unpacker = Unpacker::for_library("rar", file.len(), options);
     let limit = unpacker.output.limit();
     let options = ArchiveReadOptions::with_optional_password(password)
-        .with_max_total_output_bytes(limit)
+        .with_max_total_output_bytes(limit.max(1 << 30))
         .with_max_reader_workspace_bytes(limits::DECODER_BYTES);
-    let (mut members, mut failures) = (Vec::new(), Vec::new());
+    let (mut members, mut failures, mut refused) = (Vec::new(), Vec::new(), Vec::new());
     match ArchiveReader::read_with_options(&file[..end], options) {
         Ok(archive) => {
-            unpacker.check_stated(archive.members().map(|member| member.meta.unpacked_size))?;
             let comment = archive.comment_with_options(options).ok().flatten().unwrap_or_default();
             unpacker.contents.add_field(None, "Comment", &metadata::text(&comment), true);
+            let mut room = limit;
+            let encrypted =
+                archive.members().filter(|member| member.meta.is_encrypted && member.meta.unpacked_size > 0);
+            unpacker.contents.locked = encrypted.map(|member| member.meta.name_lossy()).collect();
             let each = |member: &rars::ArchiveMember| {
-                let is_unasked = password.is_some() && (!member.meta.is_encrypted || member.meta.unpacked_size == 0);
+                let name = member.meta.name_lossy();
+                if member.meta.is_directory {
+                    unpacker.add_folder(name.clone());
+                }
+                let is_unasked = password.is_some() != member.meta.is_encrypted
+                    || password.is_some() && member.meta.unpacked_size == 0;
                 if member.meta.is_directory || member.meta.is_redirection || is_unasked {
                     return Ok(ExtractionDecision::Skip);
                 }
+                let Some(left) = room.checked_sub(member.meta.unpacked_size) else {
+                    unpacker.contents.leave_out(format!("{name:?}: {}", DecodeError::Bomb { limit }));
+                    return Ok(ExtractionDecision::Skip);
+                };
                 let bytes = Shared::default();
-                members.push((member.meta.name_lossy(), bytes.clone()));
+                room = left;
+                members.push((name, bytes.clone()));
                 Ok(ExtractionDecision::Extract(Box::new(bytes)))
             };
-            let outcome = archive.extract_with_control_and_errors(options, each, |_, error| {
+            let outcome = archive.extract_with_control_and_errors(options, each, |member, error| {
                 failures.push(error.clone());
-                Ok(if password.is_some() { ExtractionErrorAction::Abort } else { ExtractionErrorAction::Continue })
+                refused.push(member.meta.name_lossy());
+                // A wrong password is slow to refuse, and few archives have more than a handful.
+                let gives_up = password.is_some() && refused.len() >= 4;
+                Ok(if gives_up { ExtractionErrorAction::Abort } else { ExtractionErrorAction::Continue })
             });
             members.pop_if(|_| password.is_some() && outcome.is_err());
+            members.retain(|(name, _)| password.is_none() || !refused.contains(name));
             failures.extend(outcome.err());
         }
         Err(error) => failures.push(error),
     }
     for error in failures {
         match (error.kind(), error.root_cause()) {
-            (_, rars::Error::TotalOutputLimitExceeded { .. }) => return Err(DecodeError::Bomb { limit }),
-            (ErrorKind::PasswordRequired | ErrorKind::BadPassword, _) => {
-                unpacker.contents.is_locked = true;
+            (_, rars::Error::TotalOutputLimitExceeded { .. }) => {
+                unpacker.contents.leave_out(DecodeError::Bomb { limit }.to_string())
             }
+            (ErrorKind::PasswordRequired | ErrorKind::BadPassword, _) if unpacker.contents.locked.is_empty() => {
+                unpacker.contents.locked.push(String::new());
+            }
+            // The old format has nothing but a member's checksum to refuse a password with.
+            _ if !unpacker.contents.locked.is_empty() && password.is_some() => {}
+            (ErrorKind::PasswordRequired | ErrorKind::BadPassword, _) => {}
             (ErrorKind::ChecksumMismatch, _) => unpacker.contents.warn(error.to_string()),
             _ => unpacker.contents.leave_out(format!("the RAR archive is not opened in full: {error}")),
         }
     }
+    let opened = std::collections::HashSet::<_>::from_iter(members.iter().map(|(name, _)| name));
+    unpacker.contents.locked.retain(|name| !opened.contains(name));
     _ = members.into_iter().all(|(name, bytes)| unpacker.read(Some(name), &bytes.0.take()[..]));
     unpacker.finish(tail(file, end))
 }

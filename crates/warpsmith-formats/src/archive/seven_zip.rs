@@ -1,18 +1,18 @@
 //! 7z: a start header that points to the closing header, each with a CRC.
 
-use std::io::Cursor;
+use std::io::{self, Read};
 
-use sevenz_rust2::{ArchiveReader, Error, Password};
+use sevenz_rust2::{Archive, ArchiveEntry, BlockDecoder, EncoderMethod, Error, Password};
 
 use super::Unpacker;
-use crate::bytes::tail;
+use crate::codec::{self, Stop};
 use crate::format::Opened;
-use crate::{Format, Options, Parsed, Signature, Tape, evidence, limits};
+use crate::{Blob, Class, Format, Member, Options, Parsed, Signature, Tape, evidence, limits};
 
 pub(crate) static SEVEN_ZIP: Format = Format {
     signatures: &[Signature::new(0, b"7z\xBC\xAF\x27\x1C\0")],
     measure,
-    ..Format::new("7z", |file, options| read(file, None, options))
+    ..Format::lazy("7z", Class::Archive, |file, options| read(file, None, options))
 };
 
 const MAGIC: &[u8] = b"7z\xBC\xAF\x27\x1C";
@@ -39,40 +39,75 @@ fn measure(tape: &mut Tape) -> Option<Parsed> {
     confirmed.then_some(parsed)
 }
 
-/// With a password, it gives the members that come before the first fault.
-pub(crate) fn read(file: &[u8], password: Option<&str>, options: &Options) -> Opened {
-    let Some(end) = SEVEN_ZIP.measure(&mut Tape::of(file)).and_then(|parsed| parsed.end_among(file.len())) else {
+/// With a password, it gives the members that the password opens. Each block may have a password of its own.
+pub(crate) fn read(file: &Blob, password: Option<&str>, options: &Options) -> Opened {
+    let Some(end) = SEVEN_ZIP.measure(&mut file.tape()).and_then(|parsed| parsed.end_among(file.len())) else {
         return Ok(None);
     };
-    let mut unpacker = Unpacker::for_library("7z", file, options);
+    let mut unpacker = Unpacker::for_library("7z", file.len(), options);
+    let (key, source) = (password.map_or_else(Password::empty, Password::new), &mut io::BufReader::new(file.reader()));
     let memory_kib = (limits::DECODER_BYTES >> 10) as usize;
-    let outcome = match ArchiveReader::new_with_memory_limit(
-        Cursor::new(file),
-        password.map_or_else(Password::empty, Password::new),
-        memory_kib,
-    ) {
-        Ok(mut reader) => {
-            unpacker.check_stated(reader.archive().files.iter().map(|entry| entry.size))?;
-            reader.set_thread_count(1);
-            let mut go_on = true;
-            reader.for_each_entries(|entry, data| {
-                go_on = go_on && (entry.is_directory || unpacker.read(Some(entry.name.clone()), data));
-                if password.is_some() && !unpacker.contents.warnings.is_empty() {
-                    unpacker.contents.members.pop_if(|member| member.name.as_ref() == Some(&entry.name));
-                    go_on = false;
-                }
-                Ok(go_on)
-            })
+    let archive = match Archive::read_with_memory_limit(source, &key, memory_kib) {
+        Ok(archive) => archive,
+        Err(error) => {
+            match error {
+                Error::PasswordRequired | Error::MaybeBadPassword(_) => unpacker.contents.locked.push(String::new()),
+                _ if password.is_some() => unpacker.contents.locked.push(String::new()),
+                error => unpacker.contents.leave_out(format!("the 7z archive is not opened: {error}")),
+            }
+            return unpacker.finish_at(file, end);
         }
-        Err(error) => Err(error),
     };
-    unpacker.contents.members.retain(|member| password.is_none() || !member.bytes.is_empty());
-    match outcome {
-        Ok(()) => {}
-        Err(Error::PasswordRequired | Error::MaybeBadPassword(_)) => {
-            unpacker.contents.is_locked = true;
+    let mut blocks = archive.stream_map.file_block_index.iter().zip(&archive.files).peekable();
+    let mut has_room = true;
+    while let Some((block, entry)) = blocks.next().filter(|_| has_room) {
+        let Some(index) = *block else {
+            has_room = add_empty(entry, password.is_some(), &mut unpacker);
+            continue;
+        };
+        while blocks.next_if(|(next, _)| *next == block).is_some() {}
+        let mut coders = archive.blocks[index].ordered_coder_iter();
+        let is_encrypted = coders.any(|(_, coder)| coder.encoder_method_id() == EncoderMethod::ID_AES256_SHA256);
+        let decoder = BlockDecoder::new_with_memory_limit(1, memory_kib, index, &archive, &key, source);
+        let mut unread = Vec::from_iter(decoder.entries().iter().rev().map(|entry| entry.name.clone()));
+        let mut each = |entry: &ArchiveEntry, data: &mut dyn Read| {
+            if !entry.has_stream {
+                has_room = add_empty(entry, password.is_some(), &mut unpacker);
+            } else if !unpacker.refuses(&entry.name, entry.size) {
+                let stop = codec::drain(&mut *data, |_| 0, 0..usize::MAX, &mut unpacker.output, |_| {}).stop;
+                if is_encrypted && stop != Stop::End && !stop.is_bomb() {
+                    unpacker.output.finish(stop);
+                    return Ok(false);
+                }
+                has_room = unpacker.add_decoded(Some(entry.name.clone()), stop);
+            }
+            unread.pop();
+            // The next member of a solid block lies behind what is left of this one.
+            let may_skip = has_room && !unread.is_empty() && entry.size <= LONGEST_SKIP;
+            Ok(may_skip && io::copy(data, &mut io::sink()).is_ok())
+        };
+        let outcome = if is_encrypted == password.is_some() { decoder.for_each_entries(&mut each) } else { Ok(true) };
+        match (outcome, unread.last()) {
+            _ if is_encrypted => unpacker.contents.locked.extend(unread),
+            (Err(error), _) => unpacker.contents.leave_out(format!("the 7z archive is not opened in full: {error}")),
+            (_, Some(next)) if password.is_none() => {
+                unpacker.contents.leave_out(format!("{next:?} and the rest of its block are not unpacked"));
+            }
+            _ => {}
         }
-        Err(error) => unpacker.contents.leave_out(format!("the 7z archive is not opened in full: {error}")),
     }
-    unpacker.finish(tail(file, end))
+    unpacker.finish_at(file, end)
+}
+
+/// A member that is too large is still decoded up to this size, to get at those behind it.
+const LONGEST_SKIP: u64 = 2 << 30;
+
+/// Says whether there is room for more.
+fn add_empty(entry: &ArchiveEntry, has_password: bool, unpacker: &mut Unpacker) -> bool {
+    // An empty member says nothing about a password, so there it is only a name.
+    if entry.is_directory || has_password {
+        unpacker.add_folder(entry.name.clone());
+        return true;
+    }
+    unpacker.add(Member::new(Some(entry.name.clone()), Vec::new()))
 }

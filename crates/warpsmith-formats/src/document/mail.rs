@@ -6,9 +6,9 @@ use mail_parser::{MessageParser, MimeHeaders, PartType};
 use crate::archive::Unpacker;
 use crate::bytes::clip;
 use crate::format::Opened;
-use crate::{Body, Format, Options, Role, metadata};
+use crate::{Body, Class, Format, Options, Role, metadata};
 
-pub(crate) static MAIL: Format = Format { extension: "eml", ..Format::new("mail", open) };
+pub(crate) static MAIL: Format = Format { extensions: &["eml"], ..Format::new("mail", Class::Document, open) };
 
 /// Whether the file starts with headers, of which two are those that mail has.
 fn is_mail(file: &[u8]) -> bool {
@@ -25,7 +25,7 @@ fn open(file: &[u8], options: &Options) -> Opened {
     if !is_mail(file) {
         return Ok(None);
     }
-    let mut unpacker = Unpacker::for_library("mail", file, options);
+    let mut unpacker = Unpacker::for_library("mail", file.len(), options);
     if file.starts_with(b"From ") && memchr::memmem::find(file, b"\nFrom ").is_some() {
         let mut messages = (1..).zip(MessageIterator::new(file).flatten());
         _ = messages.all(|(number, message)| unpacker.read(Some(format!("{number}.eml")), message.contents()));

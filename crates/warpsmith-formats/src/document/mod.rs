@@ -5,3 +5,4 @@ pub(crate) mod markup;
 pub(crate) mod office;
 pub(crate) mod pdf;
 pub(crate) mod text;
+mod word_styles;

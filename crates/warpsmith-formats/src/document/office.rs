@@ -1,43 +1,57 @@
 //! Office Open XML and OpenDocument, which are ZIP archives of XML. Their media are members like any other.
 
 use super::markup::Text;
+use super::word_styles;
 use crate::{Contents, Role, metadata};
 
 /// Each of them costs a pass over the links.
 const MOST_MEDIA: usize = 256;
 
 /// Adds a document's text and properties, if the archive's members are those of a document.
-pub(crate) fn read(contents: &mut Contents) {
+pub(crate) fn read(contents: &mut Contents, mut budget: u64) {
     let members = std::mem::take(&mut contents.members);
-    let named = || members.iter().filter_map(|member| Some((member.name.as_deref()?, &member.bytes)));
+    let named = || members.iter().filter_map(|member| Some((member.name.as_deref()?, member)));
     if named().any(|(name, _)| matches!(name, "[Content_Types].xml" | "content.xml")) {
-        let (mut text, mut hidden_styles) = (Text::default(), Vec::new());
-        let mut parts: Vec<_> = named().filter(|(name, _)| name.ends_with(".xml")).collect();
+        let is_link = |name: &str| name.ends_with(".rels") || matches!(name, "content.xml" | "styles.xml");
+        let mut parts: Vec<_> = named().filter(|(name, _)| name.ends_with(".xml") || is_link(name)).collect();
         // Styles come first, and slide 2 before slide 10.
         parts.sort_by_key(|(name, _)| (*name != "styles.xml", name.len(), *name));
-        for (name, bytes) in parts {
-            if name.starts_with("docProps/") || name == "meta.xml" {
-                let region = contents.add("properties", format!("in {name:?}"), bytes, Role::MetadataWithFiles);
-                metadata::xml::read(bytes, region, contents);
+        let word_styles = parts.iter().find(|(name, _)| *name == "word/styles.xml").map(|(_, part)| part.to_vec());
+        let mut hidden_styles = word_styles::hiding(&metadata::text(&word_styles.unwrap_or_default()));
+        let media = named().map(|(name, _)| name).filter(|name| !name.ends_with(".xml") && !name.ends_with(".rels"));
+        let mut unused: Vec<_> = media.take(MOST_MEDIA).filter(|name| is_used_by_link(name)).collect();
+        let mut text = Text::default();
+        for (name, part) in parts {
+            let unpacked = part.unpack(budget);
+            let Some(left) = budget.checked_sub(unpacked.weight) else {
+                contents.leave_out(format!("the text of {name:?} and of later parts is not joined: past the budget"));
+                break;
+            };
+            let bytes = unpacked.bytes.read().unwrap_or_default();
+            budget = left;
+            if is_link(name) {
+                unused.retain(|name| memchr::memmem::find(&bytes, file_name(name).as_bytes()).is_none());
+            }
+            if name.ends_with(".rels") {
+            } else if name.starts_with("docProps/") || name == "meta.xml" {
+                let region = contents.add("properties", format!("in {name:?}"), &bytes, Role::MetadataWithFiles);
+                metadata::xml::read(&bytes, region, contents);
             } else if !name.contains("theme") && name != "settings.xml" {
-                text.add(&metadata::text(bytes), &mut hidden_styles);
+                text.add(&metadata::text(&bytes), &mut hidden_styles);
             }
         }
         text.add_to(contents);
-        // A part is used through a relationship, or in OpenDocument straight from the XML.
-        let links: Vec<_> = named()
-            .filter(|(name, _)| name.ends_with(".rels") || matches!(*name, "content.xml" | "styles.xml"))
-            .collect();
-        let is_unused = |name: &&str| {
-            let own = name.rsplit('/').next().unwrap_or(name).as_bytes();
-            let is_plain = own.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(byte));
-            is_plain
-                && !name.starts_with("Thumbnails/")
-                && !name.starts_with("Object")
-                && links.iter().all(|(_, xml)| memchr::memmem::find(xml, own).is_none())
-        };
-        let media = named().map(|(name, _)| name).filter(|name| !name.ends_with(".xml") && !name.ends_with(".rels"));
-        contents.unused = media.take(MOST_MEDIA).filter(is_unused).map(String::from).collect();
+        contents.unused = unused.into_iter().map(String::from).collect();
     }
     contents.members = members;
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Whether a part that is used has its name in a relationship, or in OpenDocument straight in the XML.
+fn is_used_by_link(name: &str) -> bool {
+    let is_plain = file_name(name).bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    is_plain && !name.starts_with("Thumbnails/") && !name.starts_with("Object")
 }

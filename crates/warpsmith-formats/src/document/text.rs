@@ -4,9 +4,10 @@ use super::markup::Text;
 use crate::archive::Unpacker;
 use crate::bytes::clip;
 use crate::format::Opened;
-use crate::{Body, Format, Options, Role, metadata};
+use crate::{Body, Class, Format, Options, Role, metadata};
 
-pub(crate) static TEXT: Format = Format { extension: "txt", ..Format::new("text", open) };
+pub(crate) static TEXT: Format =
+    Format { extensions: &["txt", "svg", "html", "xml", "json", "csv"], ..Format::new("text", Class::Text, open) };
 
 /// Whether anyone can read these bytes: UTF-8, or an old code page, with a stray control byte at most. Raw samples that
 /// happen to be printable are no text: they have no spaces or line ends, and each is near the one before it.
@@ -30,7 +31,7 @@ fn open(file: &[u8], options: &Options) -> Opened {
     if !is_text(bytes) {
         return Ok(None);
     }
-    let mut unpacker = Unpacker::for_library("text", file, options);
+    let mut unpacker = Unpacker::for_library("text", file.len(), options);
     if decoded.is_some() {
         unpacker.contents.add("utf8", "in the text", bytes, Role::Text);
     } else {
@@ -43,7 +44,7 @@ fn open(file: &[u8], options: &Options) -> Opened {
     if text.trim_start_matches('\u{FEFF}').trim_start().starts_with('<') {
         let mut joined = Text::default();
         joined.add(&text, &mut Vec::new());
-        unpacker.contents.add("text", "in the text between the tags", joined.all.as_bytes(), Role::Text);
+        joined.add_shown_to(&mut unpacker.contents, "in the text between the tags");
     }
     unpacker.finish(&[])
 }

@@ -23,7 +23,7 @@ pub(crate) fn read(bytes: &[u8], region: Option<usize>, contents: &mut Contents)
     let Ok(tag) = id3::partial_tag_ok(id3::Tag::read_from2(Cursor::new(bytes))) else { return };
     for frame in tag.frames() {
         let mut attach = |name: &str, bytes: &[u8]| {
-            contents.members.push(Member { name: Some(name.to_owned()), bytes: bytes.to_vec() });
+            contents.members.push(Member::new(Some(name.to_owned()), bytes));
         };
         let (name, value) = match frame.content() {
             Content::Text(text) | Content::Link(text) => (frame.name(), text),

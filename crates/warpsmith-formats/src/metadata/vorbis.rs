@@ -31,6 +31,6 @@ pub(crate) fn read_picture(block: &[u8], contents: &mut Contents) -> Option<()> 
     let description = clip(block, description_at + 4, be32(block, description_at)? as usize);
     contents.add_field(None, "Picture description", &super::text(description), true);
     let bytes = tail(block, description_at + 4 + description.len() + 20).to_vec();
-    contents.members.push(Member { name: Some("picture".into()), bytes });
+    contents.members.push(Member::new(Some("picture".into()), bytes));
     Some(())
 }

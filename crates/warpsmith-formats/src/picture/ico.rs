@@ -3,9 +3,9 @@
 use super::bmp;
 use crate::bytes::{gaps, le16, le32};
 use crate::format::Opened;
-use crate::{Contents, Format, Member, Options, Role};
+use crate::{Class, Contents, Format, Member, Options, Role};
 
-pub(crate) static ICO: Format = Format::new("ico", open);
+pub(crate) static ICO: Format = Format::new("ico", Class::Picture, open);
 
 const HEADER: usize = 6;
 const ENTRY: usize = 16;
@@ -41,7 +41,7 @@ fn open(file: &[u8], options: &Options) -> Opened {
             None if data.starts_with(b"\x89PNG") || number > 1 => ("png", data.to_vec()),
             None => return Ok(None),
         };
-        contents.members.push(Member { name: Some(format!("{number}.{extension}")), bytes });
+        contents.members.push(Member::new(Some(format!("{number}.{extension}")), bytes));
     }
     used.push(directory);
     for (number, gap) in gaps(used, file.len()).into_iter().enumerate() {

@@ -5,9 +5,9 @@ use std::io::Cursor;
 use super::raster::{Palette, PixelFormat, Rows};
 use crate::bytes::tail;
 use crate::format::Opened;
-use crate::{Contents, DecodeError, Format, Options, Role};
+use crate::{Class, Contents, DecodeError, Format, Options, Role};
 
-pub(crate) static PCX: Format = Format::new("pcx", open);
+pub(crate) static PCX: Format = Format::new("pcx", Class::Picture, open);
 
 /// A palette of 256 colours follows the rows, behind this byte.
 const PALETTE_MARK: u8 = 0x0C;

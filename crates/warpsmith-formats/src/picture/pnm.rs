@@ -3,9 +3,9 @@
 use super::raster::{PixelFormat, Rows};
 use crate::bytes::{clip, tail};
 use crate::format::Opened;
-use crate::{Contents, DecodeError, Format, Options, Samples};
+use crate::{Class, Contents, DecodeError, Format, Options, Samples};
 
-pub(crate) static PNM: Format = Format::new("pnm", open);
+pub(crate) static PNM: Format = Format::new("pnm", Class::Picture, open);
 
 fn open(file: &[u8], _: &Options) -> Opened {
     let mut reader = Reader { rest: file, comments: Vec::new() };

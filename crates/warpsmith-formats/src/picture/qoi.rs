@@ -3,9 +3,9 @@
 use super::raster::{PixelFormat, Rows};
 use crate::bytes::be32;
 use crate::format::Opened;
-use crate::{Contents, DecodeError, Format, Options};
+use crate::{Class, Contents, DecodeError, Format, Options};
 
-pub(crate) static QOI: Format = Format::new("qoi", open);
+pub(crate) static QOI: Format = Format::new("qoi", Class::Picture, open);
 
 /// One byte stands for at most this many pixels.
 const LONGEST_RUN: u64 = 62;
@@ -26,7 +26,7 @@ fn open(file: &[u8], _: &Options) -> Opened {
     let format = PixelFormat::plain(decoder.channels().as_u8().into(), 8);
     let mut bytes = vec![0; decoder.required_buf_len()];
     if let Err(error) = decoder.decode_to_buf(&mut bytes) {
-        contents.warn(format!("the picture is damaged, and is read as far as it goes: {error}"));
+        contents.lose(format!("the picture is damaged, and is read as far as it goes: {error}"));
     }
     let rows = Rows::top_down(bytes, width, format.row_bytes(width), format.pixel_bits());
     contents.surfaces.extend(rows.map(|rows| rows.direct(format)));

@@ -3,9 +3,9 @@
 use super::raster::{Palette, PixelFormat, Rows};
 use crate::bytes::{clip, le16, le32, tail};
 use crate::format::Opened;
-use crate::{Colour, Contents, Format, Options, Role};
+use crate::{Class, Colour, Contents, Format, Options, Role};
 
-pub(crate) static TGA: Format = Format::new("tga", open);
+pub(crate) static TGA: Format = Format::new("tga", Class::Picture, open);
 
 const HEADER: usize = 18;
 const FOOTER: &[u8] = b"TRUEVISION-XFILE.\0";

@@ -8,10 +8,10 @@ use super::raster::{PixelFormat, Rows};
 use crate::bytes::{clip, le16, tail};
 use crate::format::Opened;
 use crate::iff::{self, Chunk, RIFF};
-use crate::{Contents, DecodeError, Format, Options, Parsed, Role, Samples, Signature, Tape, metadata};
+use crate::{Class, Contents, DecodeError, Format, Options, Parsed, Role, Samples, Signature, Tape, metadata};
 
 pub(crate) static WEBP: Format =
-    Format { signatures: &[Signature::new(8, b"WEBPVP8")], measure, ..Format::new("webp", open) };
+    Format { signatures: &[Signature::new(8, b"WEBPVP8")], measure, ..Format::new("webp", Class::Picture, open) };
 
 /// The position, size and timing that precede a frame's own chunks.
 const FRAME_HEADER: usize = 16;
@@ -106,7 +106,7 @@ fn add_picture(chunks: &[(&[u8; 4], &[u8])], contents: &mut Contents) -> Result<
     let mut decoder = match WebPDecoder::new(Cursor::new(file)) {
         Ok(decoder) => decoder,
         Err(error) => {
-            contents.warn(unreadable(error));
+            contents.lose(unreadable(error));
             return Ok(true);
         }
     };
@@ -118,7 +118,7 @@ fn add_picture(chunks: &[(&[u8; 4], &[u8])], contents: &mut Contents) -> Result<
     let mut bytes = vec![0; format.row_bytes(width) * height as usize];
     if let Err(error) = decoder.read_image(&mut bytes) {
         // A frame that fails counts against no limit, so later ones could repeat its cost without end.
-        contents.warn(unreadable(error) + "; nor are any frames after it");
+        contents.lose(unreadable(error) + "; nor are any frames after it");
         return Ok(false);
     }
     let rows = Rows::top_down(bytes, width, format.row_bytes(width), format.pixel_bits());

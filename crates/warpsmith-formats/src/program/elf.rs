@@ -1,12 +1,12 @@
 //! ELF: as long as the furthest of its tables, segments and sections.
 
 use crate::tape::number;
-use crate::{Format, Parsed, Signature, Tape};
+use crate::{Class, Format, Parsed, Signature, Tape};
 
 pub(crate) static ELF: Format = Format {
     signatures: &[Signature::new(0, b"\x7FELF\0\0\x01").masked(0xFFFF_FFFF_FCFC_FF00)],
     measure,
-    ..Format::new("elf", |file, _| Ok(super::open(&ELF, file)))
+    ..Format::new("elf", Class::Program, |file, _| Ok(super::open(&ELF, file)))
 };
 
 /// The magic, two versions, the type, and the sizes of the header and a table's entries.

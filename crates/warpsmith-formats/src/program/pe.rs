@@ -2,10 +2,10 @@
 //!
 //! Data appended by an installer is in no table, so it is not part of the length.
 
-use crate::{Format, Parsed, Signature, Tape};
+use crate::{Class, Format, Parsed, Signature, Tape};
 
 pub(crate) static PE: Format = Format {
-    extension: "exe",
+    extensions: &["exe"],
     // The stubs of Microsoft's and GNU's linkers, of Borland's, and of LLVM's.
     signatures: &[
         Signature::new(0, b"MZ\x90\0\x03\0"),
@@ -13,7 +13,7 @@ pub(crate) static PE: Format = Format {
         Signature::new(0, b"MZx\0\x01\0"),
     ],
     measure,
-    ..Format::new("pe", |file, _| Ok(super::open(&PE, file)))
+    ..Format::new("pe", Class::Program, |file, _| Ok(super::open(&PE, file)))
 };
 
 /// Three magic numbers, each where the one before says.

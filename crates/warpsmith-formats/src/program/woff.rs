@@ -3,9 +3,9 @@
 use crate::archive::Unpacker;
 use crate::bytes::{be16, be32, clip, tail};
 use crate::format::Opened;
-use crate::{Body, Format, Options, Role};
+use crate::{Body, Class, Format, Options, Role};
 
-pub(crate) static WOFF: Format = Format::new("woff", open);
+pub(crate) static WOFF: Format = Format::new("woff", Class::Program, open);
 
 const WOFF2_HEADER: usize = 48;
 
@@ -13,7 +13,7 @@ fn open(file: &[u8], options: &Options) -> Opened {
     let (Some(b"wOFF" | b"wOF2"), Some(length), Some(0)) = (file.first_chunk(), be32(file, 8), be16(file, 14)) else {
         return Ok(None);
     };
-    let mut unpacker = Unpacker::for_library("woff", file, options);
+    let mut unpacker = Unpacker::for_library("woff", file.len(), options);
     // The zlib streams of WOFF are found as those of any format are.
     unpacker.contents.body = Body::Opaque(file.len().min(length as usize));
     if file.starts_with(b"wOF2") {
@@ -23,7 +23,7 @@ fn open(file: &[u8], options: &Options) -> Opened {
         };
         unpacker.read(None, brotli_decompressor::Decompressor::new(packed, 4096));
         if let Some(tables) = unpacker.contents.members.pop() {
-            unpacker.contents.add("tables", "in the font's tables", &tables.bytes, Role::Internal);
+            unpacker.contents.add("tables", "in the font's tables", &tables.to_vec(), Role::Internal);
         }
     }
     unpacker.finish(tail(file, length as usize))

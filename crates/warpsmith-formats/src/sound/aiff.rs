@@ -3,12 +3,12 @@
 use crate::bytes::{array, be16, be32, clip, tail};
 use crate::format::Opened;
 use crate::iff::IFF;
-use crate::{Coding, Contents, DecodeError, Format, Options, Parsed, Role, Signature, Sound, Tape, metadata};
+use crate::{Class, Coding, Contents, DecodeError, Format, Options, Parsed, Role, Signature, Sound, Tape, metadata};
 
 pub(crate) static AIFF: Format = Format {
     signatures: &[Signature::new(8, b"AIFFCOMM").rare(), Signature::new(8, b"AIFCFVER").rare()],
     measure,
-    ..Format::new("aiff", open)
+    ..Format::new("aiff", Class::Sound, open)
 };
 
 fn has_magic(head: &[u8]) -> bool {

@@ -2,9 +2,9 @@
 
 use crate::bytes::{be32, clip, tail};
 use crate::format::Opened;
-use crate::{Coding, Contents, Format, Options, Sound};
+use crate::{Class, Coding, Contents, Format, Options, Sound};
 
-pub(crate) static AU: Format = Format::new("au", open);
+pub(crate) static AU: Format = Format::new("au", Class::Sound, open);
 
 const HEADER: usize = 24;
 

@@ -6,9 +6,9 @@ use claxon::frame::FrameReader;
 
 use crate::bytes::{array, be32, clip, tail};
 use crate::format::Opened;
-use crate::{Coding, Contents, DecodeError, Format, Options, Role, Sound, is_padding, limits, metadata};
+use crate::{Class, Coding, Contents, DecodeError, Format, Options, Role, Sound, is_padding, limits, metadata};
 
-pub(crate) static FLAC: Format = Format::new("flac", open);
+pub(crate) static FLAC: Format = Format::new("flac", Class::Sound, open);
 
 const PADDING: u8 = 1;
 const APPLICATION: u8 = 2;
@@ -47,12 +47,12 @@ fn open(file: &[u8], _: &Options) -> Opened {
     }
 
     let frames = tail(file, at);
-    let (samples, used, stop) = decode(frames, sound, info & ((1 << 36) - 1))?;
+    let (samples, used, stop) = decode(frames, sound, info & ((1 << 36) - 1));
     contents.add_sound(&samples, Some(sound), false);
     match stop {
         None => contents.add_tags_and_trailer("after the last frame", &frames[used..]),
         Some(error) => {
-            contents.warn(format!("the sound is read only up to byte {}: {error}", at + used));
+            contents.lose(format!("the sound is read only up to byte {}: {error}", at + used));
             contents.add("unread", "in or after a frame that is damaged", &frames[used..], Role::Unknown);
         }
     }
@@ -60,15 +60,18 @@ fn open(file: &[u8], _: &Options) -> Opened {
 }
 
 /// The samples, the bytes that they took, and what ended them before the `stated` number of frames.
-fn decode(frames: &[u8], sound: Sound, stated: u64) -> Result<(Vec<u8>, usize, Option<claxon::Error>), DecodeError> {
+fn decode(frames: &[u8], sound: Sound, stated: u64) -> (Vec<u8>, usize, Option<String>) {
     let limit = limits::unpacked_bytes(frames.len() as u64);
     let (mut samples, mut buffer, mut cursor, mut made) = (Vec::new(), Vec::new(), Cursor::new(frames), 0);
     while stated == 0 || made < stated {
         let used = cursor.position() as usize;
         let block = match FrameReader::new(&mut cursor).read_next_or_eof(buffer) {
             Ok(Some(block)) if block.channels() == u32::from(sound.channels) => block,
-            Err(error) if stated > 0 || made == 0 => return Ok((samples, used, Some(error))),
-            _ => return Ok((samples, used, None)),
+            Err(error) if stated > 0 || made == 0 || tail(frames, used).starts_with(b"\xFF") => {
+                return (samples, used, Some(error.to_string()));
+            }
+            Ok(Some(_)) => return (samples, used, Some("the number of channels changes".into())),
+            _ => return (samples, used, (stated > 0).then(|| crate::format::CUT_OFF.into())),
         };
         for index in 0..block.duration() {
             for channel in 0..block.channels() {
@@ -76,10 +79,10 @@ fn decode(frames: &[u8], sound: Sound, stated: u64) -> Result<(Vec<u8>, usize, O
             }
         }
         if samples.len() as u64 > limit {
-            return Err(DecodeError::Bomb { limit });
+            return (samples, cursor.position() as usize, Some(DecodeError::Bomb { limit }.to_string()));
         }
         made += u64::from(block.duration());
         buffer = block.into_buffer();
     }
-    Ok((samples, cursor.position() as usize, None))
+    (samples, cursor.position() as usize, None)
 }

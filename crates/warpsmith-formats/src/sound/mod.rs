@@ -21,7 +21,10 @@ impl Contents {
                     bytes.chunks_exact_mut(sample_bytes.into()).for_each(<[u8]>::reverse);
                 }
             }
-            None => self.warn("the sound is compressed; its bytes are examined as stored, not its samples"),
+            None => {
+                self.has_coded_sound = true;
+                self.warn("the sound is compressed; its bytes are examined as stored, not its samples");
+            }
         }
         if bytes.is_empty() {
             self.warn("the recording has no samples");

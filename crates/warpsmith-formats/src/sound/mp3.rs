@@ -3,7 +3,7 @@
 use crate::bytes::{clip, tail};
 use crate::format::{CUT_OFF, Opened};
 use crate::metadata::id3;
-use crate::{Body, Contents, Format, Member, Options, Parsed, Role, Signature, Tape, evidence, is_padding};
+use crate::{Body, Class, Contents, Format, Member, Options, Parsed, Role, Signature, Tape, evidence, is_padding};
 
 /// MPEG audio, which has no checksum to show.
 pub static MP3: Format = Format {
@@ -20,7 +20,7 @@ pub static MP3: Format = Format {
         Signature::new(0, b"\xFF\xFB\x90\x04\0\0").masked(0xFFFF_FF0F_FFF0_0000),
     ],
     measure,
-    ..Format::new("mp3", open)
+    ..Format::new("mp3", Class::Sound, open)
 };
 
 /// A header like the first where the last frame ends, before varied bytes. Its sync bits are a run and count little.
@@ -165,9 +165,10 @@ fn open(file: &[u8], _: &Options) -> Opened {
     let mut contents = Contents::new("mp3");
     contents.add_tags_and_trailer("before the sound", &file[..at]);
     if tail(file, at).starts_with(b"fLaC") {
-        contents.members.push(Member { name: None, bytes: file[at..].to_vec() });
+        contents.members.push(Member::new(None, &file[at..]));
         return Ok(Some(Contents { format: "flac", ..contents }));
     }
+    contents.has_coded_sound = true;
     // Files that were cut or joined have bytes between their frames.
     let start = at;
     while let Some((next, end)) =

@@ -5,10 +5,14 @@ use std::ops::Range;
 
 use crate::bytes::{clip, tail};
 use crate::format::{CUT_OFF, Opened};
-use crate::{Contents, Format, Options, Parsed, Role, Signature, Tape, metadata};
+use crate::{Class, Contents, Format, Options, Parsed, Role, Signature, Tape, metadata};
 
-pub(crate) static OGG: Format =
-    Format { signatures: &[Signature::new(0, b"OggS\0\x02\0\0").rare()], measure, ..Format::new("ogg", open) };
+pub(crate) static OGG: Format = Format {
+    signatures: &[Signature::new(0, b"OggS\0\x02\0\0").rare()],
+    measure,
+    extensions: &["ogg", "opus"],
+    ..Format::new("ogg", Class::Sound, open)
+};
 
 const MAGIC: &[u8] = b"OggS\0";
 const HEADER: usize = 27;
@@ -53,7 +57,7 @@ fn open(file: &[u8], _: &Options) -> Opened {
     if Page::at(tape, 0).is_none() {
         return Ok(None);
     }
-    let mut contents = Contents::new("ogg");
+    let mut contents = Contents { has_coded_sound: true, ..Contents::new("ogg") };
     // For each stream: how many packets have ended, and the second one, which holds the comments.
     let mut streams: HashMap<usize, (usize, Vec<u8>)> = HashMap::new();
     let mut at = 0;
@@ -64,6 +68,9 @@ fn open(file: &[u8], _: &Options) -> Opened {
         let (packets, comments) = streams.entry(page.stream).or_default();
         let mut segment = page.lacing.end;
         for size in file[page.lacing].iter().map(|&size| usize::from(size)) {
+            if *packets == 0 && clip(file, segment, 7) == b"\x80theora" {
+                contents.leave_out("the video is not decoded, so its frames are not examined");
+            }
             if *packets == 1 {
                 comments.extend_from_slice(clip(file, segment, size));
                 if size < 255 {
@@ -73,6 +80,9 @@ fn open(file: &[u8], _: &Options) -> Opened {
             (segment, *packets) = (segment + size, *packets + usize::from(size < 255));
         }
         at = page.end;
+    }
+    if streams.len() > 1 && contents.gaps.is_empty() {
+        contents.leave_out(format!("only the first of the file's {} streams is listened to", streams.len()));
     }
     contents.add_tags_and_trailer("after the last page", tail(file, at));
     Ok(Some(contents))

@@ -4,7 +4,8 @@ use crate::bytes::{array, clip, le32, tail};
 use crate::format::Opened;
 use crate::iff::{Chunk, Dialect, IFF, RIFF, WAVE64};
 use crate::{
-    Coding, Contents, DecodeError, Format, Member, Options, Parsed, Repaired, Role, Signature, Sound, Tape, metadata,
+    Class, Coding, Contents, DecodeError, Format, Member, Options, Parsed, Repaired, Role, Signature, Sound, Tape,
+    metadata,
 };
 
 pub(crate) static WAV: Format = Format {
@@ -12,7 +13,7 @@ pub(crate) static WAV: Format = Format {
     signatures: &[Signature::new(8, b"WAVEfmt ").masked(0xFFFF_FFFF_C0C0_C080)],
     measure,
     repair,
-    ..Format::new("wav", open)
+    ..Format::new("wav", Class::Sound, open)
 };
 
 const PCM: u32 = 1;
@@ -128,7 +129,7 @@ fn open(file: &[u8], _: &Options) -> Opened {
     }
 
     if MPEG.contains(&header.coding) {
-        contents.members.push(Member { name: None, bytes: chunks[data].data(file).to_vec() });
+        contents.members.push(Member::new(None, chunks[data].data(file)));
     } else {
         contents.add_sound(chunks[data].data(file), sound, dialect.big_endian);
     }

@@ -88,7 +88,11 @@ pub(super) fn examples() -> Vec<Vec<u8>> {
 }
 
 fn members(contents: &Contents) -> Vec<(&str, &[u8])> {
-    contents.members.iter().map(|member| (member.name.as_deref().unwrap_or_default(), &member.bytes[..])).collect()
+    contents
+        .members
+        .iter()
+        .map(|member| (member.name.as_deref().unwrap_or_default(), &*member.to_vec().leak()))
+        .collect()
 }
 
 #[test]
@@ -112,7 +116,7 @@ fn an_earlier_revision_is_a_member() {
     update.save_to(&mut file).unwrap();
     let contents = read(&file);
     assert_eq!(regions(&contents, Role::Text)[0].1, b"new\n");
-    assert_eq!(contents.members.last().unwrap().bytes.trim_ascii_end(), first.trim_ascii_end());
+    assert_eq!(contents.members.last().unwrap().to_vec().trim_ascii_end(), first.trim_ascii_end());
 }
 
 #[test]
@@ -156,4 +160,101 @@ fn properties_and_tags_have_their_names() {
 #[test]
 fn a_web_fonts_tables_are_unpacked() {
     assert_eq!(regions(&read_clean(&woff2()), Role::Internal), [("tables", &b"table"[..])]);
+}
+
+/// One page, whose font has these further entries.
+fn page(content: &str, mut font: lopdf::Dictionary) -> Document {
+    let mut document = Document::with_version("1.5");
+    font.extend(&dictionary! { "Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Helvetica" });
+    let (content, pages) = (document.add_object(Stream::new(dictionary! {}, content.into())), document.new_object_id());
+    let resources = dictionary! { "Font" => dictionary! { "F" => font } };
+    let page = dictionary! { "Type" => "Page", "Parent" => pages, "Contents" => content, "Resources" => resources };
+    let page = document.add_object(page);
+    document.objects.insert(pages, dictionary! { "Type" => "Pages", "Kids" => vec![page.into()], "Count" => 1 }.into());
+    let root = document.add_object(dictionary! { "Type" => "Catalog", "Pages" => pages });
+    document.trailer.set("Root", root);
+    document
+}
+
+fn saved(mut document: Document) -> Vec<u8> {
+    let mut file = Vec::new();
+    document.save_to(&mut file).unwrap();
+    file
+}
+
+fn words(contents: &Contents) -> String {
+    String::from_utf8_lossy(regions(contents, Role::Text)[0].1).trim().to_owned()
+}
+
+#[test]
+fn ligatures_are_taken_apart_however_they_are_named() {
+    let named = |name: &str| dictionary! { "Encoding" => dictionary! { "Differences" => vec![1.into(), name.into()] } };
+    for name in ["fl", "f_l", "uniFB02", "fl.alt"] {
+        assert_eq!(words(&read(&saved(page(r"BT /F 9 Tf (\001ag{x}) Tj ET", named(name))))), "flag{x}", "{name}");
+    }
+    let stated = r"BT /F 9 Tf /Span<</ActualText (fl)>> BDC (\001) Tj EMC (ag{x}) Tj ET";
+    assert_eq!(words(&read(&saved(page(stated, named("g17"))))), "flag{x}");
+}
+
+#[test]
+fn runs_are_joined_only_where_they_touch() {
+    let turned: String =
+        (0..).zip("flag{x}".chars()).map(|(at, own)| format!("0 1 -1 0 9 {} Tm ({own}) Tj ", 7 * at)).collect();
+    for (content, expected) in [
+        ("(into) Tj 40 0 Td (flag{x}) Tj", "into flag{x}"),
+        ("(into) Tj 20 0 Td (flag{x}) Tj", "into flag{x}"),
+        ("(fl) Tj 5 0 Td (ag{) Tj 60 0 Td (x}) Tj", "flag{x}"),
+        ("(one) Tj ET 1 0 0 1 0 -20 cm BT (two) Tj", "one\ntwo"),
+        (&turned, "flag{x}"),
+    ] {
+        let contents = read(&saved(page(&format!("BT /F 10 Tf {content} ET"), dictionary! {})));
+        assert_eq!(words(&contents), expected, "{content}");
+    }
+    let table = read(b"<table><tr><td>into</td><td>flag{<b>x</b>}</td></tr></table>");
+    assert_eq!(
+        (words(&table), regions(&table, Role::RunsJoined)[0].1),
+        ("into\nflag{x}".into(), &b"intoflag{x}\n"[..])
+    );
+}
+
+#[test]
+fn a_cut_document_gives_the_text_that_remains() {
+    let mut file = Vec::new();
+    page("BT /F 9 Tf (still here) Tj ET", dictionary! {}).save_modern(&mut file).unwrap();
+    let contents = read(&file[..memchr::memmem::rfind(&file, b"/XRef").unwrap()]);
+    assert_eq!((words(&contents), contents.gaps.len()), ("still here".into(), 1));
+}
+
+#[test]
+fn the_pages_of_a_scan_are_no_bomb() {
+    let mut document = page("", dictionary! {});
+    let keys = dictionary! { "Subtype" => "Image", "Width" => 2480, "Height" => 3508, "BitsPerComponent" => 1, "Filter" => "FlateDecode" };
+    let sheet = Stream::new(keys, zlib(&vec![0xFF; 310 * 3508], 6));
+    (0..40).for_each(|_| _ = document.add_object(sheet.clone()));
+    let contents = read_clean(&saved(document));
+    assert!(contents.members.len() == 40 && contents.members[39].to_vec().len() > 2480 * 3508);
+}
+
+#[test]
+fn word_hides_by_style_and_can_switch_that_off() {
+    let styles = br#"<w:styles><w:style w:styleId="A"><w:rPr><w:vanish/></w:rPr></w:style>
+        <w:style w:styleId="B"><w:basedOn w:val="A"/></w:style></w:styles>"#;
+    for (paragraph, run, is_hidden) in [
+        ("", "<w:rStyle w:val='B'/>", true),
+        ("<w:pStyle w:val='A'/>", "", true),
+        ("<w:pStyle w:val='A'/>", "<w:vanish w:val='0'/>", false),
+        ("", "<w:vanish w:val='off'/>", false),
+        ("<w:rPr><w:rStyle w:val='A'/></w:rPr>", "", false),
+    ] {
+        let text = format!(
+            "<w:p><w:pPr>{paragraph}</w:pPr><w:r><w:rPr>{run}</w:rPr><w:t>x</w:t></w:r></w:p><w:p><w:r><w:t>y</w:t></w:r></w:p>"
+        );
+        let parts = [
+            ("[Content_Types].xml", &b"<T/>"[..]),
+            ("word/styles.xml", styles),
+            ("word/document.xml", text.as_bytes()),
+        ];
+        let expected = Vec::from_iter(is_hidden.then_some(("hidden-text", &b"x"[..])));
+        assert_eq!(regions(&read(&zip_of(&parts)), Role::HiddenText), expected, "{text}");
+    }
 }

@@ -16,7 +16,7 @@ mod unpacking;
 use crate::{Colour, Contents, DecodeError, Format, Grid, Options, Picture, Role, Samples, Sound, Surface};
 
 fn decode(file: &[u8]) -> Result<Option<Contents>, DecodeError> {
-    crate::open(file, &Options::default())
+    crate::open(&file.into(), &Options::default())
 }
 
 fn format(name: &str) -> &'static Format {
@@ -25,6 +25,11 @@ fn format(name: &str) -> &'static Format {
 
 fn fields(contents: &Contents) -> Vec<(&str, &str)> {
     contents.fields.iter().map(|field| (field.name.as_str(), field.value.as_str())).collect()
+}
+
+/// Its warnings, and the reasons for its gaps.
+fn remarks(contents: &Contents) -> Vec<String> {
+    contents.warnings.iter().chain(contents.gaps.iter().map(|gap| &gap.reason)).cloned().collect()
 }
 
 fn noise(length: usize) -> Vec<u8> {
@@ -45,14 +50,14 @@ fn read(file: &[u8]) -> Contents {
 #[track_caller]
 fn read_clean(file: &[u8]) -> Contents {
     let contents = read(file);
-    assert_eq!(contents.warnings, [""; 0]);
+    assert_eq!(remarks(&contents), [""; 0]);
     assert!(contents.regions.iter().all(|region| !matches!(region.role, Role::Stray | Role::Unknown | Role::Vendor)));
     contents
 }
 
 #[track_caller]
 fn assert_warns(contents: &Contents, words: &str) {
-    assert!(contents.warnings.iter().any(|warning| warning.contains(words)), "{words}: {:?}", contents.warnings);
+    assert!(remarks(contents).iter().any(|remark| remark.contains(words)), "{words}: {:?}", remarks(contents));
 }
 
 #[track_caller]

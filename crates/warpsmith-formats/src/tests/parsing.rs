@@ -159,9 +159,10 @@ fn damaged_files_never_outgrow_the_tape_or_the_budget() {
             if ["png", "jpeg", "gif", "bmp", "webp", "wav"].contains(&format.name) {
                 return;
             }
-            let members =
-                (format.open)(bytes, &Options { budget: BUDGET as u64 }).ok().flatten().unwrap_or_default().members;
-            assert!(members.iter().map(|member| member.bytes.len()).sum::<usize>() <= BUDGET, "{format:?}");
+            let opened = format.open(&bytes.into(), &[], &Options { budget: BUDGET as u64 });
+            for member in opened.ok().flatten().unwrap_or_default().members {
+                assert!(member.unpack(BUDGET as u64).bytes.len() <= 8 * BUDGET.max(bytes.len()), "{format:?}");
+            }
         });
     }
 }

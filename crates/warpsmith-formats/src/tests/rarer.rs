@@ -88,7 +88,7 @@ fn each_picture_gives_its_pixels_and_shows_a_trailer() {
 
 #[test]
 fn an_icons_picture_is_a_member_without_its_mask() {
-    assert_eq!(samples(&read_clean(&read_clean(&icon()).members[0].bytes).surfaces[0]), [1, 2, 3, 4]);
+    assert_eq!(samples(&read_clean(&read_clean(&icon()).members[0].to_vec()).surfaces[0]), [1, 2, 3, 4]);
 }
 
 #[test]
@@ -102,5 +102,5 @@ fn a_lossy_webp_keeps_its_alpha() {
 fn what_is_recognised_and_not_opened_is_named() {
     let cabinet = read(&[&b"MSCF\0\0\0\0"[..], &noise(99)].concat());
     assert_warns(&cabinet, "Cabinet, which is not opened");
-    assert!(cabinet.incomplete);
+    assert_eq!(cabinet.gaps.len(), 1);
 }

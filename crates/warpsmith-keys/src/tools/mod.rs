@@ -25,14 +25,17 @@ pub(crate) fn md5_words(pieces: &[&[u8]]) -> [u32; 4] {
 
 /// What a whole and sound stream of this `format` holds.
 fn inflate(stream: &[u8], format: &str, options: &Options) -> Result<Option<Vec<u8>>, DecodeError> {
-    let contents = match warpsmith_formats::open(stream, options) {
+    let contents = match warpsmith_formats::open(&stream.into(), options) {
         Err(DecodeError::Damaged { .. }) => None,
         contents => contents?.filter(|contents| contents.format == format),
     };
     match contents {
-        Some(contents) if contents.incomplete => Err(DecodeError::Bomb { limit: options.budget }),
-        Some(mut contents) if contents.warnings.is_empty() => {
-            Ok(Some(contents.members.pop().map_or(Vec::new(), |member| member.bytes)))
+        Some(contents) if contents.gaps.iter().any(|gap| !gap.may_be_chance) => {
+            Err(DecodeError::Bomb { limit: options.budget })
+        }
+        Some(contents) if !contents.is_flawed() => {
+            let unpacked = contents.members.first().map(|member| member.unpack(options.budget)).unwrap_or_default();
+            Ok(Some(unpacked.bytes.read()?.into_owned()))
         }
         _ => Ok(None),
     }
@@ -90,7 +93,7 @@ mod tests {
         let text = b"one\t  \t     \t\t \t   \ntwo       \t \t    \t  \t\t      \r\n".to_vec();
         for_each_mutant(&[jpeg_of(b"", &photo_blocks(6, 1)), text], MAX_BYTES, |file| {
             assert!(snow::Carrier::of(file).is_none_or(|own| own.read(&noise(file.len(), 1), 64)[0].0.len() <= 8));
-            let Ok(Some(contents)) = warpsmith_formats::open(file, &Options::default()) else { return };
+            let Ok(Some(contents)) = warpsmith_formats::open(&file.into(), &Options::default()) else { return };
             let Some(own) = contents.coefficients.filter(|own| own.components[0].blocks.len() < 100) else { return };
             let (carrier, key) = (outguess::Carrier::of_coefficients(&own), file.len().to_le_bytes());
             assert!(carrier.headers(&key).all(|header| header.read(usize::MAX).0.len() <= header.length.into()));

@@ -25,6 +25,9 @@ pub fn may_sound(spectrogram: &Spectrogram) -> bool {
     (0..rows.len()).filter(|&at| rows[at].min(columns[at]) > others[at].saturating_add(16)).count() >= 10
 }
 
+/// Stands for a sound among the keys that is none, and may have covered one.
+pub const GAP: char = '?';
+
 /// The keys in order, with a space where the pause is clearly longer than the usual one.
 pub fn listen(signal: &Signal) -> Option<String> {
     let block = (signal.rate / BLOCKS_A_SECOND) as usize;
@@ -64,8 +67,11 @@ pub fn listen(signal: &Signal) -> Option<String> {
             _ => presses.push((key, blocks, level)),
         }
     }
+    presses.retain(|press| press.1.len() >= SHORTEST);
     let loudest = presses.iter().map(|press| press.2).fold(0.0, f32::max);
-    presses.retain(|press| press.1.len() >= SHORTEST && press.2 > loudest / 12.0);
+    // A faint key among loud ones is an echo. Several in a row are the recording turned down.
+    let rows_of_keys = presses.chunk_by(|a, b| (a.2 > loudest / 12.0) == (b.2 > loudest / 12.0));
+    let presses: Vec<_> = rows_of_keys.filter(|row| row[0].2 > loudest / 12.0 || row.len() >= 3).flatten().collect();
 
     let pauses: Vec<_> = presses.windows(2).map(|pair| pair[1].1.start - pair[0].1.end).collect();
     let mut sorted = pauses.clone();
@@ -75,10 +81,18 @@ pub fn listen(signal: &Signal) -> Option<String> {
     let sounding = (presses[0].1.start..presses[presses.len() - 1].1.end)
         .filter(|&at| rows.iter().chain(&columns).chain(&others).any(|tone| tone[at] > loudest / 5.0));
     (5 * presses.iter().map(|press| press.1.len()).sum::<usize>() >= 2 * sounding.count()).then_some(())?;
-    let spaces = [false].into_iter().chain(pauses.into_iter().map(|pause| pause > 2 * usual + 2 * WINDOW));
-    let spaced = presses
-        .iter()
-        .zip(spaces)
-        .flat_map(|(press, is_apart)| is_apart.then_some(' ').into_iter().chain([press.0.into()]));
-    Some(spaced.collect())
+    let shortest = presses.iter().map(|press| press.1.len()).min()?;
+    let mut keys = String::from(char::from(presses[0].0));
+    for ([one, next], pause) in presses.array_windows().zip(pauses) {
+        let floor = one.2.min(next.2) / 4.0;
+        let is_loud = |at: &usize| rows.iter().chain(&columns).any(|tone| tone[*at] > floor);
+        let covered = (one.1.end + WINDOW..next.1.start.saturating_sub(WINDOW)).filter(is_loud).count();
+        keys.extend(if 3 * covered >= 2 * shortest {
+            Some(GAP)
+        } else {
+            (pause > 2 * usual + 2 * WINDOW).then_some(' ')
+        });
+        keys.push(next.0.into());
+    }
+    Some(keys)
 }

@@ -6,13 +6,18 @@ use std::ops::Range;
 use super::recording::amplitudes;
 use super::{Signal, Spectrogram};
 
-/// A message as dots and dashes, with a space after each letter and ` / ` between words.
+/// A message as dots and dashes, with a space after each letter and ` / ` between words. Where it could not be followed,
+/// it has the sign for an error, which is eight dots.
 #[derive(Debug)]
 #[allow(missing_docs)]
 pub struct Keying {
     pub signs: String,
     pub words_a_minute: f64,
+    /// Whether it is timed as a machine times Morse, with nothing else at its pitch. Music never is.
+    pub is_exact: bool,
 }
+
+const GAP: &str = "........";
 
 const BLOCK_SECONDS: f64 = 0.002;
 /// The lengths in blocks over which the tone is summed. A longer one hears a fainter tone, and blurs a quicker one.
@@ -118,23 +123,125 @@ fn fine_tuned(signal: &Signal, hertz: f64) -> u32 {
     (hertz - off.clamp(-30.0, 30.0)).round().max(1.0) as u32
 }
 
-/// The longest stretch in this place that is timed as Morse is.
+/// The message in this place. Its longest stretch is read first, and then what lies before and after that, which may be
+/// at another speed or loudness.
 pub fn listen(signal: &Signal, place: &Place) -> Option<Keying> {
+    const MOST_STRETCHES: usize = 32;
     let signal = within(signal, &place.seconds);
     let block = (f64::from(signal.rate) * BLOCK_SECONDS) as usize;
     let (blocks, block_seconds) = (signal.tuned(place.hertz.into(), block), block as f64 / f64::from(signal.rate));
-    let heard = WINDOWS.into_iter().filter_map(|window| read(&tones(&amplitudes(&blocks, window), window)?, window));
-    let (_, signs, dot) = heard.reduce(|best, other| if other.0 > best.0 { other } else { best })?;
+    let levels = WINDOWS.map(|window| amplitudes(&blocks, window));
+    let main = best_within(&levels, 0..blocks.len(), LEAST_SIGNS)?;
+    let (dot, is_exact, mut stretches) = (main.dot, main.is_exact, vec![main]);
+    // The pieces of one message follow each other closely.
+    let reach = (40.0 * dot).max(3.0 / block_seconds) as usize;
+    while stretches.len() < MOST_STRETCHES {
+        let (start, end) = (stretches[0].blocks.start, stretches[stretches.len() - 1].blocks.end);
+        let later = nearest(&levels, end..blocks.len(), true, reach);
+        let earlier = nearest(&levels, 0..start, false, reach);
+        if later.is_none() && earlier.is_none() {
+            break;
+        }
+        stretches.splice(..0, earlier);
+        stretches.extend(later);
+    }
+    let has_tones = |between: Range<usize>, beside: &Stretch| {
+        let loud = levels[beside.window][between.start.min(between.end)..between.end].iter();
+        loud.filter(|&&level| level > beside.floor).count() as f64 > beside.dot
+    };
+    let (first, last, near) = (&stretches[0], &stretches[stretches.len() - 1], (10.0 * dot) as usize);
+    let before = first.blocks.start.saturating_sub(near)..first.blocks.start.saturating_sub(WINDOWS[first.window]);
+    let after = last.blocks.end + WINDOWS[last.window]..levels[last.window].len().min(last.blocks.end + near);
+    let mut signs = if has_tones(before, first) { format!("{GAP} ") } else { String::new() } + &first.signs;
+    for [one, next] in stretches.array_windows() {
+        let between = one.blocks.end + WINDOWS[one.window]..next.blocks.start.saturating_sub(WINDOWS[one.window]);
+        // Each side's own speed would put its pause between these two.
+        let [short, long] = [one.dot.max(next.dot), one.dot.min(next.dot)]
+            .map(|dot| next.blocks.start.saturating_sub(one.blocks.end) as f64 / dot);
+        signs += &match (short, long) {
+            _ if has_tones(between, one) => format!(" {GAP} "),
+            (_, ..2.0) => String::new(),
+            (..2.0, _) if one.dot.max(next.dot) < 1.5 * one.dot.min(next.dot) => format!(" {GAP} "),
+            (_, ..5.0) => " ".into(),
+            _ => " / ".into(),
+        };
+        signs += &next.signs;
+    }
+    if has_tones(after, last) {
+        signs = format!("{signs} {GAP}");
+    }
     // A word is 50 dots long by custom.
-    Some(Keying { signs, words_a_minute: 1.2 / (dot * block_seconds) })
+    Some(Keying { signs, words_a_minute: 1.2 / (dot * block_seconds), is_exact })
 }
 
-/// The length of each tone and of the gap after it.
-fn tones(amplitudes: &[f32], window: usize) -> Option<Vec<[usize; 2]>> {
+/// Some tones in a row that are timed as Morse is.
+struct Stretch {
+    signs: String,
+    /// From its first tone to the end of its last.
+    blocks: Range<usize>,
+    merit: i64,
+    /// In blocks.
+    dot: f64,
+    /// The index among [`WINDOWS`] of the one that it was heard with.
+    window: usize,
+    /// Anything louder at this pitch is more than the noise between its tones.
+    floor: f32,
+    is_exact: bool,
+}
+
+fn best_within(levels: &[Vec<f32>; WINDOWS.len()], blocks: Range<usize>, least_signs: usize) -> Option<Stretch> {
+    let heard = WINDOWS.into_iter().enumerate().filter_map(|(index, window)| {
+        let levels = levels[index].get(blocks.start..blocks.end.min(levels[index].len()))?;
+        let (lead_in, tones, [quiet, loud]) = tones(levels, window)?;
+        let (merit, signs, dot, own) = read(&tones, window, least_signs)?;
+        let start_of = |tone: usize| blocks.start + lead_in + tones[..tone].as_flattened().iter().sum::<usize>();
+        let is_even =
+            |&[tone, _]: &[usize; 2]| [1.0, 3.0].iter().any(|dots| (tone as f64 / dot / dots - 1.0).abs() < 0.2);
+        Some(Stretch {
+            signs,
+            blocks: start_of(own.start)..start_of(own.end - 1) + tones[own.end - 1][0],
+            merit,
+            dot,
+            window: index,
+            floor: (6.0 * quiet).max(loud / 50.0),
+            is_exact: loud > 8.0 * quiet && own.len() == tones.len() && tones.iter().all(is_even),
+        })
+    });
+    heard.reduce(|best, other| if other.merit > best.merit { other } else { best })
+}
+
+/// The stretch that lies within `reach` of the start of these blocks, or else of their end.
+fn nearest(
+    levels: &[Vec<f32>; WINDOWS.len()],
+    mut blocks: Range<usize>,
+    at_start: bool,
+    reach: usize,
+) -> Option<Stretch> {
+    /// The end of a message may be a letter or two.
+    const LEAST_TO_GO_ON: usize = 6;
+    /// A longer stretch sets its own levels, whatever lies further away.
+    const LONGEST: usize = 60_000;
+    // The levels beside a tone still hold some of it.
+    let margin = WINDOWS[1];
+    blocks = match at_start {
+        true => blocks.start + margin..blocks.end.min(blocks.start + LONGEST),
+        false => blocks.start.max(blocks.end.saturating_sub(LONGEST))..blocks.end.saturating_sub(margin),
+    };
+    let best = best_within(levels, blocks.clone(), LEAST_TO_GO_ON)?;
+    let between = if at_start { blocks.start..best.blocks.start } else { best.blocks.end..blocks.end };
+    let nearer = (between.len() < blocks.len()).then(|| {
+        let widened = if at_start { between.start - margin..between.end } else { between.start..between.end + margin };
+        nearest(levels, widened, at_start, reach)
+    });
+    nearer.flatten().or(Some(best).filter(|best| between.len() <= reach && best.merit >= LEAST_TO_GO_ON as i64))
+}
+
+/// The silence before the first tone, the length of each tone and of the gap after it, and the levels of the two.
+fn tones(amplitudes: &[f32], window: usize) -> Option<(usize, Vec<[usize; 2]>, [f32; 2])> {
     let mut some: Vec<_> = amplitudes.iter().copied().step_by(window).collect();
     some.sort_by(f32::total_cmp);
     // Two means settle on the levels of tone and of silence. The first guess is low, in case a louder sound strays in.
-    let (mut middle, mut means) = (some[some.len() * 49 / 50] / 2.0, [0.0; 2]);
+    let (mut middle, mut means) = (some.get(some.len() * 49 / 50)? / 2.0, [0.0; 2]);
     for _ in 0..8 {
         let (quiet, loud) = some.split_at(some.partition_point(|&amplitude| amplitude <= middle));
         means = [*quiet.get(quiet.len() / 2)?, *loud.get(loud.len() / 2)?];
@@ -149,16 +256,18 @@ fn tones(amplitudes: &[f32], window: usize) -> Option<Vec<[usize; 2]>> {
         }
         tones.last_mut().into_iter().for_each(|last| last[usize::from(!is_on)] += 1);
     }
-    Some(tones)
+    Some((amplitudes.len() - tones.as_flattened().iter().sum::<usize>(), tones, means))
 }
 
-/// The best reading with its merit, and the length of a dot.
-fn read(tones: &[[usize; 2]], window: usize) -> Option<(i64, String, f64)> {
-    (tones.len() >= LEAST_SIGNS).then_some(())?;
+/// The best reading with its merit, the length of a dot, and which of the tones it takes.
+fn read(tones: &[[usize; 2]], window: usize, least_signs: usize) -> Option<(i64, String, f64, Range<usize>)> {
+    // A piece of a message has fewer signs of each kind to go by.
+    let (least_of_a_kind, least_pauses) = if least_signs < LEAST_SIGNS { (2, 2) } else { (3, 4) };
+    (tones.len() >= least_signs).then_some(())?;
     let median = |lengths: &mut dyn Iterator<Item = usize>| {
         let mut lengths: Vec<_> = lengths.collect();
         let middle = lengths.len() / 2;
-        (lengths.len() >= 3).then(|| *lengths.select_nth_unstable(middle).1 as f64)
+        (lengths.len() >= least_of_a_kind).then(|| *lengths.select_nth_unstable(middle).1 as f64)
     };
     let mut lengths: Vec<_> = tones.iter().map(|tone| tone[0]).collect();
     lengths.sort_unstable();
@@ -172,22 +281,28 @@ fn read(tones: &[[usize; 2]], window: usize) -> Option<(i64, String, f64)> {
         let fits = |&[tone, gap]: &[usize; 2]| {
             (is_near(tone, dot) || is_near(tone, dash)) && (0.55 * within..).contains(&(gap as f64))
         };
-        let (merit, stretch) = best_stretch(tones, |tone| if fits(tone) { 1 } else { -4 });
-        let stretch = &tones[stretch];
-        (stretch.len() >= LEAST_SIGNS && 2 * stretch.len() >= tones.len().min(60)).then_some(())?;
+        let (merit, taken) = best_stretch(tones, |tone| if fits(tone) { 1 } else { -4 });
+        let stretch = &tones[taken.clone()];
+        (stretch.len() >= least_signs && 2 * stretch.len() >= tones.len().min(60)).then_some(())?;
 
         // Learners leave longer pauses than the rule says, so those are told by their own lengths.
         let mut pauses: Vec<_> = stretch.iter().map(|tone| tone[1]).filter(|&gap| gap as f64 > 1.7 * within).collect();
         pauses.sort_unstable();
-        let between_letters = *pauses.get(pauses.len() / 3).filter(|_| pauses.len() >= 4)? as f64;
+        let between_letters = *pauses.get(pauses.len() / 3).filter(|_| pauses.len() >= least_pauses)? as f64;
         let regular = pauses.iter().filter(|&&gap| is_near(gap, between_letters)).count();
         (2 * regular >= pauses.len()).then_some(())?;
         let sign = |&[tone, gap]: &[usize; 2]| {
             let pause = usize::from(gap as f64 > 1.7 * within) + usize::from(gap as f64 > 1.6 * between_letters);
-            [if tone as f64 > (dot * dash).sqrt() { "-" } else { "." }, ["", " ", " / "][pause]]
+            let sign = match tone as f64 {
+                // Another sound has covered some signs, so its letter is not known.
+                length if length > 1.8 * dash => GAP,
+                length if length > (dot * dash).sqrt() => "-",
+                _ => ".",
+            };
+            [sign, ["", " ", " / "][pause]]
         };
         let signs: String = stretch.iter().flat_map(sign).collect();
-        Some((merit, signs.trim_end_matches([' ', '/']).to_owned(), dot))
+        Some((merit, signs.trim_end_matches([' ', '/']).to_owned(), dot, taken))
     };
     [8, 3].into_iter().filter_map(|part| with_dots_near(lengths[lengths.len() / part])).max_by_key(|reading| reading.0)
 }

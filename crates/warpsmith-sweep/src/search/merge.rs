@@ -51,9 +51,7 @@ pub(super) fn merge(
             claims.add(&reading, &finding);
             outcome.findings.push(finding);
         }
-        if is_full {
-            outcome.omissions.push(format!("only flags are reported after the best {MOST_FINDINGS} findings"));
-        }
+        outcome.is_full |= is_full;
         if later.is_empty() {
             return;
         }
@@ -66,8 +64,9 @@ pub fn holds_flag(reading: &Reading, candidate: &Candidate, wanted: &Wanted) -> 
     let bytes = reading.read(candidate.start, candidate.length);
     let has_flag = |bytes: &[u8]| !wanted.flags_in(bytes).is_empty();
     let in_members = || {
-        let contents = warpsmith_formats::open(&bytes, &warpsmith_formats::Options::default()).ok().flatten();
-        contents.is_some_and(|contents| contents.members.iter().any(|member| has_flag(&member.bytes)))
+        let contents =
+            warpsmith_formats::open(&bytes[..].into(), &warpsmith_formats::Options::default()).ok().flatten();
+        contents.is_some_and(|contents| contents.members.iter().take(64).any(|member| has_flag(&member.to_vec())))
     };
     match candidate.content {
         Content::File { .. } => has_flag(&bytes) || in_members(),

@@ -11,6 +11,7 @@ mod text;
 pub mod tools;
 mod zlib;
 
+use std::ops::ControlFlow::Continue;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -27,7 +28,7 @@ use crate::sweep::{self, Gpu, Magic, Plan, Progress, Rules};
 use warpsmith_formats::{FORMATS, Format, Signature, ZLIB};
 
 /// The most findings that are kept of one picture, recording or region, apart from flags.
-const MOST_FINDINGS: usize = 1000;
+pub const MOST_FINDINGS: usize = 1000;
 
 /// A stretch of one layout's stream that may be a payload.
 #[derive(Clone, Debug)]
@@ -155,8 +156,10 @@ impl Wanted {
 pub struct Outcome {
     /// Best first.
     pub findings: Vec<Candidate>,
-    /// What a flood of candidates made us leave out.
-    pub omissions: Vec<String>,
+    /// Whether only flags were kept after the best [`MOST_FINDINGS`].
+    pub is_full: bool,
+    /// Whether a stream was so full of broken files that some were not parsed.
+    pub gave_up: bool,
     pub sweep_time: Duration,
     pub hits: u64,
 }
@@ -202,9 +205,7 @@ pub fn search(
     })?;
 
     let Leads { mut candidates, gave_up } = leads.into_inner().unwrap_or_else(PoisonError::into_inner);
-    if gave_up {
-        outcome.omissions.push("a stream is so full of broken files that some were not parsed".to_owned());
-    }
+    outcome.gave_up = gave_up;
     let streams = plan.searched().collect::<Vec<_>>().into_par_iter().with_min_len(128);
     candidates.par_extend(streams.flat_map_iter(|stream| {
         openings::candidates(&plan.reading(stream), plan.outline.common_views[stream], threshold, long_text)
@@ -217,7 +218,7 @@ pub fn search(
 pub fn warm_up(stream: &warpsmith_runtime::Stream, wanted: &Wanted) -> warpsmith_runtime::Result<()> {
     let source = Source::of_bytes(&[0; 64]);
     let plan = sweep::Planner::default().plan(&source, Depth::Full);
-    sweep::sweep(&plan, wanted.rules(Depth::Full), Some(Gpu::new(stream, None)), &|_| {}, &mut |_| {})
+    sweep::sweep(&plan, wanted.rules(Depth::Full), Some(Gpu::new(stream, None)), &|_| Continue(()), &mut |_| {})
 }
 
 /// The files that start at a whole byte after the first, with no sweep. The flag says whether all were looked at.

@@ -56,7 +56,9 @@ pub(super) fn sweep(
     for batch in batches {
         let mut streams = sweep.line_up(batch)?;
         sweep.scan(&mut streams, sink)?;
-        progress(batch.iter().map(Lineup::bits).sum());
+        if progress(batch.iter().map(Lineup::bits).sum()).is_break() {
+            break;
+        }
     }
     sweep.hand_over(sink);
     Ok(())

@@ -21,8 +21,8 @@ use warpsmith_types::sweep::Hit;
 /// Takes hits in batches. Each batch is sorted, and holds all the hits of any stream that it holds one of.
 pub(crate) type Sink<'a> = &'a mut dyn FnMut(Vec<Hit>);
 
-/// Is told of each further piece of a plan's [bits](Plan::swept_bits) that has been swept.
-pub type Progress<'a> = &'a (dyn Fn(u64) + Sync);
+/// Is told of each further piece of a plan's [bits](Plan::swept_bits) that has been swept, and may end the sweep.
+pub type Progress<'a> = &'a (dyn Fn(u64) -> std::ops::ControlFlow<()> + Sync);
 
 /// A GPU, and how a sweep uses it.
 #[derive(Clone, Copy)]

@@ -72,7 +72,10 @@ fn launch(stream: &Stream, rules: &Rules, jobs: &[Job]) {
     }
     let primes = jobs.iter().map(|job| &job.outline.primes[..]).max_by_key(|primes| primes.len()).unwrap_or_default();
     let (work, mut hits) = (Work { carrier: &carrier, primes, sequences: &sequences }, Vec::new());
-    let swept = gpu::sweep(Capacity::default(), stream, work, rules, &|_| {}, &mut |batch| hits.extend(batch));
+    let swept =
+        gpu::sweep(Capacity::default(), stream, work, rules, &|_| std::ops::ControlFlow::Continue(()), &mut |batch| {
+            hits.extend(batch)
+        });
     hits.sort_unstable();
     for (job, ids) in jobs.iter().zip(first_ids.windows(2)) {
         let [start, end] = [0, 1].map(|side| hits.partition_point(|hit| hit.stream() < ids[side] as usize));
@@ -110,7 +113,7 @@ mod tests {
                 let outline =
                     Outline::new(&source, layouts.map(|(_, layout)| layout).collect(), Depth::Full, &sameness);
                 let (plan, mut expected) = (Plan::new(&source, outline.into()), Vec::new());
-                cpu::sweep(&plan, &rules, &|_| {}, &mut |hits| expected.extend(hits));
+                cpu::sweep(&plan, &rules, &|_| std::ops::ControlFlow::Continue(()), &mut |hits| expected.extend(hits));
                 assert!(expected.len() > 2);
                 if index + 1 == surfaces.len() {
                     assert_eq!(gathering.sweep(&device.stream(), &plan, &rules), Ok(expected));

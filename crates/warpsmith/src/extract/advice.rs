@@ -1,7 +1,7 @@
 //! What to try next on a file in which nothing was found.
 
 use warpsmith_extract::Report;
-use warpsmith_formats::{PICTURES, SOUNDS};
+use warpsmith_formats::{Class, Format};
 
 use super::Arguments;
 
@@ -9,6 +9,7 @@ use super::Arguments;
 pub fn after_nothing(report: &Report, arguments: &Arguments) -> Vec<&'static str> {
     let formats = || report.files.iter().map(|file| file.format).chain([report.format]);
     let has = |any_of: &[&str]| formats().any(|format| any_of.contains(&format));
+    let has_class = |class| formats().filter_map(Format::named).any(|format| format.class == class);
     let (has_keys, has_page) = (arguments.keys.are_searched(), arguments.report.is_some());
     let by_steghide = has(&["jpeg", "bmp", "wav", "au"]);
     let advice = [
@@ -21,9 +22,12 @@ pub fn after_nothing(report: &Report, arguments: &Arguments) -> Vec<&'static str
             !by_steghide && !has_keys && report.embedding_rates.iter().any(|rate| rate.is_notable()),
             "A tool such as OpenStego may have used a password. --wordlist FILE tries yours.",
         ),
-        (!has_page && has(&PICTURES), "--report page.html shows every bit plane and view, for your own eyes."),
         (
-            !has_page && has(&SOUNDS),
+            !has_page && has_class(Class::Picture),
+            "--report page.html shows every bit plane and view, for your own eyes.",
+        ),
+        (
+            !has_page && (has_class(Class::Sound) || has(&["mp4", "aac"])),
             "--report page.html shows the spectrograms. Listen too, since speech is not recognised.",
         ),
         (

@@ -121,7 +121,7 @@ fn for_worker(path: &Path) -> Option<PathBuf> {
 
 impl Run<'_> {
     /// Tries the keys on all files in one pass, and gives the numbers of those for which one was found. From here on,
-    /// the first Ctrl-C only ends the search for keys, so that what has been found is still reported.
+    /// the first Ctrl-C only ends the long work, so that what has been found is still reported.
     fn prepare(&mut self, inputs: &[Input]) -> Result<Vec<usize>> {
         signals::put_off_interrupt()?;
         if inputs.len() == 1 {
@@ -142,7 +142,10 @@ impl Run<'_> {
         while own.is_none() && !self.started.is_empty() {
             self.advance()?;
         }
-        let read = || if own.is_some() { Ok(Vec::new()) } else { files::read(&path, MAX_FILE_BYTES) };
+        let read = || match own {
+            Some(_) => Ok(Vec::new()),
+            None => signals::interruptible(|| files::read(&path, MAX_FILE_BYTES)),
+        };
         if self.is_over {
             return Ok(());
         }

@@ -63,9 +63,16 @@ pub fn list(paths: &[PathBuf], shard: Option<Shard>) -> Vec<Input> {
     inputs
 }
 
-/// Links to files are read; links to folders, pipes and devices are passed over.
+/// Links to files are read. A link to a folder outside is named and not followed, since it may lead anywhere. Pipes and
+/// devices are passed over.
 fn below(folder: &Path) -> Vec<Input> {
+    let root = folder.canonicalize().unwrap_or_default();
     let input = |entry: walkdir::Result<walkdir::DirEntry>| match entry {
+        Ok(entry) if entry.depth() > 0 && entry.path_is_symlink() && entry.path().is_dir() => {
+            let problem = anyhow!("a link to a folder is not followed; name it to have it searched");
+            let is_inside = entry.path().canonicalize().is_ok_and(|target| target.starts_with(&root));
+            (!is_inside).then(|| Input::in_folder(entry.into_path(), Some(problem)))
+        }
         Ok(entry) => {
             (entry.path().is_file() || !entry.path().exists()).then(|| Input::in_folder(entry.into_path(), None))
         }

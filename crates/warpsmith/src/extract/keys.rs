@@ -24,7 +24,7 @@ pub struct Flags {
     #[arg(long, value_name = "FILE")]
     wordlist: Vec<PathBuf>,
 
-    /// Try all passwords of a hashcat mask, such as '?u?l?l?l?d?d'; may be repeated
+    /// Try all passwords of a hashcat mask, such as '?u?l?l?l?d?d', or of each mask in a file; may be repeated
     #[arg(long, value_name = "MASK", allow_hyphen_values = true)]
     mask: Vec<String>,
 

@@ -70,9 +70,11 @@ pub fn json(file: &str, report: &Report, error: Option<&str>) -> io::Result<Prin
 pub fn text(job: &Job, report: &Report, arguments: &Arguments) -> Printed {
     let (file, mut sketches) = (&job.name, 0);
     let verdict = match report.findings.len() {
+        0 if report.complete && report.partial => "nothing found in a partial search".to_owned(),
         0 if report.complete => "nothing found".to_owned(),
         0 => "not searched in full".to_owned(),
-        count => counted(count, "finding"),
+        count if report.complete => counted(count, "finding"),
+        count => counted(count, "finding") + ", but not searched in full",
     };
     let (mut pieces, mut lines) = (Vec::new(), vec![format!("{file}: {verdict}")]);
     let piece = |lines: &mut Vec<String>| lines.drain(..).map(|line| inert(&line) + "\n").collect::<String>();
@@ -131,6 +133,7 @@ fn at_most(most: usize, label: &str, mut items: Vec<String>) -> impl Iterator<It
 fn headline(finding: &Finding) -> String {
     let Finding { format, length, layout, bit_offset, evidence_bits, .. } = finding;
     let mut parts = vec![format!("{format}, {} bytes", HumanCount(*length as u64))];
+    parts.extend(finding.guess.as_ref().map(|guess| format!("a guess ({guess})")));
     parts.extend(finding.folded.map(|count| format!("{count} findings in one")));
     parts.extend(finding.damage.as_ref().map(|damage| format!("partial ({damage})")));
     parts.extend(finding.parent.map(|parent| format!("inside finding {}", parent + 1)));
@@ -154,6 +157,6 @@ pub fn summary(&Tally { files, with_findings, failed, stopped_after }: &Tally) -
     match (files, failed) {
         (1, _) => String::new(),
         (_, 0) => format!("{files} files: {with_findings} with findings\n"),
-        _ => format!("{files} files: {with_findings} with findings, {failed} not searched\n"),
+        _ => format!("{files} files: {with_findings} with findings, {failed} not searched in full\n"),
     }
 }

@@ -42,10 +42,10 @@ pub fn watching<T>(tell: impl Fn(News) + Sync, search: impl FnOnce(&(dyn Fn(Even
         Event::Running(detector) => *latest() = Some((detector, 0.0)),
         Event::Swept(share) => *latest() = Some(("sweep", share)),
         Event::Found(found) => {
-            let line = found
-                .flags
-                .first()
-                .map_or_else(|| format!("{}: {}", found.format, found.preview), |flag| format!("flag: {flag}"));
+            let line = found.flags.first().map_or_else(
+                || format!("{}: {}", found.format, found.preview),
+                |flag| format!("{}: {flag}", if found.guess.is_some() { "a guess" } else { "flag" }),
+            );
             let shown = &mut shown.lock().unwrap_or_else(PoisonError::into_inner)[usize::from(found.flags.is_empty())];
             if shown.len() < MOST_EARLY && shown.insert(line.clone()) {
                 tell(News::Found(line));

@@ -10,9 +10,9 @@ use std::io::{self, BufReader, Read, Write};
 use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::process::{self, Child, ChildStdout, Command, Stdio};
+use std::process::{self, Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
@@ -101,6 +101,11 @@ fn send(mut pipe: impl Write, message: &impl Serialize, payloads: &[&[u8]]) -> i
     pipe.flush()
 }
 
+fn request(pipe: &Mutex<Option<ChildStdin>>, request: &Request<&Job>, payloads: &[&[u8]]) -> io::Result<()> {
+    let pipe = pipe.lock().unwrap_or_else(PoisonError::into_inner);
+    send(pipe.as_ref().ok_or(io::ErrorKind::BrokenPipe)?, request, payloads)
+}
+
 fn receive_piece(pipe: &mut impl Read) -> io::Result<Vec<u8>> {
     let mut length = [0; 8];
     pipe.read_exact(&mut length)?;
@@ -115,6 +120,8 @@ fn receive<T: DeserializeOwned>(pipe: &mut impl Read) -> io::Result<T> {
 /// The first process's handle on a worker.
 pub struct Worker {
     process: Child,
+    /// Shared with the handler of Ctrl-C. There is none once the worker is to end.
+    requests: Arc<Mutex<Option<ChildStdin>>>,
     answers: BufReader<ChildStdout>,
     complaints: thread::JoinHandle<String>,
 }
@@ -136,18 +143,21 @@ impl Worker {
         let mut process = started.context("cannot start the process that searches")?;
         let (answers, stderr) = process.stdout.take().zip(process.stderr.take()).expect("both are piped");
         let complaints = thread::Builder::new().spawn(|| io::read_to_string(stderr).unwrap_or_default())?;
-        Ok(Self { process, answers: BufReader::new(answers), complaints })
+        let requests = Arc::new(Mutex::new(process.stdin.take()));
+        let shared = requests.clone();
+        signals::on_interrupt(move || _ = request(&shared, &Request::Stop, &[]));
+        Ok(Self { process, requests, answers: BufReader::new(answers), complaints })
     }
 
     /// A worker that cannot take the job has died, which waiting for its answer will show.
     pub fn give(&mut self, job: &Job) {
-        _ = self.process.stdin.as_ref().map(|stdin| send(stdin, &Request::Search(job), &[&job.bytes]));
+        _ = request(&self.requests, &Request::Search(job), &[&job.bytes]);
     }
 
     /// Has the keys tried on all files at once, and gives the numbers of those for which one was found. It gives
     /// nothing if the worker dies.
     pub fn prepare(&mut self, files: Vec<(String, Option<PathBuf>)>) -> Option<Result<Vec<usize>, String>> {
-        send(self.process.stdin.as_ref()?, &Request::<()>::Prepare(files), &[]).ok()?;
+        request(&self.requests, &Request::Prepare(files), &[]).ok()?;
         if let Answer::Prepared(found) = self.next_answer().ok()? { Some(found) } else { None }
     }
 
@@ -170,14 +180,12 @@ impl Worker {
                 Answer::Progress(news) => display.show(news),
                 answer => return Ok(answer),
             }
-            if let Some(stdin) = self.process.stdin.as_ref().filter(|_| signals::is_interrupted()) {
-                send(stdin, &Request::<()>::Stop, &[])?;
-            }
         }
     }
 
     /// Ends the worker, and says what a file that it died of should be told. It is an error if no file is to blame.
     pub fn end(mut self) -> Result<&'static str> {
+        drop(self.requests.lock().unwrap_or_else(PoisonError::into_inner).take());
         let status = self.process.wait()?;
         let complaints = self.complaints.join().unwrap_or_default();
         if status.code() == Some(Status::Failure as i32) {
@@ -234,6 +242,7 @@ pub fn serve(arguments: &Arguments, extractor: &Extractor) -> Result<Status> {
                 }
                 Request::Stop => {
                     IS_STOPPED.store(true, Relaxed);
+                    extractor.stop();
                     continue;
                 }
             };
@@ -307,7 +316,7 @@ fn search(mut job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mut
     let printed =
         if arguments.json { print::json(&job.name, &report, None)? } else { print::text(&job, &report, arguments) };
     let (findings, is_complete) = (report.findings.len(), report.complete);
-    let has_flag = report.findings.iter().any(|finding| !finding.flags.is_empty());
+    let has_flag = report.findings.iter().any(|finding| !finding.flags.is_empty() && finding.guess.is_none());
     let saved = report.findings.into_iter().filter(|_| arguments.out.is_some());
     let (extensions, payloads) = saved.map(|finding| (finding.extension.to_owned(), finding.bytes)).unzip();
     Ok(Searched {

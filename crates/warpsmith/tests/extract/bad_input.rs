@@ -80,7 +80,7 @@ fn one_bad_file_does_not_stop_the_others() {
 
 #[test]
 fn a_compression_bomb_is_refused_whether_given_or_hidden() {
-    let bomb = gzip(&vec![0; 1 << 20]).repeat(80);
+    let bomb = gzip(&vec![1; 1 << 20]).repeat(80);
     Desk::new().put("bomb", &bomb).extract(["bomb"]).assert_refused("compression bomb");
     let found = search(&[small_png(1), bomb].concat());
     found.assert_warns("compression bomb");

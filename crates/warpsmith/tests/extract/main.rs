@@ -4,6 +4,7 @@ mod bad_input;
 mod batch;
 mod containers;
 mod early;
+mod gaps;
 mod outputs;
 mod passwords;
 mod payloads;

@@ -1,10 +1,10 @@
 //! One entry of a ZIP archive: its two headers, and its data.
 
-use std::io::Read;
+use std::io::{BufRead, Read};
 use std::ops::Range;
 
 use crate::codec::{self, Output, Stop, Trust};
-use crate::{Tape, evidence, limits};
+use crate::{Blob, Tape, Unpacked, evidence, limits};
 
 pub(super) const LOCAL_HEADER: &[u8] = b"PK\x03\x04";
 pub(super) const CENTRAL_HEADER: &[u8] = b"PK\x01\x02";
@@ -30,6 +30,7 @@ pub(super) enum Unopened {
     Method(usize),
 }
 
+#[derive(Clone)]
 pub(super) struct Entry {
     /// Where its local header is.
     pub(super) header: usize,
@@ -126,16 +127,48 @@ impl Entry {
         if self.flags & SIZES_FOLLOW_DATA == 0 { 0 } else { 24 }
     }
 
-    /// Decodes the data and checks its CRC. The mark of encryption is only believed if that fails.
-    pub fn extract(&self, tape: &mut Tape, output: &mut Output) -> Result<Stop, Unopened> {
-        if self.is_marked_encrypted() {
-            match self.decode(tape, &mut Output::discarding(self.data.len())) {
-                Ok(Stop::End) => {}
-                Ok(bomb) if bomb.is_bomb() => return Ok(bomb),
-                _ => return Err(Unopened::Encrypted),
-            }
+    /// How many bytes it says that it holds, or else how many it takes.
+    pub fn size(&self) -> u64 {
+        self.unpacked.max(self.data.len()) as u64
+    }
+
+    /// Whether it says that it holds nothing, as a folder does.
+    pub fn is_empty(&self) -> bool {
+        self.unpacked == 0 && self.crc == 0 && self.data.len() <= 32
+    }
+
+    /// Decodes the data only to check it. The mark of encryption is believed if that fails.
+    pub fn verify(&self, tape: &mut Tape, output: &mut Output) -> Result<Stop, Unopened> {
+        match self.decode(tape, output) {
+            Ok(stop) if stop == Stop::End || stop.is_bomb() => Ok(stop),
+            _ if self.is_marked_encrypted() => Err(Unopened::Encrypted),
+            outcome => outcome,
         }
-        self.decode(tape, output)
+    }
+
+    /// Decodes nothing unless the entry is marked as encrypted.
+    pub fn check_readable(&self, tape: &mut Tape, trial: &mut Output) -> Result<(), Unopened> {
+        match self.method {
+            _ if self.is_marked_encrypted() => match self.verify(tape, trial) {
+                Ok(Stop::End) => Ok(()),
+                _ => Err(Unopened::Encrypted),
+            },
+            STORED | DEFLATED | DEFLATED_64 | BZIP2 | LZMA | ZSTD | XZ => Ok(()),
+            _ if self.data.is_empty() => Ok(()),
+            method => Err(Unopened::Method(method)),
+        }
+    }
+
+    /// The contents of an entry that is readable.
+    pub fn unpack(&self, file: &Blob, budget: u64) -> Unpacked {
+        if self.method == STORED {
+            // Its bytes stay where they lie, and cost nothing.
+            let stop = self.decode(&mut file.tape(), &mut Output::discarding(file.len())).unwrap_or(Stop::Broken);
+            return Unpacked { bytes: file.slice(self.data.clone()), warning: stop.damage(), ..Unpacked::default() };
+        }
+        let mut output = Output::keeping(self.data.len(), budget);
+        let stop = self.decode(&mut file.tape(), &mut output).unwrap_or(Stop::Broken);
+        output.finish(stop)
     }
 
     fn decode(&self, tape: &mut Tape, output: &mut Output) -> Result<Stop, Unopened> {
@@ -143,34 +176,35 @@ impl Entry {
         let stop = match self.method {
             _ if self.data.is_empty() => Stop::End,
             DEFLATED => codec::inflate(tape, self.data.clone(), Trust::Vouched, output, |bytes| crc.update(bytes)).stop,
-            STORED => {
-                let bytes = tape.up_to(self.data.start, self.data.len());
-                crc.update(bytes);
-                let stop = if bytes.len() == self.data.len() { Stop::End } else { Stop::CutOff };
-                output.push(bytes.len(), bytes).err().unwrap_or(stop)
-            }
-            DEFLATED_64 | BZIP2 | LZMA | ZSTD | XZ => {
-                let packed = tape.up_to(self.data.start, self.data.len());
-                let read = |decoder| codec::drain(decoder, |_| packed.len(), 0..usize::MAX, output, |b| crc.update(b));
-                self.decoder(packed).map(read).map_or(Stop::Broken, |decoded| decoded.stop)
+            STORED | DEFLATED_64 | BZIP2 | LZMA | ZSTD | XZ => {
+                let present = self.data.len().min(tape.len().saturating_sub(self.data.start));
+                let packed = tape.cursor(self.data.start).take(present as u64);
+                let read = |decoder| codec::drain(decoder, |_| present, 0..usize::MAX, output, |b| crc.update(b)).stop;
+                match self.decoder(packed).map_or(Stop::Broken, read) {
+                    Stop::End | Stop::Broken if present < self.data.len() => Stop::CutOff,
+                    stop => stop,
+                }
             }
             method => return Err(Unopened::Method(method)),
         };
         Ok(if stop == Stop::End && crc.finalize() as usize != self.crc { Stop::WrongChecksum } else { stop })
     }
 
-    fn decoder<'a>(&self, packed: &'a [u8]) -> Option<Box<dyn Read + 'a>> {
+    fn decoder<'a>(&self, mut packed: impl BufRead + 'a) -> Option<Box<dyn Read + 'a>> {
         const HAS_END_MARK: usize = 2;
         Some(match self.method {
+            STORED => Box::new(packed),
             DEFLATED_64 => Box::new(deflate64::Deflate64Decoder::with_buffer(packed)),
             BZIP2 => Box::new(bzip2::bufread::BzDecoder::new(packed)),
             ZSTD => Box::new(ruzstd::decoding::StreamingDecoder::new(packed).ok()?),
             XZ => Box::new(lzma_rust2::XzReader::new(packed, false)),
             _ => {
-                let (&[_, _, 5, 0, properties, a, b, c, d], data) = packed.split_first_chunk()? else { return None };
+                let mut header = [0; 9];
+                packed.read_exact(&mut header).ok()?;
+                let [_, _, 5, 0, properties, a, b, c, d] = header else { return None };
                 let size = if self.flags & HAS_END_MARK == 0 { self.unpacked as u64 } else { u64::MAX };
                 let dictionary = u32::from_le_bytes([a, b, c, d]).min(limits::DECODER_BYTES as u32);
-                Box::new(lzma_rust2::LzmaReader::new_with_props(data, size, properties, dictionary, None).ok()?)
+                Box::new(lzma_rust2::LzmaReader::new_with_props(packed, size, properties, dictionary, None).ok()?)
             }
         })
     }

@@ -1,29 +1,31 @@
 //! Members under ZIP's old cipher or WinZip's AES.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 use std::sync::Arc;
 
+use oem_cp::code_table::ENCODING_TABLE_CP_MAP;
 use zip::{CompressionMethod, ZipArchive};
 
 use crate::archive::Unpacker;
 use crate::codec::{self, Stop};
 use crate::format::Opened;
-use crate::locked::{Locked, ZipCrypto};
-use crate::{Options, limits};
+use crate::locked::{Locked, ZipCrypto, as_text};
+use crate::{Blob, Options, limits};
 
 /// A password is tested on the member that refutes a wrong one soonest.
-pub(crate) fn lock(file: &[u8], opened: &[String]) -> Option<Locked> {
+pub(crate) fn lock(file: &Blob, locked: &[String]) -> Option<Locked> {
     /// A CRC of fewer bytes than its own lets wrong passwords through.
     const SHORTEST: u64 = 4;
-    let mut archive = ZipArchive::new(Cursor::new(Arc::<[u8]>::from(file))).ok()?;
+    let mut archive = ZipArchive::new(file.reader()).ok()?;
+    let (count, locked) = (archive.len().min(limits::MEMBERS), std::collections::HashSet::<_>::from_iter(locked));
     let rank = |index: usize| {
         let member = archive.by_index_raw(index).ok()?;
         let is_known = zip::SUPPORTED_COMPRESSION_METHODS.contains(&member.compression());
-        (member.encrypted() && is_known && member.size() > 0 && !opened.contains(&name(&member))).then_some(())?;
+        (member.encrypted() && is_known && member.size() > 0 && locked.contains(&name(&member))).then_some(())?;
         let is_slow = member.compression() != CompressionMethod::Deflated && member.compressed_size() > 256;
         Some((member.size() < SHORTEST, is_slow, member.compressed_size(), index))
     };
-    let (.., index) = (0..limits::MEMBERS).filter_map(rank).min()?;
+    let (.., index) = (0..count).filter_map(rank).min()?;
     let is_aes = archive.get_aes_verification_key_and_salt(index).ok()?.is_some();
     let mut member = archive.by_index_raw(index).ok()?;
     let method = match member.compression() {
@@ -49,22 +51,45 @@ fn name(member: &zip::read::ZipFile<impl Read>) -> String {
     String::from_utf8_lossy(member.name_raw()).into_owned()
 }
 
-pub(crate) fn unlock(file: &[u8], password: &[u8], options: &Options) -> Opened {
-    let Ok(mut archive) = ZipArchive::new(Cursor::new(file)) else { return Ok(None) };
-    let mut unpacker = Unpacker::for_library("zip", file, options);
+/// ZIP does not say how a password's letters become bytes, and archivers on Windows use the system's code page.
+fn spellings(password: &[u8]) -> Vec<Vec<u8>> {
+    use encoding_rs::{BIG5, EUC_KR, GBK, SHIFT_JIS, WINDOWS_1250, WINDOWS_1251, WINDOWS_1252};
+    let (text, mut spellings) = (as_text(password), vec![password.to_vec()]);
+    if password.is_ascii() {
+        return spellings;
+    }
+    let of_dos = [437, 850, 852, 866].map(|page| ENCODING_TABLE_CP_MAP.get(&page).copied());
+    let of_dos = of_dos.into_iter().filter_map(|table| oem_cp::encode_string_checked(&*text, table?));
+    let of_windows = [WINDOWS_1252, WINDOWS_1250, WINDOWS_1251, GBK, BIG5, SHIFT_JIS, EUC_KR].into_iter();
+    let of_windows = of_windows.map(|page| page.encode(&text)).filter(|(.., is_lossy)| !is_lossy);
+    for spelling in [text.clone().into()].into_iter().chain(of_dos).chain(of_windows.map(|own| own.0.into_owned())) {
+        spellings.extend(Some(spelling).filter(|spelling| !spellings.contains(spelling)));
+    }
+    spellings
+}
+
+pub(crate) fn unlock(file: &Blob, password: &[u8], options: &Options) -> Opened {
+    let Ok(mut archive) = ZipArchive::new(file.reader()) else { return Ok(None) };
+    let (mut unpacker, spellings) = (Unpacker::for_library("zip", file.len(), options), spellings(password));
     for index in 0..archive.len() {
-        let Some(member) = archive.by_index_decrypt(index, password).ok().filter(|member| member.encrypted()) else {
+        let Some(name) = archive.by_index_raw(index).ok().filter(|own| own.encrypted()).map(|own| name(&own)) else {
             continue;
         };
-        let name = name(&member);
-        match codec::drain(member, |_| 0, 0..usize::MAX, &mut unpacker.output, |_| {}).stop {
-            stop @ (Stop::End | Stop::Bomb { .. }) => {
-                if !unpacker.add(Some(name), stop) {
-                    break;
+        let opened = spellings.iter().find_map(|password| {
+            let member = archive.by_index_decrypt(index, password).ok()?;
+            match codec::drain(member, |_| 0, 0..usize::MAX, &mut unpacker.output, |_| {}).stop {
+                stop @ (Stop::End | Stop::Bomb { .. }) => Some(stop),
+                // It has another password, and this one passed the check of one byte by chance.
+                stop => {
+                    unpacker.output.finish(stop);
+                    None
                 }
             }
-            // It has another password, and this one passed the check of one byte by chance.
-            _ => drop(unpacker.output.take()),
+        });
+        match opened {
+            Some(stop) if !unpacker.add_decoded(Some(name.clone()), stop) => break,
+            Some(_) => {}
+            None => unpacker.contents.locked.push(name),
         }
     }
     unpacker.finish(&[])

@@ -8,18 +8,19 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Unpacker;
-use crate::bytes::{clip, gaps, tail};
+use crate::bytes::gaps;
 use crate::codec::{Output, Stop};
 use crate::document::office;
 use crate::format::{CUT_OFF, Opened};
-use crate::{Format, Options, Parsed, Role, Signature, Tape, evidence, metadata};
+use crate::{Blob, Class, Format, Member, Options, Parsed, Role, Signature, Tape, evidence, metadata};
 use entry::{CENTRAL_HEADER, Entry, Unopened};
 
 pub(crate) static ZIP: Format = Format {
     signatures: &[Signature::new(0, b"PK\x03\x04\0").masked(0xFFFF_FFFF_8000_0000)],
     measure,
     repair: repair::repair,
-    ..Format::new("zip", open)
+    extensions: &["zip", "docx", "xlsx", "pptx", "odt", "ods", "odp", "jar", "epub"],
+    ..Format::lazy("zip", Class::Archive, open)
 };
 
 const END_RECORD: &[u8] = b"PK\x05\x06";
@@ -49,7 +50,7 @@ fn measure(tape: &mut Tape) -> Option<Parsed> {
     let mut output = Output::discarding(parsed.length.min(tape.len()));
     let mut confirmed = has_directory || entries.len() > 1 || entries.first()?.has_plain_name(tape);
     for entry in &entries {
-        match entry.extract(tape, &mut output) {
+        match entry.verify(tape, &mut output) {
             Ok(Stop::End) => {
                 parsed.evidence += evidence::of_value(entry.crc);
                 confirmed |= entry.crc != 0;
@@ -65,47 +66,59 @@ fn measure(tape: &mut Tape) -> Option<Parsed> {
     confirmed.then(|| if has_directory { parsed } else { parsed.broken_off(tape, CUT_OFF) })
 }
 
-fn open(file: &[u8], options: &Options) -> Opened {
-    let tape = &mut Tape::of(file);
+fn open(file: &Blob, options: &Options) -> Opened {
+    let tape = &mut file.tape();
     let Some(archive) = Archive::read(tape) else { return Ok(None) };
     // With its end record, even a damaged archive has an end that can be believed.
     let whole =
         Parsed { damage: archive.outline.damage.clone().filter(|_| archive.directory.is_none()), ..archive.outline };
     let Some(end) = whole.end_among(file.len()) else { return Ok(None) };
-    let mut unpacker = Unpacker::new("zip", file, options);
+    let (mut unpacker, mut stored) = (Unpacker::new("zip", file.len(), options), Vec::new());
+    // Entries that are marked as encrypted are tried together, so that many which overlap cannot take for ever.
+    let mut trial = Output::discarding(file.len());
     for entry in &archive.entries {
-        let name = entry.name(tape);
-        let comment = metadata::text(clip(file, entry.comment.start, entry.comment.len()));
-        unpacker.contents.add_field(None, format!("Comment on {name}"), &comment, true);
-        match entry.extract(tape, &mut unpacker.output) {
-            Ok(stop) if !unpacker.add(Some(name.clone()), stop) => break,
-            Ok(_) if entry.is_marked_encrypted() => {
-                unpacker.contents.warn(format!("{name:?} is marked as encrypted but is not, and is read"));
+        let (name, contents) = (entry.name(tape), &mut unpacker.contents);
+        let comment = metadata::text(tape.up_to(entry.comment.start, entry.comment.len()));
+        contents.add_field(None, format!("Comment on {name}"), &comment, true);
+        match entry.check_readable(tape, &mut trial) {
+            Ok(()) => {
+                if entry.is_marked_encrypted() {
+                    contents.warn(format!("{name:?} is marked as encrypted but is not, and is read"));
+                }
+                stored.push(entry.data.clone());
+                let (own, file) = (entry.clone(), file.clone());
+                if !unpacker.add(Member::packed(name, entry.size(), move |budget| own.unpack(&file, budget))) {
+                    break;
+                }
             }
-            Ok(_) => {}
-            Err(Unopened::Encrypted) => unpacker.contents.is_locked = true,
+            Err(Unopened::Encrypted) if entry.is_empty() => unpacker.add_folder(name),
+            Err(Unopened::Encrypted) => contents.locked.push(name),
             Err(Unopened::Method(method)) => {
-                unpacker
-                    .contents
-                    .leave_out(format!("{name:?}: left out: compression method {method} is not supported"));
+                contents.leave_out(format!("{name:?}: left out: compression method {method} is not supported"));
             }
         }
     }
+    unpacker.contents.framing = Some(gaps(stored, end));
     let contents = &mut unpacker.contents;
     archive.outline.damage.iter().for_each(|damage| contents.warn(damage));
     for entry in &archive.entries[archive.entries.len() - archive.unlisted..] {
         contents.hints.push(format!("the archive's directory leaves out the member {:?}", entry.name(tape)));
     }
     if let Some(directory) = &archive.directory {
-        contents.add_comment("comment", "in the archive's comment", &file[directory.end.min(end)..end]);
+        contents.add_comment(
+            "comment",
+            "in the archive's comment",
+            tape.up_to(directory.end, end.saturating_sub(directory.end)),
+        );
         let used = archive.entries.iter().map(|entry| entry.header..entry.data.end + entry.descriptor_room());
         for (number, gap) in gaps(used.collect(), directory.start).into_iter().enumerate() {
-            let role = if file[gap.clone()].ends_with(b"APK Sig Block 42") { Role::Internal } else { Role::Unknown };
-            contents.add(format!("gap{number}"), "between the archive's members", &file[gap], role);
+            let gap = tape.up_to(gap.start, gap.len());
+            let role = if gap.ends_with(b"APK Sig Block 42") { Role::Internal } else { Role::Unknown };
+            contents.add(format!("gap{number}"), "between the archive's members", gap, role);
         }
     }
-    office::read(contents);
-    unpacker.finish(tail(file, end))
+    office::read(contents, options.budget.min(crate::limits::unpacked_bytes(file.len() as u64)));
+    unpacker.finish_at(file, end)
 }
 
 impl Archive {

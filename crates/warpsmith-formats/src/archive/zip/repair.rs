@@ -58,13 +58,13 @@ pub(super) fn repair(file: &[u8]) -> Option<Repaired> {
 fn is_sound(entry: &Entry, file: &[u8]) -> bool {
     let is_followed = tail(file, entry.data.end).starts_with(b"PK");
     is_followed
-        && !matches!(entry.extract(&mut Tape::of(file), &mut Output::discarding(file.len())), Ok(stop) if stop != Stop::End)
+        && !matches!(entry.verify(&mut Tape::of(file), &mut Output::discarding(file.len())), Ok(stop) if stop != Stop::End)
 }
 
 /// With no directory to go by, only a CRC that holds can vouch for the first header.
 fn first_magic(file: &[u8]) -> Option<Repaired> {
     let head = [LOCAL_HEADER, clip(file, LOCAL_HEADER.len(), 1024)].concat();
     let (entry, _) = Entry::local(&mut Tape::of(&head), 0).filter(|_| !file.starts_with(LOCAL_HEADER))?;
-    let holds = matches!(entry.extract(&mut Tape::of(file), &mut Output::discarding(file.len())), Ok(Stop::End));
+    let holds = matches!(entry.verify(&mut Tape::of(file), &mut Output::discarding(file.len())), Ok(Stop::End));
     (holds && entry.crc != 0).then(|| Repaired::with_magic(file, LOCAL_HEADER.len(), LOCAL_HEADER))
 }

@@ -5,6 +5,8 @@ use std::collections::{HashMap, HashSet};
 use lopdf::content::Content;
 use lopdf::{Dictionary, Document, Object, ObjectId};
 
+use super::line::Matrix;
+
 /// Left, bottom, right and top, in the page's units.
 type Bounds = [f32; 4];
 
@@ -35,23 +37,18 @@ fn draw(document: &Document, content: &[u8], resources: &[&Dictionary]) -> Vec<(
             .find_map(|own| own.get_deref(kind, document).ok()?.as_dict().ok()?.get(name.as_name().ok()?).ok())
     };
     // What is drawn through a clipping path or with any transparency may cover less than its bounds.
-    let (mut matrix, mut is_opaque, mut saved) = ([1.0, 0.0, 0.0, 1.0, 0.0, 0.0], true, Vec::new());
+    let (mut matrix, mut is_opaque, mut saved) = (Matrix::IDENTITY, true, Vec::new());
     let (mut drawn, mut path, mut clip) =
         (Vec::<(_, Option<Bounds>)>::new(), Vec::new(), [f32::MIN, f32::MIN, f32::MAX, f32::MAX]);
     for operation in Content::decode_iter(content).map_while(Result::ok) {
         let number = |at: usize| operation.operands.get(at).and_then(|operand| operand.as_float().ok()).unwrap_or(0.0);
-        let [a, b, c, d, e, f] = matrix;
-        let placed = |x: f32, y: f32| [a * x + c * y + e, b * x + d * y + f];
+        let placed = move |x: f32, y: f32| matrix.place(x, y);
         let bounds = |[x, y]: [f32; 2], [u, v]: [f32; 2]| [x.min(u), y.min(v), x.max(u), y.max(v)];
         let (mut cover, mut picture) = (None, None);
         match (&*operation.operator, operation.operands.first()) {
             ("q", _) => saved.push((matrix, is_opaque, clip)),
             ("Q", _) => (matrix, is_opaque, clip) = saved.pop().unwrap_or((matrix, is_opaque, clip)),
-            ("cm", _) => {
-                let turned = |at: usize| [a * number(at) + c * number(at + 1), b * number(at) + d * number(at + 1)];
-                let ([a, b], [c, d], [e, f]) = (turned(0), turned(2), placed(number(4), number(5)));
-                matrix = [a, b, c, d, e, f];
-            }
+            ("cm", _) => matrix = Matrix(std::array::from_fn(number)).then(matrix),
             ("gs", Some(name)) => {
                 let state =
                     named(b"ExtGState", name).and_then(|state| document.dereference(state).ok()?.1.as_dict().ok());

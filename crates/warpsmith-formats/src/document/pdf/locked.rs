@@ -17,14 +17,12 @@ fn load(file: &[u8], password: Option<&str>, limit: u64) -> lopdf::Result<Docume
 }
 
 pub(crate) fn lock(file: &[u8]) -> Option<Locked> {
-    let limit = Unpacker::for_library("pdf", file, &Options::default()).output.limit();
+    let limit = Unpacker::for_library("pdf", file.len(), &Options::default()).output.limit();
     let document = load(file, None, limit).ok()?;
     let revision = document.get_encrypted().ok()?.get(b"R").ok()?.as_i64().ok()?;
-    // Before revision 5 the key comes from the user's password alone.
-    let authenticate =
-        if revision < 5 { Document::authenticate_user_password } else { Document::authenticate_password };
-    let fits = move |password: &[u8]| authenticate(&document, &as_text(password)).is_ok();
-    let nanoseconds = if revision < 6 { 40_000 } else { 3_000_000 };
+    // The owner's password opens a document as the user's does, and each is tested apart.
+    let fits = move |password: &[u8]| document.authenticate_password(&as_text(password)).is_ok();
+    let nanoseconds = if revision < 6 { 120_000 } else { 3_000_000 };
     Some(Locked {
         what: "the PDF document".into(),
         member: None,
@@ -36,14 +34,14 @@ pub(crate) fn lock(file: &[u8]) -> Option<Locked> {
 }
 
 pub(crate) fn unlock(file: &[u8], password: &str, options: &Options) -> Opened {
-    let (mut unpacker, mut plain) = (Unpacker::for_library("pdf", file, options), Vec::new());
+    let (mut unpacker, mut plain) = (Unpacker::for_library("pdf", file.len(), options), Vec::new());
     let limit = unpacker.output.limit();
     match load(file, Some(password), limit) {
         Err(error) if is_bomb(&error) => return Err(DecodeError::Bomb { limit }),
         Ok(mut document) if !document.is_encrypted() => {
             _ = document.save_to(&mut plain).map(|()| unpacker.read(None, &plain[..]));
         }
-        _ => {}
+        _ => return Ok(None),
     }
     unpacker.finish(&[])
 }

@@ -1,45 +1,59 @@
 //! PDF: its text, its pictures and attachments, its other streams, its properties, and its earlier revisions.
 
 mod covered;
+mod font;
+mod line;
 pub(crate) mod locked;
 mod outline;
 mod picture;
 mod text;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use lopdf::{DecompressError, Document, LoadOptions, Object, ObjectId, Stream};
 
 use crate::archive::Unpacker;
 use crate::bytes::tail;
-use crate::codec::Stop;
 use crate::format::Opened;
-use crate::{Body, Contents, DecodeError, Format, Options, Role, Signature, Tape, metadata};
+use crate::{Body, Class, Contents, DecodeError, Format, Options, Role, Signature, Tape, metadata};
 
 pub(crate) static PDF: Format = Format {
     signatures: &[Signature::new(0, b"%PDF-1.0").masked(0xFFFF_FFFF_FFFC_FFF0)],
     measure: outline::measure,
-    ..Format::new("pdf", open)
+    ..Format::new("pdf", Class::Document, open)
 };
 
 /// Each revision is a whole document, and is read as one.
 const REVISIONS: usize = 32;
+/// Each stream that is too large has cost the time to find that out.
+const MOST_BOMBS: usize = 4;
 
 fn open(file: &[u8], options: &Options) -> Opened {
     let mut revisions = Vec::new();
     let parsed = outline::walk(&mut Tape::of(file), |end| revisions.push(end));
     let Some(end) = parsed.and_then(|parsed| parsed.end_among(file.len())) else { return Ok(None) };
-    let mut unpacker = Unpacker::for_library("pdf", file, options);
+    let mut unpacker = Unpacker::for_library("pdf", file.len(), options);
     // Streams that no table lists are found as those of any format are.
     unpacker.contents.body = Body::Opaque(end);
     let limit = unpacker.output.limit();
-    let load = LoadOptions::with_max_decompressed_size(limit as usize);
-    match Document::load_mem_with_options(&file[..end], load) {
-        Ok(document) if document.is_encrypted() => unpacker.contents.is_locked = true,
-        Ok(document) => read(&document, &mut unpacker)?,
+    let load = || LoadOptions::with_max_decompressed_size(limit as usize);
+    let loaded = Document::load_mem_with_options(&file[..end], load()).or_else(|error| {
+        let rescued = rescue(&file[..end], load()).filter(|_| !is_bomb(&error)).ok_or(error)?;
+        unpacker.contents.lose("the document is cut off or its table of objects is lost; those that remain are read");
+        Ok(rescued)
+    });
+    match loaded {
+        Ok(document) if document.is_encrypted() => unpacker.contents.locked.push(String::new()),
+        Ok(document) => {
+            if memchr::memmem::rfind(&file[..end], b"%%EOF").is_none() {
+                unpacker.contents.lose("the document is cut off; the objects that remain are read");
+            }
+            read(document.into(), &mut unpacker);
+        }
         Err(error) if is_bomb(&error) => return Err(DecodeError::Bomb { limit }),
         Err(error) => {
-            unpacker.contents.warn(format!("the document is damaged, and is searched as plain bytes: {error}"))
+            unpacker.contents.lose(format!("the document is damaged, and is searched as plain bytes: {error}"))
         }
     }
     revisions.retain(|&revision| revision < end);
@@ -56,73 +70,72 @@ fn open(file: &[u8], options: &Options) -> Opened {
     unpacker.finish(tail(file, end))
 }
 
+/// The library finds the objects of a document by itself, but only if a catalogue lies among them in the clear.
+fn rescue(file: &[u8], options: LoadOptions) -> Option<Document> {
+    const ENDING: &[u8] =
+        b"\nendstream\nendobj\n999999 0 obj\n<</Type/Catalog>>\nendobj\ntrailer\n<</Root 999999 0 R>>\n";
+    let options = LoadOptions { force_reconstruct: true, ..options };
+    Document::load_mem_with_options(&[file, ENDING].concat(), options).ok()
+}
+
 fn is_bomb(error: &lopdf::Error) -> bool {
     matches!(error, lopdf::Error::Decompress(DecompressError::MemoryLimitExceeded { .. }))
 }
 
-fn read(document: &Document, unpacker: &mut Unpacker) -> Result<(), DecodeError> {
-    let limit = unpacker.output.limit();
+fn read(shared: Arc<Document>, unpacker: &mut Unpacker) {
+    let (document, limit) = (&*shared, unpacker.output.limit());
     add_properties(document, &mut unpacker.contents);
     let (mut strings, mut names) = (String::new(), HashMap::new());
     document.objects.values().for_each(|object| collect(object, &mut strings, &mut names));
     let (mut others, covered) = (Vec::new(), std::cell::LazyCell::new(|| covered::pictures(document, limit as usize)));
+    let mut bombs = 0;
     for (&id, stream) in document.objects.iter().filter_map(|(id, object)| Some((id, object.as_stream().ok()?))) {
         let is =
             |key: &[u8], name: &[u8]| stream.dict.get(key).and_then(Object::as_name).is_ok_and(|value| value == name);
         let name = format!("object {}", id.0);
-        let (bytes, codec) = match unfiltered(stream, limit as usize) {
-            Ok(decoded) => decoded,
-            Err(error) if is_bomb(&error) => return Err(DecodeError::Bomb { limit }),
+        if let Some(member) = picture::as_member(&shared, id, stream, &name) {
+            unpacker.contents.unused.extend(member.name.clone().filter(|_| covered.contains(&id)));
+            unpacker.add(member);
+            continue;
+        }
+        let bytes = match stream.get_plain_content_with_limit(limit as usize) {
+            Ok(bytes) => bytes,
+            Err(error) if is_bomb(&error) => {
+                unpacker.contents.leave_out(format!("{name}: {}", DecodeError::Bomb { limit }));
+                bombs += 1;
+                if bombs == MOST_BOMBS {
+                    return unpacker.contents.leave_out("later streams and the text are left out");
+                }
+                continue;
+            }
             Err(error) => {
-                unpacker.contents.warn(format!("{name} is damaged: {error}"));
+                unpacker.contents.lose(format!("{name} is damaged: {error}"));
                 continue;
             }
         };
-        if is(b"Subtype", b"Image") || codec.is_some() {
-            match picture::as_file(document, stream, bytes, codec, limit) {
-                Ok((extension, file)) => {
-                    let name = format!("{name}.{extension}");
-                    unpacker.contents.unused.extend(covered.contains(&id).then(|| name.clone()));
-                    unpacker.read(Some(name), &file[..]);
-                }
-                Err(error @ DecodeError::Damaged { .. }) => {
-                    unpacker.contents.leave_out(format!("{name} is not opened: {error}"))
-                }
-                Err(error) => return Err(error),
-            }
-        } else if let Some(name) = names.remove(&id).or_else(|| is(b"Type", b"EmbeddedFile").then_some(name)) {
+        if let Some(name) = names.remove(&id).or_else(|| is(b"Type", b"EmbeddedFile").then(|| name.clone())) {
             unpacker.read(Some(name), &bytes[..]);
+        } else if unpacker.output.charge(bytes.len() as u64).is_err() {
+            unpacker.contents.leave_out(format!("{name} and later streams are left out: past the budget"));
+            break;
+        } else if is(b"Subtype", b"XML") {
+            metadata::xml::read(&bytes, None, &mut unpacker.contents);
         } else {
-            if let Err(Stop::Bomb { limit }) = unpacker.output.push(0, &bytes) {
-                return Err(DecodeError::Bomb { limit });
-            }
-            match unpacker.output.take() {
-                Some(bytes) if is(b"Subtype", b"XML") => metadata::xml::read(&bytes, None, &mut unpacker.contents),
-                Some(bytes) => others.push((id, bytes)),
-                None => unpacker.contents.leave_out("some streams are left out: past the budget"),
-            }
+            others.push((id, bytes));
         }
     }
-    let contents = &mut unpacker.contents;
-    text::of(document, limit as usize).add_to(contents);
+    let (contents, (text, unknown_glyphs)) = (&mut unpacker.contents, text::of(document, limit as usize));
+    text.add_to(contents);
+    // A few are bullets, or pieces of large brackets.
+    if unknown_glyphs >= 16 && 20 * unknown_glyphs >= text.words.len() {
+        contents.leave_out(format!(
+            "{unknown_glyphs} glyphs are not read, since their fonts do not say what they stand for"
+        ));
+    }
     contents.add("strings", "in the document's annotations and other strings", strings.as_bytes(), Role::Text);
     for (id, bytes) in others {
         contents.add(format!("object{}", id.0), format!("in the stream of object {}", id.0), &bytes, Role::Internal);
     }
-    Ok(())
-}
-
-/// A stream's data with its filters undone, up to one that only a picture has. That one is named.
-fn unfiltered(stream: &Stream, limit: usize) -> lopdf::Result<(Vec<u8>, Option<picture::Codec>)> {
-    let filters = stream.filters().unwrap_or_default();
-    let Some((codec, before)) =
-        filters.split_last().and_then(|(last, before)| Some((picture::Codec::named(last)?, before)))
-    else {
-        return Ok((stream.get_plain_content_with_limit(limit)?, None));
-    };
-    let mut inner = stream.clone();
-    inner.dict.set("Filter", Vec::from_iter(before.iter().map(|name| Object::Name(name.to_vec()))));
-    Ok((inner.get_plain_content_with_limit(limit)?, Some(codec)))
 }
 
 fn add_properties(document: &Document, contents: &mut Contents) {

@@ -1,12 +1,14 @@
 //! Makes a file of each picture in a PDF document: a JPEG as it is, and any other as a PAM file of its samples.
 
-use lopdf::{Dictionary, Document, Object, Stream};
+use std::sync::Arc;
 
-use crate::{Contents, DecodeError};
+use lopdf::{Dictionary, Document, Object, ObjectId, Stream};
+
+use crate::{Contents, DecodeError, Gap, Member, Unpacked, limits};
 
 /// The filters that only pictures have.
 #[derive(Clone, Copy)]
-pub(super) enum Codec {
+enum Codec {
     Jpeg,
     Jpeg2000,
     Fax,
@@ -14,7 +16,7 @@ pub(super) enum Codec {
 }
 
 impl Codec {
-    pub fn named(filter: &[u8]) -> Option<Self> {
+    fn named(filter: &[u8]) -> Option<Self> {
         match filter {
             b"DCTDecode" | b"DCT" => Some(Self::Jpeg),
             b"JPXDecode" => Some(Self::Jpeg2000),
@@ -37,17 +39,64 @@ fn damaged(cause: impl ToString) -> DecodeError {
     DecodeError::damaged("picture's", cause.to_string())
 }
 
-/// The file and its extension. `data` is the stream's, with all filters undone but `codec`.
-pub(super) fn as_file(
+/// The picture that a stream is, if it is one. A scan of many pages is far larger than its file, so none is decoded yet.
+pub(super) fn as_member(document: &Arc<Document>, id: ObjectId, stream: &Stream, stem: &str) -> Option<Member> {
+    let codec = stream.filters().unwrap_or_default().last().and_then(|filter| Codec::named(filter));
+    let is_picture = stream.dict.get(b"Subtype").and_then(Object::as_name).is_ok_and(|kind| kind == b"Image");
+    (is_picture || codec.is_some()).then_some(())?;
+    let side = |key: &[u8]| u64::try_from(stream.dict.get_deref(key, document).and_then(Object::as_i64).ok()?).ok();
+    let pixels = side(b"Width").zip(side(b"Height")).map_or(0, |(width, height)| width.saturating_mul(height));
+    let (extension, size) = match codec {
+        _ if pixels == 0 => ("bin", stream.content.len() as u64),
+        Some(Codec::Jpeg) => ("jpg", stream.content.len() as u64),
+        _ => ("pam", pixels),
+    };
+    let document = document.clone();
+    Some(Member::packed(format!("{stem}.{extension}"), size, move |budget| {
+        let stream = document.get_object(id).and_then(Object::as_stream).expect("it was a stream before");
+        // Four channels of 16 bits, or what any stream of this size may expand to.
+        let limit = limits::unpacked_bytes(stream.content.len() as u64).max(8 * pixels.min(limits::PIXELS)).min(budget);
+        let file = unfiltered(stream, codec, limit).and_then(|data| as_file(&document, stream, data, codec, limit));
+        match file {
+            // Its pixels are counted when it is opened.
+            Ok(file) => Unpacked {
+                weight: (file.len() as u64).saturating_sub(4 * pixels),
+                bytes: file.into(),
+                ..Unpacked::default()
+            },
+            Err(error) => {
+                let gap = Some(Gap::left_out(format!("the picture is not opened: {error}")));
+                Unpacked {
+                    weight: if matches!(error, DecodeError::Bomb { .. }) { limit } else { 0 },
+                    gap,
+                    ..Unpacked::default()
+                }
+            }
+        }
+    }))
+}
+
+/// A stream's data with all filters undone but the last, if that is a `codec`.
+fn unfiltered(stream: &Stream, codec: Option<Codec>, limit: u64) -> Result<Vec<u8>, DecodeError> {
+    let mut inner = stream.clone();
+    if let (Some(_), Some((_, before))) = (codec, stream.filters().unwrap_or_default().split_last()) {
+        inner.dict.set("Filter", Vec::from_iter(before.iter().map(|name| Object::Name(name.to_vec()))));
+    }
+    let data = inner.get_plain_content_with_limit(limit as usize);
+    data.map_err(|error| if super::is_bomb(&error) { DecodeError::Bomb { limit } } else { damaged(error) })
+}
+
+/// `data` is the stream's, with all filters undone but `codec`. If it is no picture after all, it is given as it is.
+fn as_file(
     document: &Document,
     stream: &Stream,
     data: Vec<u8>,
     codec: Option<Codec>,
     limit: u64,
-) -> Result<(&'static str, Vec<u8>), DecodeError> {
+) -> Result<Vec<u8>, DecodeError> {
     let number = |of: &Dictionary, key: &[u8]| of.get_deref(key, document).and_then(Object::as_i64).ok();
     let side = |key| number(&stream.dict, key).and_then(|side| u32::try_from(side).ok()).filter(|&side| side > 0);
-    let (Some(width), Some(height)) = (side(b"Width"), side(b"Height")) else { return Ok(("bin", data)) };
+    let (Some(width), Some(height)) = (side(b"Width"), side(b"Height")) else { return Ok(data) };
     let check = |width: u32, height: u32| {
         Contents::default().check_size(width, height)?;
         if u64::from(width) * u64::from(height) > limit { Err(DecodeError::Bomb { limit }) } else { Ok(()) }
@@ -57,12 +106,12 @@ pub(super) fn as_file(
     let parameters =
         parameters.and_then(|own| document.dereference(own).ok()?.1.as_dict().ok().cloned()).unwrap_or_default();
     let raster = match codec {
-        Some(Codec::Jpeg) => return Ok(("jpg", data)),
+        Some(Codec::Jpeg) => return Ok(data),
         None => {
             let bits = number(&stream.dict, b"BitsPerComponent").unwrap_or(1) as usize;
             match unpacked(&data, width, height, bits) {
                 Some(samples) => Raster { width, height, bits, samples },
-                None => return Ok(("bin", data)),
+                None => return Ok(data),
             }
         }
         Some(Codec::Fax) => {
@@ -95,7 +144,7 @@ pub(super) fn as_file(
     let Raster { width, height, bits, samples } = raster;
     let channels = samples.len().checked_div(width as usize * height as usize * bits.div_ceil(8)).unwrap_or(0);
     let header = format!("P7\nWIDTH {width}\nHEIGHT {height}\nDEPTH {channels}\nMAXVAL {}\nENDHDR\n", (1 << bits) - 1);
-    Ok(if (1..=4).contains(&channels) { ("pam", [header.into_bytes(), samples].concat()) } else { ("bin", samples) })
+    Ok(if (1..=4).contains(&channels) { [header.into_bytes(), samples].concat() } else { samples })
 }
 
 /// The samples of rows that each start at a whole byte, and any bytes after them. The data's length tells the channels.

@@ -8,7 +8,7 @@ mod rle;
 use super::raster::{Palette, PixelFormat, Rows};
 use crate::bytes::{clip, gaps, tail};
 use crate::format::Opened;
-use crate::{Colour, Contents, DecodeError, Format, Options, Role, Signature, Surface};
+use crate::{Class, Colour, Contents, DecodeError, Format, Options, Role, Signature, Surface};
 use header::{Coding, FILE_HEADER, Header};
 
 pub(crate) static BMP: Format = Format {
@@ -20,7 +20,7 @@ pub(crate) static BMP: Format = Format {
     ],
     measure: measure::measure,
     repair: repair::repair,
-    ..Format::new("bmp", open)
+    ..Format::new("bmp", Class::Picture, open)
 };
 
 /// Five bits each of red, green and blue, which 16-bit pixels have unless masks say otherwise.
@@ -50,7 +50,7 @@ fn open(file: &[u8], _: &Options) -> Opened {
 
     let data = tail(file, header.pixels_at);
     let pixel_bytes = if let Coding::Unsupported(method) = header.coding {
-        contents.warn(format!("compression method {method} is not supported; only the container is examined"));
+        contents.leave_out(format!("compression method {method} is not supported; only the container is examined"));
         let coded = if header.pixel_bytes == 0 { data } else { clip(data, 0, header.pixel_bytes) };
         contents.add("pixels", "in the compressed pixels", coded, Role::MetadataWithFiles);
         coded.len()

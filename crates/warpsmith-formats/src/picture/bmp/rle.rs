@@ -46,7 +46,9 @@ pub(super) fn expand(data: &[u8], header: &Header, contents: &mut Contents) -> (
         };
         let (start, kept) = (y * width + x.min(width), count.min(width.saturating_sub(x)));
         if start > limit {
-            contents.warn(format!("the run-length data expands past the limit of {limit} bytes; the rest is left out"));
+            contents.leave_out(format!(
+                "the run-length data expands past the limit of {limit} bytes; the rest is left out"
+            ));
             return (indices, data.len());
         }
         indices.resize(start, 0);

@@ -8,14 +8,14 @@ use super::raster::{Palette, Rows};
 use crate::bytes::{clip, le16, tail};
 use crate::format::Opened;
 use crate::limits::{self, FRAMES};
-use crate::{Contents, DecodeError, Format, Options, Role, Showing, Signature, Tape, metadata};
+use crate::{Class, Contents, DecodeError, Format, Options, Role, Showing, Signature, Tape, metadata};
 use blocks::{APPLICATION, Block, COMMENT, EXTENSION, Frame, GRAPHIC_CONTROL, PLAIN_TEXT, Screen};
 
 pub(crate) static GIF: Format = Format {
     signatures: &[Signature::new(0, b"GIF89a").masked(0xFFFF_FFFF_F1FF_0000)],
     measure: blocks::measure,
     repair: repair::repair,
-    ..Format::new("gif", open)
+    ..Format::new("gif", Class::Picture, open)
 };
 
 /// The first row and the row step of each pass.
@@ -159,7 +159,7 @@ impl Reader<'_> {
             if contents.surfaces.is_empty() { limits::unpacked_bytes(data.len() as u64) as usize } else { columns };
         let limit = (declared + spare).min(limits::PIXELS as usize);
         let Some((mut indices, rest)) = decode_indices(frame.code_bits, data, limit) else {
-            contents.warn(format!("a frame with the invalid LZW code size {} is not examined", frame.code_bits));
+            contents.lose(format!("a frame with the invalid LZW code size {} is not examined", frame.code_bits));
             return Ok(());
         };
         if rest.len() > LZW_SLACK {
@@ -167,9 +167,9 @@ impl Reader<'_> {
         }
         let excess = tail(&indices, declared);
         if indices.len() < declared {
-            contents.warn(format!("a frame is cut off or corrupt after {} of {declared} pixels", indices.len()));
+            contents.lose(format!("a frame is cut off or corrupt after {} of {declared} pixels", indices.len()));
         } else if indices.len() == limit && !excess.is_empty() {
-            contents.warn("a frame's data runs on past its size and the limit; the excess is not examined");
+            contents.leave_out("a frame's data runs on past its size and the limit; the excess is not examined");
             indices.truncate(declared);
         } else if excess.len() >= columns && !frame.is_interlaced {
             contents.warn(format!("more rows follow the first frame's stated height of {height}, and are read"));

@@ -26,8 +26,9 @@ pub(super) fn decode(file: &[u8], outline: &Outline, contents: &mut Contents) ->
     let scan_bytes = scans.map(|scan| scan.end - scan.extent.end).sum();
     let frame = outline.segments.iter().find(|segment| segment.is_frame());
     if frame.is_some_and(|frame| frame.marker > PROGRESSIVE_FRAME) {
-        contents
-            .warn("the picture is arithmetic-coded, lossless or hierarchical, so its coefficients are not examined");
+        contents.leave_out(
+            "the picture is arithmetic-coded, lossless or hierarchical, so its coefficients are not examined",
+        );
         return Ok(None);
     }
     let (width, height) = outline.size(file).unwrap_or_default();
@@ -35,7 +36,7 @@ pub(super) fn decode(file: &[u8], outline: &Outline, contents: &mut Contents) ->
     let Some((frame, (mut coefficients, ids))) =
         frame.and_then(|frame| Some((frame, empty(frame.data(file), scan_bytes)?)))
     else {
-        contents.warn("the frame header is missing or damaged, so the coefficients are not examined");
+        contents.lose("the frame header is missing or damaged, so the coefficients are not examined");
         return Ok(None);
     };
 
@@ -53,7 +54,7 @@ pub(super) fn decode(file: &[u8], outline: &Outline, contents: &mut Contents) ->
                 let Some(scan) =
                     scan(file, segment, frame.marker == PROGRESSIVE_FRAME, &ids, &tables, restart_interval)
                 else {
-                    contents.warn("a scan's header is damaged or its tables are missing, so it is not read");
+                    contents.lose("a scan's header is damaged or its tables are missing, so it is not read");
                     continue;
                 };
                 let extent = scan.decode(&mut coefficients.components, scans == 0 && *scan.band.start() == 0);
@@ -64,7 +65,7 @@ pub(super) fn decode(file: &[u8], outline: &Outline, contents: &mut Contents) ->
                     Some([real_width, real_height]) => contents.warn(format!(
                         "the header gives a false size: it says {width}×{height}, and the data fills {real_width}×{real_height}"
                     )),
-                    None if extent.is_corrupt => contents.warn("a scan is corrupt, and is read as far as it goes"),
+                    None if extent.is_corrupt => contents.lose("a scan is corrupt, and is read as far as it goes"),
                     None if extent.levels.len() < extent.stated => contents.warn("a scan ends early, and is read as far as it goes"),
                     None if true_size.is_some() || outline.end.is_none() => {}
                     None => _ = contents.add_unused(format!("segment{number}-after-scan"), &scan.data[extent.used[0]..]),

@@ -9,12 +9,12 @@ mod trailer;
 
 use crate::bytes::tail;
 use crate::format::Opened;
-use crate::{Contents, Format, Options, Role, Signature, Tape, is_padding, metadata};
+use crate::{Class, Contents, Format, Options, Role, Signature, Tape, is_padding, metadata};
 use segments::{APP0, APP15, COMMENT, Outline, START_OF_SCAN};
 use trailer::Announced;
 
 pub(crate) static JPEG: Format = Format {
-    extension: "jpg",
+    extensions: &["jpg", "jpeg", "jfif"],
     // FF D8 FF alone is common in smooth streams, so each entry runs on into the first segment:
     // JFIF or AVI1, Exif, XMP, a colour profile, Adobe's, a comment, one or two quantisation tables, the frame.
     signatures: &[
@@ -30,7 +30,7 @@ pub(crate) static JPEG: Format = Format {
     ],
     measure: segments::measure,
     repair: repair::repair,
-    ..Format::new("jpeg", open)
+    ..Format::new("jpeg", Class::Picture, open)
 };
 
 const EXIF: &[u8] = b"Exif\0";

@@ -13,7 +13,8 @@ use super::raster::{Palette, Rows};
 use crate::bytes::{be16, be32, tail};
 use crate::format::Opened;
 use crate::{
-    Colour, Contents, DecodeError, Format, Grid, Options, Role, Showing, Signature, Surface, Tape, is_padding, limits,
+    Class, Colour, Contents, DecodeError, Format, Grid, Options, Role, Showing, Signature, Surface, Tape, is_padding,
+    limits,
 };
 use chunks::{Chunk, Crc, OnDamage, Outline};
 use header::Header;
@@ -23,7 +24,8 @@ pub(crate) static PNG: Format = Format {
     signatures: &[Signature::new(0, chunks::SIGNATURE)],
     measure: measure::measure,
     repair: repair::repair,
-    ..Format::new("png", open)
+    extensions: &["png", "apng"],
+    ..Format::new("png", Class::Picture, open)
 };
 
 fn damaged(cause: impl Into<String>) -> DecodeError {

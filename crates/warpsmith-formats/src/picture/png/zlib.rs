@@ -65,7 +65,7 @@ impl Streams {
             }
             Stop::CutOff => contents.warn(format!("the zlib stream in {name} is cut off")),
             Stop::Broken | Stop::WrongChecksum => {
-                contents.warn(format!("the zlib stream in {name} is corrupt after {} bytes", bytes.len()));
+                contents.lose(format!("the zlib stream in {name} is corrupt after {} bytes", bytes.len()));
             }
             Stop::Bomb { .. } => {
                 bytes.truncate(declared + BOMB_SAMPLE);

@@ -11,12 +11,12 @@ use std::ops::Range;
 use crate::bytes::gaps;
 use crate::format::Opened;
 use crate::limits::{self, FRAMES};
-use crate::{Contents, DecodeError, Format, Options, Role, is_padding, metadata};
+use crate::{Class, Contents, DecodeError, Format, Options, Role, Surface, is_padding, metadata};
 use directory::Directory;
 pub(crate) use directory::Tiff;
 use page::Page;
 
-pub(crate) static TIFF: Format = Format { extension: "tif", ..Format::new("tiff", open) };
+pub(crate) static TIFF: Format = Format { extensions: &["tif", "tiff"], ..Format::new("tiff", Class::Picture, open) };
 
 /// A value no longer than this is a version number or the like.
 const INLINE_BYTES: usize = 4;
@@ -31,7 +31,7 @@ struct Allowance {
 impl Allowance {
     fn spend(&mut self, bytes: usize, contents: &mut Contents) -> bool {
         let Some(left) = self.left.checked_sub(bytes) else {
-            contents.warn("the directories claim far more data than the file holds; the excess is not examined");
+            contents.leave_out("the directories claim far more data than the file holds; the excess is not examined");
             return false;
         };
         self.left = left;
@@ -48,6 +48,7 @@ fn open(file: &[u8], _: &Options) -> Opened {
         allowance: Allowance { left: file.len() + limits::unpacked_bytes(0) as usize },
         used: vec![tiff.header()],
         listed: HashSet::new(),
+        other_readings: Vec::new(),
     };
     let mut pending = vec![first];
     let mut seen = HashSet::from([0]);
@@ -61,7 +62,7 @@ fn open(file: &[u8], _: &Options) -> Opened {
             continue;
         };
         if number == FRAMES || !walk.allowance.spend(directory.extent.len(), &mut walk.contents) {
-            walk.contents.warn(format!("directories after the first {number} are not examined"));
+            walk.contents.leave_out(format!("directories after the first {number} are not examined"));
             return Ok(Some(walk.contents));
         }
         walk.add_regions(&directory, number);
@@ -73,6 +74,7 @@ fn open(file: &[u8], _: &Options) -> Opened {
     if number == 0 {
         return Err(DecodeError::damaged("TIFF", "its first directory is missing; it may be cut off"));
     }
+    walk.contents.surfaces.append(&mut walk.other_readings);
     metadata::exif::read(file, None, &mut walk.contents);
     for (number, gap) in gaps(walk.used, file.len()).into_iter().enumerate() {
         let bytes = &file[gap.clone()];
@@ -98,6 +100,8 @@ struct Walk {
     used: Vec<Range<usize>>,
     /// The values that are regions already; pages may share one.
     listed: HashSet<Range<usize>>,
+    /// Of pages that readers disagree on. They come after all pages, so that those keep their numbers.
+    other_readings: Vec<Surface>,
 }
 
 impl Walk {
@@ -138,14 +142,17 @@ impl Walk {
         }
         let side = |tag| u32::try_from(directory.number(tag)?).ok().filter(|&side| side > 0);
         let (Some(width), Some(height)) = (side(tag::WIDTH), side(tag::HEIGHT)) else {
-            self.contents.warn("a page without a width or height is not examined");
+            self.contents.lose("a page without a width or height is not examined");
             return Ok(());
         };
         match Page::new(directory, width, height) {
-            Err(feature) => self.contents.warn(format!("the samples of a page with {feature} are not examined")),
+            Err(feature) => self.contents.leave_out(format!("the samples of a page with {feature} are not examined")),
             Ok(page) if self.contents.admit_frame(width, height)? => {
                 let surface = page.read(&mut self.allowance, &mut self.contents);
                 self.contents.surfaces.extend(surface);
+                if let Some(other) = page.other_reading() {
+                    self.other_readings.extend(other.read(&mut self.allowance, &mut self.contents));
+                }
             }
             Ok(_) => {}
         }

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
+use ruzstd::decoding::StreamingDecoder;
+
 use super::directory::Directory;
 use super::{Allowance, tag};
 use crate::bytes::clip;
 use crate::picture::lzw;
 use crate::picture::raster::{Palette, PixelFormat, Rows};
-use crate::{Contents, Surface, inflate_zlib};
+use crate::{Contents, Surface, codec, inflate_zlib};
 
 const PALETTE: usize = 3;
 const YCBCR: usize = 6;
@@ -19,6 +21,8 @@ enum Compression {
     Lzw,
     Deflate,
     PackBits,
+    Lzma,
+    Zstd,
 }
 
 pub(super) struct Page<'a> {
@@ -30,6 +34,7 @@ pub(super) struct Page<'a> {
     low_bit_first: bool,
     /// Each sample is stored as its difference from the one to its left.
     differenced: bool,
+    may_be_differenced: bool,
     /// 1 where a pixel's samples lie together.
     planes: usize,
     /// The tags that locate the pieces; a strip is a tile as wide as the page.
@@ -47,6 +52,8 @@ impl<'a> Page<'a> {
             5 => Compression::Lzw,
             8 | 32946 => Compression::Deflate,
             32773 => Compression::PackBits,
+            34925 => Compression::Lzma,
+            50000 | 34926 => Compression::Zstd,
             6 | 7 => return Err("lossy JPEG compression".into()),
             2..=4 => return Err("fax compression".into()),
             method => return Err(format!("compression method {method}")),
@@ -61,9 +68,9 @@ impl<'a> Page<'a> {
         if field(tag::PHOTOMETRIC, 1) == YCBCR && !directory.numbers(tag::SUBSAMPLING).eq([1, 1]) {
             return Err("subsampled colour".into());
         }
-        // The predictor belongs to these two codings, and is ignored with the others.
-        let predictor =
-            if matches!(compression, Compression::Lzw | Compression::Deflate) { field(tag::PREDICTOR, 1) } else { 1 };
+        // libtiff ignores the predictor with these two codings, and tifffile applies it.
+        let is_disputed = matches!(compression, Compression::None | Compression::PackBits);
+        let predictor = if is_disputed { 1 } else { field(tag::PREDICTOR, 1) };
         let planes = if field(tag::PLANAR, 1) == 2 { channels } else { 1 };
         if predictor > 2 || depth % 8 != 0 && (predictor == 2 || planes > 1) {
             return Err(format!("{depth}-bit samples in {planes} planes with predictor {predictor}"));
@@ -87,11 +94,17 @@ impl<'a> Page<'a> {
             compression,
             low_bit_first: field(tag::FILL_ORDER, 1) == 2,
             differenced: predictor == 2,
+            may_be_differenced: is_disputed && field(tag::PREDICTOR, 1) == 2 && depth % 8 == 0,
             planes,
             pieces: if directory.entry(tag::TILES[0]).is_some() { tag::TILES } else { tag::STRIPS },
             piece_width,
             piece_height,
         })
+    }
+
+    /// The same page as the other kind of reader takes it, if they differ.
+    pub fn other_reading(self) -> Option<Self> {
+        self.may_be_differenced.then_some(Self { differenced: true, ..self })
     }
 
     pub fn read(&self, allowance: &mut Allowance, contents: &mut Contents) -> Option<Surface> {
@@ -129,7 +142,7 @@ impl<'a> Page<'a> {
         }
         allowance.spend(bytes.len().saturating_sub(unpacked), contents);
         if complete < count {
-            contents.warn(format!("{} of a page's {count} strips or tiles are cut off or corrupt", count - complete));
+            contents.lose(format!("{} of a page's {count} strips or tiles are cut off or corrupt", count - complete));
         }
         let rows = Rows::top_down(bytes, self.width, row_bytes, self.format.pixel_bits())?;
         Some(match self.palette() {
@@ -148,6 +161,9 @@ impl<'a> Page<'a> {
             }
             Compression::Deflate => inflate_zlib(&stored, length),
             Compression::PackBits => unpack_bits(&stored, length),
+            Compression::Lzma => codec::read_up_to(lzma_rust2::XzReader::new(&*stored, false), length),
+            Compression::Zstd => StreamingDecoder::new_with_max_window_size(&*stored, codec::ZSTD_WINDOW)
+                .map_or(Vec::new(), |decoder| codec::read_up_to(decoder, length)),
         }
     }
 

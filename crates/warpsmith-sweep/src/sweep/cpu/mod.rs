@@ -53,10 +53,13 @@ pub(super) fn sweep(plan: &Plan, rules: &Rules, progress: Progress, sink: Sink) 
     for batch in groups.chunks((256 / most_chunks).max(1) as usize) {
         let jobs: Vec<_> =
             batch.iter().flat_map(|&group| (0..chunks(group)).map(move |chunk| (group, chunk))).collect();
-        let job = |buffers: &mut Buffers, (group, chunk)| {
-            let hits = sweep_chunk(plan.source, rules, group, chunk * CHUNK_CELLS, buffers);
-            progress(group.iter().map(Lineup::bits).sum::<u64>() / chunks(group) as u64);
-            hits
+        let job = |buffers: &mut Buffers, (group, chunk): (&[Lineup], i64)| match progress(
+            group.iter().map(Lineup::bits).sum::<u64>() / chunks(group) as u64,
+        )
+        .is_break()
+        {
+            true => Vec::new(),
+            false => sweep_chunk(plan.source, rules, group, chunk * CHUNK_CELLS, buffers),
         };
         let jobs = jobs.into_par_iter().with_min_len(least_jobs);
         let mut hits: Vec<Hit> = jobs.map_init(Buffers::default, job).flatten_iter().collect();

@@ -1,0 +1,69 @@
+//! A file inside a file, which is decoded only when it is asked for.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Blob, Gap};
+
+type Decode = dyn Fn(u64) -> Unpacked + Send + Sync;
+
+/// A file inside a file.
+#[derive(Clone)]
+pub struct Member {
+    /// As the archive gives it: not safe to use as a path or to print raw.
+    pub name: Option<String>,
+    /// About how many bytes it has. The archive states this, and may be wrong.
+    pub size: u64,
+    source: Source,
+}
+
+#[derive(Clone)]
+enum Source {
+    Ready(Blob),
+    Packed(Arc<Decode>),
+}
+
+/// What decoding a member gave.
+#[derive(Debug, Default)]
+pub struct Unpacked {
+    /// As much as could be decoded.
+    pub bytes: Blob,
+    /// What it counts for against a budget. Zeros count for less, and what was thrown away counts too.
+    pub weight: u64,
+    /// Damage that cost no bytes.
+    pub warning: Option<String>,
+    /// Why some of it is missing.
+    pub gap: Option<Gap>,
+}
+
+impl Member {
+    /// One that needs no decoding.
+    pub fn new(name: Option<String>, bytes: impl Into<Blob>) -> Self {
+        let bytes = bytes.into();
+        Self { name, size: bytes.len() as u64, source: Source::Ready(bytes) }
+    }
+
+    /// `decode` is given the most weight that the result may have.
+    pub(crate) fn packed(name: String, size: u64, decode: impl Fn(u64) -> Unpacked + Send + Sync + 'static) -> Self {
+        Self { name: Some(name), size, source: Source::Packed(Arc::new(decode)) }
+    }
+
+    /// Decodes it, unless it weighs more than `budget`.
+    pub fn unpack(&self, budget: u64) -> Unpacked {
+        match &self.source {
+            Source::Ready(bytes) => Unpacked { bytes: bytes.clone(), ..Unpacked::default() },
+            Source::Packed(decode) => decode(budget),
+        }
+    }
+
+    /// Its bytes as far as they decode, for a member that is expected to be small.
+    pub fn to_vec(&self) -> Vec<u8> {
+        self.unpack(crate::limits::IN_MEMORY as u64).bytes.head(crate::limits::IN_MEMORY)
+    }
+}
+
+impl fmt::Debug for Member {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} of {} bytes", self.name, self.size)
+    }
+}
