@@ -153,14 +153,14 @@ impl Reader {
 /// Refuses what would be tried as lines of noise, and so would fail in silence.
 fn check_head(head: &[u8]) -> Result<(), &'static str> {
     let zeros = |parity: usize| head.iter().skip(parity).step_by(2).filter(|&&byte| byte == 0).count();
-    let controls = head.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
+    let controls = head.iter().filter(|&&byte| byte < b'\t').count();
     match head {
         _ if head.len() < 1 << 12 && lines(head).next().is_none() => Err("it is empty"),
         _ if head.get(257..262) == Some(b"ustar") => Err("it is a tar archive; take the list out of it first"),
         _ if (0..2).any(|parity| 4 * zeros(parity) > head.len() && zeros(1 - parity) <= 1) => {
             Err("it looks like UTF-16 with no byte order mark; save it as UTF-8")
         }
-        _ if controls >= 4 && 25 * controls > head.len() => Err("it is binary data, and a list is text"),
+        _ if controls >= 4 && 100 * controls > head.len() => Err("it is binary data, and a list is text"),
         _ => Ok(()),
     }
 }

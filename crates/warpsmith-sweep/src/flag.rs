@@ -77,7 +77,12 @@ pub fn find(bytes: &[u8]) -> impl Iterator<Item = Flag> {
         let range = start..end + 1;
         let kind = kind(name, body, &bytes[range.clone()]).filter(|&kind| !is_code(kind, body, bytes, &range))?;
         let whole_name = KNOWN_NAMES.iter().find(|(known, _)| known.len() > 3 && name.ends_with(known.as_bytes()));
-        let stray = whole_name.map(|(known, _)| name.len() - known.len()).filter(|&stray| stray <= 2).unwrap_or(0);
+        // Small letters before a name in small letters belong to it, as in `utflag`, and so do capitals before capitals.
+        let is_stray = |&stray: &usize| {
+            let is_all = |test: fn(&u8) -> bool| name.iter().all(test);
+            stray <= 2 && !is_all(u8::is_ascii_lowercase) && !is_all(u8::is_ascii_uppercase)
+        };
+        let stray = whole_name.map(|(known, _)| name.len() - known.len()).filter(is_stray).unwrap_or(0);
         Some(Flag { range, start: start + stray, kind })
     })
 }
@@ -259,6 +264,7 @@ mod tests {
             find(text.as_bytes()).map(|flag| text[flag.start..flag.range.end].to_owned()).collect::<Vec<_>>()
         };
         assert_eq!(found("?Xflag{abc} and DUCTF{a b c}."), ["flag{abc}", "DUCTF{a b c}"]);
+        assert_eq!(found("utflag{abc} UTFLAG{abc}"), ["utflag{abc}", "UTFLAG{abc}"]);
         assert_eq!(found("see corp{n0t_a_known_name}"), ["corp{n0t_a_known_name}"]);
         assert_eq!(found("CTFschool{GoSkiing} fLaGs{x=1}.flag{one_two}"), ["CTFschool{GoSkiing}", "flag{one_two}"]);
         assert_eq!(found(r#"{"answer": "flag{plain}"}"#), ["flag{plain}"]);

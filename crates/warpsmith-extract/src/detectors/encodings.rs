@@ -31,7 +31,9 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     // All of a hidden text was meant. Elsewhere an encoding is only telling if there is little else.
     let is_finding = origin.parent.is_some() && origin.part.is_none() && origin.is_deliberate;
     let is_most = |encoded: &Encoded| 2 * encoded.range.len() >= artifact.len();
-    if origin.is_deliberate && artifact.kind != Kind::Guess && !found.iter().any(is_most) {
+    // A line that has a whole flag is a message of its own, and the line before it would run into the flag's name.
+    let has_flag = |encoded: &Encoded| !context.wanted().flags_in(&encoded.decoded).is_empty();
+    if origin.is_deliberate && artifact.kind != Kind::Guess && !found.iter().any(|own| is_most(own) || has_flag(own)) {
         found.extend(as_a_whole(artifact, armoured.clone().unwrap_or(0..artifact.len())));
     }
     for encoded in found {

@@ -70,7 +70,8 @@ fn tagged_mp3() -> Vec<u8> {
 fn tagged_mp4() -> Vec<u8> {
     let boxed = |name: &[u8], data: &[u8]| [&(8 + data.len() as u32).to_be_bytes(), name, data].concat();
     let list = boxed(b"ilst", &boxed(b"\xA9cmt", &boxed(b"data", b"\0\0\0\x01\0\0\0\0A comment")));
-    let movie = boxed(b"moov", &boxed(b"udta", &boxed(b"meta", &[&[0; 4], &list[..]].concat())));
+    let track = boxed(b"trak", &boxed(b"mdia", &boxed(b"hdlr", b"\0\0\0\0\0\0\0\0soun")));
+    let movie = boxed(b"moov", &[track, boxed(b"udta", &boxed(b"meta", &[&[0; 4], &list[..]].concat()))].concat());
     let xmp = b"<x:xmpmeta><rdf:Description a:Label='red'><dc:title><rdf:Alt><rdf:li>Dawn</rdf:li></rdf:Alt></dc:title></x:xmpmeta>";
     [boxed(b"ftyp", b"mp42\0\0\0\0"), movie, boxed(b"sefd", xmp)].concat()
 }
@@ -120,12 +121,13 @@ fn an_earlier_revision_is_a_member() {
 }
 
 #[test]
-fn a_bomb_in_a_pdf_is_refused() {
+fn a_bomb_in_a_pdf_is_named_and_the_rest_is_read() {
     let mut document = Document::load_mem(&pdf()).unwrap();
     document.add_object(Stream::new(dictionary! { "Filter" => "FlateDecode" }, zlib(&vec![0; 70 << 20], 1)));
     let mut file = Vec::new();
     document.save_to(&mut file).unwrap();
-    assert_refused(&file, "compression bomb");
+    assert_warns(&read(&file), "compression bomb");
+    assert_eq!(read(&file).members.len(), 3);
 }
 
 #[test]

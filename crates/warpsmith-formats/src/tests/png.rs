@@ -183,7 +183,7 @@ fn a_bomb_stops_at_the_limit() {
     let bomb = zlib(&vec![0; 65 << 20]);
     let text = chunk(b"zTXt", &[b"Comment\0\0", &bomb[..]].concat());
     let contents = read(&assemble(10, 8, [8, 0, 0], &[chunk(b"IDAT", &bomb), text]));
-    assert_eq!(contents.warnings.iter().filter(|warning| warning.contains("compression bomb")).count(), 2);
+    assert_eq!(contents.gaps.iter().filter(|gap| gap.reason.contains("compression bomb")).count(), 2);
     assert!(contents.surfaces[0].bytes.len() < 1 << 20);
     assert!(contents.regions.iter().all(|region| region.bytes.len() < 1 << 20));
 }

@@ -17,6 +17,9 @@ pub struct Keying {
     pub is_exact: bool,
 }
 
+/// In blocks.
+const LONGEST_PAUSE: usize = 5000;
+
 const GAP: &str = "........";
 
 const BLOCK_SECONDS: f64 = 0.002;
@@ -131,13 +134,13 @@ pub fn listen(signal: &Signal, place: &Place) -> Option<Keying> {
     let block = (f64::from(signal.rate) * BLOCK_SECONDS) as usize;
     let (blocks, block_seconds) = (signal.tuned(place.hertz.into(), block), block as f64 / f64::from(signal.rate));
     let levels = WINDOWS.map(|window| amplitudes(&blocks, window));
-    let main = best_within(&levels, 0..blocks.len(), LEAST_SIGNS)?;
+    let main = best_within(&levels, 0..usize::MAX, LEAST_SIGNS)?;
     let (dot, is_exact, mut stretches) = (main.dot, main.is_exact, vec![main]);
     // The pieces of one message follow each other closely.
     let reach = (40.0 * dot).max(3.0 / block_seconds) as usize;
     while stretches.len() < MOST_STRETCHES {
         let (start, end) = (stretches[0].blocks.start, stretches[stretches.len() - 1].blocks.end);
-        let later = nearest(&levels, end..blocks.len(), true, reach);
+        let later = nearest(&levels, end..usize::MAX, true, reach);
         let earlier = nearest(&levels, 0..start, false, reach);
         if later.is_none() && earlier.is_none() {
             break;
@@ -192,7 +195,9 @@ struct Stretch {
 fn best_within(levels: &[Vec<f32>; WINDOWS.len()], blocks: Range<usize>, least_signs: usize) -> Option<Stretch> {
     let heard = WINDOWS.into_iter().enumerate().filter_map(|(index, window)| {
         let levels = levels[index].get(blocks.start..blocks.end.min(levels[index].len()))?;
-        let (lead_in, tones, [quiet, loud]) = tones(levels, window)?;
+        let (lead_in, mut tones, [quiet, loud]) = tones(levels, window)?;
+        // A recording may end with its last tone.
+        tones.last_mut()?[1] += LONGEST_PAUSE;
         let (merit, signs, dot, own) = read(&tones, window, least_signs)?;
         let start_of = |tone: usize| blocks.start + lead_in + tones[..tone].as_flattened().iter().sum::<usize>();
         let is_even =
@@ -207,7 +212,8 @@ fn best_within(levels: &[Vec<f32>; WINDOWS.len()], blocks: Range<usize>, least_s
             is_exact: loud > 8.0 * quiet && own.len() == tones.len() && tones.iter().all(is_even),
         })
     });
-    heard.reduce(|best, other| if other.merit > best.merit { other } else { best })
+    // A long window may blur a quicker tone beyond the stretch into one more sign.
+    heard.reduce(|best, other| if other.merit > best.merit + 2 { other } else { best })
 }
 
 /// The stretch that lies within `reach` of the start of these blocks, or else of their end.

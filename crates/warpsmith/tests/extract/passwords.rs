@@ -63,8 +63,10 @@ fn wrong_passwords_give_nothing_and_what_is_plainly_locked_gets_advice() {
     for (name, file) in CARRIERS.into_iter().chain(LOCKED) {
         let flags = if LOCKED.contains(&(name, file)) { ["--skip", "passwords"] } else { ["--mask", "?d?d?d-tide"] };
         let found = search_with(file, &flags);
+        // What is surely locked has not been searched.
+        let code = if flags[0] == "--skip" { 2 } else { 1 };
         let is_plain = flags[0] == "--skip" || name.starts_with("snow") || name.starts_with("f5");
-        assert_eq!((found.code, found.report["hints"].to_string().contains("--wordlist")), (1, is_plain), "{name}");
+        assert_eq!((found.code, found.report["hints"].to_string().contains("--wordlist")), (code, is_plain), "{name}");
     }
 }
 
@@ -152,7 +154,7 @@ fn openstego_is_found_under_its_password_and_inflated() {
 
 #[test]
 fn a_forged_length_or_a_bomb_is_refused() {
-    let (seed, bomb) = (keyed::steghide_seed(b""), zlib(&vec![0; 80 << 20], 9));
+    let (seed, bomb) = (keyed::steghide_seed(b""), zlib(&vec![1; 80 << 20], 9));
     let cases = [
         (by_steghide(seed, &[], b"short", Some(u32::MAX)), "length"),
         (by_steghide(seed, &[(1, 1), (640 << 20, 32)], &bomb, None), "bomb"),
@@ -179,9 +181,9 @@ fn lists_are_read_however_they_come_and_serve_a_whole_folder() {
     let desk = Desk::new();
     CARRIERS.iter().for_each(|(name, file)| _ = desk.put(&format!("case/{name}"), file));
     let text = "one\r\ntwo\r\nQz7-tide\r\n";
-    desk.put("empty", b"").put("list.gz", &gzip(text.as_bytes())).put("wide", &utf16(&format!("\u{FEFF}{text}")));
+    desk.put("other", b"three").put("list.gz", &gzip(text.as_bytes())).put("wide", &utf16(&format!("\u{FEFF}{text}")));
     for list in ["list.gz", "wide", "-"] {
-        let arguments = ["extract", "case", "--json", "--wordlist", "empty", "--wordlist", list];
+        let arguments = ["extract", "case", "--json", "--wordlist", "other", "--wordlist", list];
         let reports =
             Outcome::of(desk.command().args(arguments), if list == "-" { text.as_bytes() } else { b"" }).json();
         assert_eq!(
@@ -200,10 +202,14 @@ fn exactly_one_shard_has_the_key() {
 #[test]
 fn a_bad_list_or_mask_is_refused_by_name() {
     let desk = Desk::new();
-    desk.put("a.jpg", STEGHIDE).put("list.zip", LOCKED[0].1).put("cut.gz", &gzip(&noise(1 << 18, 1))[..200_000]);
+    desk.put("a.jpg", STEGHIDE)
+        .put("list.zip", LOCKED[0].1)
+        .put("cut.gz", &gzip(data_encoding::BASE64_MIME.encode(&noise(1 << 18, 1)).as_bytes())[..200_000]);
     desk.extract(["a.jpg", "--wordlist", "missing.txt"]).assert_refused("missing.txt");
     desk.extract(["a.jpg", "--wordlist", "list.zip"]).assert_refused("ZIP archive");
     desk.extract(["a.jpg", "--wordlist", "."]).assert_refused("wordlist");
+    desk.put("empty", b"").extract(["a.jpg", "--wordlist", "empty"]).assert_refused("it is empty");
+    desk.extract(["a.jpg", "--mask", "missing.hcmask"]).assert_refused("missing.hcmask");
     desk.extract(["a.jpg", "--mask", "?d?x"]).assert_refused("--mask");
     let cut = desk.extract(["a.jpg", "--wordlist", "cut.gz"]);
     assert!(cut.code == 2 && cut.text().contains("cannot read the wordlist"), "{}", cut.text());

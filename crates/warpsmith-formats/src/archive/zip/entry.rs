@@ -129,7 +129,7 @@ impl Entry {
 
     /// How many bytes it says that it holds, or else how many it takes.
     pub fn size(&self) -> u64 {
-        self.unpacked.max(self.data.len()) as u64
+        if self.is_empty() { 0 } else { self.unpacked.max(self.data.len()) as u64 }
     }
 
     /// Whether it says that it holds nothing, as a folder does.

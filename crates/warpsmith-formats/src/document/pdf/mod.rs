@@ -29,6 +29,8 @@ const REVISIONS: usize = 32;
 /// Each stream that is too large has cost the time to find that out.
 const MOST_BOMBS: usize = 4;
 
+const CUT: &str = "the document is cut off or has lost its table of objects; those that remain are read";
+
 fn open(file: &[u8], options: &Options) -> Opened {
     let mut revisions = Vec::new();
     let parsed = outline::walk(&mut Tape::of(file), |end| revisions.push(end));
@@ -40,14 +42,14 @@ fn open(file: &[u8], options: &Options) -> Opened {
     let load = || LoadOptions::with_max_decompressed_size(limit as usize);
     let loaded = Document::load_mem_with_options(&file[..end], load()).or_else(|error| {
         let rescued = rescue(&file[..end], load()).filter(|_| !is_bomb(&error)).ok_or(error)?;
-        unpacker.contents.lose("the document is cut off or its table of objects is lost; those that remain are read");
+        unpacker.contents.lose(CUT);
         Ok(rescued)
     });
     match loaded {
         Ok(document) if document.is_encrypted() => unpacker.contents.locked.push(String::new()),
         Ok(document) => {
             if memchr::memmem::rfind(&file[..end], b"%%EOF").is_none() {
-                unpacker.contents.lose("the document is cut off; the objects that remain are read");
+                unpacker.contents.lose(CUT);
             }
             read(document.into(), &mut unpacker);
         }
