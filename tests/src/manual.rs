@@ -29,6 +29,6 @@ pages! {
     paths = "docs/paths.md",
     primitives = "docs/primitives.md",
     safety = "docs/safety.md",
-    senses = "docs/senses.md",
+    media = "docs/media.md",
     r1cs = "docs/r1cs.md",
 }

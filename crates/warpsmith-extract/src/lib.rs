@@ -35,10 +35,10 @@ mod html;
 mod keyring;
 mod layout;
 mod limits;
+mod media;
 mod pattern;
 mod pipeline;
 mod report;
-mod senses;
 
 pub use detectors::{Detector, detectors};
 pub use error::Error;

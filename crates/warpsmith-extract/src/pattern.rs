@@ -1,6 +1,6 @@
 //! What the user says that a flag looks like.
 
-use warpsmith_sweep::flag;
+use warpsmith_text::flag;
 
 /// A regular expression that says what a flag looks like. It matches bytes: `\w` is ASCII unless `(?u)` is given.
 #[derive(Clone, Debug)]

@@ -2,10 +2,7 @@
 //! serves warpsmith and may change in any release.
 #![allow(missing_docs, reason = "the items with no words on them have names that say it all")]
 
-pub mod codes;
-pub mod encodings;
 pub mod evidence;
-pub mod flag;
 pub mod internals;
 pub mod layout;
 pub mod search;

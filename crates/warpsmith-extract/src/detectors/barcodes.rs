@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use warpsmith_formats::Role;
-use warpsmith_senses::sight::Raster;
-use warpsmith_senses::sight::barcode::{self, Barcode, Effort};
+use warpsmith_media::image::Raster;
+use warpsmith_media::image::barcode::{self, Barcode, Effort};
 
 use super::Detector;
 use crate::pipeline::{Artifact, Claim, Context, Kind, Origin, Step, content_of, text_start};
-use crate::{Error, senses};
+use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "barcodes",
@@ -31,7 +31,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         artifact.later_frame().is_some() && artifact.source().picture().is_some_and(|own| own.showing.is_some());
     if let Some(picture) = (!is_played).then(|| artifact.picture()).flatten() {
         let codes = barcode::read(picture, if artifact.kind == Kind::View { Effort::Full } else { Effort::Glance });
-        tell(context, codes, &senses::origin_of_pixels(artifact), false);
+        tell(context, codes, &media::origin_of_pixels(artifact), false);
     }
     Ok(())
 }
@@ -47,7 +47,7 @@ fn tell(context: &mut Context, codes: Vec<Barcode>, picture: &Origin, is_passing
         let word = if name == "QR code" { "qr" } else { "barcode" };
         let step = if number == 1 { Step::new(word) } else { Step::with(word, number) };
         let origin = picture.derived(step, 1, &format!("read from the {name}"));
-        let claim = Claim::new(content_of(&bytes), senses::MOST_EVIDENCE);
+        let claim = Claim::new(content_of(&bytes), media::MOST_EVIDENCE);
         let is_flag = !context.wanted().flags_in(&bytes).is_empty();
         let plain = &mut context.notes::<InPlainSight>().0;
         if is_hidden || is_flag || is_passing && !plain.contains(&bytes) {
@@ -72,7 +72,7 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     let read = || {
         let number =
             Some(step.argument()).filter(|own| !own.is_empty()).map_or(Some(1), |own| own.parse::<usize>().ok());
-        let codes = barcode::read(&senses::picture_for(step, file, 0)?, Effort::Full);
+        let codes = barcode::read(&media::picture_for(step, file, 0)?, Effort::Full);
         let code = number.and_then(|number| codes.into_iter().nth(number.checked_sub(1)?));
         code.map(|code| code.bytes).ok_or_else(|| step.refuse("finds no such code"))
     };

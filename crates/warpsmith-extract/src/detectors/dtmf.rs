@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use warpsmith_senses::hearing::dtmf;
+use warpsmith_media::audio::dtmf;
 
 use super::Detector;
 use crate::pipeline::{Artifact, Claim, Context, Origin, Step};
-use crate::{Error, senses};
+use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     STEP,
@@ -31,7 +31,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         let least_kinds = if pressed.len() >= 4 * LEAST_KEYS { 2 } else { 3 };
         if pressed.len() < LEAST_KEYS
             || HashSet::<&u8>::from_iter(&pressed).len() < least_kinds
-            || senses::is_echo(&pressed, &heard)
+            || media::is_echo(&pressed, &heard)
         {
             continue;
         }
@@ -39,7 +39,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
             artifact.origin.derived(Step::with(STEP, track), 1, &format!("telephone keys in {}", track.describe()));
         let guess = keys.contains(dtmf::GAP).then(|| "each ? stands for a sound that may have covered keys".to_owned());
         let origin = Origin { guess, ..origin };
-        let evidence = (6.0 * pressed.len() as f64).min(senses::MOST_EVIDENCE);
+        let evidence = (6.0 * pressed.len() as f64).min(media::MOST_EVIDENCE);
         context.report(keys.clone().into(), &origin, Claim::text(evidence));
         // Two keys in three repeat the one before when words are typed, and one in ten in a number.
         let is_typed = 3 * pressed.windows(2).filter(|pair| pair[0] == pair[1]).count() >= pressed.len();
@@ -68,7 +68,7 @@ fn multi_tap(keys: &[u8]) -> Option<Vec<u8>> {
 
 fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     match step.name {
-        STEP => Some(senses::replay_on_track(step, file, |signal, []| dtmf::listen(signal).map(String::into_bytes))),
+        STEP => Some(media::replay_on_track(step, file, |signal, []| dtmf::listen(signal).map(String::into_bytes))),
         MULTI_TAP => Some(multi_tap(file).ok_or_else(|| step.refuse("finds no keys with letters"))),
         _ => None,
     }

@@ -1,7 +1,8 @@
 //! Undoes a simple cipher over a whole file, by what it does to a known magic, a flag's name, or writing.
 
 use warpsmith_formats::{Role, Tape};
-use warpsmith_sweep::encodings::{self, legibility};
+use warpsmith_text::charsets;
+use warpsmith_text::language::{self, legibility};
 use warpsmith_sweep::search::Content;
 
 use super::{Detector, enciphered_flags};
@@ -73,7 +74,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     }
 
     // Bytes that read as writing already are not enciphered.
-    if encodings::Encoding::Utf8.text(head).is_some_and(|text| encodings::bits_a_character(&text) < 5.5) {
+    if charsets::Charset::Utf8.text(head).is_some_and(|text| language::bits_a_character(&text) < 5.5) {
         return Ok(());
     }
     let mut ciphers: Vec<_> =
@@ -88,16 +89,16 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let weigh = |cipher: Cipher| {
         let plain = start(&cipher, HEAD);
         let text =
-            Some(encodings::leading_text(&plain)).filter(|text| text.len() + 1 >= plain.len() && text.is_ascii())?;
+            Some(charsets::leading_text(&plain)).filter(|text| text.len() + 1 >= plain.len() && text.is_ascii())?;
         let origin = cipher.after(&artifact.origin);
         // One text in base64 or hex reads as well as another, so only what holds a flag or is writing counts.
-        let is_meant = encodings::is_writing(text)
+        let is_meant = language::is_writing(text)
             || context.wanted().flags_in(&plain).into_iter().any(|flag| {
-                flag.kind == warpsmith_sweep::flag::Kind::Known && enciphered_flags::is_flag_like(&plain[flag.range])
+                flag.kind == warpsmith_text::flag::Kind::Known && enciphered_flags::is_flag_like(&plain[flag.range])
             })
-            || warpsmith_sweep::codes::find(&plain).iter().any(|found| found.evidence >= MARGIN);
+            || warpsmith_text::codes::find(&plain).iter().any(|found| found.evidence >= MARGIN);
         let evidence = legibility(text.as_bytes()) - before - origin.cost;
-        let cost = encodings::bits_a_character(text) * text.len() as f64 + origin.cost;
+        let cost = language::bits_a_character(text) * text.len() as f64 + origin.cost;
         (is_meant && evidence >= MARGIN).then_some((cost, evidence, cipher, origin))
     };
     let best = ciphers.into_iter().filter_map(weigh).min_by(|a, b| a.0.total_cmp(&b.0));

@@ -1,8 +1,9 @@
 //! Finds flags under the simple ciphers, by what those do to a known name.
 
 use memchr::memmem;
-use warpsmith_sweep::encodings::{self, legibility};
-use warpsmith_sweep::flag;
+use warpsmith_text::charsets;
+use warpsmith_text::language::{self, legibility};
+use warpsmith_text::flag;
 
 use super::Detector;
 use crate::Error;
@@ -40,7 +41,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
             let stored = start..start + range.len();
             let origin = cipher.after(&artifact.origin.stretch(stored.clone(), artifact.len()));
             // The same bytes may make as much sense as they stand. Among letters, a shift has few places to choose from.
-            let is_text = encodings::leading_text(&artifact[stored.clone()]).len() == stored.len();
+            let is_text = charsets::leading_text(&artifact[stored.clone()]).len() == stored.len();
             let choices = if matches!(cipher, Cipher::Xor(_) | Cipher::Add(_)) && is_text { artifact.len() } else { 1 };
             let evidence = legibility(bytes) - legibility(&artifact[stored.clone()]) - origin.cost;
             let is_new = !context.has_flag(&String::from_utf8_lossy(bytes));
@@ -64,7 +65,7 @@ pub(super) fn is_flag_like(flag: &[u8]) -> bool {
     flag.len() >= 10
         && body.matches('{').count() <= 1
         && 10 * usual >= 8 * flag.len()
-        && (is_token || encodings::bits_a_character(&body) < 6.3)
+        && (is_token || language::bits_a_character(&body) < 6.3)
 }
 
 /// Where each cipher would turn the bytes into a crib.

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use memchr::memmem;
 use warpsmith_formats::Role;
-use warpsmith_sweep::codes::{self, CODES, Encoded};
-use warpsmith_sweep::encodings;
+use warpsmith_text::codes::{self, CODES, Encoded};
+use warpsmith_text::language;
 use warpsmith_sweep::search::Content;
 
 use super::Detector;
@@ -59,7 +59,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
                 let is_layer = codes::find(&decoded[..length.min(1 << 12)])
                     .first()
                     .is_some_and(|inner| inner.range.len() + 4 >= length.min(1 << 12));
-                !is_layer && (is_finding && artifact.kind != Kind::Guess || encodings::is_writing(&text))
+                !is_layer && (is_finding && artifact.kind != Kind::Guess || language::is_writing(&text))
             }
             _ => false,
         };
@@ -103,7 +103,7 @@ fn as_a_whole(text: &[u8], range: Range<usize>) -> Option<Encoded> {
         codes::fitting(text).map(|code| (code, (code.decode)(text))).filter(|(_, decoded)| decoded.len() >= 8);
     let weighed = sensible.map(|(code, decoded)| {
         let evidence = warpsmith_formats::identify(&decoded)
-            .map_or_else(|| encodings::legibility(&decoded), |(_, parsed)| parsed.evidence);
+            .map_or_else(|| language::legibility(&decoded), |(_, parsed)| parsed.evidence);
         Encoded { code, range: range.clone(), length: decoded.len(), decoded, evidence }
     });
     // What makes no sense may still be under a cipher, if it was written in one of the usual ways.

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use warpsmith_formats::Role;
-use warpsmith_sweep::encodings::{Encoding, legibility};
-use warpsmith_sweep::flag::{self, Flag};
+use warpsmith_text::charsets::{Charset};
+use warpsmith_text::language::{legibility};
+use warpsmith_text::flag::{self, Flag};
 use warpsmith_sweep::search::Content;
 
 use super::Detector;
@@ -24,7 +25,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
 const MOST_BRACES: usize = 3;
 
 /// Each order of UTF-16, with the place of the low byte in a unit.
-const ORDERS: [(Encoding, usize); 2] = [(Encoding::Utf16Le, 0), (Encoding::Utf16Be, 1)];
+const ORDERS: [(Charset, usize); 2] = [(Charset::Utf16Le, 0), (Charset::Utf16Be, 1)];
 
 fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let is_technical = match artifact.kind {
@@ -37,8 +38,8 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let wanted = context.wanted();
     let flags_in =
         |bytes: &[u8]| wanted.flags_in(bytes).into_iter().filter(|flag| !is_technical || flag.kind > flag::Kind::Plain);
-    let mut found: Vec<(Range<usize>, Encoding)> =
-        flags_in(artifact).map(|flag| (flag.range, Encoding::Utf8)).collect();
+    let mut found: Vec<(Range<usize>, Charset)> =
+        flags_in(artifact).map(|flag| (flag.range, Charset::Utf8)).collect();
 
     // Latin UTF-16 has a zero beside every letter. Amid zeros both orders read it, and the usual one is taken.
     let may_be_wide = wanted.pattern.is_some() || memchr::memmem::find_iter(artifact, b"\0{\0").next().is_some();
@@ -49,12 +50,12 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         found.extend(flags_in(&letters).map(|flag| (widen(flag), order)));
     }
     // The other order loses a letter where no zero stands beside the flag, so the longer reading comes first.
-    found.sort_by_key(|(range, order)| (*order != Encoding::Utf8, Reverse(if *order == Encoding::Utf8 { 0 } else { range.len() }), *order != Encoding::Utf16Le));
+    found.sort_by_key(|(range, order)| (*order != Charset::Utf8, Reverse(if *order == Charset::Utf8 { 0 } else { range.len() }), *order != Charset::Utf16Le));
     let mut wide = Vec::new();
     for (range, encoding) in found {
         let text = encoding.lossy(&artifact[range.clone()]);
         if !context.has_flag(&text) && !wide.iter().any(|longer: &String| longer.ends_with(&text)) {
-            wide.extend(Some(text.clone()).filter(|_| encoding != Encoding::Utf8 && wide.len() < 64));
+            wide.extend(Some(text.clone()).filter(|_| encoding != Charset::Utf8 && wide.len() < 64));
             let claim = Claim::new(Content::Text(encoding), legibility(text.as_bytes()));
             context.report(artifact[range.clone()].to_vec(), &artifact.origin.stretch(range, artifact.len()), claim);
         }

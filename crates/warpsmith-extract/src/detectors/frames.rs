@@ -1,11 +1,11 @@
 //! Finds the frames of an animation that pass too quickly or come too late to be seen.
 
 use warpsmith_formats::Options;
-use warpsmith_senses::sight::{self, Mark, Motif, Sighting, animation, compare};
+use warpsmith_media::image::{self, Mark, Motif, Sighting, animation, compare};
 
 use super::{Detector, barcodes, siblings};
 use crate::pipeline::{Artifact, Context, Kind, Step};
-use crate::{Error, senses};
+use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "frames",
@@ -68,7 +68,7 @@ fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
         barcodes::read(context, &own, &file.origin.derived(step(number), 1, &place), delay_ms <= BRIEF_MS);
         if let Some(mark) = mark {
             // Words come and go in any film of a screen.
-            let mark = if sight::plain_marks(&before.0).is_some() && before.1 < WAIT_MS {
+            let mark = if image::plain_marks(&before.0).is_some() && before.1 < WAIT_MS {
                 Mark { motif: Motif::Trace, ..mark }
             } else {
                 mark
@@ -84,7 +84,7 @@ fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
     for (still, number, mark) in missed.iter().filter(|_| missed.len() <= MOST_MISSED) {
         let (sighting, place) =
             (Sighting { views: Vec::new(), mark: *mark }, format!("in frame {number}, which is easily missed"));
-        senses::tell(context, still, &file.origin.then(step(*number), 1), &sighting, &place);
+        media::tell(context, still, &file.origin.then(step(*number), 1), &sighting, &place);
     }
     Ok(())
 }
@@ -97,7 +97,7 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
         still.map(|(still, _)| still).ok_or_else(|| step.refuse("finds no such picture"))
     };
     let picture = match step.name {
-        senses::FRAME => senses::picture_for(step, file, index),
+        media::FRAME => media::picture_for(step, file, index),
         STILL => still(),
         _ => return None,
     };

@@ -1,7 +1,7 @@
 //! Reports text that a document marks as hidden.
 
 use warpsmith_formats::Role;
-use warpsmith_sweep::encodings::legibility;
+use warpsmith_text::language::{legibility};
 
 use super::Detector;
 use crate::Error;

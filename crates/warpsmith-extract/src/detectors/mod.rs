@@ -145,7 +145,7 @@ pub(crate) fn named(names: &[impl AsRef<str>]) -> Result<Vec<&'static str>, Erro
 
 #[cfg(test)]
 pub(crate) mod testing {
-    use warpsmith_senses::sight::Raster;
+    use warpsmith_media::image::Raster;
 
     use crate::{Backend, Extractor, Report, replay};
 
@@ -180,7 +180,7 @@ pub(crate) mod testing {
         let report = search(file);
         let [finding] = &report.findings[..] else { panic!("{steps}: {:?} {:?}", summary(&report), report.hints) };
         assert!(finding.steps.join(" | ").starts_with(steps), "{:?}", finding.steps);
-        crate::senses::picture_for(&crate::pipeline::Step::new(steps), &finding.bytes, 0).unwrap()
+        crate::media::picture_for(&crate::pipeline::Step::new(steps), &finding.bytes, 0).unwrap()
     }
 
     #[track_caller]

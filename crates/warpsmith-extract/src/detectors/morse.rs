@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use warpsmith_senses::hearing::Signal;
-use warpsmith_senses::hearing::morse::{self, Place};
-use warpsmith_sweep::codes::{self, MORSE_GAP};
+use warpsmith_media::audio::Signal;
+use warpsmith_media::audio::morse::{self, Place};
+use warpsmith_text::codes::{self, MORSE_GAP};
 
 use super::Detector;
 use crate::pipeline::{Artifact, Claim, Context, Origin, Step};
-use crate::{Error, senses};
+use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "morse",
@@ -38,12 +38,12 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     });
     let mut heard = Vec::new();
     for (text, keying, track, Place { hertz, seconds }) in messages {
-        if !senses::is_echo(&text, &heard) {
+        if !media::is_echo(&text, &heard) {
             let place =
                 format!("Morse at {hertz} Hz and {:.0} words a minute in {}", keying.words_a_minute, track.describe());
             let seconds = seconds.map(|seconds| format!(":{}:{}", seconds.start, seconds.end)).unwrap_or_default();
             let origin = artifact.origin.derived(Step::with(STEP, format_args!("{track}:{hertz}{seconds}")), 1, &place);
-            let evidence = (4.0 * known_letters(&text) as f64).min(senses::MOST_EVIDENCE);
+            let evidence = (4.0 * known_letters(&text) as f64).min(media::MOST_EVIDENCE);
             let guess = text.contains(&MORSE_GAP).then(|| "each # stands for signs that were lost".to_owned());
             context.report(text.clone(), &Origin { guess, ..origin.then(Step::new("morse"), 1) }, Claim::text(evidence));
             heard.push(text);
@@ -75,8 +75,8 @@ fn is_message(text: &[u8], is_exact: bool) -> bool {
 fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     let listen = |signal: &Signal, hertz, seconds| Some(morse::listen(signal, &Place { hertz, seconds })?.signs.into());
     (step.name == STEP).then(|| match step.argument().split(':').count() {
-        ..=2 => senses::replay_on_track(step, file, |signal, [hertz]| listen(signal, hertz, None)),
-        _ => senses::replay_on_track(step, file, |signal, [hertz, from, to]| listen(signal, hertz, Some(from..to))),
+        ..=2 => media::replay_on_track(step, file, |signal, [hertz]| listen(signal, hertz, None)),
+        _ => media::replay_on_track(step, file, |signal, [hertz, from, to]| listen(signal, hertz, Some(from..to))),
     })
 }
 

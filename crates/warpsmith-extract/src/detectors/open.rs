@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use warpsmith_formats::{Body, Contents, Field, Member, Options, Region, Role, Samples};
-use warpsmith_sweep::encodings::Encoding;
+use warpsmith_text::charsets::{Charset};
 
 use super::{Detector, OPEN};
 use crate::pipeline::{Artifact, Context, Kind, Label, Origin, Step};
@@ -249,7 +249,7 @@ fn unique<'a>(names: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Stri
 fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     let argument = step.argument();
     if step.name == "charset" {
-        let encoding = Encoding::ALL.into_iter().find(|encoding| encoding.name() == argument);
+        let encoding = Charset::ALL.into_iter().find(|encoding| encoding.name() == argument);
         return Some(
             encoding.map(|encoding| encoding.lossy(file).into()).ok_or_else(|| step.refuse("names no known encoding")),
         );

@@ -4,7 +4,7 @@ use warpsmith_sweep::search::Content;
 
 use super::Detector;
 use crate::pipeline::{Artifact, Claim, Context, Kind, Step, content_of};
-use crate::{Error, senses};
+use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "pictures",
@@ -28,16 +28,16 @@ fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
     };
     // The pictures of a PDF document come out in a format that few viewers open.
     if file.starts_with(b"P7\n") && origin.is_deliberate {
-        let step = Step::with(senses::FRAME, 1);
+        let step = Step::with(media::FRAME, 1);
         let claim = Claim { preview: Some(why.into()), ..Claim::new(Content::Data, 32.0) };
-        context.report_view(senses::picture_for(&step, file, 0)?, &origin.then(step, 1), claim);
+        context.report_view(media::picture_for(&step, file, 0)?, &origin.then(step, 1), claim);
     }
     let content = content_of(file);
     if matches!(&content, Content::File { format, .. } if matches!(format.name, "png" | "jpeg" | "gif" | "bmp" | "webp"))
     {
         // It is known no better than what it lies in, and is listed after that.
         let evidence = origin.parent.map_or(32.0, |parent| context.report.findings[parent].evidence_bits);
-        let claim = Claim { preview: Some(why.into()), ..Claim::new(content, evidence.min(senses::MOST_EVIDENCE)) };
+        let claim = Claim { preview: Some(why.into()), ..Claim::new(content, evidence.min(media::MOST_EVIDENCE)) };
         context.list(file.to_vec(), origin, claim);
     }
     Ok(())

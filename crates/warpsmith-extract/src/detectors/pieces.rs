@@ -1,7 +1,7 @@
 //! Joins a flag that was cut into pieces and spread over a file.
 
-use warpsmith_sweep::encodings::legibility;
-use warpsmith_sweep::flag;
+use warpsmith_text::language::{legibility};
+use warpsmith_text::flag;
 
 use super::Detector;
 use crate::Error;

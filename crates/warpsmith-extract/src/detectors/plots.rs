@@ -1,11 +1,11 @@
 //! Draws texts that are pictures.
 
-use warpsmith_senses::sight::{self, Motif, Raster, Sighting, View};
-use warpsmith_sweep::encodings::legibility;
+use warpsmith_media::image::{self, Motif, Raster, Sighting, View};
+use warpsmith_text::language::{legibility};
 
 use super::Detector;
 use crate::pipeline::{Artifact, Context, Step};
-use crate::{Error, senses};
+use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "plots",
@@ -35,12 +35,12 @@ fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
         None => points(text).map(|picture| (Step::new(POINTS), picture)),
     };
     let Some((step, picture)) = drawn else { return Ok(()) };
-    if let Some(mark) = sight::plain_marks(&picture).filter(|mark| mark.motif > Motif::Trace) {
+    if let Some(mark) = image::plain_marks(&picture).filter(|mark| mark.motif > Motif::Trace) {
         let zoom = (200 / picture.width.max(picture.height)).max(1);
         let views = Vec::from_iter(
             (zoom > 1).then(|| View::Resize((zoom * picture.width) as u16, (zoom * picture.height) as u16)),
         );
-        senses::tell(
+        media::tell(
             context,
             &picture,
             &text.origin.then(step, 1),

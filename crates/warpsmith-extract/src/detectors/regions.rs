@@ -1,7 +1,8 @@
 //! Searches the parts of a file that are not samples. What counts there depends on what they may hold.
 
 use warpsmith_formats::{Role, is_padding};
-use warpsmith_sweep::encodings::{self, Encoding};
+use warpsmith_text::charsets::{Charset};
+use warpsmith_text::language;
 use warpsmith_sweep::layout::{Depth, Layout, Reading};
 use warpsmith_sweep::search::{self, Candidate, Content};
 
@@ -82,14 +83,14 @@ fn is_leftover(region: &[u8], candidates: &[Candidate]) -> bool {
 
 /// Whether these are words as people write them, and not the names and settings that devices store.
 fn is_sentence(bytes: &[u8]) -> bool {
-    Encoding::Utf8.text(bytes).is_some_and(|text| {
+    Charset::Utf8.text(bytes).is_some_and(|text| {
         let words = text
             .split_whitespace()
             .filter(|word| word.trim_end_matches(['.', ',', '!', '?']).chars().all(char::is_alphabetic));
         let letters: Vec<_> = words.map(str::len).collect();
         letters.len() >= 3
             && 3 * letters.iter().sum::<usize>() >= 2 * text.len()
-            && encodings::bits_a_character(&text) < 5.0
+            && language::bits_a_character(&text) < 5.0
     })
 }
 

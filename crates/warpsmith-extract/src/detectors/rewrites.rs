@@ -1,7 +1,7 @@
 //! Tries the rewritings of text that need no key.
 
 use warpsmith_formats::Role;
-use warpsmith_sweep::encodings::{self, legibility};
+use warpsmith_text::language::{self, legibility};
 
 use super::Detector;
 use crate::Error;
@@ -39,7 +39,7 @@ fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
         ));
     }
     if !text.is_ascii()
-        || encodings::bits_a_character(&String::from_utf8_lossy(head)) < PLAIN_ENGLISH
+        || language::bits_a_character(&String::from_utf8_lossy(head)) < PLAIN_ENGLISH
             && head.contains(&b' ')
             && head.iter().any(u8::is_ascii_alphabetic)
     {
@@ -51,8 +51,8 @@ fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
     let weigh = |cipher: Cipher| {
         let (plain, origin) = (cipher.apply(head), cipher.after(&text.origin));
         let [old, new] = [head, &plain].map(String::from_utf8_lossy);
-        let reads_better = encodings::bits_a_character(&new) < encodings::bits_a_character(&old);
-        let is_meant = reads_better && encodings::is_writing(&new) || !context.wanted().flags_in(&plain).is_empty();
+        let reads_better = language::bits_a_character(&new) < language::bits_a_character(&old);
+        let is_meant = reads_better && language::is_writing(&new) || !context.wanted().flags_in(&plain).is_empty();
         is_meant.then(|| (legibility(&plain) - before - origin.cost, cipher, origin))
     };
     let best = usual.clone().into_iter().chain(shifts).filter_map(weigh).max_by(|a, b| a.0.total_cmp(&b.0));

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use warpsmith_formats::Options;
-use warpsmith_senses::sight::Raster;
-use warpsmith_senses::sight::compare::{self, Combination};
+use warpsmith_media::image::Raster;
+use warpsmith_media::image::compare::{self, Combination};
 
 use super::Detector;
 use crate::pipeline::{Artifact, Context, Origin, Step};
-use crate::{Error, senses};
+use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "siblings",
@@ -59,7 +59,7 @@ pub(super) fn compare(context: &mut Context, origin: &Origin, pair: [(&Raster, &
         let both = origin.then(Step::joining(Step::TAR, &[first_steps, second_steps]), 1);
         let origin = both.then(Step::with(STEP, combination.name()), 1);
         let place = format!("in the {} of {names}", combination.name());
-        senses::tell(context, &combination.draw(first, second), &origin, &sighting, &place);
+        media::tell(context, &combination.draw(first, second), &origin, &sighting, &place);
     }
 }
 
@@ -70,7 +70,7 @@ fn replay(step: &Step, archive: &[u8]) -> Option<Result<Vec<u8>, Error>> {
         let members = warpsmith_formats::open(&archive[..].into(), &Options::default())?.unwrap_or_default().members;
         let [first, second] = &members[..] else { return Err(step.refuse("takes an archive of two pictures")) };
         let (first, second) =
-            (senses::picture_for(step, &first.to_vec(), 0)?, senses::picture_for(step, &second.to_vec(), 0)?);
+            (media::picture_for(step, &first.to_vec(), 0)?, media::picture_for(step, &second.to_vec(), 0)?);
         let drawn = (first.bounds() == second.bounds()).then(|| combination.draw(&first, &second).png());
         drawn.ok_or_else(|| step.refuse("takes pictures of one size"))
     };

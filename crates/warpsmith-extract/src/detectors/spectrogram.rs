@@ -1,11 +1,11 @@
 //! Finds what is painted in a recording's spectrogram.
 
 use warpsmith_formats::Gap;
-use warpsmith_senses::hearing::{Spectrogram, painted};
+use warpsmith_media::audio::{Spectrogram, painted};
 
 use super::Detector;
 use crate::pipeline::{Artifact, Context, Step};
-use crate::{Error, senses};
+use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     STEP,
@@ -51,7 +51,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
                 "in the spectrogram of {}, {from:.1} to {to:.1} s and {low:.0} to {high:.0} Hz",
                 track.describe()
             );
-            senses::tell(context, &joined.picture, &origin, &sighting, &place);
+            media::tell(context, &joined.picture, &origin, &sighting, &place);
         }
     }
     Ok(())
@@ -59,7 +59,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
 
 fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     (step.name == STEP).then(|| {
-        senses::replay_on_track(step, file, |signal, scale: [u32; 2]| {
+        media::replay_on_track(step, file, |signal, scale: [u32; 2]| {
             Some(Spectrogram::of(signal).joined(scale.map(|count| count.clamp(1, 1 << 12) as usize)).picture.png())
         })
     })

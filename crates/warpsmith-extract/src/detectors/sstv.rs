@@ -1,11 +1,11 @@
 //! Receives slow-scan television.
 
-use warpsmith_senses::hearing::sstv::{self, Transmission};
+use warpsmith_media::audio::sstv::{self, Transmission};
 use warpsmith_sweep::search::Content;
 
 use super::Detector;
 use crate::pipeline::{Artifact, Claim, Context, Step};
-use crate::{Error, senses};
+use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     STEP,
@@ -41,7 +41,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
             context.report_view(
                 picture,
                 &origin,
-                Claim { preview, ..Claim::new(Content::Data, senses::MOST_EVIDENCE) },
+                Claim { preview, ..Claim::new(Content::Data, media::MOST_EVIDENCE) },
             );
         }
     }
@@ -50,7 +50,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
 
 fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     (step.name == STEP).then(|| {
-        senses::replay_on_track(step, file, |signal, [start]| Some(sstv::receive(signal, start)?.picture.png()))
+        media::replay_on_track(step, file, |signal, [start]| Some(sstv::receive(signal, start)?.picture.png()))
     })
 }
 

@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use warpsmith_formats::{Format, Role, Samples, ZLIB};
-use warpsmith_sweep::encodings::{self, Encoding};
+use warpsmith_text::charsets::{Charset};
+use warpsmith_text::language;
 use warpsmith_sweep::evidence::Threshold;
 use warpsmith_sweep::layout::{self as bits, Channel, Depth, Reading, Source};
 use warpsmith_sweep::search::{self, Candidate, Content, tools};
@@ -69,10 +70,10 @@ pub(crate) fn sweep_to(depth: Depth, artifact: &Artifact, context: &mut Context)
 
 /// The upper bytes of a slow wave stay in one script's range for long, as UTF-16 does.
 fn is_wave_as_wide_text(reading: &Reading, candidate: &Candidate) -> bool {
-    let Content::Text(encoding @ (Encoding::Utf16Le | Encoding::Utf16Be)) = candidate.content else { return false };
+    let Content::Text(encoding @ (Charset::Utf16Le | Charset::Utf16Be)) = candidate.content else { return false };
     matches!(reading.source.samples, Samples::Sound(_))
         && candidate.layout.mask().is_some_and(|mask| mask.count_ones() >= 8)
-        && !encodings::is_writing(&encoding.lossy(&reading.read(candidate.start, candidate.length.min(512))))
+        && !language::is_writing(&encoding.lossy(&reading.read(candidate.start, candidate.length.min(512))))
 }
 
 /// A file of unknown type may be raw samples, or be in a format of its own with strings, tables and previews.
@@ -85,7 +86,7 @@ fn stands_out_in_data(data: &Artifact, reading: &Reading, candidate: &Candidate,
     match candidate.content {
         Content::File { format, .. } if candidate.is_plain() && *format == ZLIB => {
             let contents = warpsmith_formats::inflate_zlib(&data[candidate.start as usize / 8..], 512);
-            !has_header && (encodings::legibility(&contents) > 0.0 || warpsmith_formats::may_begin_file(&contents))
+            !has_header && (language::legibility(&contents) > 0.0 || warpsmith_formats::may_begin_file(&contents))
         }
         Content::File { format, .. } if candidate.is_plain() && has_header => {
             !is_preview_or_stream(format) && format.name != "gzip" || 2 * candidate.length >= data.len()
@@ -98,7 +99,7 @@ fn stands_out_in_data(data: &Artifact, reading: &Reading, candidate: &Candidate,
         // Tables of numbers spell other scripts, and anything else that is not writing.
         Content::Text(encoding) if !may_be_any_text => {
             let text = encoding.lossy(&reading.read(candidate.start, candidate.length.min(512)));
-            encoding == Encoding::Utf8 && text.is_ascii() && encodings::is_writing(&text) && text.contains(' ')
+            encoding == Charset::Utf8 && text.is_ascii() && language::is_writing(&text) && text.contains(' ')
                 || search::holds_flag(reading, candidate, context.wanted())
         }
         _ => true,

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use warpsmith_formats::Role;
-use warpsmith_sweep::encodings::{self, legibility};
+use warpsmith_text::charsets;
+use warpsmith_text::language::{self, legibility};
 
 use super::Detector;
 use crate::Error;
@@ -181,9 +182,9 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     let origin = &artifact.origin;
     let Some((ranks, counts)) = ranked(artifact).filter(|(_, counts)| counts.len() > 1) else {
         // With many different symbols, they may be the characters themselves.
-        let text = encodings::leading_text(artifact);
+        let text = charsets::leading_text(artifact);
         let evidence = legibility(text.as_bytes()) - origin.cost;
-        if !artifact.is_text() && evidence >= MARGIN && text.is_ascii() && encodings::bits_a_character(text) < 6.2 {
+        if !artifact.is_text() && evidence >= MARGIN && text.is_ascii() && language::bits_a_character(text) < 6.2 {
             context.report(text.into(), &origin.stretch(0..text.len(), artifact.len()), Claim::text(evidence));
         }
         return Ok(());
@@ -197,7 +198,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         }
         // Only ASCII counts, since wide digits in any order spell some script. Fewer digits than make a byte give a
         // printable character more readily.
-        let text = encodings::leading_text(&head);
+        let text = charsets::leading_text(&head);
         let ascii = text.split(|character: char| !character.is_ascii()).max_by_key(|run| run.len()).unwrap_or_default();
         legibility(ascii.as_bytes()) - (8.0 - reading.bits()).max(0.0) * ascii.len() as f64
     };
@@ -208,7 +209,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     if evidence - next.cost >= MARGIN {
         let bytes = reading.read(&ranks, usize::MAX);
         let length = warpsmith_formats::identify(&bytes)
-            .map_or_else(|| encodings::leading_text(&bytes).len(), |(_, parsed)| parsed.length);
+            .map_or_else(|| charsets::leading_text(&bytes).len(), |(_, parsed)| parsed.length);
         let claim = Claim::new(content_of(&bytes[..length]), evidence - next.cost);
         context.report(bytes[..length].to_vec(), &next.stretch(0..length, bytes.len()), claim);
     }

@@ -1,10 +1,10 @@
 //! Finds a thumbnail that shows something other than its picture.
 
-use warpsmith_senses::sight::{self, compare};
+use warpsmith_media::image::{self, compare};
 
 use super::Detector;
 use crate::pipeline::{Artifact, Claim, Context, Kind, Step, content_of};
-use crate::{Error, senses};
+use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     STEP,
@@ -21,14 +21,14 @@ const STEP: &str = "thumbnail";
 
 fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
     let Some(bytes) = warpsmith_formats::thumbnail(file) else { return Ok(()) };
-    let (Ok(thumbnail), Some(picture)) = (senses::picture_for(&Step::new(STEP), &bytes, 0), file.picture()) else {
+    let (Ok(thumbnail), Some(picture)) = (media::picture_for(&Step::new(STEP), &bytes, 0), file.picture()) else {
         return Ok(());
     };
     let origin = file.origin.derived(Step::new(STEP), 1, "in the thumbnail");
     // A camera's own thumbnail often outlives the cropping of its picture.
     let is_cameras = (thumbnail.width, thumbnail.height) == (160, 120);
     match compare::likeness(&thumbnail, picture) {
-        Some(..0.4) if !is_cameras || sight::plain_marks(&thumbnail).is_some() => {
+        Some(..0.4) if !is_cameras || image::plain_marks(&thumbnail).is_some() => {
             let preview = Some(format!("another picture, {} × {} pixels", thumbnail.width, thumbnail.height));
             let claim = Claim { preview, ..Claim::new(content_of(&bytes), 32.0) };
             context.report(bytes, &origin, claim);

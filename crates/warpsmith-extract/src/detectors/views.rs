@@ -1,11 +1,11 @@
 //! Finds what is drawn where the eye does not see it.
 
 use warpsmith_formats::{Contents, Gap};
-use warpsmith_senses::sight::{self, Motif, Raster, Sighting, View};
+use warpsmith_media::image::{self, Motif, Raster, Sighting, View};
 
 use super::Detector;
 use crate::pipeline::{Artifact, Context, Step};
-use crate::{Error, senses};
+use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "views",
@@ -30,18 +30,18 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         return Ok(());
     };
     if let Some(low) = artifact.surface().filter(|_| artifact.is_first_frame()).and_then(Raster::of_low_bytes)
-        && let Some(mark) = sight::plain_marks(&low).filter(|_| sight::plain_marks(picture).is_none())
+        && let Some(mark) = image::plain_marks(&low).filter(|_| image::plain_marks(picture).is_none())
     {
         let (origin, sighting) = (artifact.origin.then(Step::new(LOW_BYTES), 1), Sighting { views: Vec::new(), mark });
-        senses::tell(context, &low, &origin, &sighting, "in the low bytes of the samples");
+        media::tell(context, &low, &origin, &sighting, "in the low bytes of the samples");
     }
-    for sighting in sight::examine(picture).iter().take(MOST_SIGHTINGS) {
+    for sighting in image::examine(picture).iter().take(MOST_SIGHTINGS) {
         // The bits of a payload make patterns too, and the sweep has run before this.
         if sighting.mark.motif < Motif::Writing && context.has_found_in(&artifact.origin, "sweep") {
             continue;
         }
         let place = format!("in {}", sighting.views[0].describe(picture));
-        senses::tell(context, picture, &senses::origin_of_pixels(artifact), sighting, &place);
+        media::tell(context, picture, &media::origin_of_pixels(artifact), sighting, &place);
     }
     Ok(())
 }
@@ -50,7 +50,7 @@ fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
     let draw = || {
         let view =
             View::parse(step.name, &step.argument()).ok_or_else(|| step.refuse("is not written as the manual says"))?;
-        let drawn = view.draw(&senses::picture_for(step, file, 0)?);
+        let drawn = view.draw(&media::picture_for(step, file, 0)?);
         Ok(drawn.ok_or_else(|| step.refuse("names something that the picture does not have"))?.png())
     };
     let low_bytes = |contents: Contents| Some(Raster::of_low_bytes(contents.surfaces.first()?)?.png());

@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 use rayon::prelude::*;
 use warpsmith_formats::{Class, Format, Options};
-use warpsmith_senses::hearing::{Recording, Spectrogram, Track};
-use warpsmith_senses::sight::{Lane, Raster, View};
+use warpsmith_media::audio::{Recording, Spectrogram, Track};
+use warpsmith_media::image::{Lane, Raster, View};
 
 use super::data_url;
 use crate::{Finding, layout};

@@ -14,7 +14,8 @@ use std::time::Duration;
 
 use warpsmith_keys::{Fit, Host, Lock, Progress, Shard, Source, search};
 use warpsmith_runtime::Stream;
-use warpsmith_sweep::{codes, encodings};
+use warpsmith_text::codes;
+use warpsmith_text::language;
 
 pub(crate) use self::guesses::Guesses;
 pub use self::keys::{KeyProgress, Keys};
@@ -343,7 +344,7 @@ pub(crate) fn shown(password: &[u8]) -> String {
 /// The evidence, in bits, that some bytes are a payload and not what a wrong key gives.
 pub(crate) fn meaning(bytes: &[u8]) -> f64 {
     let as_file = warpsmith_formats::identify(bytes).map_or(0.0, |(_, parsed)| parsed.evidence);
-    let as_text = encodings::legibility(bytes);
+    let as_text = language::legibility(bytes);
     let as_code =
         (as_text > 0.0).then(|| codes::find(&bytes[..bytes.len().min(1 << 12)]).first().map(|code| code.evidence));
     as_file.max(as_text + as_code.flatten().unwrap_or(0.0))
@@ -351,7 +352,7 @@ pub(crate) fn meaning(bytes: &[u8]) -> f64 {
 
 /// Whether the first few dozen bytes of a payload make it worth reading the rest.
 pub(crate) fn is_promising(start: &[u8]) -> bool {
-    warpsmith_formats::may_begin_file(start) || encodings::legibility(start) > 4.0
+    warpsmith_formats::may_begin_file(start) || language::legibility(start) > 4.0
 }
 
 /// A flat or striped area spells the same few letters over and over.

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use warpsmith_sweep::encodings::Encoding;
 use warpsmith_sweep::search::Content;
+use warpsmith_text::charsets::Charset;
 
 use super::{Step, describe, step};
 use crate::{Error, Finding};
@@ -81,7 +81,7 @@ fn fold(mut findings: Vec<Finding>) -> Finding {
 
     let bytes = join(name, findings.iter().map(|finding| &finding.bytes[..]));
     let evidence = findings.iter().map(|finding| finding.evidence_bits).fold(0.0, f64::max);
-    let content = if is_text { Content::Text(Encoding::Utf8) } else { Content::Data };
+    let content = if is_text { Content::Text(Charset::Utf8) } else { Content::Data };
     let joined = describe::finding(first.layout.clone(), bytes, &content, evidence);
     let same = |of: fn(&Finding) -> &Option<String>| {
         of(first).clone().filter(|_| findings.iter().all(|other| of(other) == of(first)))

@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use warpsmith_formats::coefficients::Coefficients;
 use warpsmith_formats::{Role, Samples, Surface};
-use warpsmith_senses::hearing::{Recording, Spectrogram, Track};
-use warpsmith_senses::sight::Raster;
+use warpsmith_media::audio::{Recording, Spectrogram, Track};
+use warpsmith_media::image::Raster;
 use warpsmith_sweep::layout::Source;
 
 use super::Step;

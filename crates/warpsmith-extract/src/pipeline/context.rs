@@ -6,10 +6,10 @@ use std::hash::BuildHasher;
 
 use twox_hash::XxHash3_128;
 use warpsmith_formats::{Gap, Options, Role};
-use warpsmith_senses::sight::Raster;
-use warpsmith_sweep::encodings::Encoding;
-use warpsmith_sweep::flag;
+use warpsmith_media::image::Raster;
 use warpsmith_sweep::search::{Content, Wanted};
+use warpsmith_text::charsets::Charset;
+use warpsmith_text::flag;
 
 use super::{Artifact, Event, Kind, Origin, Step, Watcher, arrange, describe};
 use crate::keyring::Errand;
@@ -34,7 +34,7 @@ impl Claim {
     }
 
     pub fn text(evidence: f64) -> Self {
-        Self::new(Content::Text(Encoding::Utf8), evidence)
+        Self::new(Content::Text(Charset::Utf8), evidence)
     }
 }
 
@@ -198,7 +198,7 @@ impl<'a, 'f> Context<'a, 'f> {
             Content::File { .. } | Content::Data => {
                 Artifact::new(bytes, Kind::File, Origin { depth: origin.depth + 1, ..inside })
             }
-            Content::Text(Encoding::Utf8) | Content::Match => Artifact::new(bytes, Kind::Region(Role::Text), inside),
+            Content::Text(Charset::Utf8) | Content::Match => Artifact::new(bytes, Kind::Region(Role::Text), inside),
             Content::Text(encoding) => {
                 let origin = inside.derived(Step::with("charset", encoding.name()), 1, "as UTF-8");
                 Artifact::new(encoding.lossy(&bytes).into(), Kind::Region(Role::Text), origin)

@@ -3,9 +3,10 @@
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 use warpsmith_formats::Member;
-use warpsmith_sweep::codes;
-use warpsmith_sweep::encodings::{self, Encoding};
 use warpsmith_sweep::search::Content;
+use warpsmith_text::charsets::{self, Charset};
+use warpsmith_text::codes;
+use warpsmith_text::language;
 
 use crate::{Finding, Layout};
 
@@ -16,7 +17,7 @@ const PREVIEW_BYTES: usize = 24;
 pub(super) fn finding(layout: Layout, bytes: Vec<u8>, content: &Content, evidence: f64) -> Finding {
     let (format, extension, damage) = match content {
         Content::File { format, damage } => (format.name, format.extension(), damage.clone()),
-        Content::Text(Encoding::Utf16Le | Encoding::Utf16Be) => ("utf-16", "txt", None),
+        Content::Text(Charset::Utf16Le | Charset::Utf16Be) => ("utf-16", "txt", None),
         Content::Text(_) | Content::Match => ("text", "txt", None),
         Content::Data => ("data", "bin", None),
     };
@@ -48,7 +49,7 @@ pub(super) fn finding(layout: Layout, bytes: Vec<u8>, content: &Content, evidenc
 
 pub(super) fn text(bytes: &[u8], content: &Content) -> Option<String> {
     match content {
-        Content::Text(Encoding::Utf8) | Content::Match => {
+        Content::Text(Charset::Utf8) | Content::Match => {
             Some(String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned())
         }
         Content::Text(encoding) => Some(encoding.lossy(bytes)),
@@ -64,7 +65,7 @@ pub(super) fn name_text(finding: &mut Finding, text: &str) {
         finding.format = "flag";
     } else if let Some(encoded) = codes::find(head).first().filter(|encoded| encoded.range.len() + 16 >= head.len()) {
         finding.format = encoded.code.name;
-    } else if let Some(start) = encodings::sentence_in_junk(text) {
+    } else if let Some(start) = language::sentence_in_junk(text) {
         finding.preview = format!("…{}", shortened(&text[start..]));
     }
 }
@@ -80,7 +81,7 @@ fn hex(bytes: &[u8]) -> String {
 
 /// The text that bytes start with, if that is more than a few letters or all of them.
 pub(crate) fn text_start(bytes: &[u8]) -> Option<String> {
-    let text = encodings::leading_text(&bytes[..bytes.len().min(8 * PREVIEW_CHARACTERS)]);
+    let text = charsets::leading_text(&bytes[..bytes.len().min(8 * PREVIEW_CHARACTERS)]);
     (text.len() >= bytes.len().min(16)).then(|| shortened(text))
 }
 
@@ -102,7 +103,7 @@ pub(crate) fn content_of(bytes: &[u8]) -> Content {
         return Content::File { format, damage: parsed.damage };
     }
     // A C string's final zero is still text.
-    let text = encodings::leading_text(bytes);
+    let text = charsets::leading_text(bytes);
     let is_text = !text.is_empty() && bytes[text.len()..].iter().all(|byte| *byte == 0);
-    if is_text { Content::Text(Encoding::Utf8) } else { Content::Data }
+    if is_text { Content::Text(Charset::Utf8) } else { Content::Data }
 }

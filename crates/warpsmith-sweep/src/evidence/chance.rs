@@ -2,7 +2,7 @@
 //!
 //! Each model here is one way in which untouched pictures and recordings are predictable. The cheapest one counts.
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use warpsmith_text::repeats::{CostSum, Learner, repeated_bytes, repeats};
 
 use crate::layout::{Reading, Sample};
 
@@ -59,11 +59,6 @@ pub fn cost_unless_below(reading: &Reading, start: u64, bits: u64, lines: Lines,
     least
 }
 
-/// What bytes cost if they are no more than a few values, or a pattern.
-pub fn repeated_bytes(bytes: &[u8]) -> f64 {
-    repeats(bytes.iter().map(|&byte| (byte.into(), 8))).min(8.0 * bytes.len() as f64)
-}
-
 /// The cheapest of the models that look at the stream's bytes alone.
 fn byte_cost(reading: &Reading, bytes: &[u8]) -> f64 {
     // A flat stretch amid a rough one costs the carrier no more than a ruler costs text.
@@ -91,41 +86,6 @@ struct Steps {
 struct Stretch<'a> {
     bytes: &'a [u8],
     samples: Vec<(usize, u8)>,
-}
-
-/// Learns how often a bit is set while it pays for each (the Krichevsky-Trofimov estimator).
-#[derive(Clone, Copy, Default)]
-struct Learner([u32; 2]);
-
-impl Learner {
-    fn probability(&mut self, bit: bool) -> f64 {
-        let probability = (f64::from(self.0[usize::from(bit)]) + 0.5) / (f64::from(self.0[0] + self.0[1]) + 1.0);
-        self.0[usize::from(bit)] += 1;
-        probability
-    }
-}
-
-/// Adds up costs by multiplying probabilities, which saves a logarithm for each.
-struct CostSum {
-    bits: f64,
-    probability: f64,
-}
-
-impl CostSum {
-    fn new() -> Self {
-        Self { bits: 0.0, probability: 1.0 }
-    }
-
-    fn pay(&mut self, probability: f64) {
-        self.probability *= probability;
-        if self.probability < 1e-200 {
-            *self = Self { bits: self.total(), probability: 1.0 };
-        }
-    }
-
-    fn total(&self) -> f64 {
-        self.bits - self.probability.log2()
-    }
 }
 
 impl Stretch<'_> {
@@ -241,30 +201,4 @@ impl Stretch<'_> {
         let decays = [0.1, 0.3, 0.5, 0.65, 0.78, 0.86, 0.92, 0.96];
         f64::from(unpredicted) + 3.0 + decays.map(cost).into_iter().fold(f64::INFINITY, f64::min)
     }
-}
-
-/// Few values occur, as in a drawing, or each follows what it followed last time, as in a pattern.
-/// Takes each symbol with its width in bits.
-fn repeats(symbols: impl Iterator<Item = (u64, u32)>) -> f64 {
-    /// How readily each model expects a new value (the concentration of a Dirichlet process).
-    const NOVELTY: [f64; 3] = [1.0, 4.0, 16.0];
-    let mut sums = NOVELTY.map(|_| [CostSum::new(), CostSum::new()]);
-    // For each value: how often it has come, and what came after it last.
-    let mut seen = FxHashMap::<u64, (u32, Option<u64>)>::with_capacity_and_hasher(64, FxBuildHasher);
-    let (mut last, mut follows) = (None, Learner::default());
-    for (index, (symbol, width)) in symbols.enumerate() {
-        let expected = last.and_then(|last| seen.get_mut(&last)?.1.replace(symbol));
-        let as_expected = expected.map_or(1.0, |expected| follows.probability(expected == symbol));
-        // This is 2 to the power of -width.
-        let unseen = f64::from_bits(u64::from(1023u32.saturating_sub(width)) << 52);
-        let count = &mut seen.entry(symbol).or_default().0;
-        for ([alone, in_turn], novelty) in sums.iter_mut().zip(NOVELTY) {
-            let probability = (f64::from(*count) + novelty * unseen) / (index as f64 + novelty);
-            alone.pay(probability);
-            in_turn.pay(as_expected * if expected == Some(symbol) { 1.0 } else { probability });
-        }
-        *count += 1;
-        last = Some(symbol);
-    }
-    sums.iter().flatten().map(CostSum::total).fold(f64::INFINITY, f64::min)
 }

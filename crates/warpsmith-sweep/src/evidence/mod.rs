@@ -1,12 +1,9 @@
 //! How unlikely a candidate is by chance, in bits, and how unlikely it has to be. `docs/evidence.md` gives the model.
 
 mod chance;
-mod language;
-mod letter_pairs;
 mod threshold;
 
-pub use chance::{Lines, carrier_cost, cost_unless_below, repeated_bytes};
-pub use language::{byte_costs, text_costs};
+pub use chance::{Lines, carrier_cost, cost_unless_below};
 pub use threshold::{COMMON_LAYOUT, Threshold, layout_cost};
 
 /// The entropy, in bits, of an event with this probability.

@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use warpsmith_formats::{Format, MP3, Parsed, Signature, ZLIB};
+use warpsmith_text::language;
+
 use super::zlib::{self, Outlook};
 use super::{Candidate, Content, MOST_FINDINGS, framing};
-use crate::encodings;
 use crate::evidence::Threshold;
 use crate::layout::Reading;
-use warpsmith_formats::{Format, MP3, Parsed, Signature, ZLIB};
 
 /// Reading this much of a candidate is free: a flood of quick failures is never a reason to give up.
 const FREE_BYTES: usize = 256;
@@ -157,7 +158,7 @@ pub(super) fn confirm(reading: &Reading, mut candidate: Candidate, threshold: Th
     // A short zlib stream has only its two header bytes and its checksum to show.
     if candidate.evidence < needed && candidate.content == (Content::File { format: &ZLIB, damage: None }) {
         let contents = warpsmith_formats::inflate_zlib(&reading.read(candidate.start, candidate.length), 1 << 16);
-        candidate.evidence += encodings::legibility(&contents);
+        candidate.evidence += language::legibility(&contents);
     }
     (candidate.evidence >= needed).then_some(candidate)
 }

@@ -1,11 +1,12 @@
 //! Length prefixes, which give a payload its exact size and tell which tool hid it.
 
+use warpsmith_formats::{Samples, Sound};
+use warpsmith_text::charsets::Charset;
+use warpsmith_text::language::text_costs;
+
 use super::passage::{Passage, glyphs};
 use super::{Candidate, Content};
-use crate::encodings::Encoding;
-use crate::evidence::text_costs;
 use crate::layout::{Channel, Layout, Order, Reading, low_bits};
-use warpsmith_formats::{Samples, Sound};
 
 /// The longest prefix that is looked for.
 const LONGEST: usize = 12;
@@ -113,7 +114,7 @@ pub(super) fn frame_file(reading: &Reading, file: &mut Candidate) {
 }
 
 /// The passage at its exact size, if a prefix at or near its start agrees with where the text ends.
-pub(super) fn frame_text(reading: &Reading, passage: &Passage, encoding: Encoding) -> Option<Candidate> {
+pub(super) fn frame_text(reading: &Reading, passage: &Passage, encoding: Charset) -> Option<Candidate> {
     let gain =
         |range: std::ops::Range<u64>| glyphs(reading, range, encoding).iter().map(|glyph| glyph.gain).sum::<f64>();
     let first = passage.span.start - 8 * (passage.span.start / 8).min(4);
@@ -146,7 +147,7 @@ pub(super) fn frame_text(reading: &Reading, passage: &Passage, encoding: Encodin
 }
 
 /// Text at the start of a stream that holds nothing else: a tool wiped the whole plane, then wrote into it.
-pub(super) fn text_in_blank(reading: &Reading, passage: &Passage, encoding: Encoding) -> Option<Candidate> {
+pub(super) fn text_in_blank(reading: &Reading, passage: &Passage, encoding: Charset) -> Option<Candidate> {
     /// How rarely a clean plane is blank but for one burst, in bits. That the burst stands first counts on top.
     const ONE_BURST: f64 = 8.0;
     let length = (passage.span.end / 8) as usize;
@@ -164,9 +165,9 @@ pub(super) fn text_in_blank(reading: &Reading, passage: &Passage, encoding: Enco
 /// Text at the start of a stream that is in an encoding which only its tool's frame makes believable.
 pub(super) fn unusual_text(reading: &Reading) -> Option<Candidate> {
     let (encoding, starts) = if is(reading, u8::MAX, &[Channel::Red]) {
-        (Encoding::Latin1, 1..2)
+        (Charset::Latin1, 1..2)
     } else if is(reading, 1, &RGB) || is(reading, 1, &[Channel::Every]) {
-        (Encoding::Utf32Le, 1..9)
+        (Charset::Utf32Le, 1..9)
     } else {
         return None;
     };
@@ -175,7 +176,7 @@ pub(super) fn unusual_text(reading: &Reading) -> Option<Candidate> {
     let mut texts = framed.filter(|(_, prefix)| prefix.frame.tool.is_some());
     texts.find_map(|(start, prefix)| {
         // ASCII is found as UTF-8.
-        if encoding == Encoding::Latin1 && reading.read(start, prefix.length).is_ascii() {
+        if encoding == Charset::Latin1 && reading.read(start, prefix.length).is_ascii() {
             return None;
         }
         framed_text(reading, start, prefix, encoding)
@@ -186,7 +187,7 @@ fn framed_text(
     reading: &Reading,
     start: u64,
     Prefix { frame, length }: Prefix,
-    encoding: Encoding,
+    encoding: Charset,
 ) -> Option<Candidate> {
     let bytes = reading.read(start, length);
     let text = encoding.text(&bytes)?;

@@ -4,12 +4,12 @@
 
 use std::iter::successors;
 
+use warpsmith_text::charsets::{self, Charset};
 use warpsmith_types::sweep::View;
 
 use super::claims::Claims;
 use super::passage::{Passage, glyphs};
 use super::{Candidate, Content, text};
-use crate::encodings::{self, Encoding};
 use crate::evidence::{Threshold, layout_cost};
 use crate::layout::{Layout, Order, Reading};
 use crate::sweep::Plan;
@@ -43,7 +43,7 @@ impl LongText {
                 for seed in [AFTER_HEADER, own.bits() / 16 * 8] {
                     let reading = own.through(view);
                     let head = reading.read(seed, 24);
-                    if encodings::leading_text(&head).len() < 20 {
+                    if charsets::leading_text(&head).len() < 20 {
                         continue;
                     }
                     let worth = worth(&reading, seed);
@@ -57,15 +57,14 @@ impl LongText {
         let (_, worth, reading, seed) = best.filter(|(_, worth, ..)| *worth > SAMPLE_BITS as f64 / 8.0)?;
         let passage_at = |seed| {
             (seed < reading.bits()).then_some(())?;
-            let Passage { core, gain, .. } = Passage::around(&reading, seed, Encoding::Utf8);
+            let Passage { core, gain, .. } = Passage::around(&reading, seed, Charset::Utf8);
             let length = (core.end - core.start) as usize / 8;
-            (gain >= LEAST_GAIN).then(|| {
-                Candidate::new(reading.layout.clone(), core.start, length, Content::Text(Encoding::Utf8), gain)
-            })
+            (gain >= LEAST_GAIN)
+                .then(|| Candidate::new(reading.layout.clone(), core.start, length, Content::Text(Charset::Utf8), gain))
         };
         let first = passage_at(seed)?;
         let needed = threshold.needed(&first.layout, first.start, reading.bits());
-        (text::weigh(&reading, &first, Encoding::Utf8) >= needed).then_some(())?;
+        (text::weigh(&reading, &first, Charset::Utf8) >= needed).then_some(())?;
 
         // A form feed or a stray byte ends a passage, and the text goes on after it.
         let later = successors(Some(first.clone()), |last| {
@@ -109,7 +108,7 @@ impl LongText {
 }
 
 fn worth(reading: &Reading, start: u64) -> f64 {
-    let as_text: f64 = glyphs(reading, start..start + SAMPLE_BITS, Encoding::Utf8).iter().map(|glyph| glyph.gain).sum();
+    let as_text: f64 = glyphs(reading, start..start + SAMPLE_BITS, Charset::Utf8).iter().map(|glyph| glyph.gain).sum();
     let first = start - start.min(8 * 16) / 8 * 8;
     as_text + text::decodes(&reading.read(first, SAMPLE_BITS as usize / 8))
 }

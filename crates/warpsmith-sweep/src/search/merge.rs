@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
+use warpsmith_text::codes;
 
 use super::claims::Claims;
 use super::{Candidate, Content, MOST_FINDINGS, Outcome, Wanted, text};
-use crate::codes;
 use crate::evidence::Threshold;
 use crate::layout::{Reading, Source};
 

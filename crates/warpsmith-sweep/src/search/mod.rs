@@ -20,12 +20,12 @@ use warpsmith_types::sweep::{Hit, View, kind};
 
 use self::long_text::LongText;
 pub use self::merge::holds_flag;
-use crate::encodings::Encoding;
 use crate::evidence::{Threshold, layout_cost};
-use crate::flag::{self, Flag, Pattern};
 use crate::layout::{Depth, Layout, Reading, Source};
 use crate::sweep::{self, Gpu, Magic, Plan, Progress, Rules};
 use warpsmith_formats::{FORMATS, Format, Signature, ZLIB};
+use warpsmith_text::charsets::Charset;
+use warpsmith_text::flag::{self, Flag, Pattern};
 
 /// The most findings that are kept of one picture, recording or region, apart from flags.
 pub const MOST_FINDINGS: usize = 1000;
@@ -49,7 +49,7 @@ pub enum Content {
         format: &'static Format,
         damage: Option<String>,
     },
-    Text(Encoding),
+    Text(Charset),
     /// A match of the user's pattern.
     Match,
     /// Bytes of no known kind.
@@ -118,10 +118,10 @@ impl Wanted {
                 (Magic { bytes, mask, deflate: *format == ZLIB }, Target::File(format, signature))
             })
         };
-        let flags = flag::magics().map(|magic| (magic, Target::Flag));
+        let flags = flag::known_names().map(|name| (Magic::literal(&name), Target::Flag));
         // The letter e and the first letter of `flag`, in binary digits.
         let digits = [b"01100101", b"01100110"].map(|digits| (Magic::literal(digits), Target::Digits));
-        let matches = pattern.iter().flat_map(Pattern::magics).map(|&magic| (magic, Target::Match));
+        let matches = pattern.iter().flat_map(Pattern::starts).map(|start| (Magic::literal(&start), Target::Match));
         let targets = files(false).chain(flags).chain(digits).chain(matches).chain(files(true)).collect();
         Self { pattern, targets, rules: Default::default() }
     }
@@ -138,17 +138,7 @@ impl Wanted {
 
     /// The matches of the pattern in `bytes`, and then the flags that are none.
     pub fn flags_in(&self, bytes: &[u8]) -> Vec<Flag> {
-        let matches = self.pattern.iter().flat_map(|pattern| pattern.find(bytes));
-        let mut flags: Vec<_> =
-            matches.map(|range| Flag { start: range.start, range, kind: flag::Kind::Known }).collect();
-        let matched = flags.len();
-        for flag in flag::find(bytes) {
-            let next = flags[..matched].partition_point(|found| found.range.end <= flag.range.start);
-            if flags[..matched].get(next).is_none_or(|found| found.range.start >= flag.range.end) {
-                flags.push(flag);
-            }
-        }
-        flags
+        flag::find_with(self.pattern.as_ref(), bytes)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Looks at the start of every layout, where a message too short for the sweep's windows can still be believed.
 
+use warpsmith_text::charsets;
 use warpsmith_types::sweep::View;
 
 use super::long_text::LongText;
 use super::{Candidate, files, framing, text};
-use crate::encodings;
 use crate::evidence::Threshold;
 use crate::layout::Reading;
 
@@ -70,7 +70,7 @@ fn word_in(head: &[u8], shortest: usize) -> Option<usize> {
     }
     let (mut best, mut start) = (0..0, 0);
     while start + shortest.max(best.len() + 1) <= head.len() {
-        let end = start + encodings::leading_text(&head[start..]).len();
+        let end = start + charsets::leading_text(&head[start..]).len();
         if end - start > best.len() {
             best = start..end;
         }

@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use crate::encodings::Encoding;
+use warpsmith_text::charsets::Charset;
+
 use crate::layout::Reading;
 
 /// Growth stops when it has lost this many bits since its best.
@@ -35,7 +36,7 @@ pub(super) struct Glyph {
 }
 
 impl Passage {
-    pub fn around(reading: &Reading, seed: u64, encoding: Encoding) -> Self {
+    pub fn around(reading: &Reading, seed: u64, encoding: Charset) -> Self {
         let unit = unit_bits(encoding);
         let mut blocks = (0..).map(|doubling: u32| 256 << doubling.min(11));
         let (mut cursor, mut blocks_after) = (seed, blocks.clone());
@@ -57,8 +58,8 @@ impl Passage {
     }
 }
 
-fn unit_bits(encoding: Encoding) -> u64 {
-    if encoding == Encoding::Utf8 { 8 } else { 16 }
+fn unit_bits(encoding: Charset) -> u64 {
+    if encoding == Charset::Utf8 { 8 } else { 16 }
 }
 
 /// One end of a passage.
@@ -94,7 +95,7 @@ fn grow(glyphs: impl Iterator<Item = Glyph>, seed: u64, is_ascii: bool, far_side
 }
 
 /// The glyphs that start in `range`.
-pub(super) fn glyphs(reading: &Reading, range: Range<u64>, encoding: Encoding) -> Vec<Glyph> {
+pub(super) fn glyphs(reading: &Reading, range: Range<u64>, encoding: Charset) -> Vec<Glyph> {
     let unit = unit_bits(encoding);
     let first = range.start - (8 * CONTEXT_BYTES).min(range.start / unit * unit);
     // The last glyph may be up to four bytes long.
@@ -107,7 +108,7 @@ pub(super) fn glyphs(reading: &Reading, range: Range<u64>, encoding: Encoding) -
         let start = first + 8 * offset as u64;
         offset += length;
         // Nearly any two bytes are some character of UTF-16, so those outside the alphabets have to pay their way.
-        let is_cheap_to_hit = encoding != Encoding::Utf8 && character.is_some_and(|character| character >= '\u{2100}');
+        let is_cheap_to_hit = encoding != Charset::Utf8 && character.is_some_and(|character| character >= '\u{2100}');
         let cost = if is_cheap_to_hit { cost.max(17.0) } else { cost };
         Glyph { start, end: start + 8 * length as u64, character, gain: as_carrier - f64::from(cost) }
     };

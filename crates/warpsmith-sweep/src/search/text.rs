@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
+use warpsmith_text::charsets::{self, Charset};
+use warpsmith_text::codes;
+use warpsmith_text::flag::{self, Pattern};
+use warpsmith_text::language;
+
 use super::long_text::{LongText, SAMPLE_BITS};
 use super::passage::Passage;
 use super::{Candidate, Content, framing};
-use crate::codes;
-use crate::encodings::{self, Encoding};
 use crate::evidence::{Lines, Threshold, carrier_cost, cost_unless_below};
-use crate::flag::{self, Pattern};
 use crate::layout::Reading;
 
 /// A longer match of the user's pattern is found as text.
@@ -63,9 +65,9 @@ impl<'a> Reader<'a> {
     pub fn try_utf8(&mut self, seed: u64) {
         let phase = seed as usize % 8;
         if seed >= self.covered[0][phase] && !self.is_outranked(seed) && !self.is_worn_out(seed) {
-            let passage = Passage::around(self.reading, seed, Encoding::Utf8);
+            let passage = Passage::around(self.reading, seed, Charset::Utf8);
             self.covered[0][phase] = passage.core.end;
-            self.consider(seed, passage, Encoding::Utf8);
+            self.consider(seed, passage, Charset::Utf8);
         }
     }
 
@@ -101,7 +103,7 @@ impl<'a> Reader<'a> {
         let length = (0..).take_while(|&index| tape.byte(index).is_some_and(is_digit_or_gap)).count();
         let evidence = decodes(tape.up_to(0, length.min(WEIGHED_BYTES)));
         let candidate =
-            Candidate::new(self.reading.layout.clone(), start, length, Content::Text(Encoding::Utf8), evidence);
+            Candidate::new(self.reading.layout.clone(), start, length, Content::Text(Charset::Utf8), evidence);
         self.covered[2][phase] = candidate.end();
         self.candidates.extend((evidence > 0.0).then_some(candidate));
     }
@@ -120,8 +122,8 @@ impl<'a> Reader<'a> {
         if seed < self.covered[1][phase] || self.is_worn_out(seed) {
             return;
         }
-        let little = (seed + 8, Passage::around(self.reading, seed + 8, Encoding::Utf16Le), Encoding::Utf16Le);
-        let big = (seed, Passage::around(self.reading, seed, Encoding::Utf16Be), Encoding::Utf16Be);
+        let little = (seed + 8, Passage::around(self.reading, seed + 8, Charset::Utf16Le), Charset::Utf16Le);
+        let big = (seed, Passage::around(self.reading, seed, Charset::Utf16Be), Charset::Utf16Be);
         self.covered[1][phase] = little.1.core.end.max(big.1.core.end);
 
         // Latin letters read alike in both byte orders, one byte apart, and only the ends tell them apart.
@@ -142,7 +144,7 @@ impl<'a> Reader<'a> {
         self.consider(seed, passage, encoding);
     }
 
-    fn letters(&self, passage: &Passage, encoding: Encoding) -> String {
+    fn letters(&self, passage: &Passage, encoding: Charset) -> String {
         encoding.lossy(&self.reading.read(passage.span.start, (passage.span.end - passage.span.start) as usize / 8))
     }
 
@@ -161,7 +163,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn consider(&mut self, seed: u64, passage: Passage, encoding: Encoding) {
+    fn consider(&mut self, seed: u64, passage: Passage, encoding: Charset) {
         let reading = self.reading;
         // Text that touches an end of its plane may go on in another.
         let touches = (passage.core.start < 16, passage.core.end + 16 > reading.bits());
@@ -195,11 +197,11 @@ pub(super) fn is_digit_or_gap(byte: u8) -> bool {
     b"01.-/ \r\n".contains(&byte)
 }
 
-fn opposite(encoding: Encoding) -> Encoding {
-    if encoding == Encoding::Utf16Le { Encoding::Utf16Be } else { Encoding::Utf16Le }
+fn opposite(encoding: Charset) -> Charset {
+    if encoding == Charset::Utf16Le { Charset::Utf16Be } else { Charset::Utf16Le }
 }
 
-fn candidate(reading: &Reading, passage: &Passage, encoding: Encoding) -> Candidate {
+fn candidate(reading: &Reading, passage: &Passage, encoding: Charset) -> Candidate {
     let Passage { span, gain, .. } = passage;
     let whole = reading.bytes_from(span.start).min((span.end - span.start) as usize / 8);
     let beginning = reading.read(span.start, whole.min(WEIGHED_BYTES));
@@ -214,12 +216,12 @@ fn lone_flag_end(text: &[u8]) -> Option<usize> {
     let end = flag::find(text).next().filter(|flag| flag.start <= 8)?.range.end;
     let rest = &text[end..];
     let reads_on =
-        matches!(rest, b"." | b"!" | b"\n" | b"\r\n") || rest.len() > 3 && encodings::legibility(rest) >= 10.0;
+        matches!(rest, b"." | b"!" | b"\n" | b"\r\n") || rest.len() > 3 && language::legibility(rest) >= 10.0;
     (!reads_on).then_some(end)
 }
 
 /// The evidence for a text candidate: what its bits cost as carrier, less what they cost as text.
-pub(super) fn weigh(reading: &Reading, candidate: &Candidate, encoding: Encoding) -> f64 {
+pub(super) fn weigh(reading: &Reading, candidate: &Candidate, encoding: Charset) -> f64 {
     /// Rows are often alike by themselves, so text that only counts without its copies has this much more to show.
     const DOUBT_OF_COPIES: f64 = 32.0;
     /// What text decodes to speaks for it even in a smooth area, if it is worth this much.
@@ -229,19 +231,19 @@ pub(super) fn weigh(reading: &Reading, candidate: &Candidate, encoding: Encoding
     // A frame says where the text ends; otherwise that takes a few bits, as does the choice of beginning.
     let ending = candidate.frame.as_ref().map_or(3.0, |frame| frame.cost);
     // Wide text is rarer, and carriers supply its zeros more readily than any of their models says.
-    let overhead = ending + if encoding == Encoding::Utf8 { 0.0 } else { 12.0 };
+    let overhead = ending + if encoding == Charset::Utf8 { 0.0 } else { 12.0 };
     let head = candidate.start - candidate.outer_start();
     let by = |lines| {
         let as_carrier = |bits, floor| cost_unless_below(reading, candidate.outer_start(), head + bits, lines, floor);
         best_beginning(&bytes, encoding, as_carrier) - overhead
     };
     let mut best = by(Lines::Across);
-    if encoding == Encoding::Utf8 && is_copied_a_line_away(reading, candidate.start) {
+    if encoding == Charset::Utf8 && is_copied_a_line_away(reading, candidate.start) {
         best = best.max(by(Lines::Within) - DOUBT_OF_COPIES);
     }
     // Random letters cost the carrier as little as they cost text, so a sentence among them is weighed alone.
-    let all = reading.read(candidate.start, if encoding == Encoding::Utf8 { candidate.length.min(1 << 16) } else { 0 });
-    if let Some(offset) = encodings::sentence_in_junk(encodings::leading_text(&all)) {
+    let all = reading.read(candidate.start, if encoding == Charset::Utf8 { candidate.length.min(1 << 16) } else { 0 });
+    if let Some(offset) = language::sentence_in_junk(charsets::leading_text(&all)) {
         let (sentence, start) =
             (&all[offset..all.len().min(offset + WEIGHED_BYTES)], candidate.start + 8 * offset as u64);
         let alone = best_beginning(sentence, encoding, |bits, floor| {
@@ -262,7 +264,7 @@ pub(super) fn weigh(reading: &Reading, candidate: &Candidate, encoding: Encoding
 
 /// A message may be followed by copies of itself, which are cheap as carrier, so its best beginning counts.
 /// `as_carrier` gives the cost of so many of its bits, or any that is below a floor.
-fn best_beginning(bytes: &[u8], encoding: Encoding, as_carrier: impl Fn(u64, f64) -> f64) -> f64 {
+fn best_beginning(bytes: &[u8], encoding: Charset, as_carrier: impl Fn(u64, f64) -> f64) -> f64 {
     /// Text that has cost this much more than the carrier is the carrier's.
     const HOPELESS: f64 = -60.0;
     let characters = encoding.costed(bytes);

@@ -5,10 +5,10 @@ use warpsmith_keys::tools::openstego::{Pixels, Stored};
 
 pub use super::framing::frameless_tool;
 use super::{Candidate, Content};
-use crate::encodings;
 use crate::evidence::carrier_cost;
 use crate::layout::Channel::{Blue, Every, Green, Red};
 use crate::layout::{Layout, Order, Reading, Source, low_bits};
+use warpsmith_text::language;
 
 /// A payload as a tool's own decoder gives it.
 pub struct Decoded {
@@ -51,8 +51,7 @@ fn stepic(source: &Source) -> Option<Decoded> {
         }
     }
     let beginning = &bytes[..bytes.len().min(WEIGHED)];
-    let as_payload =
-        8.0 * beginning.len() as f64 - encodings::legibility(beginning) + (bytes.len() as f64).log2() + 2.0;
+    let as_payload = 8.0 * beginning.len() as f64 - language::legibility(beginning) + (bytes.len() as f64).log2() + 2.0;
     let as_file = warpsmith_formats::identify(&bytes).map_or(0.0, |(_, parsed)| parsed.evidence);
     let evidence = as_file.max(carrier_cost(&reading, 0, 9 * beginning.len() as u64) - as_payload);
     let footprint = vec![stretch(&reading, 0, 9 * bytes.len() / 8)];
@@ -85,8 +84,8 @@ fn wbstego_spread(source: &Source) -> Option<Decoded> {
     let mut spread = places.take(size).map_while(|(place, _)| reading.read(8 * place, 1).pop());
     spread.by_ref().take(3).all(|letter| letter.is_ascii_graphic()).then_some(())?;
     let bytes: Vec<u8> = spread.collect();
-    let evidence = warpsmith_formats::identify(&bytes)
-        .map_or_else(|| encodings::legibility(&bytes), |(_, parsed)| parsed.evidence);
+    let evidence =
+        warpsmith_formats::identify(&bytes).map_or_else(|| language::legibility(&bytes), |(_, parsed)| parsed.evidence);
     let decoded = Decoded { part: "wbstego", tool: "wbStego", bytes, evidence, note: None, footprint: Vec::new() };
     (evidence >= LEAST_EVIDENCE).then_some(decoded)
 }

@@ -1,9 +1,10 @@
 //! Builds the tables that tell the probe what to look for.
 
 use warpsmith_kernels_sweep::probe::changes;
+use warpsmith_text::language::byte_costs;
 use warpsmith_types::sweep::{BUCKETS, PAIRS, Pattern, ROUGHNESS_BITS, Tables, View, bucket_of, kind, pair};
 
-use crate::evidence::{byte_costs, entropy};
+use crate::evidence::entropy;
 
 /// Up to eight bytes to look for at every offset, the first lowest. At least 24 bits in a row are fixed, unless
 /// `deflate` is set.

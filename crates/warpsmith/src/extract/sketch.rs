@@ -2,7 +2,7 @@
 
 use drawille::Canvas;
 use warpsmith_formats::Options;
-use warpsmith_senses::sight::Raster;
+use warpsmith_media::image::Raster;
 
 /// A character has two dots across and four down, and a sketch has at most 24 lines.
 const MOST_DOTS_DOWN: usize = 4 * 24;

@@ -5,11 +5,11 @@ mod batch;
 mod containers;
 mod early;
 mod gaps;
+mod media;
 mod outputs;
 mod passwords;
 mod payloads;
 mod report;
-mod senses;
 mod tools;
 
 use std::ffi::OsStr;

@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use super::{Scale, Spectrogram};
-use crate::sight::writing::{self, Line};
-use crate::sight::{Bitmap, Histogram, Mark, Motif, Raster, Rect, Shape, Sighting, View, barcode, finders, shapes};
+use crate::image::writing::{self, Line};
+use crate::image::{Bitmap, Histogram, Mark, Motif, Raster, Rect, Shape, Sighting, View, barcode, finders, shapes};
 
 /// Letters are anything from a tenth of a second to seconds wide, and from a few rows to all of them high.
 const SCALES: [Scale; 7] = [[1, 2], [2, 1], [1, 8], [2, 4], [4, 2], [4, 8], [12, 4]];

@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 use microfft::real;
 
 use super::Signal;
-use crate::sight::Raster;
+use crate::image::Raster;
 
 /// A grey picture with time across and pitch upwards. A level is half a decibel, and 255 is full scale.
 #[allow(missing_docs)]

@@ -8,8 +8,7 @@ use regex_automata::util::{start, syntax};
 use regex_automata::{Anchored, meta};
 use regex_syntax::hir::literal::Extractor;
 
-use crate::encodings::legibility;
-use crate::sweep::Magic;
+use crate::language::legibility;
 
 /// Names, or ends of names, that mark a flag, and the bits that each costs with its brace. Longer ones come first.
 const KNOWN_NAMES: [(&str, f32); 8] = [
@@ -38,9 +37,23 @@ pub fn known_starts() -> impl Iterator<Item = Vec<u8>> {
     KNOWN_NAMES.iter().map(|(name, _)| *name).filter(is_shortest).map(|name| format!("{name}{{").into_bytes())
 }
 
-/// What the sweep looks for, so that a flag too short for its text windows is still found.
-pub(crate) fn magics() -> impl Iterator<Item = Magic> {
-    KNOWN_NAMES.iter().map(|(name, _)| Magic::literal(format!("{name}{{").as_bytes()))
+/// Each known name with its brace.
+pub fn known_names() -> impl Iterator<Item = Vec<u8>> {
+    KNOWN_NAMES.iter().map(|(name, _)| format!("{name}{{").into_bytes())
+}
+
+/// The matches of the `pattern` in `bytes`, and then the flags that are none.
+pub fn find_with(pattern: Option<&Pattern>, bytes: &[u8]) -> Vec<Flag> {
+    let matches = pattern.into_iter().flat_map(|pattern| pattern.find(bytes));
+    let mut flags: Vec<_> = matches.map(|range| Flag { start: range.start, range, kind: Kind::Known }).collect();
+    let matched = flags.len();
+    for flag in find(bytes) {
+        let next = flags[..matched].partition_point(|found| found.range.end <= flag.range.start);
+        if flags[..matched].get(next).is_none_or(|found| found.range.start >= flag.range.end) {
+            flags.push(flag);
+        }
+    }
+    flags
 }
 
 /// A flag among some bytes.
@@ -172,7 +185,7 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
 pub struct Pattern {
     regex: meta::Regex,
     automaton: dense::DFA<Vec<u32>>,
-    magics: Vec<Magic>,
+    starts: Vec<Vec<u8>>,
 }
 
 /// Why a regular expression cannot be used.
@@ -215,23 +228,19 @@ impl Pattern {
         let starts = Extractor::new().limit_total(Self::MOST_STARTS).limit_literal_len(8).extract(&parsed);
         let starts = starts.literals().unwrap_or_default();
         let usable = starts.iter().all(|start| start.len() >= 3);
-        let magics = starts.iter().filter(|_| usable).map(|start| Magic::literal(start.as_bytes())).collect();
-        Ok(Self { regex, automaton, magics })
+        let starts = starts.iter().filter(|_| usable).map(|start| start.as_bytes().to_vec()).collect();
+        Ok(Self { regex, automaton, starts })
     }
 
     /// Whether every match starts with three or more fixed bytes, which the sweep can look for at every offset.
     /// Otherwise the pattern is tried only on what is found as text, and on metadata.
     pub fn is_swept(&self) -> bool {
-        !self.magics.is_empty()
+        !self.starts.is_empty()
     }
 
     /// The fixed bytes that its matches start with, if it [is swept](Self::is_swept).
     pub fn starts(&self) -> impl Iterator<Item = Vec<u8>> {
-        self.magics.iter().map(|magic| magic.bytes.to_le_bytes()[..magic.mask.count_ones() as usize / 8].to_vec())
-    }
-
-    pub(crate) fn magics(&self) -> &[Magic] {
-        &self.magics
+        self.starts.iter().cloned()
     }
 
     pub fn find<'a>(&'a self, bytes: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use data_encoding::{BASE32_NOPAD, BASE64_NOPAD, HEXLOWER_PERMISSIVE};
 use num_bigint::BigUint;
 
-use crate::encodings::{leading_text, legibility};
+use crate::charsets::leading_text;
+use crate::language::legibility;
 
 /// A way to write bytes as text.
 pub struct Code {
@@ -249,7 +250,7 @@ impl Code {
             let symbols = &text[range.clone()];
             let head_length = if self.spelling == Spelling::Number { symbols.len() } else { symbols.len().min(HEAD) };
             let head = (self.decode)(&symbols[..head_length]);
-            let is_wide = head.len() >= 16 && crate::encodings::wide_order(&head[..16]).is_some();
+            let is_wide = head.len() >= 16 && crate::charsets::wide_order(&head[..16]).is_some();
             let is_text = head.len() >= 8 && leading_text(&head).len() + STRAY_LETTERS >= head.len().max(15);
             // Rulers and dotted lines are no Morse.
             let is_text =

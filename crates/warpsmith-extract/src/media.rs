@@ -1,8 +1,8 @@
 //! What the detectors of drawings and sounds have in common.
 
 use warpsmith_formats::Options;
-use warpsmith_senses::hearing::{Recording, Signal, Track};
-use warpsmith_senses::sight::{Mark, Motif, Raster, Sighting, View};
+use warpsmith_media::audio::{Recording, Signal, Track};
+use warpsmith_media::image::{Mark, Motif, Raster, Sighting, View};
 use warpsmith_sweep::search::Content;
 
 use crate::pipeline::{Artifact, Claim, Context, Origin, Step};

@@ -2,7 +2,7 @@
 
 use super::recording::dot;
 use super::{Signal, Spectrogram};
-use crate::sight::Raster;
+use crate::image::Raster;
 
 /// One picture, with the name of its mode.
 #[allow(missing_docs)]
