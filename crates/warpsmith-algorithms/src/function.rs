@@ -19,8 +19,12 @@ pub trait Function<Input>: Copy {
     fn call(self, input: Input) -> Self::Output;
 }
 
+mod sealed {
+    pub trait Sealed {}
+}
+
 /// What a key function gives: `u32`, `i32`, `f32`, `u64`, `i64` or `f64`.
-pub trait SortKey: Pod {
+pub trait SortKey: sealed::Sealed + Pod {
     /// The unsigned integer of its size.
     #[doc(hidden)]
     type Word: Word;
@@ -31,6 +35,8 @@ macro_rules! keys {
         impl SortKey for $key {
             type Word = $word;
         }
+
+        impl sealed::Sealed for $key {}
     )+};
 }
 

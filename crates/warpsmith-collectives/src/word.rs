@@ -4,8 +4,15 @@ use core::ops::{BitAnd, BitXor};
 
 use bytemuck::Pod;
 
-/// `u32` or `u64`.
-pub trait Word: Pod + Ord + Into<u64> + BitAnd<Output = Self> + BitXor<Output = Self> {
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for u32 {}
+    impl Sealed for u64 {}
+}
+
+/// `u32` or `u64`. The radix sort's unchecked stores trust these methods, so no other type can have them.
+pub trait Word: sealed::Sealed + Pod + Ord + Into<u64> + BitAnd<Output = Self> + BitXor<Output = Self> {
     /// Every bit set.
     const ONES: Self;
 

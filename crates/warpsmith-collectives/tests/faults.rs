@@ -21,3 +21,20 @@ fn the_callers_line_is_cited() {
         assert!(fault.to_string().contains("faults.rs:11:"), "{fault}");
     }
 }
+
+kernel! {
+    fn store_odd_items(output: warpsmith_simt::SliceMut<[u8; 3]>) [max_threads = 1] {
+        let shared = SharedMemory::start().take::<[u8; 3]>(2048);
+        warpsmith_collectives::tile::WarpTile::<_, 8>::load_shared(shared).store(output, 0);
+    }
+}
+
+/// A GPU would not check these stores, and they would land past the view's end.
+#[test]
+fn a_tile_of_items_that_do_not_fill_a_pack_panics_before_it_stores() {
+    let mut memory = [0u128; 48];
+    let call = store_odd_items(warpsmith_simt::SliceMut::of(&mut memory).cast());
+    let fault = emulator::run(call, emulator::Shape { blocks: 1, threads: 1, shared_bytes: 6144 }, 1).unwrap_err();
+    assert!(matches!(fault.kind, emulator::FaultKind::Panic { .. }), "{fault}");
+    assert_eq!(memory, [0; 48]);
+}

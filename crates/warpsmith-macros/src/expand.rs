@@ -2,6 +2,7 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
 use syn::{GenericParam, Ident};
 
 use crate::parse::{Instance, Kernel};
@@ -18,7 +19,7 @@ pub fn kernel(simt: &TokenTree, kernel: &Kernel) -> TokenStream {
     let max_threads = quote!((#first) as u32 #(* (#others) as u32)*);
     let min_blocks = options.min_blocks.as_ref().map_or(quote!(0), |blocks| quote!((#blocks) as u32));
 
-    let twin = Ident::new("twin", proc_macro2::Span::mixed_site());
+    let twin = local("twin");
     let function = quote! {
         #[inline(always)]
         #unsafety fn #twin #declared(#inputs) #bounds #body
@@ -37,23 +38,30 @@ pub fn kernel(simt: &TokenTree, kernel: &Kernel) -> TokenStream {
             }
         }
     };
+    // None of the user's expressions may stand in the `unsafe` block, where it could do anything.
+    let [entry_text, ptx, threads, body] = ["entry", "ptx", "threads", "body"].map(local);
     let call = |entry_name: TokenStream, bounds: TokenStream| {
         quote! {
             #(#attributes)*
             #[cfg(not(target_arch = "nvptx64"))]
             #visibility #unsafety fn #name #declared(#(#names: #types),*) -> impl #simt::Call #bounds {
                 #function
-                #simt::Bound::new(
-                    #simt::Kernel::new(#entry_name, &#simt::crate_ptx!(), #max_threads, #dimensions),
-                    (#(#names,)*),
-                    |(#(#names,)*)| #run,
-                    |(#(#names,)*), _visit| { #(_visit(#names);)* },
-                )
+                let (#entry_text, #ptx, #threads) = (#entry_name, &#simt::crate_ptx!(), #max_threads);
+                let #body = |(#(#names,)*)| #run;
+                // SAFETY: the entry and the arguments are made from one list of parameters.
+                unsafe {
+                    #simt::Bound::new(
+                        #simt::Kernel::new(#entry_text, #ptx, #threads, #dimensions),
+                        (#(#names,)*),
+                        #body,
+                        |(#(#names,)*), _visit| { #(_visit(#names);)* },
+                    )
+                }
             }
         }
     };
     if options.instances.is_empty() {
-        return [entry(name), call(quote!(stringify!(#name)), quote!())].into_iter().collect();
+        return [entry(name), call(text(name), quote!())].into_iter().collect();
     }
 
     // A trait of the kernel's own name says which instances exist, so that a call of any other does not compile.
@@ -82,7 +90,7 @@ pub fn kernel(simt: &TokenTree, kernel: &Kernel) -> TokenStream {
             GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(type #ident = #argument;),
             GenericParam::Lifetime(_) => quote!(),
         });
-        let entry = entry(&entry_name);
+        let (entry, entry_name) = (entry(&entry_name), text(&entry_name));
         output.extend(quote! {
             #[cfg(target_arch = "nvptx64")]
             #[allow(non_snake_case)]
@@ -90,7 +98,7 @@ pub fn kernel(simt: &TokenTree, kernel: &Kernel) -> TokenStream {
 
             #[cfg(not(target_arch = "nvptx64"))]
             unsafe impl #name #instance for () {
-                const ENTRY: &'static str = stringify!(#entry_name);
+                const ENTRY: &'static str = #entry_name;
             }
         });
     }
@@ -99,6 +107,7 @@ pub fn kernel(simt: &TokenTree, kernel: &Kernel) -> TokenStream {
 
 pub fn instance(Instance { simt, function, kernel }: &Instance) -> TokenStream {
     let (name, generic) = (symbol(quote!(#kernel #function)), quote!(<#kernel as #simt::Generic<#function>>));
+    let entry_name = text(&name);
     quote! {
         #[cfg(target_arch = "nvptx64")]
         #[allow(non_snake_case, improper_ctypes_definitions)]
@@ -113,7 +122,9 @@ pub fn instance(Instance { simt, function, kernel }: &Instance) -> TokenStream {
         #[cfg(not(target_arch = "nvptx64"))]
         unsafe impl #simt::Compiled<#kernel> for #function {
             fn entry() -> #simt::Kernel {
-                #simt::Kernel::new(stringify!(#name), &#simt::crate_ptx!(), #generic::MAX_THREADS, 1)
+                let (ptx, threads) = (&#simt::crate_ptx!(), #generic::MAX_THREADS);
+                // SAFETY: the entry above has this name and this limit.
+                unsafe { #simt::Kernel::new(#entry_name, ptx, threads, 1) }
             }
 
             fn shared_bytes(warps: u32) -> u32 {
@@ -125,6 +136,16 @@ pub fn instance(Instance { simt, function, kernel }: &Instance) -> TokenStream {
             }
         }
     }
+}
+
+/// A name that the user's code cannot see.
+fn local(name: &str) -> Ident {
+    Ident::new(name, proc_macro2::Span::mixed_site())
+}
+
+/// An entry's name as a literal. `stringify!` could be a macro of the user's, which names another entry.
+fn text(name: &Ident) -> TokenStream {
+    name.unraw().to_string().into_token_stream()
 }
 
 /// A name for a PTX entry, made of the words and numbers in `tokens`.

@@ -1,6 +1,8 @@
 //! Reads what the macros are given, and says what is wrong with it.
 
-use proc_macro2::TokenTree;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{
@@ -101,11 +103,26 @@ fn check_instances(generics: &Generics, options: &Options) -> Result<()> {
         let message = "list the types to compile a generic kernel for, as in `instances = [<f32>, <f64>]`";
         return Err(Error::new_spanned(generics, message));
     }
+    // On the device these names stand for the instance's own arguments, so the two sides would take different types.
+    let names = generics.type_params().map(|own| &own.ident).chain(generics.const_params().map(|own| &own.ident));
+    for name in names {
+        if let Some(instance) = options.instances.iter().find(|instance| mentions(instance.to_token_stream(), name)) {
+            return Err(Error::new_spanned(instance, format!("`{name}` is also a generic parameter; rename that")));
+        }
+    }
     let count = generics.params.len();
     match options.instances.iter().find(|instance| instance.args.len() != count) {
         Some(instance) => Err(Error::new_spanned(instance, format!("the kernel has {count} generic parameters"))),
         None => Ok(()),
     }
+}
+
+fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(word) => word.unraw() == name.unraw(),
+        TokenTree::Group(group) => mentions(group.stream(), name),
+        _ => false,
+    })
 }
 
 impl Parse for Options {
@@ -164,6 +181,7 @@ mod tests {
             ("async fn k() [max_threads = 1] {}", "cannot be"),
             ("fn k<T>() [max_threads = 1] {}", "`instances = "),
             ("fn k<T>() [max_threads = 1, instances = [<u8, 4>]] {}", "has 1 generic"),
+            ("fn k<T, U>() [max_threads = 1, instances = [<u8, [T; 2]>]] {}", "`T` is also a generic parameter"),
             ("fn k<'a>() [max_threads = 1] {}", "lifetimes"),
         ];
         for (source, expected) in mistakes {

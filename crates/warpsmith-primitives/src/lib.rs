@@ -26,6 +26,8 @@ mod error;
 mod grouping;
 mod items;
 mod key;
+#[cfg(doctest)]
+mod refused;
 
 pub use algorithms::*;
 pub use containers::*;

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::thread;
 
 use bytemuck::Pod;
-use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, sys};
+use cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtrMut, sys};
 use warpsmith_simt::emulator::foreign::Foreign;
 use warpsmith_simt::{Argument, Slice, SliceMut};
 
 use crate::driver::{call, failure_of};
-use crate::{Device, Error, Result, Stream};
+use crate::{CudarcBuffer, CudarcBufferMut, Device, Error, Result, Stream};
 
 impl Device {
     /// Opens the GPU in the context of a cudarc stream, which becomes the very queue of [`stream`](Self::stream).
@@ -47,7 +47,7 @@ impl Stream {
     /// before later work on that stream and later tracked writes.
     pub fn borrow_cudarc<T: Pod, R, E: From<Error>>(
         &self,
-        items: &impl DevicePtr<T>,
+        items: &impl CudarcBuffer<T>,
         work: impl FnOnce(Slice<'_, T>) -> Result<R, E>,
     ) -> Result<R, E> {
         let owner = items.stream();
@@ -72,7 +72,7 @@ impl Stream {
     /// ```
     pub fn borrow_cudarc_mut<T: Pod, R, E: From<Error>>(
         &self,
-        items: &mut impl DevicePtrMut<T>,
+        items: &mut impl CudarcBufferMut<T>,
         work: impl FnOnce(SliceMut<'_, T>) -> Result<R, E>,
     ) -> Result<R, E> {
         let (owner, len, bytes) = (items.stream().clone(), items.len(), items.num_bytes());

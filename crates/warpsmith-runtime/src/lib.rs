@@ -25,6 +25,7 @@
 //! # Ok(()) }
 //! ```
 
+mod cudarc_buffer;
 mod device;
 mod driver;
 mod error;
@@ -38,6 +39,7 @@ mod tuning;
 
 /// The version of cudarc whose buffers and streams [`Stream`] exchanges.
 pub use cudarc;
+pub use cudarc_buffer::{CudarcBuffer, CudarcBufferMut};
 pub use device::Device;
 #[doc(hidden)]
 pub use driver::turing::ptx_for_turing;

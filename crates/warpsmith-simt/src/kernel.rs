@@ -3,7 +3,8 @@
 /// Stands once at the root of a kernel crate. The argument is the crate's PTX, which only the host build evaluates:
 /// `module!(include_str!("../kernels.ptx"));`
 ///
-/// The PTX is trusted as a library that is linked is: it must be what `warpsmith-build` made of this very crate.
+/// The PTX is trusted as a library that is linked is: it must be what `warpsmith-build` made of this very crate, and no
+/// `cfg` may give a kernel other parameters there than on the host.
 #[macro_export]
 macro_rules! module {
     ($ptx:expr) => {
@@ -93,8 +94,15 @@ mod host {
     }
 
     impl Kernel {
+        /// # Safety
+        /// `ptx` is what `warpsmith-build` made of a crate, and `name` is an entry of it with these limits.
         #[doc(hidden)]
-        pub fn new(name: &'static str, ptx: &'static &'static str, max_threads: u32, block_dimensions: u32) -> Self {
+        pub unsafe fn new(
+            name: &'static str,
+            ptx: &'static &'static str,
+            max_threads: u32,
+            block_dimensions: u32,
+        ) -> Self {
             Self { name, ptx, max_threads, block_dimensions }
         }
     }
@@ -169,7 +177,9 @@ mod host {
     }
 
     impl<A> Bound<A> {
-        pub fn new(kernel: Kernel, arguments: A, twin: fn(A), visit: Visit<A>) -> Self {
+        /// # Safety
+        /// `visit` shows the very values in `arguments`, in their order, and the entry that `kernel` names takes just those.
+        pub unsafe fn new(kernel: Kernel, arguments: A, twin: fn(A), visit: Visit<A>) -> Self {
             Self { kernel, arguments, twin, visit }
         }
     }

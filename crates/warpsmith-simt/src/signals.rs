@@ -63,14 +63,15 @@ impl<'a> Signals<'a> {
     /// Lends `words` to `work`. Since they were last zero, only launches with lower numbers have used them.
     #[doc(hidden)]
     pub fn lend<R>(words: SliceMut<'a, u64>, launch: u64, work: impl FnOnce(Self) -> R) -> R {
-        struct Loan;
+        struct Loan((u64, usize, u64));
         impl Drop for Loan {
             fn drop(&mut self) {
-                LENT.with_borrow_mut(Vec::pop);
+                // The emulator's threads share this list, so a loan need not be the last when it ends.
+                LENT.with_borrow_mut(|lent| lent.iter().rposition(|loan| *loan == self.0).map(|at| lent.remove(at)));
             }
         }
-        LENT.with_borrow_mut(|lent| lent.push((words.address(), words.len(), launch)));
-        let _loan = Loan;
+        let loan = Loan((words.address(), words.len(), launch));
+        LENT.with_borrow_mut(|lent| lent.push(loan.0));
         work(Self { words, launch })
     }
 
@@ -157,5 +158,23 @@ impl Slots<'_> {
         let word = self.words.load_relaxed(slot);
         let stage = ((word >> Signal::PAYLOAD_BITS) as u32).saturating_sub((self.launch as u32) << STAGE_BITS);
         Signal { stage, payload: word & ((1 << Signal::PAYLOAD_BITS) - 1) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use corosensei::Coroutine;
+
+    use super::*;
+
+    #[test]
+    fn a_loan_that_ends_out_of_turn_takes_no_other_with_it() {
+        let lender = |launch| {
+            Coroutine::new(move |yielder, ()| Signals::lend(SliceMut::default(), launch, |own| yielder.suspend(own)))
+        };
+        let (mut first, mut second) = (lender(1), lender(2));
+        let lent = [first.resume(()), second.resume(())].map(|signals| signals.as_yield().unwrap());
+        first.resume(());
+        assert_eq!(lent.map(Signals::is_lent), [false, true]);
     }
 }

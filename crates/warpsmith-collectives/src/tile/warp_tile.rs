@@ -39,7 +39,8 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
 
     #[inline(always)]
     fn moves_in_packs(items: Slice<T>) -> bool {
-        items.len() >= Self::ITEMS && items.address().is_multiple_of(size_of::<Pack<T>>() as u64)
+        // A tile of items that do not fill a pack has more bytes than they have.
+        Pack::<T>::FITS && items.len() >= Self::ITEMS && items.address().is_multiple_of(size_of::<Pack<T>>() as u64)
     }
 
     /// The items from `start` on, with `padding` past their end.

@@ -1,7 +1,7 @@
 //! Stable radix sort of keys, of pairs, and of items by a key.
 
 use bytemuck::Pod;
-use warpsmith_algorithms::kernels::radix::{Count, Digit, Pass, Side, items_per_thread};
+use warpsmith_algorithms::kernels::radix::{Count, Digit, Pass, Permit, Side, items_per_thread};
 use warpsmith_algorithms::{Function, SortByKey};
 use warpsmith_collectives::block::RadixRank;
 use warpsmith_kernels_sort::Itself;
@@ -127,6 +127,8 @@ where
             digit: Digit::new(bits.start + (index * RadixRank::BITS) as u32, bits.end),
             ahead: prefetch_distance::<T>(stream),
             signals,
+            // SAFETY: the tiling launches it so. Only the crate of the pass can give a key function a body for it.
+            permit: unsafe { Permit::new() },
         })
     })
 }

@@ -5,9 +5,11 @@
 
 mod count;
 mod pass;
+mod permit;
 
 pub use count::Count;
 pub use pass::{Pass, Side, items_per_thread};
+pub use permit::Permit;
 use warpsmith_collectives::block::RadixRank;
 use warpsmith_collectives::word::Word;
 

@@ -11,7 +11,7 @@ use warpsmith_simt::{
     Generic, Shared, SharedMemory, Signal, Signals, Slice, SliceMut, argument, opaque, thread, unrolled, warp,
 };
 
-use super::Digit;
+use super::{Digit, Permit};
 use crate::kernels::{WordOf, shared_memory, unrolled_to, word_of};
 use crate::{Function, SortKey};
 
@@ -75,6 +75,7 @@ argument! {
         /// How many items ahead of its own a warp prefetches.
         pub ahead: usize,
         pub signals: Signals<'a>,
+        pub permit: Permit,
     }
 }
 
@@ -240,7 +241,7 @@ impl<T: Pod, V: Pod, F: Function<T, Output: SortKey>> Generic<F> for Pass<'_, T,
             };
             signals.post(slot(tiles.tile()), Signal { stage: END, payload: before + u64::from(count) });
             destinations.store(own as usize, before.wrapping_sub(first_rank.into()));
-            let end = (before + u64::from(count.min(len.saturating_sub(first_rank)))) as usize;
+            let end = before.saturating_add(count.min(len.saturating_sub(first_rank)).into()) as usize;
             assert!(
                 first_rank >= len || (end <= to.items.len() && (!has_values || end <= to.values.len())),
                 "the keys have changed"
@@ -253,7 +254,7 @@ impl<T: Pod, V: Pod, F: Function<T, Output: SortKey>> Generic<F> for Pass<'_, T,
             return write(ranked_items, ranked_values, len, destination, |index, item, _| to.items.store(index, item));
         }
         // SAFETY: an item that is its own key has the digit that it was ranked by, and the end of that digit's place has
-        // been checked. No other code has run in the block, so its shared memory is whole.
+        // been checked. By the permit no other code has run in the block, so its shared memory is whole.
         let store = |index, item, value| unsafe {
             to.items.store_unchecked(index, item);
             if has_values {
@@ -357,22 +358,42 @@ fn copy<T: Pod>(from: Slice<T>, to: SliceMut<T>, start: usize, rows: usize) {
 }
 
 /// Walks back from `tile`, adding up counts until it meets a tile that knows its end. The first tile always does.
+///
+/// `tile` is not 0. Only earlier tiles are looked at, even if a user's kernel or key function has spoilt the slots.
 #[inline(always)]
 fn end_of_earlier_tiles(mut tile: u32, peek: impl Fn(u32) -> Signal) -> u64 {
-    let mut sum = 0;
+    let (mut sum, last) = (0, tile - 1);
     loop {
-        let window: [_; WINDOW] = core::array::from_fn(|back| peek(tile.saturating_sub(back as u32 + 1)));
+        let window: [_; WINDOW] = core::array::from_fn(|back| peek(tile.wrapping_sub(back as u32 + 1).min(last)));
         let mut last_stage = OWN_COUNT;
         unrolled::<WINDOW>(|back| {
             if last_stage == OWN_COUNT {
                 last_stage = window[back].stage;
                 if last_stage != NOTHING {
-                    (sum, tile) = (sum + window[back].payload, tile - 1);
+                    (sum, tile) = (sum + window[back].payload, tile.wrapping_sub(1));
                 }
             }
         });
         if last_stage == END {
             return sum;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use core::cell::Cell;
+
+    use super::*;
+
+    #[test]
+    fn the_walk_stays_among_earlier_tiles_if_the_first_knows_no_end() {
+        let peeks = Cell::new(0);
+        end_of_earlier_tiles(3, |tile| {
+            assert!(tile < 3, "{tile}");
+            peeks.update(|peeks| peeks + 1);
+            Signal { stage: if peeks.get() > 5 * WINDOW { END } else { OWN_COUNT }, payload: 1 }
+        });
+        assert!(peeks.get() > 5 * WINDOW);
     }
 }
