@@ -3,18 +3,20 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
 
-use num_bigint::{BigInt, BigUint, Sign};
-use serde_json::Value;
+use num_bigint::BigInt;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
+use super::number;
 use super::running::{Running, Stop};
 use crate::error::invalid;
 use crate::{Error, Prime, Result, read};
 
-/// JavaScript rounds larger numbers, so snarkjs would read another value than the one written.
-const MAX_EXACT_NUMBER: f64 = ((1u64 << 53) - 1) as f64;
+/// Of arrays and objects within each other.
+const MAX_DEPTH: usize = 127;
 
-/// Far more than any prime has. Parsing takes quadratic time.
-const MAX_DIGITS: usize = 10_000;
+/// Values stay as they are written, since a parser would round a number to a float.
+type Fields<'a> = BTreeMap<String, &'a RawValue>;
 
 /// The values of a circuit's input signals, by name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,36 +25,34 @@ pub struct Inputs(BTreeMap<String, Vec<BigInt>>);
 impl Inputs {
     /// Reads a JSON object that has a number or nested arrays of them for each signal, and an object for a bus.
     ///
-    /// A number may be negative or above the prime. In a string it is decimal, or starts with `0x`, `0o` or `0b`.
+    /// A number may be negative or above the prime. A string has the digits that JavaScript's `BigInt` takes.
     ///
     /// # Errors
     /// If it cannot be read, or has another form.
     pub fn read(reader: impl Read) -> Result<Self> {
-        let json: Value = serde_json::from_reader(read::text(reader)).map_err(|error| match error.is_io() {
-            true => Error::Io(error.into()),
-            false => invalid!("an input file is JSON, and this is not: {error}"),
-        })?;
-        let Value::Object(signals) = json else {
+        let json: Box<RawValue> = serde_json::from_reader(read::text(reader)).map_err(not_json)?;
+        if !json.get().starts_with('{') {
             return Err(invalid!("an input file is a JSON object of signals and their values; is this a witness?"));
-        };
+        }
         let mut inputs = Self::default();
-        signals.iter().try_for_each(|(name, value)| inputs.add(name, name, value))?;
+        parse::<Fields>(&json)?.iter().try_for_each(|(name, value)| inputs.add(name, name, value, 1))?;
         Ok(inputs)
     }
 
     /// `place` is the signal's name with the indices that lead to `value`.
-    fn add(&mut self, signal: &str, place: &str, value: &Value) -> Result<()> {
-        match value {
-            Value::Object(fields) => fields.iter().try_for_each(|(field, value)| {
+    fn add(&mut self, signal: &str, place: &str, value: &RawValue, depth: usize) -> Result<()> {
+        match value.get().as_bytes()[0] {
+            b'{' | b'[' if depth == MAX_DEPTH => Err(invalid!("the input is nested more than {MAX_DEPTH} deep")),
+            b'{' => parse::<Fields>(value)?.iter().try_for_each(|(field, value)| {
                 let signal = format!("{place}.{field}");
-                self.add(&signal, &signal, value)
+                self.add(&signal, &signal, value, depth + 1)
             }),
-            Value::Array(items) => items
+            b'[' => parse::<Vec<&RawValue>>(value)?
                 .iter()
                 .enumerate()
-                .try_for_each(|(index, item)| self.add(signal, &format!("{place}[{index}]"), item)),
-            value => {
-                let number = number(value).map_err(|fault| invalid!("the value of `{place}` {fault}"))?;
+                .try_for_each(|(index, item)| self.add(signal, &format!("{place}[{index}]"), item, depth + 1)),
+            _ => {
+                let number = number::read(value).map_err(|fault| invalid!("the value of `{place}` {fault}"))?;
                 self.0.entry(signal.to_owned()).or_default().push(number);
                 Ok(())
             }
@@ -111,6 +111,14 @@ impl Inputs {
     }
 }
 
+fn parse<'a, T: Deserialize<'a>>(value: &'a RawValue) -> Result<T> {
+    serde_json::from_str(value.get()).map_err(not_json)
+}
+
+fn not_json(error: serde_json::Error) -> Error {
+    if error.is_io() { Error::Io(error.into()) } else { invalid!("an input file is JSON, and this is not: {error}") }
+}
+
 /// How many values a signal takes, which is 0 if it is no input. The oldest modules do not say.
 fn size(running: &mut Running, name: &str) -> Result<Option<usize>, Stop> {
     let size = running.has("getInputSignalSize").then(|| running.call::<_, i32>("getInputSignalSize", hash(name)));
@@ -122,28 +130,4 @@ fn hash(name: &str) -> (u32, u32) {
     let step = |hash: u64, unit: u16| (hash ^ u64::from(unit)).wrapping_mul(0x100_0000_01b3);
     let hash = name.encode_utf16().fold(0xcbf2_9ce4_8422_2325, step);
     ((hash >> u32::BITS) as u32, hash as u32)
-}
-
-fn number(value: &Value) -> Result<BigInt, &'static str> {
-    const NOT_WHOLE: &str = "is not a whole number";
-    match value {
-        Value::Bool(truth) => Ok(u8::from(*truth).into()),
-        Value::Number(number) => match number.as_f64().filter(|number| number.fract() == 0.0).ok_or(NOT_WHOLE)? {
-            number if number.abs() <= MAX_EXACT_NUMBER => Ok((number as i64).into()),
-            _ => Err("is too large for a JSON number, which snarkjs would round; write it in quotes"),
-        },
-        Value::String(text) if text.len() > MAX_DIGITS => Err("has more than 10,000 digits"),
-        Value::String(text) => {
-            let text = text.trim();
-            let (sign, text) = text.strip_prefix('-').map_or((Sign::Plus, text), |rest| (Sign::Minus, rest));
-            let (radix, digits) = match text.split_at_checked(2) {
-                Some(("0x" | "0X", digits)) => (16, digits),
-                Some(("0o" | "0O", digits)) => (8, digits),
-                Some(("0b" | "0B", digits)) => (2, digits),
-                _ => (10, text),
-            };
-            Ok(BigInt::from_biguint(sign, BigUint::parse_bytes(digits.as_bytes(), radix).ok_or(NOT_WHOLE)?))
-        }
-        _ => Err("is null"),
-    }
 }

@@ -1,6 +1,7 @@
 //! Makes a witness from an input, with the WebAssembly module that `circom --wasm` writes.
 
 mod inputs;
+mod number;
 mod patch;
 mod running;
 

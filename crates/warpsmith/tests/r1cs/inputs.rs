@@ -38,7 +38,7 @@ fn the_witness_is_written_for_every_way_to_write_an_input() {
     let inputs = [
         r#"{"pair": [[-4], [9.0]], "x": ["3"]}"#.into(),
         format!(r#"{{"x": "0b11", "pair": ["0x{:X}", " {beyond} "], "none": []}}"#, element(-4)),
-        "\u{feff}{\r\n\"x\": \"0o3\",\r\n\"pair\": [\"-0x4\", 9]\r\n}\r\n".into(),
+        "\u{feff}{\r\n\"x\": \"0o3\",\r\n\"pair\": [\"-4\", 0.9e1]\r\n}\r\n".into(),
     ];
     for input in inputs {
         let outcome = folder.run("witness c.wasm - out.wtns", input.as_bytes());
@@ -139,12 +139,15 @@ fn a_bad_input_is_refused_by_its_fault() {
         (r#"{"x": 3, "pair": [{"a": 1}]}"#, "no input signal named `pair[0].a`"),
         (r#"{"x": 3, "pair": [1, "two"]}"#, "`pair[1]` is not a whole number"),
         (r#"{"x": 0.5}"#, "`x` is not a whole number"),
+        (r#"{"x": 3.0000000000000001}"#, "`x` is not a whole number"),
+        (r#"{"x": "1_0"}"#, "`x` is not a whole number"),
+        (r#"{"x": "-0x4"}"#, "`x` has a sign"),
         (r#"{"x": ""}"#, "`x` is not a whole number"),
         (r#"{"x": null}"#, "`x` is null"),
         (r#"{"x": 9007199254740993}"#, "write it in quotes"),
         (r#"["1", "2"]"#, "is this a witness?"),
         (r#"{"x": 3,"#, "an input file is JSON, and this is not"),
-        (&"[".repeat(100_000), "recursion limit"),
+        (&format!(r#"{{"x": {}{}}}"#, "[".repeat(100_000), "]".repeat(100_000)), "more than 127 deep"),
     ] {
         folder.write("i.json", input);
         folder.assert_refused("check c.r1cs --wasm c.wasm i.json", cause);
