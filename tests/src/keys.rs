@@ -23,17 +23,21 @@ pub struct Keys {
 impl Keys {
     /// For the curve whose order is the circuit's prime. The `public` wires after wire 0 are public.
     pub fn new(rng: &mut Rng, system: &System, public: usize) -> Self {
+        Self::with_secrets([(); 5].map(|()| circuits::uniform(rng, &system.prime)), system, public)
+    }
+
+    /// The same from τ, α, β, γ and δ.
+    pub fn with_secrets(secrets: [BigUint; 5], system: &System, public: usize) -> Self {
         if system.prime == circuits::prime("bn128") {
-            set_up::<ark_bn254::Bn254>("bn128", rng, system, public)
+            set_up::<ark_bn254::Bn254>("bn128", secrets, system, public)
         } else {
-            set_up::<ark_bls12_381::Bls12_381>("bls12381", rng, system, public)
+            set_up::<ark_bls12_381::Bls12_381>("bls12381", secrets, system, public)
         }
     }
 }
 
-fn set_up<E: Pairing>(curve: &str, rng: &mut Rng, system: &System, public: usize) -> Keys {
-    let [tau, alpha, beta, gamma, delta] =
-        [(); 5].map(|()| E::ScalarField::from(circuits::uniform(rng, &system.prime)));
+fn set_up<E: Pairing>(curve: &str, secrets: [BigUint; 5], system: &System, public: usize) -> Keys {
+    let [tau, alpha, beta, gamma, delta] = secrets.map(E::ScalarField::from);
     let (wires, constraints) = (system.wires as usize, system.constraints.len());
     let domain = (constraints + public + 1).next_power_of_two();
 

@@ -11,6 +11,10 @@ pub enum Error {
     #[error("{0}")]
     Invalid(String),
 
+    /// The key's points show this weakness. [`TestKeys::Allow`](crate::TestKeys::Allow) takes it all the same.
+    #[error("anyone can forge proofs for this key, since {0}")]
+    TestKey(String),
+
     /// The proof was made, and did not verify.
     #[error("the witness does not satisfy the key's circuit, or the key is damaged")]
     Unsatisfied,

@@ -169,7 +169,8 @@ impl<'de> Deserialize<'de> for Number {
         };
         let number = match Value::deserialize(deserializer)? {
             Value::String(text) => text.strip_prefix("0x").map_or_else(|| parse(&text, 10), |digits| parse(digits, 16)),
-            other => other.as_u64().map(BigUint::from),
+            // JavaScript would round a larger one, and so take the proof to be about another value.
+            other => other.as_u64().filter(|number| number >> f64::MANTISSA_DIGITS == 0).map(BigUint::from),
         };
         number
             .map(Self)

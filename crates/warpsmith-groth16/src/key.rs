@@ -8,7 +8,7 @@ use warpsmith_curves::{Bls12_381, Bn254, Curve, G1, G2};
 use warpsmith_kernels_curves::quotient::Coefficient;
 
 use crate::verifier::Verifier;
-use crate::{Result, VerifyingKey, zkey};
+use crate::{Result, TestKeys, VerifyingKey, zkey};
 
 /// The contents of a `.zkey` file. A clone shares them.
 #[derive(Clone)]
@@ -36,9 +36,17 @@ impl ProvingKey {
     /// Reads a Groth16 key of snarkjs's, and checks its sizes and that its points are on the curve.
     ///
     /// # Errors
-    /// If it cannot be read, or breaks the format.
+    /// If it cannot be read, breaks the format, or lets anyone forge proofs.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        zkey::open(path.as_ref()).map(Self)
+        Self::open_with(path, TestKeys::Refuse)
+    }
+
+    /// As [`open`](Self::open), with the choice to take a key that is good only for tests.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn open_with(path: impl AsRef<Path>, test_keys: TestKeys) -> Result<Self> {
+        zkey::open(path.as_ref(), test_keys).map(Self)
     }
 
     /// The key that checks its proofs.

@@ -24,6 +24,7 @@ mod gpu;
 mod json;
 mod key;
 mod prover;
+mod test_key;
 mod verifier;
 mod zkey;
 
@@ -31,4 +32,5 @@ pub use error::{Error, Result};
 pub use json::{Proof, PublicValues};
 pub use key::ProvingKey;
 pub use prover::Prover;
+pub use test_key::TestKeys;
 pub use verifier::{Verdict, VerifyingKey};

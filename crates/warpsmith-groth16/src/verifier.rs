@@ -10,7 +10,7 @@ use warpsmith_curves::{Bls12_381, Bn254, Curve, G1, G2, Plain, Point, cpu};
 
 use crate::error::invalid;
 use crate::json::{Coordinates, KeyFile, Number, is_curve};
-use crate::{Proof, PublicValues, Result};
+use crate::{Proof, PublicValues, Result, TestKeys};
 
 /// Whether a proof holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,13 +37,23 @@ impl VerifyingKey {
     /// Reads what `snarkjs zkey export verificationkey` writes.
     ///
     /// # Errors
-    /// If it cannot be read, has another form, or has a point that is not in its group.
+    /// If it cannot be read, has another form, has a point that is not in its group, or lets anyone forge proofs.
     pub fn read(reader: impl Read) -> Result<Self> {
+        Self::read_with(reader, TestKeys::Refuse)
+    }
+
+    /// As [`read`](Self::read), with the choice to take a key that is good only for tests.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn read_with(reader: impl Read, test_keys: TestKeys) -> Result<Self> {
         let file = KeyFile::read(reader)?;
         // The first versions of snarkjs knew one curve, and did not name it.
         match file.curve.as_deref().unwrap_or(Bn254::NAME) {
-            name if is_curve::<Bn254>(name) => Ok(Self(Arc::new(Verifier::<Bn254>::from_file(&file)?))),
-            name if is_curve::<Bls12_381>(name) => Ok(Self(Arc::new(Verifier::<Bls12_381>::from_file(&file)?))),
+            name if is_curve::<Bn254>(name) => Ok(Self(Arc::new(Verifier::<Bn254>::from_file(&file, test_keys)?))),
+            name if is_curve::<Bls12_381>(name) => {
+                Ok(Self(Arc::new(Verifier::<Bls12_381>::from_file(&file, test_keys)?)))
+            }
             name => Err(invalid!("the key is for the curve `{name}`, and only bn128 and bls12381 are supported")),
         }
     }
@@ -79,14 +89,16 @@ pub(crate) struct Verifier<C: Curve> {
 }
 
 impl<C: Curve> Verifier<C> {
-    pub fn new(alpha: G1<C>, [beta, gamma, delta]: [G2<C>; 3], public_points: Vec<G1<C>>) -> Self {
+    pub fn new(alpha: G1<C>, in_g2: [G2<C>; 3], public_points: Vec<G1<C>>, test_keys: TestKeys) -> Result<Self> {
+        test_keys.judge(alpha, in_g2, &public_points)?;
+        let [beta, gamma, delta] = in_g2;
         let alpha_beta =
             Self::pairing(vec![alpha], vec![beta.to_affine().into()]).expect("a pairing of points is not 0");
         let minus_gamma_and_delta = [gamma, delta].map(|point| (-point.to_affine()).into());
-        Self { alpha, beta, delta, public_points, alpha_beta, minus_gamma_and_delta }
+        Ok(Self { alpha, beta, delta, public_points, alpha_beta, minus_gamma_and_delta })
     }
 
-    fn from_file(file: &KeyFile) -> Result<Self> {
+    fn from_file(file: &KeyFile, test_keys: TestKeys) -> Result<Self> {
         fn point<P: Point>(name: &str, coordinates: &Coordinates) -> Result<P> {
             coordinates.point().map_err(|fault| invalid!("the key's {name} is wrong: {fault}"))
         }
@@ -105,7 +117,7 @@ impl<C: Curve> Verifier<C> {
             ));
         }
         let in_g2 = [finite("beta", &file.beta)?, finite("gamma", &file.gamma)?, finite("delta", &file.delta)?];
-        Ok(Self::new(finite("alpha", &file.alpha)?, in_g2, public_points))
+        Self::new(finite("alpha", &file.alpha)?, in_g2, public_points, test_keys)
     }
 
     fn pairing(left: Vec<G1<C>>, right: Vec<<C::Pairing as Pairing>::G2Prepared>) -> Option<PairingOutput<C::Pairing>> {

@@ -11,10 +11,10 @@ use warpsmith_curves::{Bls12_381, Bn254, Curve, MAX_LEN, Point};
 use warpsmith_kernels_curves::quotient::Coefficient;
 use warpsmith_r1cs::internals::{Kind, Section, Sections};
 
-use crate::Result;
 use crate::error::invalid;
 use crate::key::{AnyKey, Header, Key, Matrices};
 use crate::verifier::Verifier;
+use crate::{Result, TestKeys};
 
 const VERSION: u32 = 1;
 const GROTH16: u32 = 1;
@@ -29,7 +29,7 @@ const B2: Kind = Kind(7, "section of points for B in G2");
 const C: Kind = Kind(8, "section of points for C");
 const H: Kind = Kind(9, "section of points for H");
 
-pub fn open(path: &Path) -> Result<AnyKey> {
+pub fn open(path: &Path, test_keys: TestKeys) -> Result<AnyKey> {
     if !path.metadata()?.is_file() {
         return Err(invalid!("a proving key must be a file, and this is a folder, a pipe or a device"));
     }
@@ -54,8 +54,8 @@ pub fn open(path: &Path) -> Result<AnyKey> {
     let mut header = sections.required(HEADER)?;
     let primes = [prime(&mut header)?, prime(&mut header)?];
     match () {
-        () if has_primes::<Bn254>(&primes) => Ok(AnyKey::Bn254(read(path, header)?.into())),
-        () if has_primes::<Bls12_381>(&primes) => Ok(AnyKey::Bls12_381(read(path, header)?.into())),
+        () if has_primes::<Bn254>(&primes) => Ok(AnyKey::Bn254(read(path, header, test_keys)?.into())),
+        () if has_primes::<Bls12_381>(&primes) => Ok(AnyKey::Bls12_381(read(path, header, test_keys)?.into())),
         () => Err(invalid!("the key's primes are those of neither BN254 nor BLS12-381")),
     }
 }
@@ -85,7 +85,7 @@ fn has_primes<E: Curve>([base, scalar]: &[Vec<u64>; 2]) -> bool {
     base == <E::G1 as CurveConfig>::BaseField::characteristic() && scalar == E::Fr::characteristic()
 }
 
-fn read<E: Curve>(path: &Path, mut section: Section) -> Result<Key<E>> {
+fn read<E: Curve>(path: &Path, mut section: Section, test_keys: TestKeys) -> Result<Key<E>> {
     let [wires, public, domain] = [section.u32()?, section.u32()?, section.u32()?].map(|count| count as usize);
     if public >= wires || !domain.is_power_of_two() {
         return Err(invalid!("the header's counts cannot be right: {wires} wires, {public} public, and {domain} rows"));
@@ -97,7 +97,7 @@ fn read<E: Curve>(path: &Path, mut section: Section) -> Result<Key<E>> {
     let (beta2, gamma2) = (header_point(&mut section, "beta")?, header_point(&mut section, "gamma")?);
     let (delta, delta2) = (header_point(&mut section, "delta")?, header_point(&mut section, "delta")?);
     section.finish()?;
-    let verifier = Verifier::new(alpha, [beta2, gamma2, delta2], points(path, PUBLIC, public + 1)?);
+    let verifier = Verifier::new(alpha, [beta2, gamma2, delta2], points(path, PUBLIC, public + 1)?, test_keys)?;
     let header = Header { wires, domain, beta, delta, verifier: verifier.into() };
 
     // The rows are indexed once the points for H have backed their count.

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use num_bigint::BigUint;
 use serde_json::Value;
 use warpsmith_curves::{Bls12_381, Bn254, Curve};
-use warpsmith_groth16::{Error, Proof, Prover, ProvingKey, PublicValues, Verdict, VerifyingKey};
+use warpsmith_groth16::{Error, Proof, Prover, ProvingKey, PublicValues, TestKeys, Verdict, VerifyingKey};
 use warpsmith_r1cs::Witness;
 use warpsmith_runtime::Device;
 use warpsmith_tests::circuits::{self, Case, Container, edgy, uniform};
@@ -22,10 +22,14 @@ struct Fixture {
     key: ProvingKey,
 }
 
-fn open(bytes: &[u8]) -> Result<ProvingKey, Error> {
+fn saved(bytes: &[u8]) -> tempfile::NamedTempFile {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    ProvingKey::open(&file)
+    file
+}
+
+fn open(bytes: &[u8]) -> Result<ProvingKey, Error> {
+    ProvingKey::open(saved(bytes))
 }
 
 impl Fixture {
@@ -223,4 +227,63 @@ fn a_damaged_key_gives_an_error_or_a_proof_that_holds() {
         }
     }
     assert!(refused > 90);
+}
+
+fn test_keys_are_refused<C: Curve>() {
+    let fixture = Fixture::new::<C>(9, 5, uniform);
+    let (system, mut rng) = (&fixture.case.system, Rng::with_seed(7));
+    let [tau, a, b, g, d] = [(); 5].map(|()| uniform(&mut rng, &system.prime));
+    let (one, minus) = (&BigUint::from(1u8), |secret: &BigUint| &system.prime - secret);
+    let keys = |[alpha, beta, gamma, delta]: [&BigUint; 4]| {
+        Keys::with_secrets([&tau, alpha, beta, gamma, delta].map(BigUint::clone), system, PUBLIC)
+    };
+    for (secrets, weakness) in [
+        ([&a, &b, one, one], "delta is gamma"),
+        ([&a, &b, &g, &g], "delta is gamma"),
+        ([&a, &b, &g, &minus(&g)], "delta is gamma"),
+        ([&a, &b, &(&g * 7u8), &(&g * 32u8)], "delta is gamma"),
+        ([&a, &b, &g, one], "delta is the generator"),
+        ([&a, &b, &g, &minus(&(one * 19u8))], "delta is the generator"),
+        ([one, &b, one, &d], "alpha is the generator"),
+        ([&a, one, one, &d], "beta is the generator"),
+        ([&a, &g, &g, &d], "beta is gamma"),
+        ([&a, &minus(&d), &g, &d], "beta is delta"),
+    ] {
+        let keys = keys(secrets);
+        let (zkey, json) = (saved(&keys.proving.bytes()), keys.verifying.as_bytes());
+        for error in [ProvingKey::open(&zkey).unwrap_err(), VerifyingKey::read(json).unwrap_err()] {
+            assert!(matches!(&error, Error::TestKey(found) if found.contains(weakness)), "{weakness}: {error}");
+        }
+        let prover = Prover::on_cpu(&ProvingKey::open_with(&zkey, TestKeys::Allow).unwrap());
+        let (proof, public) = prover.prove(&fixture.witness(&fixture.case.witness)).unwrap();
+        assert!(VerifyingKey::read_with(json, TestKeys::Allow).unwrap().verify(&public, &proof).unwrap().is_valid());
+    }
+
+    // After a contribution, snarkjs's gamma is still the generator.
+    let honest = keys([&a, &b, one, &d]);
+    open(&honest.proving.bytes()).unwrap();
+    let key: Value = serde_json::from_str(&honest.verifying).unwrap();
+    let opposite = serde_json::from_str(&keys::json(-point::<C::G1>(&key["IC"][1]))).unwrap();
+    for (point, weakness) in [
+        (serde_json::json!(["0", "1", "0"]), "IC[2] is the point at infinity"),
+        (key["IC"][0].clone(), "IC[2] is an earlier IC"),
+        (opposite, "IC[2] is an earlier IC"),
+    ] {
+        let mut key = key.clone();
+        key["IC"][2] = point;
+        let error = VerifyingKey::read(key.to_string().as_bytes()).unwrap_err();
+        assert!(matches!(&error, Error::TestKey(found) if found.contains(weakness)), "{weakness}: {error}");
+    }
+    for name in ["vk_beta_2", "vk_gamma_2", "vk_delta_2"] {
+        let mut key = key.clone();
+        key[name] = serde_json::json!([["0", "0"], ["1", "0"], ["0", "0"]]);
+        let error = VerifyingKey::read_with(key.to_string().as_bytes(), TestKeys::Allow).unwrap_err();
+        assert!(error.to_string().contains("at infinity"), "{name}: {error}");
+    }
+}
+
+#[test]
+fn a_key_that_lets_anyone_forge_proofs_is_taken_only_on_request() {
+    test_keys_are_refused::<Bn254>();
+    test_keys_are_refused::<Bls12_381>();
 }

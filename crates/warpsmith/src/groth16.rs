@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
-use warpsmith_groth16::{Error, Proof, Prover, ProvingKey, PublicValues, Verdict, VerifyingKey};
+use warpsmith_groth16::{Error, Proof, Prover, ProvingKey, PublicValues, TestKeys, Verdict, VerifyingKey};
 
 use crate::output::{Kind, Output};
 use crate::{Status, files, gpu, r1cs, terminal};
@@ -34,6 +34,9 @@ pub struct Prove {
     public: PathBuf,
 
     #[command(flatten)]
+    trust: Trust,
+
+    #[command(flatten)]
     gpu: gpu::Choice,
 }
 
@@ -53,6 +56,27 @@ pub struct Verify {
     /// Print JSON
     #[arg(long)]
     json: bool,
+
+    #[command(flatten)]
+    trust: Trust,
+}
+
+#[derive(clap::Args)]
+struct Trust {
+    /// Take a key with which anyone can forge proofs, such as one that has had no contribution
+    #[arg(long)]
+    allow_test_key: bool,
+}
+
+impl Trust {
+    fn test_keys(&self) -> TestKeys {
+        if self.allow_test_key { TestKeys::Allow } else { TestKeys::Refuse }
+    }
+}
+
+fn of_file(path: &Path, error: Error) -> anyhow::Error {
+    let advice = if matches!(error, Error::TestKey(_)) { "; for a test, give --allow-test-key" } else { "" };
+    anyhow!("{}: {error}{advice}", path.display())
 }
 
 pub fn run(command: &Command) -> Result<Status> {
@@ -82,7 +106,9 @@ fn may_be_witness(path: &Path, public: &PublicValues) -> bool {
     old.as_ref().map(numbers).is_some_and(|old| old.len() > numbers(public).len() && old[0] == "1")
 }
 
-fn prove(Prove { key: key_path, witness: witness_path, proof, public: public_path, gpu }: &Prove) -> Result<Status> {
+fn prove(
+    Prove { key: key_path, witness: witness_path, proof, public: public_path, trust, gpu }: &Prove,
+) -> Result<Status> {
     let mut outputs = [
         Output::new(proof, PROOF, [&**key_path, witness_path])?,
         Output::new(public_path, PUBLIC_VALUES, [&**key_path, witness_path, proof])?,
@@ -90,10 +116,12 @@ fn prove(Prove { key: key_path, witness: witness_path, proof, public: public_pat
     let key_bytes = key_path.metadata().with_context(|| key_path.display().to_string())?.len();
     // The driver starts while the files are read.
     let (place, (key, witness)) = std::thread::scope(|scope| {
-        let files = scope.spawn(|| rayon::join(|| ProvingKey::open(key_path), || r1cs::open_witness(witness_path)));
+        let files = scope.spawn(|| {
+            rayon::join(|| ProvingKey::open_with(key_path, trust.test_keys()), || r1cs::open_witness(witness_path))
+        });
         (gpu.place(is_proving_worth_a_gpu(key_bytes)), files.join().expect("reading does not panic"))
     });
-    let key = key.with_context(|| key_path.display().to_string())?;
+    let key = key.map_err(|error| of_file(key_path, error))?;
     let (witness, mut place) = (witness.with_context(|| witness_path.display().to_string())?, place?);
 
     let on_gpu = place.device.as_ref().map(|device| Prover::on_device(&key, device)?.prove(&witness));
@@ -104,7 +132,7 @@ fn prove(Prove { key: key_path, witness: witness_path, proof, public: public_pat
     let (proof, public) =
         proved.unwrap_or_else(|| Prover::on_cpu(&key).prove(&witness)).map_err(|error| match error {
             Error::Unsatisfied => anyhow!("{}: {error}; `warpsmith r1cs check` tells which", witness_path.display()),
-            error => anyhow!("{}: {error}", witness_path.display()),
+            error => of_file(witness_path, error),
         })?;
     ensure!(
         !may_be_witness(public_path, &public),
@@ -118,14 +146,14 @@ fn prove(Prove { key: key_path, witness: witness_path, proof, public: public_pat
     outputs.into_iter().try_for_each(Output::commit).map(|()| Status::Success)
 }
 
-fn verify(Verify { key, public, proof, json }: &Verify) -> Result<Status> {
-    fn read<T>(path: &Path, parse: fn(Box<dyn Read + Send>) -> warpsmith_groth16::Result<T>) -> Result<T> {
-        files::open(path).map_err(Error::Io).and_then(parse).with_context(|| path.display().to_string())
+fn verify(Verify { key, public, proof, json, trust }: &Verify) -> Result<Status> {
+    fn read<T>(path: &Path, parse: impl FnOnce(Box<dyn Read + Send>) -> warpsmith_groth16::Result<T>) -> Result<T> {
+        files::open(path).map_err(Error::Io).and_then(parse).map_err(|error| of_file(path, error))
     }
     let piped = [key, public, proof].into_iter().filter(|path| files::is_standard_stream(path));
     ensure!(piped.count() <= 1, "only one file can come from standard input");
-    let verdict =
-        read(key, VerifyingKey::read)?.verify(&read(public, PublicValues::read)?, &read(proof, Proof::read)?)?;
+    let key = read(key, |file| VerifyingKey::read_with(file, trust.test_keys()))?;
+    let verdict = key.verify(&read(public, PublicValues::read)?, &read(proof, Proof::read)?)?;
     let name = terminal::inert(&proof.to_string_lossy());
     let line = match (&verdict, json) {
         (Verdict::Valid, false) => format!("{name}: valid\n"),

@@ -85,6 +85,18 @@ fn a_proof_that_cannot_be_made_leaves_the_files_as_they_were() {
 }
 
 #[test]
+fn a_key_with_no_contribution_is_taken_only_for_a_test() {
+    let (folder, system) = (Folder::new(), system(5, &[[&[(2, -1)], &[(3, 1)], &[(1, -1)]]]));
+    let keys = Keys::with_secrets([7919, 104_729, 1_299_709, 1, 1].map(element), &system, 2);
+    folder.write("c.zkey", keys.proving.bytes());
+    folder.write("key.json", keys.verifying);
+    for command in ["prove c.zkey right.wtns proof.json public.json", VERIFY] {
+        folder.assert_refused(command, "`snarkjs zkey contribute`; for a test, give --allow-test-key");
+        folder.text(&format!("{command} --allow-test-key"), 0);
+    }
+}
+
+#[test]
 fn files_that_cannot_be_verified_are_errors() {
     let folder = folder();
     edit(&folder, "proof.json", "plonk.json", |proof| proof["protocol"] = "plonk".into());
@@ -94,6 +106,7 @@ fn files_that_cannot_be_verified_are_errors() {
     edit(&folder, "key.json", "gamma.json", |key| key["vk_gamma_2"] = json!([["0", "0"], ["1", "0"], ["0", "0"]]));
     edit(&folder, "key.json", "point.json", |key| key["IC"][1][0] = "5".into());
     folder.write("one.json", r#"["1"]"#);
+    folder.write("rounded.json", r#"["1", 9007199254740993]"#);
     folder.write("negative.json", r#"["-12", "3"]"#);
     for (arguments, cause) in [
         ("key.json proof.json public.json", "this is a proof, where a list of public values is expected"),
@@ -103,6 +116,7 @@ fn files_that_cannot_be_verified_are_errors() {
         ("key.json public.json short.json", "a point must be three strings"),
         ("key.json one.json proof.json", "is 1, and the key takes 2"),
         ("key.json negative.json proof.json", "with no sign"),
+        ("key.json rounded.json proof.json", "must be a string"),
         ("count.json public.json proof.json", "nPublic is 3"),
         ("gamma.json public.json proof.json", "gamma is the point at infinity"),
         ("point.json public.json proof.json", "IC[1] is wrong"),
