@@ -16,11 +16,7 @@ Call = Callable[[Any], Any]
 CASES: dict[str, tuple[Call, Call, Call]] = {
     "sort": (primitives.sort, torch.msort, cupy.sort),
     "argsort": (primitives.argsort, lambda items: torch.argsort(items, stable=True), cupy.argsort),
-    "scan": (
-        primitives.scan,
-        lambda items: torch.cumsum(items, 0, dtype=items.dtype),
-        lambda items: cupy.cumsum(items, dtype=items.dtype),
-    ),
+    "scan": (primitives.scan, lambda items: torch.cumsum(items, 0), cupy.cumsum),
     "unique": (primitives.unique, torch.unique, cupy.unique),
 }
 

@@ -71,9 +71,9 @@ def lagrange(tau: int, size: int) -> list[int]:
     return [(tau**size - 1) * root * pow(size * (tau - root), -1, ORDER) for root in roots]
 
 
-def make_keys(path: Path, tau: int) -> dict[str, Any]:
+def make_keys(path: Path, tau: int, delta: int = 1_299_709) -> dict[str, Any]:
     """For w2 * w3 = w1, where w1 is public. Rows 1 and 2 of A have the wires 0 and 1."""
-    alpha, beta, gamma, delta = 11, 13, 17, 19
+    alpha, beta, gamma = 7919, 104_729, 1
     rows = lagrange(tau, 4)
     a, b, c = [rows[1], rows[2], rows[0], 0], [0, 0, 0, rows[0]], [0, rows[0], 0, 0]
     mixed = [(beta * a[w] + alpha * b[w] + c[w]) * pow(gamma if w < 2 else delta, -1, ORDER) for w in range(4)]
@@ -119,3 +119,26 @@ def test_what_cannot_be_proved_or_verified_is_an_error(tmp_path: Path) -> None:
     (tmp_path / "c.zkey").write_bytes((tmp_path / "c.zkey").read_bytes()[:-1])
     with pytest.raises(warpsmith.InputError, match="cut off"):
         groth16.prove(tmp_path / "c.zkey", [1, 15, 3, 5])
+
+
+def test_a_key_with_no_contribution_is_taken_only_for_a_test(tmp_path: Path, backend: str) -> None:
+    key, arguments = make_keys(tmp_path / "c.zkey", 23, delta=1), (tmp_path / "c.zkey", [1, 15, 3, 5])
+    proof, public = groth16.prove(*arguments, backend=backend, allow_test_key=True)
+    assert groth16.verify(key, public, proof, allow_test_key=True)
+    # The key is still loaded from the call that allowed it.
+    for call in lambda: groth16.prove(*arguments, backend=backend), lambda: groth16.verify(key, public, proof):
+        with pytest.raises(warpsmith.InputError, match="anyone can forge .* give allow_test_key=True"):
+            call()
+
+
+def test_numbers_that_may_have_been_rounded_are_refused(tmp_path: Path) -> None:
+    key = make_keys(tmp_path / "c.zkey", 23)
+    with pytest.raises(TypeError, match="float"):
+        groth16.prove(tmp_path / "c.zkey", [1, 15.0, 3, 5])
+    with pytest.raises(warpsmith.InputError, match="rounded"):
+        groth16.prove(tmp_path / "c.zkey", b"[1, 15.0, 3, 5]")
+    large = 2**53 + 1
+    proof, public = groth16.prove(tmp_path / "c.zkey", [1, large, large, 1])
+    assert public == [str(large)] and groth16.verify(key, [large], proof)
+    with pytest.raises(warpsmith.InputError, match="digits"):
+        groth16.verify(key, [f"{large:_}"], proof)

@@ -1,17 +1,19 @@
 """The primitives against NumPy: on the emulator, and on a GPU with each library's arrays."""
 
 import importlib
+import itertools
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, NoReturn
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
 import warpsmith
 from numpy.testing import assert_array_equal
-from warpsmith import primitives
+from warpsmith import _libraries, primitives
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
@@ -24,6 +26,10 @@ class Library:
     put: Callable[[np.ndarray], Any]
     get: Callable[[Any], np.ndarray]
     size: int = 300_001
+
+    @property
+    def is_torch(self) -> bool:
+        return self.module.__name__ == "torch"
 
     def items(self, dtype: str, has_nan: bool = True) -> tuple[np.ndarray, Any]:
         """Small whole numbers, so that they repeat and their sums are exact."""
@@ -46,16 +52,21 @@ def on_gpu(has_gpu: bool, skip_gpu: Callable[[str], NoReturn]) -> Callable[[str]
     return load
 
 
-@pytest.fixture(params=["numpy", "torch", "cupy", "jax"])
+@pytest.fixture(params=["numpy", "torch", "cupy", "jax", "torch on the host", "jax on the host"])
 def library(request: pytest.FixtureRequest, on_gpu: Callable[[str], ModuleType]) -> Library:
     if request.param == "numpy":
         return Library(np, np.array, np.asarray, 3001)
+    if request.param == "torch on the host":
+        return Library(torch := pytest.importorskip("torch"), torch.tensor, torch.Tensor.numpy, 3001)
+    if request.param == "jax on the host":
+        jax = pytest.importorskip("jax")
+        return Library(jax.numpy, lambda items: jax.device_put(items, jax.devices("cpu")[0]), np.asarray, 3001)
     module = on_gpu(request.param)
     if request.param == "torch":
         return Library(module, lambda items: module.from_numpy(items).cuda(), lambda tensor: tensor.cpu().numpy())
     if request.param == "cupy":
         return Library(module, module.asarray, module.asnumpy)
-    return Library(module, module.numpy.asarray, np.asarray)
+    return Library(module.numpy, module.numpy.asarray, np.asarray)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -76,13 +87,25 @@ def test_ordering(library: Library, dtype: str) -> None:
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_totals(library: Library, dtype: str) -> None:
+def test_sums_are_the_librarys_own(library: Library, dtype: str) -> None:
     (items, array), get = library.items(dtype, has_nan=False), library.get
-    for op, function in ("sum", np.add), ("min", np.minimum), ("max", np.maximum):
-        totals = function.accumulate(items, dtype=dtype)
-        assert_array_equal(get(primitives.scan(array, op)), totals, strict=True)
-        assert_array_equal(get(primitives.scan(array, op, exclusive=True))[1:], totals[:-1])
-        assert_array_equal(get(primitives.reduce(array, op)), totals[-1], strict=True)
+    if "int32" in dtype:
+        array = library.put(items + np.array(1 << 30, dtype))
+    totals = get(library.module.cumsum(array, 0))
+    assert_array_equal(get(primitives.scan(array)), totals, strict=True)
+    assert_array_equal(get(primitives.scan(array, exclusive=True)), np.insert(totals[:-1], 0, 0), strict=True)
+    assert_array_equal(get(primitives.reduce(array)), get(library.module.sum(array)), strict=True)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_extremes_keep_nan(library: Library, dtype: str) -> None:
+    (items, _), get = library.items(dtype, has_nan=False), library.get
+    for own in [items, np.insert(items, len(items) // 2, -np.nan)] if "float" in dtype else [items]:
+        for op, function in ("min", np.minimum), ("max", np.maximum):
+            array, totals = library.put(own), function.accumulate(own)
+            assert_array_equal(get(primitives.scan(array, op)), totals, strict=True)
+            assert_array_equal(get(primitives.scan(array, op, exclusive=True))[1:], totals[:-1])
+            assert_array_equal(get(primitives.reduce(array, op)), totals[-1], strict=True)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -90,17 +113,67 @@ def test_selection(library: Library, dtype: str) -> None:
     (items, array), get = library.items(dtype), library.get
     for mask in items > 30, items != 7:
         assert_array_equal(get(primitives.select(array, library.put(mask))), items[mask], strict=True)
-    distinct, counts = np.unique(items, return_counts=True)
+    distinct, counts = np.unique(items, return_counts=True, equal_nan=not library.is_torch)
     assert_array_equal(get(primitives.unique(array)), distinct, strict=True)
     assert_array_equal(get(primitives.unique(array, return_counts=True)[1]), counts)
     assert_array_equal(get(primitives.unique(array, consecutive=True)), items[np.r_[True, items[1:] != items[:-1]]])
 
 
+def test_nan_is_unique_as_in_the_library(library: Library) -> None:
+    array, get = library.put(np.array([1, np.nan, np.nan, np.nan, 1, 2], "float32")), library.get
+    assert len(primitives.unique(array)) == len(library.module.unique(array))
+    counts = get(primitives.unique(array, consecutive=True, return_counts=True)[1])
+    assert list(counts) == ([1] * 6 if library.is_torch else [1, 3, 1, 1])
+
+
 @pytest.mark.parametrize("dtype", ["uint8", *DTYPES])
-def test_histogram(library: Library, dtype: str) -> None:
+def test_a_histogram_holds_its_upper_edge(library: Library, dtype: str) -> None:
     items, array = library.items(dtype)
-    counted = items if "float" in dtype else items[items != 32]
-    assert_array_equal(library.get(primitives.histogram(array, 8, (0, 32))), np.histogram(counted, 8, (0, 32))[0])
+    for bins, ends in (8, (0, 32)), (256, (0, 256)), (16, (-0.5, 15.5)), (3, (-(2**40), 2**40)):
+        counts = library.get(primitives.histogram(array, bins, ends))
+        assert_array_equal(counts, np.histogram(items, bins, ends)[0])
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float32", "float64"])
+def test_an_item_on_an_edge_lands_where_the_library_puts_it(library: Library, dtype: str) -> None:
+    if library.module.__name__ == "jax.numpy":
+        pytest.skip("JAX's compiler chooses how its edges are rounded")
+    array = library.put((np.arange(-50, 400) / (1 if dtype == "int32" else 100)).astype(dtype))
+    if library.is_torch and dtype == "int32" and not array.is_cuda:
+        pytest.skip("PyTorch counts integers only on a GPU")
+    ranges = [(0, 30), (-7, 391), (0, 300)] if dtype == "int32" else [(0, 1), (-0.3, 2.7), (0.1, 3.4)]
+    for (low, high), bins in itertools.product(ranges, [3, 10, 30, 33, 49, 100]):
+        if library.is_torch:
+            expected = library.module.histc(array, bins, low, high)
+        else:
+            expected = library.module.histogram(array, bins, (low, high))[0]
+        counts = primitives.histogram(array, bins, (low, high))
+        assert_array_equal(library.get(counts), library.get(expected), f"{bins} bins from {low} to {high}")
+
+
+def test_pytorchs_lazy_views_are_read_as_they_show(library: Library) -> None:
+    if not library.is_torch:
+        pytest.skip("only PyTorch has such views")
+    items, get = np.array([3, -1, 2], "float32"), library.get
+    negated, conjugated = library.put(items)._neg_view(), library.put(items[:1] * 1j).conj()
+    assert negated.is_neg() and conjugated.imag.is_neg()
+    assert_array_equal(get(primitives.sort(negated)), [-3, -2, 1])
+    assert_array_equal(get(primitives.select(negated, library.put(items > 0))), [-3, -2])
+    assert_array_equal(get(primitives.scan(conjugated.imag)), [-3])
+    with pytest.raises(TypeError, match="integers or floats"):
+        primitives.sort(conjugated)
+
+
+def test_cupy_works_on_the_arrays_own_gpu() -> None:
+    """With a stand-in, since the real thing needs two GPUs."""
+    calls = MagicMock()
+    library, array = _libraries.CuPy(calls.cupy), calls.array
+    for call in library.copy, library.capsule, lambda array: library.empty_counts(array, 1):
+        calls.reset_mock()
+        array.__dlpack__ = calls.dlpack
+        call(array)
+        names = [name for name, *_ in calls.mock_calls]
+        assert names[::2] == ["array.device.__enter__", "array.device.__exit__"] and len(names) == 3
 
 
 def test_empty_arrays_and_unaligned_views(library: Library) -> None:
@@ -127,8 +200,10 @@ def test_what_cannot_be_done_is_refused() -> None:
         (lambda: primitives.select(items, items), TypeError, "boolean"),
         (lambda: primitives.select(items, items[1:] > 0), warpsmith.InputError, "shape"),
         (lambda: primitives.top_k(items, 9), warpsmith.OptionError, "0 to 8"),
-        (lambda: primitives.histogram(items, 4, (5, 1)), warpsmith.OptionError, "."),
-        (lambda: primitives.histogram(items, 4, (0, 2**40)), warpsmith.OptionError, "range"),
+        (lambda: primitives.histogram(items, 4, (5, 1)), warpsmith.OptionError, "must rise"),
+        (lambda: primitives.histogram(items, 4, (0, np.inf)), warpsmith.OptionError, "finite"),
+        (lambda: primitives.reduce(items[:0], "max"), warpsmith.InputError, "empty array has no max"),
+        (lambda: primitives.reduce(np.ma.masked_less(items, 3)), TypeError, "masked"),
     ]:
         with pytest.raises(error, match=cause):
             call()
@@ -145,7 +220,7 @@ def test_work_follows_pytorchs_stream(on_gpu: Callable[[str], ModuleType], is_de
             items.fill_(1)
             totals = primitives.sort(primitives.scan(items), descending=True)
             items.zero_()
-            assert torch.equal(totals, torch.arange(size, 0, -1, dtype=torch.int32, device="cuda"))
+            assert torch.equal(totals, torch.arange(size, 0, -1, device="cuda"))
 
 
 def test_work_follows_cupys_stream(on_gpu: Callable[[str], ModuleType]) -> None:
@@ -168,4 +243,5 @@ def test_jax_arrays_are_waited_for_and_never_shared(on_gpu: Callable[[str], Modu
     assert [int(result.max()) for result in results] == [size + 100, size + 101, size + 102, 5, 6]
     assert int(jax.numpy.zeros((), "int32")) == int(jax.numpy.zeros(size, "int32").max()) == 0
     with jax.enable_x64():
+        assert int(primitives.reduce(jax.numpy.full(1000, 1 << 30, "int32"))) == 1000 << 30
         assert_array_equal(primitives.argsort(jax.numpy.array([2.0**60, -1.0, 3.0])), np.array([1, 2, 0]), strict=True)

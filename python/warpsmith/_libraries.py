@@ -1,10 +1,10 @@
-"""What DLPack leaves to each array library: making an array, and saying which stream is current."""
+"""What DLPack leaves to each array library: making an array, its current stream, and where its results differ."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from warpsmith import _native
 
@@ -18,15 +18,27 @@ DEFAULT_STREAM, NO_STREAM = 1, -1
 class Library:
     """Any library that follows the array API standard, such as JAX or NumPy. A call waits until its work is done."""
 
+    # Whether sums of 32-bit integers have 64 bits.
+    widens_sums = True
+    # Whether `unique` takes all NaNs for one item.
+    merges_nan = True
+    # How its histogram rounds, which decides the bin of an item on an edge.
+    bin_rule: Literal["edges", "fused edges", "quotient"] = "edges"
+
     def __init__(self, module: Any) -> None:  # noqa: ANN401
         self.module = module
 
-    def empty(self, like: Array, shape: tuple[int, ...]) -> Array:
-        return self.module.empty(shape, dtype=like.dtype, device=like.device)
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: object = None) -> Array:
+        return self.module.empty(shape, dtype=like.dtype if dtype is None else dtype, device=like.device)
+
+    def empty_sums(self, like: Array, shape: tuple[int, ...]) -> Array:
+        kind = type_name(like).removesuffix("32")
+        is_wider = self.widens_sums and kind in ("int", "uint")
+        return self.empty(like, shape, getattr(self.module, f"{kind}64") if is_wider else None)
 
     def empty_counts(self, like: Array, length: int) -> Array:
         """Room for so many 64-bit indices or counts."""
-        return self.module.empty(length, dtype=self.module.int64, device=like.device)
+        return self.empty(like, (length,), self.module.int64)
 
     def counts(self, filled: Array) -> Array:
         """Those, in the library's usual type."""
@@ -54,22 +66,31 @@ class Library:
 class NarrowJax(Library):
     """JAX with its 64-bit types off, as they are by default."""
 
+    widens_sums = False
+
     def empty_counts(self, like: Array, length: int) -> Array:
-        return self.module.empty(2 * length, dtype=self.module.int32, device=like.device)
+        return self.empty(like, (2 * length,), self.module.int32)
 
     def counts(self, filled: Array) -> Array:
         return filled[::2]
 
 
 class Torch(Library):
-    def empty(self, like: Array, shape: tuple[int, ...]) -> Array:
-        return like.new_empty(shape)
+    merges_nan = False
+    bin_rule = "quotient"
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: object = None) -> Array:
+        return like.new_empty(shape, dtype=dtype)
+
+    def empty_sums(self, like: Array, shape: tuple[int, ...]) -> Array:
+        return self.empty(like, shape, None if like.is_floating_point() else self.module.int64)
 
     def copy(self, array: Array) -> Array:
         return array.clone()
 
     def capsule(self, array: Array) -> object:
-        return self.module.to_dlpack(array)
+        # DLPack drops the mark of a view that is negated lazily. One that is conjugated is complex, and is refused.
+        return self.module.to_dlpack(array.resolve_neg() if array.is_neg() else array)
 
     def stream(self, array: Array) -> int | None:
         # Triton asks in this way too. `torch.cuda.current_stream` builds an object, which is slow beside a scan.
@@ -77,22 +98,28 @@ class Torch(Library):
 
 
 class CuPy(Library):
-    def empty(self, like: Array, shape: tuple[int, ...]) -> Array:
-        with like.device:
-            return self.module.empty(shape, like.dtype)
+    """It works on the current GPU, wherever an array lies."""
 
-    def empty_counts(self, like: Array, length: int) -> Array:
+    bin_rule = "fused edges"
+
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: object = None) -> Array:
         with like.device:
-            return self.module.empty(length, self.module.int64)
+            return self.module.empty(shape, like.dtype if dtype is None else dtype)
 
     def copy(self, array: Array) -> Array:
-        return array.copy()
+        with array.device:
+            return array.copy()
 
     def capsule(self, array: Array) -> object:
-        return array.__dlpack__(stream=NO_STREAM)
+        with array.device:
+            return array.__dlpack__(stream=NO_STREAM)
 
     def stream(self, array: Array) -> int | None:
         return int(self.module.cuda.get_current_stream(array.device.id).ptr)
+
+
+def type_name(array: Array) -> str:
+    return str(array.dtype).rpartition(".")[2]
 
 
 def library_of(array: Array) -> Library:
@@ -103,6 +130,8 @@ def library_of(array: Array) -> Library:
         return CuPy(cupy)
     if not (hasattr(array, "__dlpack__") and hasattr(array, "__array_namespace__")):
         raise TypeError(f"{type(array).__name__} is not an array of PyTorch, CuPy, JAX or a like library")
+    if (masked := sys.modules.get("numpy.ma")) and isinstance(array, masked.MaskedArray):
+        raise TypeError("the mask of a masked array would be passed over; give its `compressed()` or `filled()`")
     module = array.__array_namespace__()
     is_narrow = module.__name__ == "jax.numpy" and not sys.modules["jax"].config.jax_enable_x64
     return NarrowJax(module) if is_narrow else Library(module)

@@ -34,22 +34,38 @@ class Verdict:
 
 
 def prove(
-    key: FilePath, witness: File | Sequence[int], *, backend: Backend = "auto", device: int | None = None
+    key: FilePath,
+    witness: File | Sequence[int],
+    *,
+    backend: Backend = "auto",
+    device: int | None = None,
+    allow_test_key: bool = False,
 ) -> Proved:
     """Proves with the .zkey file at `key`. `witness` is a .wtns or JSON file, or a list of the wires' values.
 
-    The key stays loaded, on the GPU if one is used, until another is given or `warpsmith.close` is called.
+    The key stays loaded, on the GPU if one is used, until another is given or `warpsmith.close` is called. One
+    with which anyone can forge proofs raises `InputError`, unless `allow_test_key` is true.
     """
-    job = Job(_native.prove_groth16, os.path.realpath(key), load_numbers(witness), place(backend, device))
+    job = Job(
+        _native.prove_groth16, os.path.realpath(key), load_numbers(witness), place(backend, device), allow_test_key
+    )
     proof, public = warned(job.result())
     return Proved(json.loads(proof), json.loads(public))
 
 
 def verify(
-    key: File | Mapping[str, Any], public: File | Sequence[int | str], proof: File | Mapping[str, Any]
+    key: File | Mapping[str, Any],
+    public: File | Sequence[int | str],
+    proof: File | Mapping[str, Any],
+    *,
+    allow_test_key: bool = False,
 ) -> Verdict:
-    """Checks a proof. Each argument is one of snarkjs's JSON files, or what `json.load` makes of it."""
-    return Verdict(reason=Job(_native.verify_groth16, _object(key), load_numbers(public), _object(proof)).result())
+    """Checks a proof. Each argument is one of snarkjs's JSON files, or what `json.load` makes of it.
+
+    A key with which anyone can forge proofs raises `InputError`, unless `allow_test_key` is true.
+    """
+    job = Job(_native.verify_groth16, _object(key), load_numbers(public), _object(proof), allow_test_key)
+    return Verdict(reason=job.result())
 
 
 def _object(source: File | Mapping[str, Any]) -> Content:

@@ -9,10 +9,10 @@ from __future__ import annotations
 import math
 from typing import Literal, TypeVar, overload
 
-from warpsmith._libraries import Array, library_of
+from warpsmith._libraries import Array, Library, library_of, type_name
 from warpsmith._native import release_scratch
 from warpsmith._options import natural
-from warpsmith.errors import InputError, OptionError
+from warpsmith.errors import InputError
 
 __all__ = ["argsort", "histogram", "reduce", "release_scratch", "scan", "select", "sort", "top_k", "unique"]
 
@@ -40,19 +40,21 @@ def argsort(items: A, *, descending: bool = False) -> A:
 def scan(items: A, op: Op = "sum", *, exclusive: bool = False) -> A:
     """The running totals of a one-dimensional array. With `exclusive`, each leaves out its own item.
 
-    They have the type of the items, so a sum of integers wraps. `min` and `max` skip NaN.
+    A sum has the type that the library's own has, which for integers is of 64 bits. NaN stays in every later total.
     """
     library = library_of(items)
-    totals: A = library.empty(items, (_length(items),))
-    library.lend([items], [totals]).scan(op, exclusive)
+    totals: A = _room_for_totals(library, items, op, (_length(items),))
+    library.lend([items], [totals]).scan(op, exclusive, library.widens_sums)
     return totals
 
 
 def reduce(items: A, op: Op = "sum") -> A:
-    """All items combined as by `scan`, in an array with no dimensions. No items give the operation's neutral value."""
+    """All items combined as by `scan`, in an array with no dimensions. No items have a sum of 0, and no min or max."""
     library = library_of(items)
-    total: A = library.empty(items, ())
-    library.lend([items], [total]).reduce(op)
+    if op in ("min", "max") and _size(items) == 0:
+        raise InputError(f"an empty array has no {op}")
+    total: A = _room_for_totals(library, items, op, ())
+    library.lend([items], [total]).reduce(op, library.widens_sums)
     return total
 
 
@@ -70,13 +72,14 @@ def unique(items: A, *, consecutive: bool = ..., return_counts: Literal[False] =
 @overload
 def unique(items: A, *, consecutive: bool = ..., return_counts: Literal[True]) -> tuple[A, A]: ...
 def unique(items: A, *, consecutive: bool = False, return_counts: bool = False) -> A | tuple[A, A]:
-    """The different items in order, and with `return_counts` how often each occurs. All NaNs are one item.
+    """The different items in order, and with `return_counts` how often each occurs.
 
-    With `consecutive` nothing is sorted, and the result has the first item of each run.
+    With `consecutive` nothing is sorted, and the result has the first item of each run. All NaNs are one item, except
+    with PyTorch, for which each is its own.
     """
     library, size = library_of(items), _size(items)
     rooms = [library.empty(items, (size,)), *([library.empty_counts(items, size)] if return_counts else [])]
-    count = library.lend([items], rooms).unique(consecutive)
+    count = library.lend([items], rooms).unique(consecutive, library.merges_nan)
     distinct: A = library.head(rooms[0], count)
     return (distinct, library.head(library.counts(rooms[1]), count)) if return_counts else distinct
 
@@ -95,24 +98,17 @@ def top_k(items: A, k: int, *, largest: bool = True) -> tuple[A, A]:
 def histogram(items: A, bins: int, range: tuple[float, float]) -> A:
     """How many items fall in each of so many equal bins. The items may be `uint8` too.
 
-    A range of floats includes its upper end. One of integers leaves it out, as Python's `range` does.
+    The last bin holds the upper end of the range too. Items outside the range, and NaN, are not counted.
     """
-    library, (low, high) = library_of(items), range
-    room = library.empty_counts(items, natural("bins", bins, least=1, most=2**32 - 1))
-    ends = (float(low), float(high)) if "float" in _type(items) else (_whole(low), _whole(high) - 1)
-    library.lend([items], [room]).histogram(*ends)
+    library, (low, high), bins = library_of(items), range, natural("bins", bins, least=1, most=2**32 - 1)
+    room = library.empty_counts(items, bins)
+    library.lend([items], [room]).histogram(bins, float(low), float(high), library.bin_rule)
     counts: A = library.counts(room)
     return counts
 
 
-def _whole(end: float) -> int:
-    if end % 1 != 0:
-        raise OptionError(f"the range of integers cannot end at {end}")
-    return int(end)
-
-
-def _type(array: Array) -> str:
-    return str(array.dtype).rpartition(".")[2]
+def _room_for_totals(library: Library, items: Array, op: Op, shape: tuple[int, ...]) -> Array:
+    return library.empty_sums(items, shape) if op == "sum" else library.empty(items, shape)
 
 
 def _size(array: Array) -> int:
@@ -126,7 +122,7 @@ def _length(array: Array) -> int:
 
 
 def _check_mask(items: Array, mask: Array) -> None:
-    if type(library_of(mask)) is not type(library_of(items)) or _type(mask) != "bool":
+    if type(library_of(mask)) is not type(library_of(items)) or type_name(mask) != "bool":
         raise TypeError("the mask must be a boolean array of the same library as the items")
     if mask.shape != items.shape:
         raise InputError(f"the mask has the shape {tuple(mask.shape)}, and the items {tuple(items.shape)}")

@@ -71,6 +71,9 @@ impl Arrays {
                 return Err(Failure::input("the array is not contiguous; pass a contiguous copy of it"));
             }
             let address = tensor.data_ptr().expose_provenance() + tensor.byte_offset() as usize;
+            if address == 0 && tensor.num_bytes() > 0 {
+                return Err(Failure::input("the array has no memory of its own; pass a plain copy of it"));
+            }
             if !address.is_multiple_of(tensor.dtype().element_size()) {
                 return Err(Failure::input("the array's items are not aligned; pass a copy of it"));
             }

@@ -3,6 +3,7 @@
 //! Results cross as the JSON that the command prints, with their payloads beside it.
 
 mod arrays;
+mod element;
 mod equihash;
 mod error;
 mod extract;

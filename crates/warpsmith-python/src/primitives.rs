@@ -3,47 +3,13 @@
 use dlpark::ffi::DLDataType;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use warpsmith_kernels_arrays::{Canonical, Widen};
-use warpsmith_primitives::{self as primitives, Keep, Key, Op, Order, Sample};
-use warpsmith_runtime::Stream;
+use warpsmith_kernels_arrays::{BinRule, BinsOfBytes, EqualBins, Widen};
+use warpsmith_primitives::{self as primitives, Keep, Op, Order};
 use warpsmith_simt::{Slice, SliceMut};
 
 use crate::arrays::Arrays;
+use crate::element::{Element, Totals};
 use crate::error::{Failure, Result};
-
-/// A key with the order that NumPy and PyTorch give it, in which every NaN is last.
-trait Element: Key {
-    /// Copies items so that their bits have that order.
-    fn copy_as_keys(stream: &Stream, from: Slice<Self>, to: SliceMut<Self>, _merges_zeros: bool) -> Result<()> {
-        Ok(stream.copy(from, to)?)
-    }
-
-    fn top(stream: &Stream, from: Slice<Self>, order: Order, to: SliceMut<Self>, at: SliceMut<u64>) -> Result<()> {
-        Ok(primitives::top_k(stream, from, order, to, Some(at))?)
-    }
-}
-
-impl Element for u32 {}
-impl Element for i32 {}
-impl Element for u64 {}
-impl Element for i64 {}
-
-macro_rules! floats {
-    ($($float:ty),+) => {$(
-        impl Element for $float {
-            fn copy_as_keys(stream: &Stream, from: Slice<Self>, to: SliceMut<Self>, merges_zeros: bool) -> Result<()> {
-                Ok(primitives::transform(stream, from, Canonical { merges_zeros: merges_zeros.into() }, to)?)
-            }
-
-            fn top(stream: &Stream, from: Slice<Self>, order: Order, to: SliceMut<Self>, at: SliceMut<u64>) -> Result<()> {
-                primitives::top_k_by_key(stream, from, Canonical { merges_zeros: 1 }, order, to, Some(at))?;
-                Self::copy_as_keys(stream, to.read_only(), to, false)
-            }
-        }
-    )+};
-}
-
-floats!(f32, f64);
 
 /// Evaluates an expression with `$element` as the type of the first array's items.
 macro_rules! with_element {
@@ -112,21 +78,14 @@ impl Arrays {
         }))
     }
 
-    /// The running totals.
-    fn scan(&self, py: Python, op: &str, exclusive: bool) -> Result<()> {
-        let op = operation(op)?;
-        with_element!(self, T => self.lend(py, |stream, views| Ok(match exclusive {
-            true => primitives::exclusive_scan::<T>(stream, input(views), op, views[1].cast()),
-            false => primitives::inclusive_scan::<T>(stream, input(views), op, views[1].cast()),
-        }?)))
+    /// The running totals. With `widens`, sums of integers have 64 bits.
+    fn scan(&self, py: Python, op: &str, exclusive: bool, widens: bool) -> Result<()> {
+        self.totals(py, op, if exclusive { Totals::Exclusive } else { Totals::Inclusive }, widens)
     }
 
     /// The total.
-    fn reduce(&self, py: Python, op: &str) -> Result<()> {
-        let op = operation(op)?;
-        with_element!(self, T => self.lend(py, |stream, views| {
-            Ok(stream.copy(primitives::reduce::<T>(stream, input(views), op)?.view(), views[1].cast())?)
-        }))
+    fn reduce(&self, py: Python, op: &str, widens: bool) -> Result<()> {
+        self.totals(py, op, Totals::Last, widens)
     }
 
     /// A byte of the mask for each item, and room for the items. It gives the count.
@@ -138,12 +97,15 @@ impl Arrays {
     }
 
     /// Room for the items, and perhaps for their counts. It gives the number of different items.
-    fn unique(&self, py: Python, consecutive: bool) -> Result<u64> {
+    fn unique(&self, py: Python, consecutive: bool, merges_nan: bool) -> Result<u64> {
         with_element!(self, T => self.lend(py, |stream, views| {
             let mut keys = stream.alloc::<T>(input::<T>(views).len())?;
             T::copy_as_keys(stream, input(views), keys.view_mut(), true)?;
             if !consecutive {
                 primitives::sort(stream, &mut keys, Order::ASCENDING)?;
+            }
+            if !merges_nan {
+                T::set_nan_apart(stream, keys.view_mut())?;
             }
             let count = match views.get(2) {
                 Some(counts) => primitives::run_length_encode(stream, &keys, views[1].cast(), counts.cast()),
@@ -162,25 +124,35 @@ impl Arrays {
         }))
     }
 
-    /// The counts. Both `first` and `last` are counted.
-    fn histogram(&self, first: &Bound<PyAny>, last: &Bound<PyAny>) -> Result<()> {
-        if self.dtype.matches(DLDataType::U8) {
-            return self.count::<u8>(first, last);
+    /// So many counts. Both `low` and `high` are counted.
+    fn histogram(&self, py: Python, bins: u32, low: f64, high: f64, rule: &str) -> Result<()> {
+        let rule = match rule {
+            "edges" => BinRule::Edges,
+            "fused edges" => BinRule::FusedEdges,
+            "quotient" => BinRule::Quotient,
+            _ => return Err(Failure::defect(format!("there is no rule {rule:?} for bins"))),
+        };
+        let equal = EqualBins::new(low, high, bins, rule)
+            .ok_or_else(|| Failure::option(format!("the range from {low} to {high} must rise, and be finite")))?;
+        if !self.dtype.matches(DLDataType::U8) {
+            return with_element!(self, T => self.lend(py, |stream, views| {
+                Ok(primitives::histogram_by::<T>(stream, input(views), equal, views[1].cast())?)
+            }));
         }
-        with_element!(self, T => self.count::<T>(first, last))
+        self.lend(py, |stream, views| {
+            let mut each_value = stream.alloc(1 << u8::BITS)?;
+            primitives::histogram::<u8>(stream, input(views), .., each_value.view_mut())?;
+            Ok(primitives::generate(stream, BinsOfBytes { bins: equal, counts: each_value.view() }, views[1].cast())?)
+        })
     }
 }
 
 impl Arrays {
-    fn count<'py, T: Sample + FromPyObjectOwned<'py>>(
-        &self,
-        first: &Bound<'py, PyAny>,
-        last: &Bound<'py, PyAny>,
-    ) -> Result<()> {
-        let end = |end: &Bound<'py, PyAny>| {
-            end.extract::<T>().map_err(|_| Failure::option("the range does not fit the type of the items"))
-        };
-        let (py, range) = (first.py(), end(first)?..=end(last)?);
-        self.lend(py, |stream, views| Ok(primitives::histogram(stream, input(views), range.clone(), views[1].cast())?))
+    fn totals(&self, py: Python, op: &str, which: Totals, widens: bool) -> Result<()> {
+        let op = operation(op)?;
+        with_element!(self, T => self.lend(py, |stream, views| Ok(match op {
+            Op::Sum if widens => T::wide_sums(stream, input(views), which, views[1]),
+            _ => T::totals(stream, input(views), op, which, views[1].cast()),
+        }?)))
     }
 }
