@@ -109,3 +109,18 @@ def test_the_command_ends_on_ctrl_c() -> None:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
         assert process.wait() == -signal.SIGINT
+
+
+def test_the_module_needs_none_of_the_names_that_windows_lacks(picture: Path) -> None:
+    script = f"""import os, pkgutil, sys, subprocess, tempfile, threading, uuid, warpsmith
+del os.fork, os.register_at_fork, os.uname
+sys.platform = "win32"
+for module in pkgutil.iter_modules(warpsmith.__path__):
+    __import__("warpsmith." + module.name)
+print(warpsmith.extract({str(picture)!r}).flags)"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == f"{[FLAG]}\n", done.stderr
+
+
+def test_what_a_job_prints_stays_out_of_its_answer() -> None:
+    assert _worker.Job(os.write, 1, b"noise").result() == 5

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
+import pickle
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from typing import Any
 
 from warpsmith.errors import CrashError
 
@@ -20,7 +20,9 @@ def serve() -> None:
     # A terminal sends Ctrl-C to both processes, and the parent decides what it means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.stack_size(STACK_BYTES)
-    parent: Connection[Any, Any] = Connection(0)
+    # What a library prints must not get among the answers.
+    answers = open(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sending = threading.Lock()
 
     def do(number: int, function: Callable[..., object], arguments: tuple[object], keywords: dict[str, object]) -> None:
@@ -33,12 +35,13 @@ def serve() -> None:
             answer = None, CrashError(f"the call failed on a defect of warpsmith's own: {panic}")
         try:
             with sending:
-                parent.send((number, *answer))
+                answers.write(pickle.dumps((number, *answer)))
+                answers.flush()
         except BaseException:
             # The parent would wait for ever.
             os._exit(1)
 
-    with suppress(EOFError, ConnectionError):
+    with suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
-            threading.Thread(target=do, args=parent.recv(), daemon=True).start()
+            threading.Thread(target=do, args=pickle.load(sys.stdin.buffer), daemon=True).start()
     os._exit(0)

@@ -7,16 +7,18 @@ from __future__ import annotations
 
 import atexit
 import itertools
-import multiprocessing
 import os
+import pickle
 import signal
 import subprocess
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
-from typing import Any, Generic, ParamSpec, TypeVar
+from io import BufferedReader, BufferedWriter
+from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 from warpsmith._launch import launcher
 from warpsmith.errors import CrashError
@@ -36,15 +38,11 @@ class Worker:
     """Takes jobs from any thread, and does them all at once."""
 
     def __init__(self) -> None:
-        self.connection, theirs = multiprocessing.Pipe()
-        with theirs:
-            self.process = subprocess.Popen(
-                launcher("warpsmith._serve", "serve"),
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                bufsize=0,
-            )
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen(launcher("warpsmith._serve", "serve"), stdin=pipe, stdout=pipe, stderr=pipe)
+        self._jobs = cast(BufferedWriter, self.process.stdin)
+        self._answers = cast(BufferedReader, self.process.stdout)
+        self._stderr = cast(BufferedReader, self.process.stderr)
         self.is_alive = True
         self._numbers = itertools.count()
         self._pending: dict[int, Future[Any]] = {}
@@ -59,14 +57,15 @@ class Worker:
     def submit(self, job: tuple[object, ...]) -> Future[Any]:
         future: Future[Any] = Future()
         with self._sending:
-            if self.connection.closed:
+            if self._jobs.closed:
                 future.set_exception(_WorkerDiedError(self._cause()))
                 return future
             self._pending[number := next(self._numbers)] = future
             try:
                 # If it has died, the listener says so.
-                with suppress(ConnectionError):
-                    self.connection.send((number, *job))
+                with suppress(OSError):
+                    self._jobs.write(pickle.dumps((number, *job)))
+                    self._jobs.flush()
             except BaseException:
                 # It may have half a message.
                 self.kill()
@@ -81,17 +80,20 @@ class Worker:
         self.kill()
         self._listener.join()
 
+    def close_pipes(self) -> None:
+        """It sends no half message, and takes no lock, which after a fork a lost thread may hold."""
+        for pipe in self._jobs, self._answers, self._stderr:
+            pipe.raw.close()
+
     def _read_complaints(self) -> None:
-        assert self.process.stderr
-        with self.process.stderr as stream:
-            while piece := stream.read(4096):
-                self._complaints = self._complaints[-4096:] + piece
+        while piece := self._stderr.read1(4096):
+            self._complaints = self._complaints[-4096:] + piece
 
     def _listen(self) -> None:
         try:
-            with suppress(EOFError, OSError):
+            with suppress(EOFError, OSError, pickle.UnpicklingError):
                 while True:
-                    number, result, error = self.connection.recv()
+                    number, result, error = pickle.load(self._answers)
                     if error is None:
                         self._pending.pop(number).set_result(result)
                     else:
@@ -102,7 +104,7 @@ class Worker:
             self.process.wait()
             self._stderr_reader.join()
             with self._sending:
-                self.connection.close()
+                self.close_pipes()
             _workers.discard(self)
             for future in self._pending.values():
                 future.set_exception(_WorkerDiedError(self._cause()))
@@ -113,7 +115,7 @@ class Worker:
             return "there is not enough memory for this input"
         if complaints.startswith("Traceback"):
             return f"the worker process failed: {complaints.splitlines()[-1]}"
-        if status == -signal.SIGKILL:
+        if sys.platform != "win32" and status == -signal.SIGKILL:
             return "the system killed the worker process, as it does when memory runs out"
         return f"the input made the worker process crash, with status {status}"
 
@@ -148,13 +150,14 @@ def _forget_all() -> None:
     """A forked child leaves its parent's workers alone."""
     global _shared, _starting, _retrying
     for worker in _workers:
-        worker.connection.close()
+        worker.close_pipes()
         worker.process.returncode = 0
     _workers.clear()
     _shared, _starting, _retrying = None, threading.Lock(), threading.Lock()
 
 
-os.register_at_fork(after_in_child=_forget_all)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget_all)
 
 
 def wait_for_any(futures: Collection[Future[T]]) -> None:
