@@ -1,11 +1,15 @@
 """`warpsmith-ray` on a cluster of two workers on this machine."""
 
+import itertools
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
-from collections.abc import Iterator
+import threading
+import uuid
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +18,11 @@ import psutil
 import pytest
 import warpsmith
 from made import FLAG
+from moto.server import DomainDispatcherApplication, create_backend_app
 from pyarrow import fs, parquet
 from warpsmith.cluster._pool import Pool, pool_for
+from warpsmith.cluster._store import Store
+from werkzeug.serving import make_server
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +69,7 @@ def busy_workers() -> list[psutil.Process]:
     busy = []
     for process in psutil.Process().children(recursive=True):
         try:
-            if "Searcher" in (title := " ".join(process.cmdline())) and title.strip().endswith(".submit"):
+            if " ".join(process.cmdline()).strip() == "ray::Searcher.search":
                 busy.append(process)
         except psutil.NoSuchProcess:
             continue
@@ -122,27 +129,94 @@ def test_a_bad_file_is_one_row_of_parquet(head: str, tmp_path: Path) -> None:
     assert json.loads(row["report"])["stats"]["layouts"] > 0
 
 
-def test_an_object_store_is_read_and_written(head: str, tmp_path: Path) -> None:
-    from moto.server import ThreadedMotoServer
+class Bucket:
+    """A mock of S3 that holds a case. `before_read` is told each file that is read, and may give a failing status."""
 
-    (server := ThreadedMotoServer("127.0.0.1", 0, verbose=False)).start()
-    query = f"?scheme=http&region=us-east-1&endpoint_override=127.0.0.1:{server.get_host_and_port()[1]}"
-    try:
-        store, _ = fs.FileSystem.from_uri(f"s3://me:secret@bucket{query}&allow_bucket_creation=true")
-        store.create_dir("bucket")
-        flags = made.case(tmp_path / "case", 4)
-        for name in flags:
-            with store.open_output_stream(f"bucket/case/{name}") as stream:
-                stream.write((tmp_path / "case" / name).read_bytes())
-        words = [f"s3://me:secret@bucket/{folder}{query}" for folder in ("case", "results")]
-        finish(start(head, *words))
-        assert "4 files are done, and 0 are left" in finish(start(head, *words))
-        (tmp_path / "results").mkdir()
-        fs.copy_files("bucket/results", str(tmp_path / "results"), store, fs.LocalFileSystem())
-    finally:
-        server.stop()
-    assert flags_of(tmp_path / "results") == sorted(flags.items())
-    assert "secret" not in (tmp_path / "results" / "_run.json").read_text()
+    def __init__(self, folder: Path) -> None:
+        self.before_read: Callable[[str], str | None] = lambda _: None
+        self._mock, self._folder = DomainDispatcherApplication(create_backend_app), folder
+        self.server = make_server("127.0.0.1", 0, self._answer, threaded=True)
+        threading.Thread(target=self.server.serve_forever, daemon=True).start()
+        query = f"?scheme=http&region=us-east-1&endpoint_override=127.0.0.1:{self.server.port}"
+        self._name = uuid.uuid4().hex
+        self.store, _ = fs.FileSystem.from_uri(f"s3://me:secret@{self._name}{query}&allow_bucket_creation=true")
+        self.store.create_dir(self._name)
+        self.flags = made.case(folder / "case", 12)
+        for name in self.flags:
+            with self.store.open_output_stream(f"{self._name}/case/{name}") as stream:
+                stream.write((folder / "case" / name).read_bytes())
+        self.case, self.results = (f"s3://me:secret@{self._name}/{own}{query}" for own in ("case", "results"))
+
+    def _answer(self, request: dict[str, Any], respond: Callable[..., object]) -> Iterable[bytes]:
+        name = request["PATH_INFO"].partition("/case/")[2]
+        if request["REQUEST_METHOD"] == "GET" and name and (status := self.before_read(name)):
+            respond(status, [("Content-Length", "0")])
+            return []
+        return self._mock(request, respond)
+
+    def copy_of_results(self) -> Path:
+        (copy := self._folder / "results").mkdir()
+        fs.copy_files(f"{self._name}/results", str(copy), self.store, fs.LocalFileSystem())
+        return copy
+
+
+@pytest.fixture
+def bucket(head: str, tmp_path: Path) -> Iterator[Bucket]:
+    """It needs the environment that `head` sets."""
+    yield (own := Bucket(tmp_path))
+    own.server.shutdown()
+
+
+def test_a_file_that_the_store_fails_to_give_is_not_done(head: str, bucket: Bucket) -> None:
+    once, always, *_ = bucket.flags
+    failures = {once: iter(["403 Forbidden"]), always: itertools.repeat("403 Forbidden")}
+    bucket.before_read = lambda name: next(failures.get(name, iter(())), None)
+    said = finish(start(head, bucket.case, bucket.results), 2)
+    assert f"cannot read {always}: " in said and "1 of 12 files could not be read" in said
+    failures.clear()
+    assert "11 files are done, and 1 are left" in finish(start(head, bucket.case, bucket.results))
+    results = bucket.copy_of_results()
+    assert flags_of(results) == sorted(bucket.flags.items())
+    assert "secret" not in (results / "_run.json").read_text()
+
+
+def test_a_file_that_kills_its_workers_gets_an_error(head: str, bucket: Bucket, tmp_path: Path) -> None:
+    greedy, deaths = min(bucket.flags), []
+
+    def kill_the_reader(name: str) -> None:
+        """As Ray and the kernel do when memory runs out."""
+        for worker in busy_workers() if name == greedy else ():
+            deaths.append(worker.pid)
+            worker.kill()
+
+    bucket.before_read = kill_the_reader
+    said = finish(start(head, bucket.case, tmp_path / "results", "--workers", 1))
+    assert "12 files: 11 with findings, 1 with an error" in said and len(set(deaths)) == 4
+    first, *others = rows(tmp_path / "results")
+    assert (first["file"], first["complete"]) == (greedy, False) and "as when memory runs out" in first["error"]
+    assert [row["findings"][0]["flags"][0] for row in others] == [bucket.flags[row["file"]] for row in others]
+
+
+@pytest.mark.parametrize("format", ["jsonl", "parquet"])
+def test_results_of_version_1_are_gone_on_with(head: str, tmp_path: Path, format: str) -> None:
+    """The saved run was of a folder with these two files."""
+    (case := tmp_path / "case").mkdir()
+    (case / "broken").symlink_to("nowhere")
+    (case / "note.txt").touch()
+    results = shutil.copytree(Path(__file__).with_name("results-1") / format, tmp_path / "results")
+    manifest = json.loads((results / "_run.json").read_text())
+    (results / "_run.json").write_text(json.dumps(manifest | {"source": str(case)}))
+    said = finish(start(head, case, results, "--format", format))
+    assert "2 files are done, and 0 are left" in said and "2 files: 1 with findings, 1 with an error" in said
+
+
+def test_a_finding_replaces_no_other_file(tmp_path: Path, bucket: Bucket) -> None:
+    for store in Store(str(tmp_path)), Store(bucket.results):
+        for _ in range(2):
+            store.write("finding", b"first")
+        with pytest.raises(FileExistsError, match="it is kept"):
+            store.write("finding", b"other")
+        assert store.read("finding") == b"first"
 
 
 def test_mistakes_are_named_and_no_file_counts_as_done(head: str, tmp_path: Path) -> None:
@@ -176,6 +250,19 @@ def test_a_source_that_vanishes_fails_the_run_and_not_its_files(head: str, tmp_p
     case.rename(tmp_path / "unmounted")
     assert f"error: on the node {socket.gethostname()}: {case} cannot be seen\n" in finish(run, 2)
     assert rows(tmp_path / "results") == []
+
+
+def test_workers_that_cannot_start_end_the_run_and_blame_no_file(head: str) -> None:
+    import ray
+    from warpsmith.cluster._dispatch import dispatch
+
+    @ray.remote
+    class Doomed:
+        def search(self, _: list[str]) -> None:
+            os._exit(1)
+
+    with pytest.raises(warpsmith.Error, match="workers die before they get a file"):
+        next(dispatch([["innocent"]], Doomed.remote, workers=1))
 
 
 def test_workers_fit_the_nodes() -> None:

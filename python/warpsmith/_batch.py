@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Generator, Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from warpsmith import _jobs, _native
 from warpsmith._jobs import Settings
@@ -20,8 +21,13 @@ BYTES_IN_PROGRESS = 128 << 20
 # The fault of one file, which need not stop the others.
 BAD_FILE = (OSError, InputError, CrashError)
 
-# A report, and its section of the page if one is wanted.
-Searched = tuple[Report, bytes]
+
+class Searched(NamedTuple):
+    report: Report
+    # Of the page, if one is wanted.
+    section: bytes = b""
+    # What the report's `error` tells of.
+    cause: Exception | None = None
 
 
 class Search:
@@ -33,13 +39,13 @@ class Search:
 
     def result(self) -> Searched:
         line, payloads, section = self.job.result()
-        return report_of({"file": self.name} | json.loads(line), payloads), section
+        return Searched(report_of({"file": self.name} | json.loads(line), payloads), section)
 
 
 def _failure(name: str, error: Exception, has_page: bool) -> Searched:
     reason = printable(error.strerror if isinstance(error, OSError) and error.strerror else str(error))
     report = unsearched(printable(name), reason)
-    return report, _native.Extractor.failure_section(report.file, reason) if has_page else b""
+    return Searched(report, _native.Extractor.failure_section(report.file, reason) if has_page else b"", error)
 
 
 def prepare(paths: Iterable[str], settings: Settings) -> None:
@@ -79,7 +85,7 @@ def search_all(
                 continue
             # Folders are full of empty files, and nothing can be hidden in one.
             if size == 0 and one.inner_path is not None:
-                yield unsearched(printable(one.name), None), b""
+                yield Searched(unsearched(printable(one.name), None))
                 continue
             while running and (len(running) == most_jobs or size + sum(running.values()) > BYTES_IN_PROGRESS):
                 yield from finished(must_wait=True)

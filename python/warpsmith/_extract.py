@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 import zlib
 from collections.abc import Generator, Iterable
 from contextlib import closing
@@ -12,9 +13,10 @@ from warpsmith import _jobs, _native
 from warpsmith._batch import Search, prepare, search_all
 from warpsmith._jobs import Settings
 from warpsmith._options import Options, natural, settings_of
-from warpsmith._page import page_at
+from warpsmith._output import check_is_not_input
+from warpsmith._page import PAGE, apart_from, page_at
 from warpsmith._report import Report
-from warpsmith._sources import FilePath, Input, Source, inputs_of, load, name_of
+from warpsmith._sources import FilePath, Input, Source, input_of, inputs_of, load
 from warpsmith._worker import Job
 from warpsmith.errors import OptionError
 
@@ -36,12 +38,13 @@ def extract(
         raise OptionError("shard splits keys or files, and here there is one file and no search for keys")
     if isinstance(source, str | os.PathLike) and os.path.isdir(source):
         raise IsADirectoryError(f"{os.fspath(source)!r} is a folder, which extract_many searches")
-    if out is not None:
-        os.makedirs(out, exist_ok=True)
-    with page_at(report) as add_section:
-        result, section = Search(name_of(source), load(source), settings, report is not None).result()
-        add_section(section)
-    return _saving(result, out)
+    page = _checked_page(report, settings)
+    [one] = apart_from(page, [input_of(source)])
+    _prepare_folder(out)
+    with page_at(page) as add_section:
+        searched = Search(one.name, one.load(), settings, page is not None).result()
+        add_section(searched.section)
+    return _saving(searched.report, out)
 
 
 def extract_many(
@@ -61,13 +64,32 @@ def extract_many(
     settings = settings_of(options)
     # A mistake in the options is raised here, and not at the first report.
     Job(_jobs.check, settings).result()
-    if out is not None:
-        os.makedirs(out, exist_ok=True)
+    page = _checked_page(report, settings)
     listed = [sources] if isinstance(sources, str | os.PathLike) else sources
-    inputs: Iterable[Input] = (one for source in listed for one in inputs_of(source) if _is_in_shard(one, settings))
+    every_input = apart_from(page, (one for source in listed for one in inputs_of(source)))
+    inputs: Iterable[Input] = (one for one in every_input if _is_in_shard(one, settings))
     if isinstance(listed, list | tuple):
         inputs = list(inputs)
-    return _reports(inputs, settings, out, report)
+    _prepare_folder(out)
+    return _reports(inputs, settings, out, page)
+
+
+def _checked_page(report: FilePath | None, settings: Settings) -> str | None:
+    if report is None:
+        return None
+    page = os.path.abspath(report)
+    for wordlist in settings.wordlists:
+        check_is_not_input(page, wordlist)
+    if os.path.isfile(page):
+        PAGE.check_replaceable(page)
+    return page
+
+
+def _prepare_folder(out: FilePath | None) -> None:
+    """Fails before a long search if no file can be made there."""
+    if out is not None:
+        os.makedirs(out, exist_ok=True)
+        tempfile.TemporaryFile(dir=out, prefix=".warpsmith-").close()
 
 
 def _is_in_shard(one: Input, settings: Settings) -> bool:
@@ -75,13 +97,11 @@ def _is_in_shard(one: Input, settings: Settings) -> bool:
     return zlib.crc32(os.fsencode(one.inner_path or one.name)) % count == index
 
 
-def _reports(
-    inputs: Iterable[Input], settings: Settings, out: FilePath | None, page: FilePath | None
-) -> Generator[Report]:
+def _reports(inputs: Iterable[Input], settings: Settings, out: FilePath | None, page: str | None) -> Generator[Report]:
     if settings.searches_keys and isinstance(inputs, list):
         prepare((one.name for one in inputs), settings)
     with page_at(page) as add_section, closing(search_all(inputs, settings, page is not None)) as searches:
-        for report, section in searches:
+        for report, section, _ in searches:
             add_section(section)
             yield _saving(report, out)
             if settings.first and report.flags:

@@ -8,6 +8,7 @@ import operator
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from warpsmith._native import MAX_FILE_BYTES
@@ -37,6 +38,8 @@ class Input(NamedTuple):
     load: Callable[[], Content]
     # Its path within the folder that it was found in, if any.
     inner_path: str | None = None
+    # The path or the descriptor that it is read from, if any.
+    origin: str | int | None = None
 
 
 def name_of(source: Source) -> str:
@@ -121,7 +124,16 @@ def _failing(name: str, error: Exception) -> Input:
 
 
 def _found(path: str, folder: str) -> Input:
-    return Input(path, lambda: load(path), os.path.relpath(path, folder))
+    return Input(path, lambda: load(path), os.path.relpath(path, folder), path)
+
+
+def input_of(source: Source) -> Input:
+    origin: str | int | None = os.fsdecode(source) if isinstance(source, str | os.PathLike) else None
+    if hasattr(source, "fileno"):
+        # A file in memory has none.
+        with suppress(OSError, ValueError):
+            origin = source.fileno()
+    return Input(name_of(source), lambda: load(source), origin=origin)
 
 
 def inputs_of(source: Source) -> list[Input]:
@@ -129,7 +141,7 @@ def inputs_of(source: Source) -> list[Input]:
     name = name_of(source)
     if isinstance(source, str | os.PathLike) and os.path.isdir(source):
         return list(files_below(name)) or [_failing(name, FileNotFoundError(errno.ENOENT, "the folder holds no files"))]
-    return [Input(name, lambda: load(source))]
+    return [input_of(source)]
 
 
 def files_below(folder: str) -> Iterator[Input]:

@@ -13,7 +13,7 @@ from warpsmith._options import Options
 from warpsmith._sources import escaped
 
 EPILOG = """Run the same command again to go on after an interruption. The exit status is 0 if every file has a row,
-even one with an error, and 2 if the run failed."""
+even one with an error, and 2 if the run failed or a file could not be read."""
 
 
 def _positive(word: str) -> int:
@@ -58,12 +58,10 @@ def _say(message: str) -> None:
 def main() -> None:
     flags = vars(_parser().parse_args())
     if not (find_spec("ray") and find_spec("pyarrow")):
-        _say("Ray Data is missing. Install warpsmith again with its extra, as in: pip install '.[ray]'")
+        _say("Ray or Arrow is missing. Install warpsmith again with its extra, as in: pip install '.[ray]'")
         sys.exit(2)
-    # A case is confidential, and so is the fact that it is being searched.
+    # A case is confidential, and so is the fact that it is being searched. A joined cluster has its own setting.
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    # Ray Data logs an error about its own arguments at every start.
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     from warpsmith.cluster._run import Run
 
     options = cast(Options, {name: flags.pop(name) for name in Options.__annotations__ if name in flags})

@@ -1,4 +1,4 @@
-"""One run: list the files, leave out those that are done, and let Ray Data share out and retry the rest."""
+"""One run: list the files, leave out those that are done, and have the workers search the rest."""
 
 from __future__ import annotations
 
@@ -11,16 +11,16 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import ray
-import ray.data
 from ray.exceptions import RayError
 
 from warpsmith import _jobs
 from warpsmith._jobs import Settings
 from warpsmith._options import Options, settings_of
 from warpsmith._worker import Job, close
+from warpsmith.cluster._dispatch import dispatch
 from warpsmith.cluster._pool import pool_for
 from warpsmith.cluster._results import Format, Results
-from warpsmith.cluster._searcher import Searcher
+from warpsmith.cluster._searcher import Outcome, Searcher
 from warpsmith.cluster._store import Store, label
 from warpsmith.errors import Error, OptionError
 
@@ -29,6 +29,7 @@ MOST_FILES_IN_A_BATCH = 256
 # With fewer, some workers would be idle for much of the run.
 BATCHES_PER_WORKER = 8
 CONNECT_SECONDS = 20
+MOST_UNREAD_NAMED = 20
 
 
 @dataclass
@@ -65,10 +66,16 @@ class Run:
         names = [name for name in names if label(name) not in results.done]
         say(f"{len(results.done)} files are done, and {len(names)} are left")
         tally, total = results.tally, len(results.done) + len(names)
+        unread = 0
         try:
-            for lines in self._search(names, source, out, settings, say) if names else ():
-                for line in lines:
-                    results.add(line)
+            for outcomes in self._search(names, source, out, settings, say) if names else ():
+                for outcome in outcomes:
+                    if outcome.failure:
+                        raise Error(outcome.failure)
+                    if outcome.line:
+                        results.add(outcome.line)
+                    elif (unread := unread + 1) <= MOST_UNREAD_NAMED:
+                        say(f"cannot read {outcome.unread}")
                 if results.is_due():
                     results.write()
                     say(f"{tally.files} of {total} files are done")
@@ -77,36 +84,27 @@ class Run:
         finally:
             results.write()
         say(f"{tally.files} files: {tally.with_findings} with findings, {tally.errors} with an error")
+        if unread:
+            raise Error(
+                f"{unread} of {total} files could not be read and have no row; the same command tries them again"
+            )
 
     def _search(
         self, names: list[str], source: Store, out: Store | None, settings: Settings, say: Callable[[str], None]
-    ) -> Iterator[list[str]]:
+    ) -> Iterator[list[Outcome]]:
         try:
             _check_reach(self.address or os.environ.get("RAY_ADDRESS", ""))
             ray.init(self.address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
         except (ValueError, RuntimeError) as error:
             raise OptionError(f"Ray cannot start: {error}") from None
-        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
-        ray.data.DataContext.get_current().enable_progress_bars = False
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
         pool = pool_for(nodes, settings.place[0], self.workers, self.cpus_per_worker)
         workers = min(pool.workers, len(names))
         say(f"workers: {workers}; CPUs for each: {pool.cpus}; GPUs for each: {pool.gpus}")
-        batches = max(math.ceil(len(names) / MOST_FILES_IN_A_BATCH), min(workers * BATCHES_PER_WORKER, len(names)))
-        files = ray.data.from_items([{"name": os.fsencode(name)} for name in names], override_num_blocks=batches)
-        reports = files.map_batches(
-            Searcher,
-            fn_constructor_args=(source, out, settings, pool.cpus),
-            compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=workers, max_size=workers),
-            batch_size=None,
-            batch_format="pyarrow",
-            num_cpus=pool.cpus,
-            num_gpus=pool.gpus,
-        )
-        for batch in reports.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-            for failure in filter(None, map(str, batch["failure"])):
-                raise Error(failure)
-            yield [str(line) for line in batch["line"]]
+        size = min(math.ceil(len(names) / (workers * BATCHES_PER_WORKER)), MOST_FILES_IN_A_BATCH)
+        batches = (names[first : first + size] for first in range(0, len(names), size))
+        actor = ray.remote(Searcher).options(num_cpus=pool.cpus, num_gpus=pool.gpus, scheduling_strategy="SPREAD")
+        return dispatch(batches, lambda: actor.remote(source, out, settings, pool.cpus), workers)
 
 
 def _check_reach(address: str) -> None:

@@ -9,10 +9,10 @@ import posixpath
 import pyarrow
 from pyarrow import fs
 
-from warpsmith._draft import drafting
 from warpsmith._native import MAX_FILE_BYTES
+from warpsmith._output import Kind, writing
 from warpsmith._sources import Content, files_below, load
-from warpsmith.errors import LimitError, OptionError
+from warpsmith.errors import CrashError, LimitError, OptionError
 
 
 class Store:
@@ -58,9 +58,18 @@ class Store:
             with self._system.open_input_file(self.path(name)) as file:
                 if file.size() > MAX_FILE_BYTES:
                     raise LimitError(f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB")
-                return bytes(file.read())
+                if len(content := bytes(file.read())) != file.size():
+                    raise OSError(errno.EIO, "the store gave only a part of it")
+                return content
+        except MemoryError:
+            raise CrashError("there is not enough memory for this input") from None
         except pyarrow.ArrowException as error:
             raise OSError(errno.EINVAL, str(error)) from None
+
+    def is_broken_link(self, name: str, error: OSError) -> bool:
+        """Whether that is why a file could not be loaded. Any other such error may pass."""
+        leads_nowhere = error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+        return leads_nowhere and self.is_local and os.path.islink(self.path(name))
 
     def read(self, name: str) -> bytes:
         with self._system.open_input_file(self.path(name)) as file:
@@ -71,12 +80,15 @@ class Store:
             os.makedirs(self._root, exist_ok=True)
 
     def write(self, name: str, content: bytes) -> None:
-        """The file appears whole or not at all."""
+        """The file appears whole or not at all, and replaces none that holds something else."""
+        kind = Kind("the same", lambda file: file.read(len(content) + 1) == content)
         if not self.is_local:
+            if self._system.get_file_info(self.path(name)).size and self.read(name) != content:
+                raise kind.refusal(posixpath.join(self.title, name))
             with self._system.open_output_stream(self.path(name), compression=None) as stream:
                 stream.write(content)
             return
-        with drafting(self.path(name), ".draft-") as file:
+        with writing(self.path(name), kind) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
