@@ -1,6 +1,7 @@
 //! What the workspace's tests and benchmarks share: the devices at hand, and seeded inputs.
 
 pub mod carriers;
+pub mod chains;
 pub mod circuits;
 pub mod drawings;
 pub mod keys;

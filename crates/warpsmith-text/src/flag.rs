@@ -8,7 +8,7 @@ use regex_automata::util::{start, syntax};
 use regex_automata::{Anchored, meta};
 use regex_syntax::hir::literal::Extractor;
 
-use crate::language::legibility;
+use crate::language::{self, legibility};
 
 /// Names, or ends of names, that mark a flag, and the bits that each costs with its brace. Longer ones come first.
 const KNOWN_NAMES: [(&str, f32); 8] = [
@@ -98,6 +98,53 @@ pub fn find(bytes: &[u8]) -> impl Iterator<Item = Flag> {
         let stray = whole_name.map(|(known, _)| name.len() - known.len()).filter(is_stray).unwrap_or(0);
         Some(Flag { range, start: start + stray, kind })
     })
+}
+
+/// For a flag that a key gave. So many keys are tried that only words, digits or a long token are believed.
+pub fn is_credible(flag: &[u8]) -> bool {
+    let usual = flag.iter().filter(|byte| byte.is_ascii_alphanumeric() || b"_{}".contains(byte)).count();
+    let body = String::from_utf8_lossy(&flag[flag.iter().position(|&byte| byte == b'{').unwrap_or(0)..]);
+    // Samples that hover around one value spell a token of letters alone, and a pattern repeats its brace.
+    let is_token = usual == flag.len()
+        && flag.len() >= 24
+        && body.contains(|sign: char| !sign.is_alphabetic() && !"{}".contains(sign));
+    flag.len() >= 10
+        && body.matches('{').count() <= 1
+        && 10 * usual >= 8 * flag.len()
+        && (is_token || language::bits_a_character(&body) < language::TOKENS)
+}
+
+/// Where a text states an answer that has no braces: `flag_…` as a word of its own, or what follows "the flag is".
+pub fn stated(text: &[u8]) -> Vec<Range<usize>> {
+    let (lower, mut answers) = (text.to_ascii_lowercase(), Vec::new());
+    for at in memchr::memmem::find_iter(&lower, b"flag") {
+        let (before, after) = (&lower[..at], &lower[at + 4..]);
+        let word =
+            |start: usize| start..start + text[start..].iter().take_while(|byte| byte.is_ascii_graphic()).count();
+        let is_token = |word: &[u8]| word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-!?@$".contains(byte));
+        if before.last().is_none_or(u8::is_ascii_whitespace) && after.starts_with(b"_") {
+            answers.extend(Some(word(at)).filter(|own| own.len() >= 12 && is_token(&text[own.clone()])));
+            continue;
+        }
+        // A manual says what happens if the flag is set.
+        let clause = before.rsplit(|byte| b".,;\n".contains(byte)).next().unwrap_or_default();
+        let mut words = clause.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+        let is_named = words.next_back().is_some_and(|last| [&b"the"[..], b"your"].contains(&last));
+        let is_condition = words.any(|word| {
+            ["if", "when", "whether", "unless", "while", "until", "that", "and", "but"]
+                .map(str::as_bytes)
+                .contains(&word)
+        });
+        let Some(rest) = after.strip_prefix(b" is").filter(|_| is_named && !is_condition) else { continue };
+        let skipped = rest.iter().take_while(|byte| b" :\"'\r\n".contains(byte)).count();
+        let mut answer = word(text.len() - rest.len() + skipped);
+        answer.end -= text[answer.clone()].iter().rev().take_while(|byte| b".,\"'".contains(byte)).count();
+        let own = &text[answer.clone()];
+        let is_last = text[answer.end..].iter().all(|byte| !byte.is_ascii_alphanumeric());
+        let is_marked = own.iter().any(|byte| byte.is_ascii_digit() || *byte == b'_') || is_last && own.len() >= 8;
+        answers.extend(Some(answer).filter(|_| skipped > 0 && own.len() >= 6 && is_token(own) && is_marked));
+    }
+    answers
 }
 
 /// Whether a name holds `ctf` or `flag` in any case, or ends like that of a large site.
@@ -292,6 +339,20 @@ mod tests {
             r"\selectfont{Some_Text}",
         ] {
             assert!(found(code).is_empty(), "{code}");
+        }
+    }
+
+    #[test]
+    fn an_answer_may_be_stated_without_braces() {
+        let found =
+            |text: &'static str| stated(text.as_bytes()).into_iter().map(|range| &text[range]).collect::<Vec<_>>();
+        assert_eq!(found("flag_the_ledger_to\n"), ["flag_the_ledger_to"]);
+        assert_eq!(found("Well done. The flag is: \"n0rth_gate\". Bye"), ["n0rth_gate"]);
+        assert_eq!(found("your flag is harbourmaster."), ["harbourmaster"]);
+        for text in
+            ["if the flag is O_RDONLY", "The flag is cleared by the kernel.", "x = flag_values(1);", "a_flag_of_truce"]
+        {
+            assert!(found(text).is_empty(), "{text}");
         }
     }
 

@@ -2,8 +2,15 @@
 //! crate serves warpsmith and may change in any release.
 #![allow(missing_docs, reason = "the items with no words on them have names that say it all")]
 
+pub mod chains;
 pub mod charsets;
 pub mod codes;
 pub mod flag;
 pub mod language;
 pub mod repeats;
+pub mod selections;
+pub mod transform;
+
+#[cfg(test)]
+#[global_allocator]
+static ALLOCATOR: warpsmith_tests::mutation::Counting = warpsmith_tests::mutation::Counting;

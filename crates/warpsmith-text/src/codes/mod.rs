@@ -1,11 +1,16 @@
 //! Base64 and similar encodings, which write bytes as text: how each is decoded, and where a text holds one.
 
+mod bases;
+mod dumps;
+mod escapes;
+mod letters;
+mod programs;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use data_encoding::{BASE32_NOPAD, BASE64_NOPAD, HEXLOWER_PERMISSIVE};
-use num_bigint::BigUint;
-
+use self::bases::*;
+pub use self::letters::{MORSE_GAP, morse, morse_letter};
 use crate::charsets::leading_text;
 use crate::language::legibility;
 
@@ -19,7 +24,7 @@ pub struct Code {
     pub decode: fn(&[u8]) -> Vec<u8>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Spelling {
     /// A few symbols make a few bytes. Up to this many letters may stand before the first that belongs to it.
     Blocks(usize),
@@ -27,18 +32,17 @@ enum Spelling {
     Number,
     /// Each byte or letter is a word, with up to this many other characters between two words.
     Words(usize),
+    /// It has marks of its own, by which this finds its stretches.
+    Marked(fn(&[u8]) -> Vec<Range<usize>>),
+    /// Only some characters of a text are written in it, and this finds the stretches in which that hides something.
+    Escapes(fn(&[u8]) -> Vec<Range<usize>>),
+    /// Too much fits it to look for it inside a text, so only a search for chains tries it.
+    Whole,
 }
-
-const BASE58: &[u8] = b"123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
-/// The alphabet of RFC 1924, git and Python's `b85encode`.
-const BASE85: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
-const Z85: &[u8] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
 
 /// Letters that a carrier may have added at either end of unframed text.
 const STRAY_LETTERS: usize = 7;
 const SHORTEST: usize = 12;
-/// Converting one number takes quadratic time.
-const LONGEST_NUMBER: usize = 4096;
 /// A text's beginning is tried before all of it is.
 const HEAD: usize = 512;
 
@@ -46,8 +50,12 @@ const fn code(name: &'static str, is_symbol: fn(u8) -> bool, spelling: Spelling,
     Code { name, is_symbol, spelling, decode }
 }
 
+const fn other(name: &'static str, spelling: Spelling, decode: fn(&[u8]) -> Vec<u8>) -> Code {
+    code(name, |_| false, spelling, decode)
+}
+
 /// Those with the fewest symbols come first, since text in one of them fits the later ones too.
-pub static CODES: [Code; 15] = [
+pub static CODES: [Code; 40] = [
     code("morse", |byte| b".-_".contains(&byte), Spelling::Words(3), morse),
     code("binary", |byte| b"01".contains(&byte), Spelling::Words(4), |text| binary(text, 8)),
     code("binary7", |byte| b"01".contains(&byte), Spelling::Blocks(0), |text| binary(text, 7)),
@@ -63,136 +71,56 @@ pub static CODES: [Code; 15] = [
     code("ascii85", |byte| matches!(byte, b'!'..=b'u' | b'z' | b'~'), Spelling::Blocks(0), ascii85),
     code("base85", |byte| is_in(byte, b"\"',./:[\\]"), Spelling::Blocks(0), |text| base85(digits(text, BASE85))),
     code("z85", |byte| is_in(byte, b"\"',;\\_`|~"), Spelling::Blocks(0), |text| base85(digits(text, Z85))),
+    other("base32hex", Spelling::Whole, base32hex),
+    other("base36", Spelling::Whole, |text| number(&text.to_ascii_lowercase(), BASE36)),
+    other("base45", Spelling::Whole, base45),
+    other("base62", Spelling::Whole, |text| number(text, BASE62)),
+    other("base91", Spelling::Whole, base91),
+    other("letter-numbers", Spelling::Whole, letters::letter_numbers),
+    other("bacon", Spelling::Whole, |text| letters::bacon(text, letters::BACON_26)),
+    other("bacon24", Spelling::Whole, |text| letters::bacon(text, letters::BACON_24)),
+    other("baudot", Spelling::Whole, |text| letters::baudot(text, false)),
+    other("baudot-lsb", Spelling::Whole, |text| letters::baudot(text, true)),
+    other("braille", Spelling::Marked(letters::braille_stretches), letters::braille),
+    other("braille-bytes", Spelling::Marked(letters::braille_stretches), letters::braille_bytes),
+    other("spare-bits", Spelling::Marked(padded_messages), spare_bits),
+    other("uuencode", Spelling::Marked(dumps::uuencode_stretches), dumps::uuencode),
+    other("xxencode", Spelling::Marked(dumps::xxencode_stretches), dumps::xxencode),
+    other("hexdump", Spelling::Marked(dumps::hexdump_stretches), dumps::hexdump),
+    other("intel-hex", Spelling::Marked(dumps::intel_hex_stretches), dumps::intel_hex),
+    other("s-records", Spelling::Marked(dumps::s_record_stretches), dumps::s_records),
+    other("brainfuck", Spelling::Marked(programs::brainfuck_stretches), programs::brainfuck),
+    other("ook", Spelling::Marked(programs::ook_stretches), programs::ook),
+    other("whitespace-program", Spelling::Marked(programs::whitespace_stretches), programs::whitespace),
+    other("percent", Spelling::Escapes(escapes::percent_stretches), escapes::percent),
+    other("html", Spelling::Escapes(escapes::html_stretches), escapes::html),
+    other("escapes", Spelling::Escapes(escapes::backslash_stretches), escapes::backslashes),
+    other("quoted-printable", Spelling::Escapes(escapes::quoted_stretches), escapes::quoted_printable),
 ];
+
+/// Rising ranges, with those joined that lie within `gap` of each other.
+fn joined(ranges: impl Iterator<Item = Range<usize>>, gap: usize) -> Vec<Range<usize>> {
+    let mut joined: Vec<Range<usize>> = Vec::new();
+    for range in ranges {
+        match joined.last_mut().filter(|last| range.start <= last.end + gap) {
+            Some(last) => last.end = last.end.max(range.end),
+            None => joined.push(range),
+        }
+    }
+    joined
+}
+
+/// All of a text that has many padded messages.
+fn padded_messages(text: &[u8]) -> Vec<Range<usize>> {
+    let ends = memchr::memchr_iter(b'=', text).filter(|&at| text.get(at + 1).is_none_or(u8::is_ascii_whitespace));
+    let is_messages =
+        || text.iter().take(HEAD).all(|&byte| is_base64(byte) || byte == b'=' || byte.is_ascii_whitespace());
+    Vec::from_iter((is_messages() && ends.count() >= 16).then_some(0..text.len()))
+}
 
 /// Whether a byte is in the alphabet of all printable characters but `left_out`.
 fn is_in(byte: u8, left_out: &[u8]) -> bool {
     byte.is_ascii_graphic() && !left_out.contains(&byte)
-}
-
-fn is_base64(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"+/-_".contains(&byte)
-}
-
-fn digits(text: &[u8], alphabet: &[u8]) -> Vec<u8> {
-    text.iter().filter_map(|&symbol| memchr::memchr(symbol, alphabet)).map(|digit| digit as u8).collect()
-}
-
-/// Decodes as many of the symbols as make whole bytes.
-fn blocks(encoding: &data_encoding::Encoding, symbols: impl Iterator<Item = u8>) -> Vec<u8> {
-    let symbols: Vec<u8> = symbols.collect();
-    let usable = encoding.decode_len(symbols.len()).map_or_else(|error| error.position, |_| symbols.len());
-    encoding.decode(&symbols[..usable]).unwrap_or_default()
-}
-
-/// Unframed text may end anywhere, so bits that are left over are no error.
-fn lenient(strict: &data_encoding::Encoding, from: &str, to: &str) -> data_encoding::Encoding {
-    let mut lenient = strict.specification();
-    (lenient.check_trailing_bits, lenient.translate.from, lenient.translate.to) = (false, from.into(), to.into());
-    lenient.encoding().expect("the specification is valid")
-}
-
-/// Padding ends a message, so what follows it is decoded afresh.
-fn padded(text: &[u8], decode: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
-    text.split(|&symbol| symbol == b'=').flat_map(decode).collect()
-}
-
-fn base32(text: &[u8]) -> Vec<u8> {
-    static ENCODING: LazyLock<data_encoding::Encoding> = LazyLock::new(|| lenient(&BASE32_NOPAD, "", ""));
-    padded(text, |text| blocks(&ENCODING, text.iter().map(u8::to_ascii_uppercase).filter(u8::is_ascii_alphanumeric)))
-}
-
-fn base64(text: &[u8]) -> Vec<u8> {
-    static ENCODING: LazyLock<data_encoding::Encoding> = LazyLock::new(|| lenient(&BASE64_NOPAD, "-_", "+/"));
-    padded(text, |text| blocks(&ENCODING, text.iter().copied().filter(|&byte| is_base64(byte))))
-}
-
-fn hex(text: &[u8]) -> Vec<u8> {
-    let is_prefix = |at: usize| matches!(text[at..], [b'0', b'x' | b'X', ..]);
-    let digits = (0..text.len()).filter(|&at| text[at].is_ascii_hexdigit() && !is_prefix(at));
-    blocks(&HEXLOWER_PERMISSIVE, digits.map(|at| text[at]))
-}
-
-fn words(text: &[u8], is_symbol: fn(&u8) -> bool) -> impl Iterator<Item = &[u8]> {
-    text.split(move |byte| !is_symbol(byte)).filter(|word| !word.is_empty())
-}
-
-/// One byte for each word. A rare word that is none becomes `?`, and more of them end the bytes.
-fn numbers(text: &[u8], radix: u32) -> Vec<u8> {
-    let bytes =
-        || words(text, u8::is_ascii_digit).map(|word| u8::from_str_radix(str::from_utf8(word).ok()?, radix).ok());
-    let (good, bad) =
-        bytes().fold((0, 0), |(good, bad), byte| if byte.is_some() { (good + 1, bad) } else { (good, bad + 1) });
-    bytes().map_while(|byte| byte.or((10 * bad <= good).then_some(b'?'))).collect()
-}
-
-fn binary(text: &[u8], width: usize) -> Vec<u8> {
-    let lengths = || words(text, u8::is_ascii_digit).map(<[u8]>::len);
-    // Words of their own may have lost their leading zeros.
-    if lengths().all(|length| length <= 8) && lengths().any(|length| length > 4) {
-        return numbers(text, 2);
-    }
-    digits(text, b"01").chunks_exact(width).map(|bits| bits.iter().fold(0, |byte, bit| byte << 1 | bit)).collect()
-}
-
-fn decimal(mut text: &[u8]) -> Vec<u8> {
-    if !text.iter().all(u8::is_ascii_digit) {
-        return numbers(text, 10);
-    }
-    // With nothing between them, the codes of text have three digits just where they start with 0 or 1.
-    let next = || {
-        let word;
-        (word, text) = text.split_at_checked(if *text.first()? <= b'1' { 3 } else { 2 })?;
-        numbers(word, 10).pop()
-    };
-    std::iter::from_fn(next).collect()
-}
-
-fn number(text: &[u8], alphabet: &[u8]) -> Vec<u8> {
-    let digits = Some(digits(text, alphabet)).filter(|digits| digits.len() <= LONGEST_NUMBER).unwrap_or_default();
-    BigUint::from_radix_be(&digits, alphabet.len() as u32).unwrap_or_default().to_bytes_be()
-}
-
-/// Five digits make four bytes, and a last group of fewer is filled with the highest digit.
-fn base85(digits: Vec<u8>) -> Vec<u8> {
-    let group = |digits: &[u8]| {
-        let value = (0..5).fold(0, |value, at| 85 * value + u64::from(digits.get(at).copied().unwrap_or(84)));
-        Some(u32::try_from(value).ok()?.to_be_bytes().into_iter().take(digits.len() - 1))
-    };
-    digits.chunks(5).map_while(group).flatten().collect()
-}
-
-fn ascii85(text: &[u8]) -> Vec<u8> {
-    let symbols = text.strip_prefix(b"<~").unwrap_or(text).iter().take_while(|&&symbol| symbol != b'~');
-    let digits = symbols.flat_map(|&symbol| match symbol {
-        b'!'..=b'u' => std::iter::repeat_n(symbol - b'!', 1),
-        _ => std::iter::repeat_n(0, if symbol == b'z' { 5 } else { 0 }),
-    });
-    base85(digits.collect())
-}
-
-/// The character that these dots and dashes stand for, by ITU-R M.1677 and the signs that amateurs have added.
-pub fn morse_letter(signs: &[u8]) -> Option<u8> {
-    const TABLE: &str = "A.- B-... C-.-. D-.. E. F..-. G--. H.... I.. J.--- K-.- L.-.. M-- N-. O--- P.--. Q--.- R.-. S... T- \
-        U..- V...- W.-- X-..- Y-.-- Z--.. 0----- 1.---- 2..--- 3...-- 4....- 5..... 6-.... 7--... 8---.. 9----. ..-.-.- ,--..-- \
-        ?..--.. '.----. !-.-.-- /-..-. (-.--. )-.--.- &.-... :---... ;-.-.-. =-...- +.-.-. --....- _..--.- \".-..-. $...-..- \
-        @.--.-. {----.-- }-----.-";
-    let is_it =
-        |entry: &&str| entry.bytes().skip(1).eq(signs.iter().map(|&sign| if sign == b'_' { b'-' } else { sign }));
-    TABLE.split(' ').find(is_it).and_then(|entry| entry.bytes().next())
-}
-
-/// Stands for signs that make no letter, and for a stretch that was lost. Morse has no code for it.
-pub const MORSE_GAP: u8 = b'#';
-
-/// Signs that make no letter become [`MORSE_GAP`].
-pub fn morse(text: &[u8]) -> Vec<u8> {
-    let pieces = text.chunk_by(|a, b| b".-_".contains(a) == b".-_".contains(b));
-    let letter = |piece: &[u8]| match piece[0] {
-        b'.' | b'-' | b'_' => Some(morse_letter(piece).unwrap_or(MORSE_GAP)),
-        _ => piece.iter().find(|byte| b"{}".contains(byte)).copied().or((piece.len() > 1).then_some(b' ')),
-    };
-    pieces.filter_map(letter).collect()
 }
 
 /// A stretch of text, and what it decodes to.
@@ -206,10 +134,35 @@ pub struct Encoded {
     pub evidence: f64,
 }
 
+impl std::fmt::Debug for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl PartialEq for Code {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
 impl Code {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        CODES.iter().find(|code| code.name == name)
+    }
+
+    /// Whether the rest of a text stays as it is under this code.
+    pub fn is_escaping(&self) -> bool {
+        matches!(self.spelling, Spelling::Escapes(_))
+    }
+
+    /// Whether the start of a text decodes to the start of its bytes.
+    pub(crate) fn has_head(&self) -> bool {
+        !matches!(self.name, "integer" | "base36" | "base58" | "base62")
+    }
+
     /// The stretches that may be in this code: words of equal length that follow each other, or any that stand close.
-    fn stretches(&self, text: &[u8]) -> Vec<Range<usize>> {
-        let is_symbol: [bool; 256] = std::array::from_fn(|byte| (self.is_symbol)(byte as u8));
+    fn stretches(&self, text: &[u8], is_symbol: &[bool; 256]) -> Vec<Range<usize>> {
         let (mut stretches, mut at) = (Vec::new(), 0);
         // The stretch so far, its symbols, its words, and the length of its last word.
         let (mut open, mut symbols, mut count, mut last) = (0..0, 0, 0, 0);
@@ -221,7 +174,6 @@ impl Code {
             }
             let between = &text[open.end..word.start];
             let joins = match self.spelling {
-                Spelling::Number => false,
                 Spelling::Words(room) => {
                     between.len() <= room && between.iter().all(|byte| b" \t\r\n,;:/|\\x%&#{}".contains(byte))
                 }
@@ -229,6 +181,7 @@ impl Code {
                     let is_last = word.len() < last && (count > 1 || last >= 32 && between.contains(&b'\n'));
                     (word.len() == last || is_last) && between.iter().all(u8::is_ascii_whitespace)
                 }
+                _ => false,
             };
             if !joins || count == 0 {
                 stretches.extend(Some(open).filter(|_| symbols >= SHORTEST));
@@ -248,7 +201,7 @@ impl Code {
         (0..=most_skipped.min(stretch.len() - SHORTEST)).find_map(|skipped| {
             let range = stretch.start + skipped..stretch.end;
             let symbols = &text[range.clone()];
-            let head_length = if self.spelling == Spelling::Number { symbols.len() } else { symbols.len().min(HEAD) };
+            let head_length = if self.has_head() { symbols.len().min(HEAD) } else { symbols.len() };
             let head = (self.decode)(&symbols[..head_length]);
             let is_wide = head.len() >= 16 && crate::charsets::wide_order(&head[..16]).is_some();
             let is_text = head.len() >= 8 && leading_text(&head).len() + STRAY_LETTERS >= head.len().max(15);
@@ -266,10 +219,28 @@ impl Code {
             Some(Encoded { code: self, range, decoded, length, evidence })
         })
     }
+
+    /// What a stretch holds that the code's own marks vouch for, whatever it looks like.
+    fn open_marked(&'static self, text: &[u8], range: Range<usize>) -> Option<Encoded> {
+        let decoded = Some((self.decode)(&text[range.clone()])).filter(|decoded| decoded.len() >= 4)?;
+        let evidence = match warpsmith_formats::identify(&decoded) {
+            Some((_, parsed)) => parsed.evidence,
+            // Every escape that was not needed saves two bytes or more, and the text around it shows nothing.
+            None if self.is_escaping() && 2 * decoded.len() > range.len() => 0.0,
+            None => legibility(&decoded),
+        };
+        Some(Encoded { code: self, range, length: decoded.len(), decoded, evidence })
+    }
 }
 
 /// Each stretch of `text` that decodes to a file or to more text, in order. Of those that overlap, the best is kept.
 pub fn find(text: &[u8]) -> Vec<Encoded> {
+    static IN_RUNS: LazyLock<Vec<(&Code, [bool; 256])>> = LazyLock::new(|| {
+        let codes = CODES
+            .iter()
+            .filter(|code| matches!(code.spelling, Spelling::Blocks(_) | Spelling::Number | Spelling::Words(_)));
+        codes.map(|code| (code, std::array::from_fn(|byte| (code.is_symbol)(byte as u8)))).collect()
+    });
     let is_binary = |byte: &u8| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace();
     let (mut start, mut found): (_, Vec<Encoded>) = (0, Vec::new());
     while let Some(shortest) = text.get(start..start + SHORTEST) {
@@ -280,8 +251,9 @@ pub fn find(text: &[u8]) -> Vec<Encoded> {
         }
         let (offset, run) = (start, text[start..].split(is_binary).next().unwrap_or_default());
         start += run.len() + 1;
-        for code in &CODES {
-            let stretches = code.stretches(run).into_iter().map(|stretch| offset + stretch.start..offset + stretch.end);
+        for (code, is_symbol) in IN_RUNS.iter() {
+            let stretches =
+                code.stretches(run, is_symbol).into_iter().map(|stretch| offset + stretch.start..offset + stretch.end);
             found.extend(stretches.filter_map(|stretch| code.open(text, stretch)));
         }
     }
@@ -295,6 +267,15 @@ pub fn find(text: &[u8]) -> Vec<Encoded> {
         }
     }
     kept
+}
+
+/// Each stretch of `text` that has the marks of a dump, a program or needless escapes, with what it gives.
+pub fn find_marked(text: &[u8]) -> Vec<Encoded> {
+    let of_code = |code: &'static Code| match code.spelling {
+        Spelling::Marked(find) | Spelling::Escapes(find) => find(text),
+        _ => Vec::new(),
+    };
+    CODES.iter().flat_map(|code| of_code(code).into_iter().filter_map(|range| code.open_marked(text, range))).collect()
 }
 
 /// The codes that all of `text` is written in, however it is spaced, and whatever it decodes to.
@@ -358,6 +339,77 @@ mod tests {
         assert_finds("Wh6XxecEwiDiP2N2BkiB1Zd2rj2MqE", "base58", expected);
         assert_finds("40929932551226987360008125693016347857153059201315941", "integer", expected);
         assert_finds("-- . . - / .- - / - .... . / --. .- - .", "morse", "MEET AT THE GATE");
+    }
+
+    /// The texts are what the tools and Python's packages of these names give.
+    #[test]
+    fn marked_codes_are_found_amid_other_text() {
+        let cases = [
+            ("percent", "GET /?q=flag%7Bone%7D HTTP"),
+            ("html", "<p>fl&#97;g&lbrace;one&#x7d;</p>"),
+            ("escapes", r#"s = "\u0066l\x61g\173one}";"#),
+            ("quoted-printable", "flag=7Bo=\r\nne=7D"),
+            ("uuencode", "begin 644 a\n)9FQA9WMO;F5]\n`\nend"),
+            ("xxencode", "begin 644 a\n7NalVNrhjPaJx\n+\nend"),
+            ("hexdump", "00000000: 666c 6167 7b6f 6e65 7d0a                 flag{one}."),
+            (
+                "hexdump",
+                "00000000  20 20 20 20 20 20 20 20  20 20 20 20 20 20 20 20  |                |\n*\n00000030  66 6c 61 67 7b 6f 6e 65  7d                       |flag{one}|\n00000039",
+            ),
+            ("hexdump", "0000000 2020 2020 2020 2020 2020 2020 6c66 6761\n0000010 6f7b 656e 007d\n0000015"),
+            (
+                "hexdump",
+                "0000000 040 040 040 040 040 040 040 040 040 040 040 040 146 154 141 147\n0000020 173 157 156 145 175\n0000025",
+            ),
+            ("intel-hex", ":040005006F6E657D38\n:05000000666C61677BE6\n:00000001FF"),
+            ("s-records", "S10C0000666C61677B6F6E657D1F\nS9030000FC"),
+            ("braille", "⠋⠇⠁⠛⠸⠣⠕⠝⠑⠸⠜"),
+            ("braille-bytes", "⡦⡬⡡⡧⡻⡯⡮⡥⡽"),
+        ];
+        for (name, text) in cases {
+            let found = find_marked(format!("Some words first.\n{text}\nAnd some after.\n").as_bytes());
+            let holds = |own: &&Encoded| memchr::memmem::find(&own.decoded, b"flag{one}").is_some();
+            assert_eq!(found.iter().find(holds).map(|own| own.code.name), Some(name), "{text}");
+        }
+    }
+
+    #[test]
+    fn codes_that_are_only_tried_whole() {
+        let cases = [
+            ("base32hex", "CPNMUOJ1E8======", "foobar"),
+            ("base36", "13X8YD7YWI", "foobar"),
+            ("base45", "%69 VD92EX0", "Hello!!"),
+            ("base62", "VytN8Wjy", "foobar"),
+            ("base91", ">OwJh>Io0Tv!8PE", "Hello World!"),
+            ("letter-numbers", "6-12-1-7{15 14 5_26}", "flag{one_z}"),
+            ("bacon", "AABAB ABABB AAAAA AABBA", "FLAG"),
+            ("bacon24", "00101 01010 00000 00110", "FLAG"),
+            ("baudot", "01101 10010 11011 10111 11111 00011", "FL1A"),
+            ("baudot-lsb", "10110 01001", "FL"),
+            ("spare-bits", "QE== QB== QUB= QUC= QC==", "Ab"),
+        ];
+        for (name, text, expected) in cases {
+            assert_eq!(
+                String::from_utf8_lossy(&(Code::named(name).unwrap().decode)(text.as_bytes())),
+                expected,
+                "{name}"
+            );
+        }
+    }
+
+    #[test]
+    fn no_decoder_fails_on_damaged_text() {
+        let texts = [
+            "00000000: 666c 61\n*\n00ff0000: 61",
+            ":05000000666C61677BE6",
+            "++[>+++<-]>.",
+            "  \t\n\t\n  ",
+            "\\u{61}&#97;%61",
+        ];
+        warpsmith_tests::mutation::for_each_mutant(&texts, 80 << 20, |text| {
+            assert!(CODES.iter().all(|code| (code.decode)(text).len() <= (16 << 20) + 4 * text.len()));
+            assert!(find_marked(text).iter().all(|found| found.range.end <= text.len()));
+        });
     }
 
     #[test]
