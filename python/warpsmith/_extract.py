@@ -31,7 +31,8 @@ def extract(
 
     `source` is a path, bytes, a binary file, or an array of pixels. The findings are also written to the folder `out`,
     and a page with every view to the file `report`. The other keywords are the command's flags: `pattern`, `password`,
-    `wordlist`, `mask`, `seeds`, `depth`, `only`, `skip`, `quick`, `first`, `shard`, `backend` and `device`.
+    `wordlist`, `mask`, `rules`, `seeds`, `depth`, `only`, `skip`, `quick`, `deep`, `timeout`, `first`, `shard`,
+    `backend` and `device`.
     """
     settings = settings_of(options)
     if settings.file_shard:
@@ -78,7 +79,7 @@ def _checked_page(report: FilePath | None, settings: Settings) -> str | None:
     if report is None:
         return None
     page = os.path.abspath(report)
-    for wordlist in settings.wordlists:
+    for wordlist in settings.wordlists + settings.rules:
         check_is_not_input(page, wordlist)
     if os.path.isfile(page):
         PAGE.check_replaceable(page)

@@ -19,6 +19,7 @@ class Settings(NamedTuple):
     # Each list's size and time of change, so that verdicts on an older one are not used again.
     wordlist_versions: tuple[tuple[int, int], ...]
     masks: tuple[str, ...]
+    rules: tuple[str, ...]
     seeds: bool
     key_shard: tuple[int, int] | None
     file_shard: tuple[int, int] | None
@@ -26,6 +27,8 @@ class Settings(NamedTuple):
     only: tuple[str, ...]
     skip: tuple[str, ...]
     quick: bool
+    deep: bool
+    timeout: float | None
     first: bool
 
     @property

@@ -12,6 +12,7 @@ from warpsmith._sources import FilePath
 from warpsmith.errors import OptionError
 
 Backend = Literal["auto", "cuda", "cpu"]
+DEFAULT_DEPTH = 10_000
 
 
 class Options(TypedDict, total=False):
@@ -21,11 +22,14 @@ class Options(TypedDict, total=False):
     password: str | bytes | Iterable[str | bytes] | None
     wordlist: FilePath | Iterable[FilePath] | None
     mask: str | Iterable[str] | None
+    rules: FilePath | Iterable[FilePath] | None
     seeds: bool
     depth: int
     only: str | Iterable[str] | None
     skip: str | Iterable[str] | None
     quick: bool
+    deep: bool
+    timeout: float | None
     first: bool
     shard: str | tuple[int, int] | None
     backend: Backend
@@ -65,24 +69,30 @@ def settings_of(options: Options) -> Settings:
     if unknown := sorted(options.keys() - Options.__annotations__):
         raise TypeError(f"there is no option {unknown[0]!r}")
     wordlists = tuple(os.path.realpath(path) for path in _several(options.get("wordlist")))
+    rules = tuple(os.path.realpath(path) for path in _several(options.get("rules")))
+    if (timeout := options.get("timeout")) is not None and not timeout > 0:
+        raise OptionError(f"timeout is {timeout}, and must be a number of seconds above 0")
     settings = Settings(
         place=place(options.get("backend", "auto"), options.get("device")),
         pattern=options.get("pattern"),
         passwords=tuple(os.fsencode(password) for password in _several(options.get("password"))),
         wordlists=wordlists,
-        wordlist_versions=tuple((file.st_size, file.st_mtime_ns) for file in map(os.stat, wordlists)),
+        wordlist_versions=tuple((file.st_size, file.st_mtime_ns) for file in map(os.stat, wordlists + rules)),
         masks=tuple(_several(options.get("mask"))),
+        rules=rules,
         seeds=bool(options.get("seeds")),
         key_shard=None,
         file_shard=None,
-        depth=natural("depth", options.get("depth", 32), most=2**16 - 1),
+        depth=natural("depth", options.get("depth", DEFAULT_DEPTH), most=2**16 - 1),
         only=_names(options.get("only")),
         skip=_names(options.get("skip")),
         quick=bool(options.get("quick")),
+        deep=bool(options.get("deep")),
+        timeout=timeout,
         first=bool(options.get("first")),
     )
-    if settings.quick and (settings.only or settings.passwords or settings.searches_keys):
-        raise OptionError("quick cannot be used with only, password, wordlist, mask or seeds")
+    if settings.quick and (settings.deep or settings.only or settings.passwords or rules or settings.searches_keys):
+        raise OptionError("quick cannot be used with deep, only, password, wordlist, mask, rules or seeds")
     if (shard := options.get("shard")) is None:
         return settings
     if settings.searches_keys:

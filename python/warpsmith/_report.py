@@ -122,6 +122,7 @@ class Report:
     warnings: list[str]
     complete: bool
     partial: bool = False
+    deep_tries_more: bool = field(default=False, repr=False)
     error: str | None = None
     metadata: list[Metadata] = field(repr=False)
     files: list[NestedFile] = field(repr=False)
@@ -191,5 +192,5 @@ def unsearched(file: str, error: str | None) -> Report:
     }
     outcome = {"format": "empty", "complete": True} if error is None else {"format": "", "complete": False}
     return report_of(
-        {"file": file, **outcome, "partial": False, **lists, "stats": vars(Stats())} | ({"error": error} if error else {}), []
+        {"file": file, **outcome, "partial": False, "deep_tries_more": False, **lists, "stats": vars(Stats())} | ({"error": error} if error else {}), []
     )

@@ -42,7 +42,7 @@ pub enum Error {
     /// No detector has this name.
     #[error("there is no detector {0:?}")]
     Detector(String),
-    /// A mask is not one, or a wordlist cannot be read.
+    /// A mask or a rule is not one, or a wordlist cannot be read.
     #[error("{0}")]
     Keys(String),
     /// The file made a parser panic.
@@ -51,8 +51,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn check_size(file: &[u8]) -> Result<(), Self> {
-        match file.len() as u64 {
+    pub(crate) fn check_size(size: usize) -> Result<(), Self> {
+        match size as u64 {
             0 => Err(Self::Empty),
             size if size > limits::FILE_BYTES => {
                 Err(Self::OverLimit(format!("the file is over the limit of {} GiB", limits::FILE_BYTES >> 30)))

@@ -1,20 +1,22 @@
 //! The engine's handle: what to look for, and where to sweep.
 
+use std::fs::File;
 use std::hash::RandomState;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
+use warpsmith_formats::{Blob, DecodeError};
 use warpsmith_sweep::Planner;
 use warpsmith_sweep::search::{Wanted, warm_up};
 
 use crate::detectors::{self, Detector};
 use crate::gpus::{Backend, Gpus};
 use crate::keyring::Passes;
-use crate::pipeline::Watcher;
-use crate::{Error, Event, Keys, Pattern, Report, limits, pipeline};
+use crate::search::{self, Scene, Watcher};
+use crate::{Error, Event, Keys, Pattern, Report, limits};
 
 /// Searches files. One extractor serves many threads at once, which then overlap decoding, transfers and sweeps.
 pub struct Extractor {
@@ -28,9 +30,19 @@ pub struct Extractor {
     pub(crate) salt: RandomState,
     pub(crate) gpus: Arc<Gpus>,
     pub(crate) planner: Planner,
-    pub(crate) is_quick: bool,
+    effort: Effort,
+    timeout: Option<Duration>,
+    /// How many tasks of one file run at once, if not one for each of rayon's threads.
+    pub(crate) threads: Option<usize>,
     pub(crate) stops_at_first_flag: bool,
     is_stopped: AtomicBool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Effort {
+    Quick,
+    Usual,
+    Deep,
 }
 
 /// Roughly what one byte of a compressed photo comes to.
@@ -44,12 +56,14 @@ impl Extractor {
             wanted,
             detectors,
             named: Vec::new(),
-            nesting: limits::NESTING,
+            nesting: limits::NESTING.into(),
             passes: Passes::default(),
             salt: RandomState::new(),
             gpus: Gpus::new(backend).into(),
             planner: Planner::default(),
-            is_quick: false,
+            effort: Effort::Usual,
+            timeout: None,
+            threads: None,
             stops_at_first_flag: false,
             is_stopped: false.into(),
         }
@@ -67,7 +81,7 @@ impl Extractor {
         Self { passes: Passes::new(keys), ..self }
     }
 
-    /// Follows files inside files to this many levels instead of 32.
+    /// Follows files inside files to this many levels instead of 10,000.
     #[must_use]
     pub fn with_depth(self, nesting: u16) -> Self {
         Self { nesting: nesting.into(), ..self }
@@ -78,7 +92,20 @@ impl Extractor {
     #[must_use]
     pub fn quick(mut self) -> Self {
         self.detectors.retain(|detector| detector.is_quick());
-        Self { is_quick: true, ..self }
+        Self { effort: Effort::Quick, ..self }
+    }
+
+    /// Does up to about 30 times the work: longer chains of ciphers, wider strides, a closer look for bar codes, and common
+    /// passwords under the usual rules. [`Report::deep_tries_more`] says where that makes a difference.
+    #[must_use]
+    pub fn deep(self) -> Self {
+        Self { effort: Effort::Deep, ..self }
+    }
+
+    /// Ends each file's search after about this long. Its report has what was found until then, and is not complete.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
     }
 
     /// Ends each search when it has found a flag, or a match of the pattern. Such a report is not complete.
@@ -121,7 +148,8 @@ impl Extractor {
     /// # Errors
     /// As for [`extract`](Self::extract).
     pub fn extract_named(&self, name: &str, file: &[u8]) -> Result<Report, Error> {
-        self.search(name, file, None)
+        Error::check_size(file.len())?;
+        self.search(name, file.into(), None)
     }
 
     /// As [`extract_named`](Self::extract_named), and tells `watcher` of findings and progress as they come, from any thread.
@@ -129,22 +157,48 @@ impl Extractor {
     /// # Errors
     /// As for [`extract`](Self::extract).
     pub fn extract_watched(&self, name: &str, file: &[u8], watcher: impl Fn(Event) + Sync) -> Result<Report, Error> {
-        self.search(name, file, Some(&watcher))
+        Error::check_size(file.len())?;
+        self.search(name, file.into(), Some(&watcher))
     }
 
-    fn search(&self, name: &str, file: &[u8], watcher: Option<Watcher>) -> Result<Report, Error> {
+    /// As [`extract_watched`](Self::extract_watched), for a plain file on a disk and with the watcher left to choice. A
+    /// large archive is read where it lies, a member at a time, so it takes little memory.
+    ///
+    /// # Errors
+    /// As for [`extract`](Self::extract), and if the file cannot be read.
+    pub fn extract_file(
+        &self,
+        name: &str,
+        file: File,
+        watcher: Option<&(dyn Fn(Event) + Sync)>,
+    ) -> Result<Report, Error> {
+        let file = Blob::of_file(file).map_err(DecodeError::from)?;
+        Error::check_size(file.len())?;
+        self.search(
+            name,
+            if file.len() > limits::IN_MEMORY { file } else { file.load().map_err(DecodeError::from)? },
+            watcher,
+        )
+    }
+
+    fn scene<'a>(&'a self, watcher: Option<Watcher<'a>>, is_preparing: bool) -> Scene<'a> {
+        let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        Scene { extractor: self, watcher, deadline, is_preparing }
+    }
+
+    fn search(&self, name: &str, file: Blob, watcher: Option<Watcher>) -> Result<Report, Error> {
         let started = Instant::now();
-        Error::check_size(file)?;
-        if !self.is_quick && self.gpus.would_start_for(file.len() as u64 * SWEPT_BITS_A_BYTE) {
+        if !self.is_quick() && self.gpus.would_start_for(file.len() as u64 * SWEPT_BITS_A_BYTE) {
             // A search that ends early does not wait for it.
             let (gpus, wanted) = (self.gpus.clone(), self.wanted.clone());
             _ = thread::Builder::new()
                 .spawn(move || _ = gpus.start().and_then(|device| warm_up(&device.stream(), &wanted)));
         }
-        let report = pipeline::run(self, name, file, watcher);
+        let report = search::run(self.scene(watcher, false), name, file);
         self.gpus.check_present()?;
         let mut report = report?;
-        report.partial = self.is_quick || self.detectors.len() < detectors::detectors().count();
+        report.deep_tries_more &= !self.is_quick();
+        report.partial = self.is_quick() || self.detectors.len() < detectors::detectors().count();
         report.warnings.extend(self.gpus.take_warning());
         report.stats.total_ms = 1e3 * started.elapsed().as_secs_f64();
         Ok(report)
@@ -152,7 +206,8 @@ impl Extractor {
 
     /// Tries the lists, masks and seeds of its [`Keys`] on many files in one pass, so that searching each of them later
     /// needs no pass of its own. `read` gives the name and the bytes of each of `count` files, or nothing to leave it out.
-    /// It returns the numbers of the files for which a key was found.
+    /// It returns the numbers of the files for which a key was found. With a timeout it does nothing, since each file has
+    /// its own time.
     ///
     /// # Errors
     /// If the GPU fails.
@@ -161,23 +216,23 @@ impl Extractor {
         count: usize,
         read: impl Fn(usize) -> Option<(String, Vec<u8>)> + Sync,
     ) -> Result<Vec<usize>, Error> {
-        let (mut owners, mut errands, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut owners, mut pending, mut found) = (Vec::new(), Vec::new(), Vec::new());
         let step = rayon::current_num_threads();
-        for first in (0..count).step_by(step).filter(|_| self.passes.are_wanted()) {
+        for first in (0..count).step_by(step).filter(|_| self.passes.are_wanted() && self.timeout.is_none()) {
             let of_file = |number: usize| {
-                let (name, file) = read(number).filter(|(_, file)| Error::check_size(file).is_ok())?;
-                Some((number, pipeline::errands(self, &name, &file).ok()?))
+                let (name, file) = read(number).filter(|(_, file)| Error::check_size(file.len()).is_ok())?;
+                Some((number, search::pending_locks(self.scene(None, true), &name, file.into()).ok()?))
             };
             for (number, own) in
                 (first..count.min(first + step)).into_par_iter().filter_map(of_file).collect::<Vec<_>>()
             {
                 owners.extend(std::iter::repeat_n(number, own.len()));
-                errands.extend(own);
+                pending.extend(own);
             }
             if first + step >= count
-                || errands.iter().map(|own| own.lock.sieve.bytes()).sum::<usize>() > limits::PREPARED_BYTES
+                || pending.iter().map(|own| own.lock.sieve.bytes()).sum::<usize>() > limits::PREPARED_BYTES
             {
-                let has_key = self.passes.prepare(&std::mem::take(&mut errands), self)?;
+                let has_key = self.passes.prepare(&std::mem::take(&mut pending), self.scene(None, true))?;
                 found.extend(owners.drain(..).zip(has_key).filter_map(|(number, has_key)| has_key.then_some(number)));
             }
         }
@@ -189,6 +244,18 @@ impl Extractor {
     /// for, and their reports say that they are not complete.
     pub fn stop(&self) {
         self.is_stopped.store(true, Relaxed);
+    }
+
+    pub(crate) fn is_quick(&self) -> bool {
+        self.effort == Effort::Quick
+    }
+
+    pub(crate) fn is_deep(&self) -> bool {
+        self.effort == Effort::Deep
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.threads.unwrap_or_else(rayon::current_num_threads)
     }
 
     pub(crate) fn is_stopped(&self) -> bool {

@@ -4,11 +4,13 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
-use warpsmith_formats::{Body, Options};
+use warpsmith_formats::Body;
 use warpsmith_sweep::layout::{self as bits, Order, Reading, Source, Unstated};
 use warpsmith_sweep::search::tools;
 
 use crate::Error;
+use crate::step::{Action, Argument, Budget, Problem, Several, Step};
+use crate::value::Value;
 
 /// The part that is the file itself, container and all.
 pub(crate) const FILE: &str = "file";
@@ -132,34 +134,78 @@ pub(crate) fn frame_name(index: usize) -> Option<String> {
 /// # Errors
 /// If the file cannot be decoded, lacks what the layout names, or the offset is past the stream's end.
 pub fn read_stream(file: &[u8], layout: &Layout, bit_offset: u64, length: Option<usize>) -> Result<Vec<u8>, Error> {
-    Error::check_size(file)?;
-    if layout.zlib {
-        let stream = read_stream(file, &Layout { zlib: false, ..layout.clone() }, 0, None)?;
-        return read(&Source::of_bytes(&first_zlib_stream(&stream)?), &bits::Layout::plain(), bit_offset, length);
+    Error::check_size(file.len())?;
+    let stretch = Stretch { layout: layout.clone(), bit_offset, length };
+    Ok(Step::from(stretch).apply(&Value::Bytes(file.into()), &mut Budget::whole())?.blob().head(usize::MAX))
+}
+
+pub(crate) static STEP: Several = Several::new(
+    "layout:NAME:OFFSET:LENGTH, layout:NAME",
+    "so many bytes of a layout from a bit offset, or all of it",
+    |_, written| {
+        let argument = String::read(written)?;
+        let numbers = || {
+            let (rest, length) = argument.rsplit_once(':')?;
+            let (name, offset) = rest.rsplit_once(':')?;
+            Some((name, offset.parse().ok()?, Some(length.parse().ok()?)))
+        };
+        let (name, bit_offset, length) = numbers().unwrap_or((&argument, 0, None));
+        Some(Stretch { layout: name.parse().ok()?, bit_offset, length }.into())
+    },
+);
+
+/// Some bytes of a layout's stream, as a step.
+pub(crate) struct Stretch {
+    pub layout: Layout,
+    pub bit_offset: u64,
+    /// With none, as many as there are.
+    pub length: Option<usize>,
+}
+
+impl Action for Stretch {
+    fn name(&self) -> &'static str {
+        "layout"
     }
-    let part = layout.part.as_deref();
-    let read_bytes = |bytes: &[u8]| read(&Source::of_bytes(bytes), &layout.bits, bit_offset, length);
-    if let Some(bytes) = part.and_then(|part| warpsmith_formats::zsteg_part(file, part)) {
-        return read_bytes(&bytes);
+
+    fn argument(&self) -> String {
+        let Self { layout, bit_offset, length } = self;
+        length.map_or_else(|| layout.to_string(), |length| format!("{layout}:{bit_offset}:{length}")).write()
     }
-    let contents =
-        if part == Some(FILE) { None } else { warpsmith_formats::open(&file[..].into(), &Options::default())? };
-    let contents = contents.unwrap_or_default();
-    let is_named = |index: &usize| frame_name(*index).as_deref() == part || *index == 0 && part == Some("frame1");
-    if let Some(index) = (0..contents.surfaces.len()).find(is_named) {
-        let bits = layout.in_bmp.as_ref().filter(|_| contents.format == "bmp").unwrap_or(&layout.bits);
-        return read(&Source::of(&contents.surfaces[index]), bits, bit_offset, length);
+
+    fn apply(&self, value: &Value, budget: &mut Budget) -> Result<Value, Problem> {
+        let Self { layout, bit_offset, length } = self;
+        let read_bytes = |bytes: &[u8], bits| Ok(read(&Source::of_bytes(bytes), bits, *bit_offset, *length)?.into());
+        if layout.zlib {
+            let whole = Self { layout: Layout { zlib: false, ..layout.clone() }, bit_offset: 0, length: None };
+            return read_bytes(&whole.apply(value, budget)?.with_bytes(first_zlib_stream)??, &bits::Layout::plain());
+        }
+        let (part, whole) = (layout.part.as_deref(), value.blob());
+        let whole = whole.read().map_err(warpsmith_formats::DecodeError::from)?;
+        if let Some(bytes) = part.and_then(|part| warpsmith_formats::zsteg_part(&whole, part)) {
+            return read_bytes(&bytes, &layout.bits);
+        }
+        if part == Some(FILE) {
+            return read_bytes(&whole, &layout.bits);
+        }
+        let file = value.opened()?;
+        let contents = &file.contents;
+        let is_named = |index: &usize| frame_name(*index).as_deref() == part || *index == 0 && part == Some("frame1");
+        if let Some(index) = (0..contents.surfaces.len()).find(is_named) {
+            let bits = layout.in_bmp.as_ref().filter(|_| contents.format == "bmp").unwrap_or(&layout.bits);
+            return Ok(read(&Source::of(&contents.surfaces[index]), bits, *bit_offset, *length)?.into());
+        }
+        let is_lossy = contents.body == Body::Decoded && matches!(contents.format, "jpeg" | "webp");
+        if part.is_none() && !is_lossy {
+            return read_bytes(&whole, &layout.bits);
+        }
+        if let Some(region) = part.and_then(|part| file.region(part)?.in_memory()) {
+            return read_bytes(region, &layout.bits);
+        }
+        let by_tool = |surface| tools::decode(&Source::of(surface)).find(|decoded| Some(decoded.part) == part);
+        let absent = part.map_or_else(|| "samples that can be read".to_owned(), |part| format!("part {part:?}"));
+        let decoded = contents.surfaces.first().and_then(by_tool).ok_or(Error::from(LayoutError::Absent(absent)))?;
+        read_bytes(&decoded.bytes, &layout.bits)
     }
-    let is_lossy = contents.body == Body::Decoded && matches!(contents.format, "jpeg" | "webp");
-    if part == Some(FILE) || part.is_none() && !is_lossy {
-        return read_bytes(file);
-    }
-    if let Some(region) = contents.regions.iter().find(|region| Some(&*region.name) == part) {
-        return read_bytes(&region.bytes);
-    }
-    let by_tool = |surface| tools::decode(&Source::of(surface)).find(|decoded| Some(decoded.part) == part);
-    let absent = part.map_or_else(|| "samples that can be read".to_owned(), |part| format!("part {part:?}"));
-    read_bytes(&contents.surfaces.first().and_then(by_tool).ok_or(LayoutError::Absent(absent))?.bytes)
 }
 
 fn read(source: &Source, layout: &bits::Layout, bit_offset: u64, length: Option<usize>) -> Result<Vec<u8>, Error> {

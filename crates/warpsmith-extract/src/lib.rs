@@ -26,19 +26,21 @@
 //! # Ok::<(), warpsmith_extract::Error>(())
 //! ```
 
-mod cipher;
 mod detectors;
 mod error;
 mod extractor;
 mod gpus;
 mod html;
+mod judge;
 mod keyring;
 mod layout;
 mod limits;
 mod media;
 mod pattern;
-mod pipeline;
 mod report;
+mod search;
+mod step;
+mod value;
 
 pub use detectors::{Detector, detectors};
 pub use error::Error;
@@ -47,10 +49,11 @@ pub use gpus::Backend;
 pub use html::Page;
 pub use keyring::{KeyProgress, Keys};
 pub use layout::{Layout, LayoutError, read_stream};
-pub use limits::FILE_BYTES as MAX_FILE_BYTES;
+pub use limits::{FILE_BYTES as MAX_FILE_BYTES, NESTING as DEFAULT_DEPTH};
 pub use pattern::{Pattern, PatternError};
-pub use pipeline::{Event, replay};
 pub use report::{Area, EmbeddingRate, Finding, Hint, Metadata, NestedFile, Report, Stats, inert};
+pub use search::Event;
+pub use step::{StepManual, replay, steps};
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub use warpsmith_sweep::internals;

@@ -21,18 +21,58 @@ pub(crate) const LISTED_FILES: usize = 1000;
 /// The most pieces of metadata that are listed for one file.
 pub(crate) const METADATA: usize = 10_000;
 
-/// For each level of nesting that is allowed, so many steps may lead to anything. Layers of base64 count only here.
-pub(crate) const STEPS_A_LEVEL: usize = 8;
-
 /// How many files deep, one inside the next, the search goes unless it is told otherwise.
-pub(crate) const NESTING: usize = 32;
+pub const NESTING: u16 = 10_000;
 
-/// The most files that are searched inside one file.
-pub(crate) const NESTED_FILES: usize = 20_000;
+/// The most pixels in one picture or animation.
+pub(crate) const PIXELS: u64 = warpsmith_formats::limits::PIXELS;
 
-/// How many bytes may be taken out of a file of `size` bytes, at all depths together.
-pub(crate) fn nested_bytes(size: usize) -> u64 {
-    (size as u64).saturating_mul(100).clamp(1 << 30, warpsmith_formats::limits::UNPACKED_BYTES)
+/// A larger archive is read where it lies, and a larger member that has no structure a window at a time.
+pub(crate) const IN_MEMORY: usize = 32 << 20;
+
+/// What may still be taken out of one file, at all depths together. Each method says which limit has been passed.
+pub(crate) struct Allowance {
+    pub bytes: u64,
+    pixels: u64,
+    files: usize,
+    nesting: usize,
+}
+
+impl Allowance {
+    const FILES: usize = 200_000;
+
+    pub fn new(size: usize, nesting: usize) -> Self {
+        let bytes = (size as u64).saturating_mul(100).clamp(1 << 30, warpsmith_formats::limits::UNPACKED_BYTES);
+        // A drawing has hundreds of pixels for each byte of its file.
+        Self { bytes, pixels: PIXELS + 512 * size as u64, files: Self::FILES, nesting }
+    }
+
+    /// Layers of base64 count only as steps.
+    pub fn reach(&self, depth: usize, steps: usize) -> Result<(), String> {
+        let most_steps = 8 * self.nesting.max(32);
+        match () {
+            () if depth > self.nesting => {
+                Err(format!("nesting deeper than the limit of {} levels, which --depth raises", self.nesting))
+            }
+            () if steps > most_steps => Err(format!("more layers than the limit of {most_steps} steps")),
+            () => Ok(()),
+        }
+    }
+
+    pub fn count_file(&mut self) -> Result<(), String> {
+        let too_many = || format!("more nested files than the limit of {}", Self::FILES);
+        self.files.checked_sub(1).map(|left| self.files = left).ok_or_else(too_many)
+    }
+
+    pub fn spend(&mut self, bytes: u64) -> Result<(), String> {
+        let too_many = || "more nested bytes than the limit for a file of this size".into();
+        self.bytes.checked_sub(bytes).map(|left| self.bytes = left).ok_or_else(too_many)
+    }
+
+    pub fn look_at(&mut self, pixels: u64) -> Result<(), String> {
+        let too_many = || "nested pictures have more pixels than the limit for a file of this size".into();
+        self.pixels.checked_sub(pixels).map(|left| self.pixels = left).ok_or_else(too_many)
+    }
 }
 
 /// One pass over the lists serves as many files as have tables of this size together.

@@ -1,79 +1,106 @@
 //! What the detectors of drawings and sounds have in common.
 
-use warpsmith_formats::Options;
-use warpsmith_media::audio::{Recording, Signal, Track};
+use warpsmith_media::audio::{Signal, Track};
 use warpsmith_media::image::{Mark, Motif, Raster, Sighting, View};
 use warpsmith_sweep::search::Content;
 
-use crate::pipeline::{Artifact, Claim, Context, Origin, Step};
+use crate::search::{Claim, Kind, Node, Proposals};
+use crate::step::{Action, Budget, Problem, Several, StepKind};
+use crate::value::Value;
 use crate::{Area, Error};
 
-/// The step that takes one frame of a file.
-pub(crate) const FRAME: &str = "frame";
+pub(crate) static FRAME: StepKind<usize> =
+    StepKind::new("frame:N", "a frame as it is stored. The first is 1.", |number, value, _| {
+        let file = value.opened()?;
+        let picture = value.with_bytes(|bytes| Raster::of_file(bytes, &file.contents, number.checked_sub(1)?))?;
+        // A PNG file of it would keep no indices either.
+        Ok(Raster { indices: None, ..picture.ok_or("finds no such picture")? }.into())
+    });
 
-/// The origin of a picture's pixels, which for a later frame is a step further than that of its file.
-pub(crate) fn origin_of_pixels(picture: &Artifact) -> Origin {
-    match picture.later_frame() {
-        Some(number) => picture.origin.derived(Step::with(FRAME, number), 1, &format!("in frame {number}")),
-        None => picture.origin.clone(),
+const fn views(usage: &'static str, gives: &'static str) -> Several {
+    Several::new(usage, gives, |name, written| Some(View::parse(name, written)?.into()))
+}
+
+pub(crate) static VIEWS: [Several; 6] = [
+    views("plane:r0", "one bit of `r`, `g`, `b`, `a` or the palette index `i`, with white for 1. Grey counts as `r`."),
+    views(
+        "planes:N, parity",
+        "the lowest N bits of each colour at full brightness, or the lowest bit of the colours' sum",
+    ),
+    views("contrast, levels:LOW:HIGH", "each colour stretched to its own range, or to that one"),
+    views("near:RRGGBB:N", "white for that colour, and black from N levels away"),
+    views(
+        "opaque, indices, twins",
+        "the colours without alpha, a different colour for each palette index, or the choice between equal entries",
+    ),
+    views("crop:X,Y,WIDTH,HEIGHT, resize:WIDTHxHEIGHT", "a part of the picture, or the picture at another size"),
+];
+
+impl Action for View {
+    fn name(&self) -> &'static str {
+        let written = self.to_string();
+        Self::NAMES.into_iter().find(|&name| written.split(':').next() == Some(name)).unwrap_or_default()
+    }
+
+    fn argument(&self) -> String {
+        self.to_string().split_once(':').map(|(_, argument)| argument.into()).unwrap_or_default()
+    }
+
+    fn apply(&self, value: &Value, _: &mut Budget) -> Result<Value, Problem> {
+        Ok(self.draw(&*value.picture()?).ok_or("names something that the picture does not have")?.into())
     }
 }
 
-/// Reports what was seen in `picture`, or hints at it. `origin` leads to that picture, and `place` says in words where
-/// the sighting lies.
-pub(crate) fn tell(context: &mut Context, picture: &Raster, origin: &Origin, sighting: &Sighting, place: &str) {
+/// The pixels of a picture or of a view, if they can be decoded. A later frame is a step further than its file.
+pub(crate) fn pixels(picture: &Node) -> Option<Node> {
+    match picture.kind {
+        Kind::Samples(frame @ 1..) => picture.derived(FRAME.with(frame + 1), &format!("in frame {}", frame + 1)).ok(),
+        _ => Some(Node::new(Value::Picture(picture.value.picture().ok()?), picture.origin.clone())),
+    }
+}
+
+/// Reports what was seen in a picture, or hints at it. `place` says in words where the sighting lies.
+pub(crate) fn tell(out: &mut Proposals, picture: Node, sighting: &Sighting, place: &str) -> Result<(), Error> {
     let Mark { motif, area, score } = sighting.mark;
-    let mut origin = origin.clone();
-    origin.steps.extend(sighting.views.iter().map(View::to_string));
-    origin.place = Some(origin.place.map_or_else(|| place.to_owned(), |outer| format!("{outer}, {place}")));
+    let picture = Node::new(picture.value, picture.origin.placed(place));
     let what = match motif {
         Motif::Trace => {
-            let text = format!("something may show {}", origin.place.as_deref().unwrap_or_default());
-            return context.hint_at_view(&origin, &text, score);
+            let origin = sighting.views.iter().fold(picture.origin, |origin, &view| origin.then(view.into()));
+            out.hint_at_view(
+                &origin,
+                format!("something may show {}", origin.place.as_deref().unwrap_or_default()),
+                score,
+            );
+            return Ok(());
         }
         Motif::Drawing => "a picture",
         Motif::Writing => "writing",
         Motif::Code => "a bar code",
     };
-    let (first, later) = sighting.views.split_first().unzip();
-    let drawn = first.map_or_else(|| Some(picture.clone()), |view| view.draw(picture));
-    let Some(drawn) = later.into_iter().flatten().fold(drawn, |drawn, view| view.draw(&drawn?)) else { return };
+    let is_spectrogram = picture.origin.path.names_backwards().any(|name| name == "spectrogram");
+    let drawn = sighting.views.iter().try_fold(picture, |picture, &view| picture.then(view.into()))?;
+    let Value::Picture(raster) = &drawn.value else { return Ok(()) };
     let [x, y, width, height] = [area.left, area.top, area.width(), area.height()].map(|length| length as u32);
     let claim = Claim {
-        area: origin.steps.iter().all(|step| !step.starts_with("spectrogram:")).then_some(Area { x, y, width, height }),
-        preview: Some(format!("{what}, {} × {} pixels", drawn.width, drawn.height)),
-        ..Claim::new(Content::Data, score.min(MOST_EVIDENCE))
+        area: (!is_spectrogram).then_some(Area { x, y, width, height }),
+        preview: Some(format!("{what}, {} × {} pixels", raster.width, raster.height)),
+        // A picture that is sent line by line shows in the spectrogram too, and the bits of a payload make patterns.
+        yields_to: if is_spectrogram { Some("sstv") } else { (motif < Motif::Writing).then_some("sweep") },
+        ..Claim::new(Content::Data, score.min(Claim::SURE))
     };
-    context.report_view(drawn, &origin, claim);
+    out.report(drawn, claim);
+    Ok(())
 }
 
-/// As much as bytes get that need no evidence.
-pub(crate) const MOST_EVIDENCE: f64 = 128.0;
-
-/// A file's frame, counted from 0, for a step.
-pub(crate) fn picture_for(step: &Step, file: &[u8], frame: usize) -> Result<Raster, Error> {
-    let picture = warpsmith_formats::open(&file[..].into(), &Options::default())?
-        .and_then(|own| Raster::of_file(file, &own, frame));
-    picture.ok_or_else(|| step.refuse("finds no such picture"))
-}
-
-/// Makes a step again whose argument is a track and then `N` numbers, all set apart by colons.
-pub(crate) fn replay_on_track<const N: usize>(
-    step: &Step,
-    file: &[u8],
-    listen: impl FnOnce(&Signal, [u32; N]) -> Option<Vec<u8>>,
-) -> Result<Vec<u8>, Error> {
-    let argument = step.argument();
-    let mut words = argument.split(':');
-    let track = words.next().and_then(|word| word.parse::<Track>().ok());
-    let numbers = words.map(|word| word.parse().ok()).collect::<Option<Vec<u32>>>().and_then(|own| own.try_into().ok());
-    let misspelt = || step.refuse(format!("takes a channel's number or \"difference\", and then {N} numbers"));
-    let (track, numbers) = track.zip(numbers).ok_or_else(misspelt)?;
-    let recording =
-        warpsmith_formats::open(&file[..].into(), &Options::default())?.and_then(|own| Recording::of_file(file, &own));
-    let signal = recording.as_ref().and_then(|recording| recording.signal(track));
-    listen(&signal.ok_or_else(|| step.refuse("finds no such sound"))?, numbers)
-        .ok_or_else(|| step.refuse("hears nothing"))
+/// For a step that listens to one track of a recording.
+pub(crate) fn on_track<T: Into<Value>>(
+    value: &Value,
+    track: Track,
+    listen: impl FnOnce(&Signal) -> Option<T>,
+) -> Result<Value, Problem> {
+    let file = value.opened()?;
+    let signal = file.recording().and_then(|recording| recording.signal(track)).ok_or("finds no such sound")?;
+    Ok(listen(&signal).ok_or("hears nothing")?.into())
 }
 
 /// Whether a message is mostly one that has been heard on another track or at another pitch.

@@ -26,6 +26,8 @@ pub struct Report {
     pub complete: bool,
     /// Whether the search was told to leave out some detectors, as a quick one is.
     pub partial: bool,
+    /// Whether a [deep](crate::Extractor::deep) search would try more on this file.
+    pub deep_tries_more: bool,
     /// What was searched, and how long it took.
     pub stats: Stats,
 }

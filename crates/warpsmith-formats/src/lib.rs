@@ -39,7 +39,7 @@ pub use error::DecodeError;
 pub use format::{
     Class, FORMATS, Format, Options, Parsed, Repaired, identify, identify_on, may_begin_file, open, repair,
 };
-pub use locked::{Locked, ZipCrypto, unlock};
+pub use locked::{PasswordTest, ZipCrypto, unlock};
 pub use member::{Member, Unpacked};
 pub use picture::{jpeg::thumbnail, zsteg_part};
 pub use samples::{Coding, Colour, Grid, Picture, Samples, Showing, Sound, Surface};

@@ -9,7 +9,7 @@ use crate::{Blob, Contents, DecodeError, Options};
 pub(crate) type Fits = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
 
 /// How to test a password on a file.
-pub struct Locked {
+pub struct PasswordTest {
     /// What is locked, in words.
     pub what: String,
     /// The name of the member that `fits` tests, if it tests only one.
@@ -43,7 +43,7 @@ impl ZipCrypto {
     pub const DEFLATED: u16 = 8;
 }
 
-impl Locked {
+impl PasswordTest {
     /// The lock on the members of a file that are still `locked`, if a password can be tested on one of them. Each member
     /// may have a password of its own.
     pub fn of(file: &Blob, locked: &[String]) -> Option<Self> {

@@ -1,44 +1,64 @@
-//! The passwords that people choose most often.
+//! The passwords that people choose most often, and how they vary them.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-/// Roughly the commonest first. A test checks each against the list of the `passwords` crate, which can say whether a
-/// password is common but cannot list them.
-const LEAKED: &str = include_str!("common.txt");
+use crate::Rules;
+
+/// The commonest first. `NOTICE` has their source and licence.
+const RANKED: &str = include_str!("common.txt");
 
 /// What the authors of puzzles choose.
 const OF_PUZZLES: &str =
     "password Password secret flag stego steghide steg steganography hidden ctf key hide pass admin root";
 
-/// Each word, and then each word as people vary it.
-pub fn common_passwords() -> &'static [Vec<u8>] {
-    static ALL: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
-        let words = || OF_PUZZLES.split(' ').chain(LEAKED.split_whitespace());
+/// The first thousand, those as people vary them, and then the rest.
+pub fn common_passwords() -> &'static Arc<[Vec<u8>]> {
+    static ALL: LazyLock<Arc<[Vec<u8>]>> = LazyLock::new(|| {
+        let words = || OF_PUZZLES.split(' ').chain(RANKED.split_whitespace());
         let lettered = || words().filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
         let capital = |word: &str| word[..1].to_uppercase() + &word[1..];
-        let varied = [("1", usize::MAX), ("123", 500), ("!", 100), ("12", 100), ("2", 100), ("1234", 50)];
+        let varied = [("1", 1000), ("123", 500), ("!", 100), ("12", 100), ("2", 100), ("1234", 50)];
         let varied =
             varied.into_iter().flat_map(|(end, count)| lettered().take(count).map(move |word| format!("{word}{end}")));
         let capitals = lettered().take(500).map(capital).chain(lettered().take(100).map(str::to_uppercase));
         let both =
             ["1", "123", "!"].into_iter().flat_map(|end| lettered().take(40).map(move |word| capital(word) + end));
+        let first = words().take(1000).map(str::to_owned).chain(both).chain(varied).chain(capitals);
         let mut seen = HashSet::new();
-        let all = words().map(str::to_owned).chain(both).chain(varied).chain(capitals);
-        all.filter(|word| seen.insert(word.clone())).map(String::into_bytes).collect()
+        first
+            .chain(words().map(str::to_owned))
+            .filter(|word| seen.insert(word.clone()))
+            .map(String::into_bytes)
+            .collect()
+    });
+    &ALL
+}
+
+/// Other case, leetspeak, and a digit, a sign, a number or a year at the end.
+pub fn usual_rules() -> &'static Rules {
+    static ALL: LazyLock<Rules> = LazyLock::new(|| {
+        let alone =
+            ["c", "u", "l", "r", "d", "so0", "sa@", "se3", "si1", "sa4se3si1so0", "sa4se3si1so0ss5st7", "csa@so0"];
+        let ends =
+            ["!", "123", "12", "1234", "1!", "123!", "01", "11", "13", "22", "69", "99", "007", ".", "*", "?", "@"];
+        let ends = (0..10).map(|digit| digit.to_string()).chain(ends.map(str::to_owned));
+        let ends = ends.chain((2015..=2027).map(|year| year.to_string()));
+        let added = ends.map(|end| end.chars().flat_map(|sign| ['$', sign]).collect::<String>());
+        let rules =
+            alone.map(str::to_owned).into_iter().chain(added.flat_map(|rule| [rule.clone(), format!("c{rule}")]));
+        Rules::parse(Vec::from_iter(rules).join("\n").as_bytes()).expect("they are rules")
     });
     &ALL
 }
 
 #[cfg(test)]
 mod tests {
-    use rayon::prelude::*;
-
     #[test]
-    fn each_is_common_and_there_are_a_few_thousand() {
-        let words: Vec<_> = super::LEAKED.split_whitespace().collect();
-        let rare: Vec<_> = words.par_iter().filter(|word| !passwords::analyzer::is_common_password(word)).collect();
-        assert!(rare.is_empty(), "{rare:?}");
-        assert!((3000..5000).contains(&super::common_passwords().len()));
+    fn there_are_thirty_thousand_and_the_commonest_come_first() {
+        let place = |word: &str| super::common_passwords().iter().position(|own| own == word.as_bytes()).unwrap();
+        assert!(super::RANKED.split_whitespace().count() >= 30_000);
+        assert!(place("123456") < 20 && place("Password1") < 1200 && place("Dragon") < 5000);
+        assert!(super::usual_rules().apply(b"harbour").any(|word| word == b"Harbour2024"));
     }
 }

@@ -8,18 +8,20 @@ mod bits;
 mod common;
 mod lock;
 mod mask;
+mod rules;
 mod search;
 mod source;
 pub mod tools;
 mod wordlist;
 
-pub use common::common_passwords;
+pub use common::{common_passwords, usual_rules};
 pub use lock::{Fit, Lock, Sieve};
 pub use mask::{Mask, MaskError};
+pub use rules::{RuleError, Rules};
 pub use search::{Error, Host, Outcome, Progress, search};
 pub use source::{Shard, Source};
+pub use wordlist::spelled_in_hex;
 
 #[cfg(test)]
 #[global_allocator]
 static ALLOCATOR: warpsmith_tests::mutation::Counting = warpsmith_tests::mutation::Counting;
-pub use wordlist::spelled_in_hex;

@@ -2,16 +2,21 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use rayon::prelude::*;
+use warpsmith_kernels_keys::batch::ends_line;
 use warpsmith_kernels_keys::steghide::SEED_STRIDE;
 
 use crate::wordlist::{self, Wordlist};
-use crate::{Error, Mask};
+use crate::{Error, Mask, Rules};
 
 #[derive(Clone, Debug)]
 pub enum Source {
-    Words(Vec<Vec<u8>>),
+    Words(Arc<[Vec<u8>]>),
     List(PathBuf),
+    /// Each key of some words or of a list under each rule in turn.
+    Ruled(Box<Self>, Rules),
     Mask(Mask),
     /// All of steghide's seeds. Each is a key of four bytes, lowest first, and is not hashed.
     Seeds,
@@ -24,6 +29,11 @@ impl Source {
         let list = Self::List(path);
         Feed::open(&list, Shard::WHOLE)?.next(1)?;
         Ok(list)
+    }
+
+    /// What the rules, if any, are applied to.
+    pub fn base(&self) -> &Self {
+        if let Self::Ruled(base, _) = self { base } else { self }
     }
 }
 
@@ -112,11 +122,45 @@ pub(crate) struct Feed<'a> {
     all: Range<u64>,
     /// Counts places, so for a list it counts bytes.
     next: u64,
+    rules: Option<&'a Rules>,
+    ruled: Ruled,
+}
+
+/// What rules have made of a batch.
+#[derive(Default)]
+struct Ruled {
+    lines: Vec<u8>,
+    /// The keys that are empty or hold a line end.
+    others: Vec<Vec<u8>>,
+    owes_others: bool,
+}
+
+impl Ruled {
+    fn of(batch: Batch, rules: &Rules) -> Self {
+        let words: Vec<&[u8]> = match batch {
+            Batch::Words(words) => words.iter().map(Vec::as_slice).collect(),
+            Batch::Lines(text) => wordlist::lines(text).map(|(_, line)| line).collect(),
+            Batch::Mask { .. } | Batch::Seeds { .. } => Vec::new(),
+        };
+        let of_some = |words: &[&[u8]]| {
+            let (mut lines, mut others) = (Vec::new(), Vec::new());
+            for word in words {
+                rules.for_each(word, |key| match key.is_empty() || key.iter().copied().any(ends_line) {
+                    true => others.push(key.to_vec()),
+                    false => lines.extend(key.iter().chain(b"\n")),
+                });
+            }
+            (lines, others)
+        };
+        let (lines, others): (Vec<_>, Vec<_>) = words.par_chunks(1 + 4096 / rules.len()).map(of_some).unzip();
+        Self { lines: lines.concat(), owes_others: others.iter().any(|own| !own.is_empty()), others: others.concat() }
+    }
 }
 
 impl<'a> Feed<'a> {
     pub fn open(source: &'a Source, shard: Shard) -> Result<Self, Error> {
         let (list, all) = match source {
+            Source::Ruled(base, rules) => return Ok(Self { rules: Some(rules), ..Self::open(base, shard)? }),
             Source::Words(words) => (None, shard.of(words.len() as u64)),
             Source::List(path) => {
                 let size = path.metadata().map_or(0, |metadata| metadata.len());
@@ -126,17 +170,21 @@ impl<'a> Feed<'a> {
             Source::Mask(mask) => (None, shard.of(mask.count())),
             Source::Seeds => (None, shard.of(1 << 32)),
         };
-        Ok(Self { source, list, next: all.start, all })
+        Ok(Self { source, list, next: all.start, all, rules: None, ruled: Ruled::default() })
+    }
+
+    fn rule_count(&self) -> u64 {
+        self.rules.map_or(1, |rules| rules.len() as u64)
     }
 
     /// How many keys it has. For a list that is a guess.
     pub fn keys(&self) -> u64 {
-        self.all.end - self.all.start
+        (self.all.end - self.all.start).saturating_mul(self.rule_count())
     }
 
     /// How many places have gone by.
     pub fn position(&self) -> u64 {
-        self.next - self.all.start
+        (self.next - self.all.start).saturating_mul(self.rule_count())
     }
 
     pub fn share(&self) -> f64 {
@@ -145,7 +193,13 @@ impl<'a> Feed<'a> {
 
     /// About so many keys, or as many as a batch may have.
     pub fn next(&mut self, keys: u64) -> Result<Option<Batch<'_>>, Error> {
-        let first = self.next;
+        /// A batch of keys that rules have made is held in memory.
+        const MOST_RULED: u64 = 1 << 21;
+        if std::mem::take(&mut self.ruled.owes_others) {
+            return Ok(Some(Batch::Words(&self.ruled.others)));
+        }
+        let (first, keys) =
+            (self.next, self.rules.map_or(keys, |rules| keys.min(MOST_RULED).div_ceil(rules.len() as u64)));
         let up_to = |most: u64| keys.min(most).min(self.all.end - first) as usize;
         let batch = match (self.source, &mut self.list) {
             (Source::List(path), Some(list)) => {
@@ -158,6 +212,8 @@ impl<'a> Feed<'a> {
             _ => Some(Batch::Seeds { first: first as u32, count: up_to(1 << 30) }),
         };
         self.next += batch.map_or(0, Batch::places) as u64;
-        Ok(batch)
+        let Some((batch, rules)) = batch.zip(self.rules) else { return Ok(batch) };
+        self.ruled = Ruled::of(batch, rules);
+        Ok(Some(Batch::Lines(&self.ruled.lines)))
     }
 }

@@ -1,9 +1,11 @@
 //! The hidden-data engine.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::io;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -53,12 +55,15 @@ pub struct Settings {
     passwords: Vec<Vec<u8>>,
     wordlists: Vec<PathBuf>,
     masks: Vec<String>,
+    rules: Vec<PathBuf>,
     seeds: bool,
     key_shard: Option<(u32, NonZeroU32)>,
     depth: u16,
     only: Vec<String>,
     skip: Vec<String>,
     quick: bool,
+    deep: bool,
+    timeout: Option<f64>,
     first: bool,
 }
 
@@ -68,6 +73,9 @@ impl Settings {
         keys = self.wordlists.iter().try_fold(keys, Keys::wordlist)?;
         keys = self.masks.iter().try_fold(keys, |keys, mask| {
             keys.mask(mask).map_err(|error| Failure::option(format!("bad mask {mask:?}: {error}")))
+        })?;
+        keys = self.rules.iter().try_fold(keys, |keys, path| {
+            keys.rules(path).map_err(|error| Failure::option(format!("bad rules {}: {error}", path.display())))
         })?;
         keys = self.key_shard.into_iter().fold(keys, |keys, (index, count)| keys.shard(index, count));
         Ok(if self.seeds { keys.seeds() } else { keys })
@@ -82,6 +90,9 @@ impl Settings {
         }
         extractor = if self.only.is_empty() { extractor } else { extractor.only(&self.only)? };
         extractor = if self.quick { extractor.quick() } else { extractor };
+        extractor = if self.deep { extractor.deep() } else { extractor };
+        let timeout = self.timeout.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+        extractor = timeout.into_iter().fold(extractor, warpsmith_extract::Extractor::with_timeout);
         Ok(if self.first { extractor.until_first_flag() } else { extractor })
     }
 }
@@ -102,8 +113,17 @@ impl Extractor {
     /// `title` is the file's name in a page, if its section is wanted.
     fn search(&self, py: Python, name: &str, content: Content, title: Option<&str>) -> Result<Searched> {
         py.detach(|| {
-            let file = content.read()?;
-            let report = self.0.extract_named(name, &file)?;
+            // A large archive is then read where it lies. A page needs all of a file at hand.
+            let is_plain = |file: &File| file.metadata().is_ok_and(|own| own.is_file() && own.len() > 0);
+            let on_disk = match &content {
+                Content::Path(path) if title.is_none() && path.is_file() => File::open(path).ok().filter(is_plain),
+                _ => None,
+            };
+            let file = if on_disk.is_some() { Cow::default() } else { content.read()? };
+            let report = match on_disk {
+                Some(on_disk) => self.0.extract_file(name, on_disk, None)?,
+                None => self.0.extract_named(name, &file)?,
+            };
             let section = title.map(|title| section(|page| page.add(title, &file, &report))).transpose()?;
             let line = json(&report)?;
             let payloads = report.findings.into_iter().map(|finding| (finding.extension, finding.bytes));

@@ -114,6 +114,9 @@ pub fn is_credible(flag: &[u8]) -> bool {
         && (is_token || language::bits_a_character(&body) < language::TOKENS)
 }
 
+/// A longer text that speaks of a flag is more likely a manual than an answer.
+pub const LONGEST_STATEMENT: usize = 1024;
+
 /// Where a text states an answer that has no braces: `flag_…` as a word of its own, or what follows "the flag is".
 pub fn stated(text: &[u8]) -> Vec<Range<usize>> {
     let (lower, mut answers) = (text.to_ascii_lowercase(), Vec::new());

@@ -7,6 +7,7 @@ pub mod charsets;
 pub mod codes;
 pub mod flag;
 pub mod language;
+pub mod numbers;
 pub mod repeats;
 pub mod selections;
 pub mod transform;

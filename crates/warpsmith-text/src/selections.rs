@@ -75,6 +75,27 @@ fn in_columns(lines: &[&str]) -> String {
     lines.iter().map(odd).collect()
 }
 
+/// Each start and step at which the bytes spell one of the `cribs`, for steps from 2 to `widest`.
+pub fn strides(bytes: &[u8], cribs: &[Vec<u8>], widest: usize) -> Vec<(usize, usize)> {
+    let mut found = Vec::new();
+    let mut lasts: Vec<_> = cribs.iter().filter_map(|crib| crib.last().copied()).collect();
+    lasts.sort_unstable();
+    lasts.dedup();
+    for last in lasts {
+        let (own, mut may_precede) =
+            (Vec::from_iter(cribs.iter().filter(|crib| crib.last() == Some(&last))), [false; 256]);
+        own.iter().for_each(|crib| may_precede[usize::from(crib[crib.len().saturating_sub(2)])] = true);
+        for end in memchr::memchr_iter(last, bytes) {
+            for step in (2..=widest.min(end / 2)).filter(|step| may_precede[usize::from(bytes[end - step])]) {
+                let starts = own.iter().filter_map(|crib| Some((end.checked_sub((crib.len() - 1) * step)?, crib)));
+                let mut spelt = starts.filter(|(start, crib)| bytes[*start..=end].iter().step_by(step).eq(crib.iter()));
+                found.extend(spelt.next().map(|(start, _)| (start, step)));
+            }
+        }
+    }
+    found
+}
+
 #[cfg(test)]
 mod tests {
     use super::odd_characters;

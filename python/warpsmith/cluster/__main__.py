@@ -40,6 +40,7 @@ def _parser() -> argparse.ArgumentParser:
         ("password", "TEXT"),
         ("wordlist", "FILE"),
         ("mask", "MASK"),
+        ("rules", "FILE"),
         ("only", "NAMES"),
         ("skip", "NAMES"),
     ):
@@ -47,6 +48,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--seeds", action="store_true")
     add("--depth", type=int, metavar="LEVELS")
     add("--quick", action="store_true")
+    add("--deep", action="store_true")
+    add("--timeout", type=float, metavar="SECONDS")
     add("--backend", choices=("auto", "cuda", "cpu"))
     return parser
 

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import pyarrow as pa
 from pyarrow import parquet
 
+from warpsmith._options import DEFAULT_DEPTH
 from warpsmith.cluster._store import Store
 from warpsmith.errors import InputError, OptionError
 
@@ -91,6 +92,11 @@ class Results:
             raise InputError(f"{MANIFEST} in {self._store.title} is damaged") from None
         if stored.get("version") != VERSION:
             raise InputError(f"{self._store.title} was written by a newer warpsmith")
+        if "deep" not in stored:
+            # A run that was begun before these options existed goes on, with today's default for the depth.
+            stored |= {"rules": [], "deep": False, "timeout": None}
+            if (stored.get("depth"), wanted["depth"]) == (32, DEFAULT_DEPTH):
+                stored["depth"] = DEFAULT_DEPTH
         if changed := sorted(key for key in wanted | stored if wanted.get(key) != stored.get(key)):
             raise OptionError(
                 f"{self._store.title} holds a run that differs in: {', '.join(changed)}. "

@@ -119,7 +119,7 @@ def _check_reach(address: str) -> None:
 
 def _terms(source: Store, out: Store | None, settings: Settings) -> dict[str, object]:
     """All that decides what a row says."""
-    names = ("pattern", "wordlists", "masks", "seeds", "depth", "only", "skip", "quick")
+    names = ("pattern", "wordlists", "masks", "rules", "seeds", "depth", "only", "skip", "quick", "deep", "timeout")
     passwords = [os.fsdecode(password) for password in settings.passwords]
     places = {"source": source.title, "out": out and out.title}
     return {**places, "passwords": passwords, **{name: getattr(settings, name) for name in names}}

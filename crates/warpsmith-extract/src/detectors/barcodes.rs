@@ -1,82 +1,91 @@
 //! Reads QR and other bar codes.
 
 use std::collections::HashSet;
+use std::num::NonZeroUsize;
 
-use warpsmith_formats::Role;
 use warpsmith_media::image::Raster;
 use warpsmith_media::image::barcode::{self, Barcode, Effort};
 
 use super::Detector;
-use crate::pipeline::{Artifact, Claim, Context, Kind, Origin, Step, content_of, text_start};
+use crate::search::{Claim, Intent, Kind, Node, Origin, Proposals, text_start};
+use crate::step::{Budget, Problem, StepKind};
+use crate::value::Value;
 use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "barcodes",
     "Reads QR, Data Matrix, Aztec, PDF417 and common bar codes in each picture and view, and has what they say \
      searched. A code that anyone can see is a hint. One in a hidden picture or in a passing frame is a finding.",
-    |artifact| artifact.is_picture() || artifact.kind == Kind::View,
+    |node| node.is_picture() || node.kind == Kind::View,
     run,
 )
-.replaying(replay)
+.with_steps(&[&QR, &BARCODE])
 .slow()
 .thorough();
 
-/// What the codes say that anyone can see.
-#[derive(Default)]
-struct InPlainSight(HashSet<Vec<u8>>);
+static QR: StepKind<Option<NonZeroUsize>> =
+    StepKind::new("qr, qr:N", "what the first or the Nth code in a picture says", nth);
+static BARCODE: StepKind<Option<NonZeroUsize>> =
+    StepKind::new("barcode, barcode:N", "the same. Either name reads any kind.", nth);
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
+fn nth(number: &Option<NonZeroUsize>, value: &Value, _: &mut Budget) -> Result<Value, Problem> {
+    let mut codes = barcode::read(&*value.picture()?, Effort::Full).into_iter();
+    Ok(codes.nth(number.map_or(0, |own| own.get() - 1)).ok_or("finds no such code")?.bytes.into())
+}
+
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     // The frames of an animation are read as they are played.
     let is_played =
-        artifact.later_frame().is_some() && artifact.source().picture().is_some_and(|own| own.showing.is_some());
-    if let Some(picture) = (!is_played).then(|| artifact.picture()).flatten() {
-        let codes = barcode::read(picture, if artifact.kind == Kind::View { Effort::Full } else { Effort::Glance });
-        tell(context, codes, &media::origin_of_pixels(artifact), false);
+        matches!(node.kind, Kind::Samples(1..)) && node.source().picture().is_some_and(|own| own.showing.is_some());
+    if let Some(Node { value: Value::Picture(picture), origin, .. }) =
+        (!is_played).then(|| media::pixels(node)).flatten()
+    {
+        let effort = if node.kind == Kind::View || out.goes_deep() { Effort::Full } else { Effort::Glance };
+        tell(barcode::read(&picture, effort), &origin, false, &mut HashSet::new(), out);
     }
     Ok(())
 }
 
-/// Reads a frame of an animation, which may pass too quickly to be scanned.
-pub(super) fn read(context: &mut Context, frame: &Raster, origin: &Origin, is_passing: bool) {
-    tell(context, barcode::read(frame, Effort::Glance), origin, is_passing);
+/// What the codes in a picture say.
+pub(super) fn said_by(picture: &Raster) -> HashSet<Vec<u8>> {
+    barcode::read(picture, Effort::Glance).into_iter().map(|code| code.bytes).collect()
 }
 
-fn tell(context: &mut Context, codes: Vec<Barcode>, picture: &Origin, is_passing: bool) {
-    let is_hidden = picture.parent.is_some() && !picture.is_incidental;
+/// Reads a frame of an animation, which may pass too quickly to be scanned.
+pub(super) fn read_frame(
+    frame: &Raster,
+    origin: &Origin,
+    is_passing: bool,
+    in_plain_sight: &mut HashSet<Vec<u8>>,
+    out: &mut Proposals,
+) {
+    tell(barcode::read(frame, Effort::Glance), origin, is_passing, in_plain_sight, out);
+}
+
+fn tell(
+    codes: Vec<Barcode>,
+    picture: &Origin,
+    is_passing: bool,
+    in_plain_sight: &mut HashSet<Vec<u8>>,
+    out: &mut Proposals,
+) {
+    let is_hidden = picture.parent.is_some() && !picture.is_incidental();
     for (number, Barcode { name, bytes }) in (1..).zip(codes) {
-        let word = if name == "QR code" { "qr" } else { "barcode" };
-        let step = if number == 1 { Step::new(word) } else { Step::with(word, number) };
-        let origin = picture.derived(step, 1, &format!("read from the {name}"));
-        let claim = Claim::new(content_of(&bytes), media::MOST_EVIDENCE);
-        let is_flag = !context.wanted().flags_in(&bytes).is_empty();
-        let plain = &mut context.notes::<InPlainSight>().0;
-        if is_hidden || is_flag || is_passing && !plain.contains(&bytes) {
-            context.report(bytes, &origin, claim);
-        } else if plain.insert(bytes.clone()) {
+        let step =
+            if name == "QR code" { &QR } else { &BARCODE }.with(NonZeroUsize::new(number).filter(|_| number > 1));
+        let said = Node::new(bytes.clone(), picture.derived(step, &format!("read from the {name}")));
+        let claim = Claim::of(&said, Claim::SURE);
+        if is_hidden || !out.wanted().flags_in(&bytes).is_empty() || is_passing && !in_plain_sight.contains(&bytes) {
+            out.report(said, claim);
+        } else if in_plain_sight.insert(bytes.clone()) {
             let text = text_start(&bytes);
             let says =
                 text.as_ref().map_or_else(|| format!("holds {} bytes", bytes.len()), |text| format!("says {text:?}"));
-            context.hint(&origin, &format!("the {name} {says}"));
-            let mut inside = context.lead(bytes.clone(), &origin, claim);
-            inside.is_deliberate = true;
-            context.examine(Artifact::new(
-                bytes,
-                if text.is_some() { Kind::Region(Role::Text) } else { Kind::File },
-                inside,
-            ));
+            out.hint(&said.origin, format!("the {name} {says}"));
+            let inside = out.lead(said, claim).with_intent(Intent::Deliberate);
+            out.examine(inside.as_kind(if text.is_some() { Kind::TEXT } else { Kind::File }));
         }
     }
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let read = || {
-        let number =
-            Some(step.argument()).filter(|own| !own.is_empty()).map_or(Some(1), |own| own.parse::<usize>().ok());
-        let codes = barcode::read(&media::picture_for(step, file, 0)?, Effort::Full);
-        let code = number.and_then(|number| codes.into_iter().nth(number.checked_sub(1)?));
-        code.map(|code| code.bytes).ok_or_else(|| step.refuse("finds no such code"))
-    };
-    matches!(step.name, "qr" | "barcode").then(read)
 }
 
 #[cfg(test)]

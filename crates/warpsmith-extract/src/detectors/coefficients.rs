@@ -4,20 +4,30 @@ use warpsmith_formats::Role;
 use warpsmith_formats::coefficients::{Block, BlockOrder, Coefficients, ZIGZAG};
 use warpsmith_sweep::layout::Depth;
 
-use super::{Detector, reopen, sweep};
+use super::{Detector, sweep};
 use crate::Error;
-use crate::pipeline::{Artifact, Context, Kind, Step};
+use crate::search::{Claim, Kind, Node, Proposals};
+use crate::step::StepKind;
 
 pub(super) static DETECTOR: Detector = Detector::new(
-    STEP,
+    "coefficients",
     "Sweeps the lowest bits of a JPEG picture's coefficients in 48 orders, for the payloads of tools that are not known.",
-    |artifact| artifact.kind == Kind::Coefficients,
+    |node| node.kind == Kind::Coefficients,
     run,
 )
-.replaying(replay)
+.with_steps(&[&STEP])
 .slow();
 
-const STEP: &str = "coefficients";
+static STEP: StepKind<String> = StepKind::new(
+    "coefficients:BLOCKS,WITHIN,FIRST,KEPT",
+    "the lowest bits of a JPEG's coefficients. BLOCKS is `mcu`, `planes` or `luma`; WITHIN is `zigzag` or `rows`; FIRST is \
+     `dc` or `ac`; KEPT is `all`, `not0`, `not01` or `above1`.",
+    |wanted, value, _| {
+        let file = value.opened()?;
+        let stream = file.contents.coefficients.iter().flat_map(streams).find(|(name, _)| name == wanted);
+        Ok(stream.ok_or("finds no such stream")?.1.into())
+    },
+);
 
 const ORDERS: [(&str, BlockOrder); 3] =
     [("mcu", BlockOrder::Units), ("planes", BlockOrder::Planes), ("luma", BlockOrder::FirstInUnits)];
@@ -27,29 +37,25 @@ const FIRST: [&str; 2] = ["dc", "ac"];
 const SKIPS: [&str; 4] = ["all", "not0", "not01", "above1"];
 const STREAMS: usize = ORDERS.len() * WITHIN.len() * FIRST.len() * SKIPS.len();
 
-/// The steps to the picture whose payload a known tool has just accounted for.
-#[derive(Default)]
-pub(super) struct Explained(pub Option<Vec<String>>);
-
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Some(coefficients) = artifact.coefficients.as_deref() else { return Ok(()) };
-    if context.notes::<Explained>().0.as_ref() == Some(&artifact.origin.steps) {
-        return Ok(());
-    }
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Some(coefficients) = node.coefficients() else { return Ok(()) };
     // An order that is nearly right gives pieces of the message, so only the best is reported.
     let (mut best, mut most) = (None, 0.0);
     for (name, bytes) in streams(coefficients).filter(|(_, bytes)| !bytes.is_empty()) {
-        let origin =
-            artifact.origin.derived(Step::with(STEP, &name), STREAMS, &format!("in the coefficients ({name})"));
-        let stream = Artifact::new(bytes, Kind::Region(Role::Internal), origin);
-        let candidates = sweep::candidates(&stream, &stream.source(), Depth::WholeBytes, &[], context)?;
+        let origin = node.origin.derived(STEP.with(name.clone()), &format!("in the coefficients ({name})"));
+        let stream = Node::new(bytes, origin).as_kind(Kind::Region(Role::Internal)).among_choices(STREAMS);
+        let candidates = sweep::candidates(&stream, &stream.source(), Depth::WholeBytes, &[], out)?;
         let evidence = candidates.iter().map(|one| one.evidence + one.length as f64).fold(0.0, f64::max);
         if evidence > most {
             (best, most) = (Some((stream, candidates)), evidence);
         }
     }
     let Some((stream, candidates)) = best else { return Ok(()) };
-    candidates.into_iter().try_for_each(|candidate| sweep::report(&stream, &stream.source(), candidate, context))
+    for candidate in candidates {
+        let (payload, claim) = sweep::claim(&stream, &stream.source(), candidate)?;
+        out.report(payload, Claim { yields_to: Some("jsteg"), ..claim });
+    }
+    Ok(())
 }
 
 /// Each stream with its name. The first bit of a byte is its highest.
@@ -91,11 +97,6 @@ fn marks(block: &Block, is_zigzag: bool) -> (u64, [u64; 4]) {
         mark(|value| value & 1 == 1),
         [u64::MAX, mark(|value| value != 0), mark(|value| value >> 1 != 0), mark(|value| value.unsigned_abs() > 1)],
     )
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let wanted = (step.name == STEP).then(|| step.argument())?;
-    Some(reopen(step, file, |contents| Some(streams(&contents.coefficients?).find(|(name, _)| *name == wanted)?.1)))
 }
 
 #[cfg(test)]

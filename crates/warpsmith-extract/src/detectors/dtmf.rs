@@ -2,31 +2,36 @@
 
 use std::collections::HashSet;
 
-use warpsmith_media::audio::dtmf;
+use warpsmith_media::audio::{Track, dtmf};
 
 use super::Detector;
-use crate::pipeline::{Artifact, Claim, Context, Origin, Step};
+use crate::search::{Claim, Node, Origin, Proposals};
+use crate::step::StepKind;
 use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
-    STEP,
+    "dtmf",
     "Decodes six or more telephone keys in a recording, and the letters that repeated keys spell on a phone's keypad.",
-    |artifact| artifact.is_sound(),
+    |node| node.is_sound(),
     run,
 )
-.replaying(replay)
+.with_steps(&[&STEP, &MULTI_TAP])
 .slow()
 .thorough();
 
-const STEP: &str = "dtmf";
-const MULTI_TAP: &str = "multi-tap";
+static STEP: StepKind<Track> =
+    StepKind::new("dtmf:TRACK", "the telephone keys", |&track, value, _| media::on_track(value, track, dtmf::listen));
+static MULTI_TAP: StepKind<()> = StepKind::new("multi-tap", "the letters that such keys spell", |(), value, _| {
+    Ok(value.with_bytes(multi_tap)?.ok_or("finds no keys with letters")?.into())
+});
+
 const LEAST_KEYS: usize = 6;
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Some(sound) = artifact.sound() else { return Ok(()) };
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Some((file, recording)) = node.file().and_then(|file| Some((file, file.recording()?))) else { return Ok(()) };
     let mut heard = Vec::new();
-    for (track, _) in sound.tracks.iter().filter(|(_, spectrogram)| dtmf::may_sound(spectrogram)) {
-        let Some(keys) = sound.recording.signal(*track).and_then(|signal| dtmf::listen(&signal)) else { continue };
+    for (track, _) in file.spectrograms().iter().filter(|(_, spectrogram)| dtmf::may_sound(spectrogram)) {
+        let Some(keys) = recording.signal(*track).and_then(|signal| dtmf::listen(&signal)) else { continue };
         let pressed: Vec<_> = keys.bytes().filter(|&key| key != b' ' && char::from(key) != dtmf::GAP).collect();
         let least_kinds = if pressed.len() >= 4 * LEAST_KEYS { 2 } else { 3 };
         if pressed.len() < LEAST_KEYS
@@ -35,17 +40,15 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         {
             continue;
         }
-        let origin =
-            artifact.origin.derived(Step::with(STEP, track), 1, &format!("telephone keys in {}", track.describe()));
+        let origin = node.origin.derived(STEP.with(*track), &format!("telephone keys in {}", track.describe()));
         let guess = keys.contains(dtmf::GAP).then(|| "each ? stands for a sound that may have covered keys".to_owned());
-        let origin = Origin { guess, ..origin };
-        let evidence = (6.0 * pressed.len() as f64).min(media::MOST_EVIDENCE);
-        context.report(keys.clone().into(), &origin, Claim::text(evidence));
+        let dialled = Node::new(keys, Origin { guess, ..origin });
+        let evidence = (6.0 * pressed.len() as f64).min(Claim::SURE);
+        out.report(dialled.clone(), Claim::text(evidence));
         // Two keys in three repeat the one before when words are typed, and one in ten in a number.
         let is_typed = 3 * pressed.windows(2).filter(|pair| pair[0] == pair[1]).count() >= pressed.len();
-        if let Some(letters) = multi_tap(keys.as_bytes()).filter(|_| is_typed) {
-            let typed: Origin = origin.derived(Step::new(MULTI_TAP), 1, "as letters");
-            context.report(letters, &typed, Claim::text(evidence));
+        if let Some(letters) = dialled.derived(MULTI_TAP.step(), "as letters").ok().filter(|_| is_typed) {
+            out.report(letters, Claim::text(evidence));
         }
         heard.push(pressed);
     }
@@ -64,14 +67,6 @@ fn multi_tap(keys: &[u8]) -> Option<Vec<u8>> {
     };
     let letters: Vec<_> = keys.chunk_by(|a, b| a == b).filter_map(of_run).flatten().collect();
     letters.iter().any(u8::is_ascii_alphabetic).then_some(letters)
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    match step.name {
-        STEP => Some(media::replay_on_track(step, file, |signal, []| dtmf::listen(signal).map(String::into_bytes))),
-        MULTI_TAP => Some(multi_tap(file).ok_or_else(|| step.refuse("finds no keys with letters"))),
-        _ => None,
-    }
 }
 
 #[cfg(test)]

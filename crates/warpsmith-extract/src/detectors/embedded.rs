@@ -1,48 +1,44 @@
 //! Opens the files that programs, fonts, databases and documents hold as a matter of course.
 
+use crate::judge::Case;
 use warpsmith_formats::Role;
 use warpsmith_sweep::search::{self, Content};
 
 use super::Detector;
 use crate::Error;
-use crate::pipeline::{Artifact, Claim, Context, Kind, Origin};
+use crate::search::{Claim, Intent, Kind, Node, Proposals};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "embedded",
     "Opens the pictures, archives and compressed streams inside programs, fonts, databases and other formats whose \
      structure is not read. They are searched, but are no findings themselves, except for an archive that a PDF document does not list.",
-    |artifact| artifact.kind == Kind::Region(Role::Internal),
+    |node| node.kind == Kind::Region(Role::Internal),
     run,
 );
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let (files, is_complete) = search::embedded_files(artifact);
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let bytes = node.bytes();
+    let (files, is_complete) = search::embedded_files(bytes, Case::Swept.margin());
     if !is_complete {
-        context.leave_out(&artifact.origin, "it is so full of broken files that some were not parsed");
+        out.leave_out(&node.origin, "it is so full of broken files that some were not parsed");
     }
     // Programs and old Office files carry archives of their own. A PDF document lists the files that are attached to it.
-    let allows_archives = artifact.origin.is_incidental || !artifact.starts_with(b"%PDF");
+    let document = node.file().filter(|file| file.contents.format == "pdf" && !node.origin.is_incidental());
+    let is_unlisted =
+        |archive: &[u8]| document.is_some_and(|file| file.contents.members.iter().all(|own| own.to_vec() != archive));
     let mut examine = |start: usize, length: usize, content: Content, evidence: f64| {
         let Content::File { format, damage } = &content else { return };
-        let stretch = artifact.origin.stretch(start..start + length, artifact.len());
-        let is_archive = matches!(format.name, "zip" | "7z" | "rar");
-        let bytes = artifact[start..start + length].to_vec();
-        if is_archive && !allows_archives && !context.has_examined_file(&bytes) {
-            return context.report(bytes, &stretch, Claim::new(content, evidence));
-        }
-        if damage.is_none() || is_archive {
-            context.examine(Artifact::new(
-                bytes,
-                Kind::File,
-                Origin { depth: stretch.depth + 1, is_deliberate: false, is_incidental: true, ..stretch },
-            ));
+        let (file, is_archive) = (node.stretch(start..start + length), matches!(format.name, "zip" | "7z" | "rar"));
+        if is_archive && is_unlisted(file.bytes()) {
+            out.report(file, Claim::new(content, evidence));
+        } else if damage.is_none() || is_archive || file.blob().len() > length {
+            out.examine(file.with_intent(Intent::Incidental).nested());
         }
     };
     // A region may be a file as a whole. The bytes of a file that has been opened are not taken for one again.
-    let is_region =
-        artifact.origin.part.as_deref() != Some(crate::layout::FILE) && artifact.origin.bit_offset.is_none();
-    if let Some((format, parsed)) = warpsmith_formats::identify(artifact).filter(|_| is_region) {
-        examine(0, artifact.len(), Content::File { format, damage: parsed.damage }, parsed.evidence);
+    let is_region = node.origin.part.as_deref() != Some(crate::layout::FILE) && node.origin.bit_offset.is_none();
+    if let Some((format, parsed)) = warpsmith_formats::identify(bytes).filter(|_| is_region) {
+        examine(0, bytes.len(), Content::File { format, damage: parsed.damage }, parsed.evidence);
     }
     for file in files {
         examine(file.start as usize / 8, file.length, file.content, file.evidence);

@@ -9,27 +9,27 @@ use warpsmith_formats::{Colour, Grid};
 use warpsmith_sweep::layout::Source;
 
 use super::Detector;
-use crate::pipeline::{Artifact, Context};
+use crate::search::{Node, Proposals};
 use crate::{EmbeddingRate, Error};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "embedding-rate",
     "Estimates what share of an 8-bit picture's lowest bits were overwritten, and gives a hint if that is high. An \
      encrypted payload shows in no other way.",
-    |artifact| artifact.surface().is_some() && artifact.origin.part.is_none(),
+    |node| node.surface().is_some() && node.origin.part.is_none(),
     run,
 )
 .thorough();
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let rates = estimate(&artifact.source());
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let rates = estimate(&node.source());
     let notable = rates.iter().filter(|rate| rate.is_notable());
     let notable: Vec<_> = notable.map(|rate| format!("{} {:.0}%", rate.channel, 100.0 * rate.rate)).collect();
     if !notable.is_empty() {
-        context.hint(&artifact.origin, &format!("the lowest bits look overwritten ({})", notable.join(", ")));
+        out.hint(&node.origin, format!("the lowest bits look overwritten ({})", notable.join(", ")));
     }
-    if artifact.origin.depth == 0 {
-        context.report.embedding_rates = rates;
+    if node.origin.depth == 0 {
+        out.list_rates(rates);
     }
     Ok(())
 }

@@ -2,82 +2,71 @@
 
 use memchr::memmem;
 use warpsmith_text::charsets;
-use warpsmith_text::language::{self, legibility};
 use warpsmith_text::flag;
+use warpsmith_text::language::legibility;
+use warpsmith_text::transform::Transform;
 
 use super::Detector;
 use crate::Error;
-use crate::cipher::Cipher;
-use crate::pipeline::{Artifact, Claim, Context};
+use crate::judge::Case;
+use crate::search::{Claim, Node, Proposals};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "enciphered-flags",
     "Finds a flag with a known name in any bytes when it is backwards, under ROT13, ROT47, Atbash or another shift, or \
      has one byte added or XORed to each of its own.",
-    |artifact| artifact.is_readable(),
+    |node| node.is_readable(),
     run,
-)
-.replaying(Cipher::replay);
+);
 
 /// A flag lies within this many bytes of its name's end.
 const REACH: usize = 260;
-/// What the flag must gain by being deciphered, beyond what its key and its place cost.
-const MARGIN: f64 = 8.0;
 /// A file that is made of near misses is not worth more tries than this.
 const MOST_TRIES: usize = 1 << 14;
 
 /// How the names of flags end, and how matches of the user's pattern start.
-pub(super) fn cribs(context: &Context) -> Vec<Vec<u8>> {
-    context.wanted().pattern.iter().flat_map(flag::Pattern::starts).chain(flag::known_starts()).collect()
+pub(super) fn cribs(out: &Proposals) -> Vec<Vec<u8>> {
+    out.wanted().pattern.iter().flat_map(flag::Pattern::starts).chain(flag::known_starts()).collect()
 }
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    for (at, cipher) in places(artifact, &cribs(context)).into_iter().take(MOST_TRIES) {
-        let window = at.saturating_sub(REACH)..artifact.len().min(at + REACH);
-        let plain = cipher.apply(&artifact[window.clone()]);
-        for found in context.wanted().flags_in(&plain).into_iter().filter(|found| found.kind == flag::Kind::Known) {
-            let (range, bytes) = (found.range.clone(), &plain[found.range]);
-            let start = if cipher == Cipher::Reverse { window.end - range.end } else { window.start + range.start };
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let bytes = node.bytes();
+    for (at, cipher) in places(bytes, &cribs(out)).into_iter().take(MOST_TRIES) {
+        let window = at.saturating_sub(REACH)..bytes.len().min(at + REACH);
+        let plain = cipher.apply(&bytes[window.clone()]);
+        for found in out.wanted().flags_in(&plain).into_iter().filter(|found| found.kind == flag::Kind::Known) {
+            let (range, flag) = (found.range.clone(), &plain[found.range]);
+            let start = if cipher == Transform::Reverse { window.end - range.end } else { window.start + range.start };
             let stored = start..start + range.len();
-            let origin = cipher.after(&artifact.origin.stretch(stored.clone(), artifact.len()));
+            if !stored.contains(&at) || !flag::is_credible(flag) {
+                continue;
+            }
             // The same bytes may make as much sense as they stand. Among letters, a shift has few places to choose from.
-            let is_text = charsets::leading_text(&artifact[stored.clone()]).len() == stored.len();
-            let choices = if matches!(cipher, Cipher::Xor(_) | Cipher::Add(_)) && is_text { artifact.len() } else { 1 };
-            let evidence = legibility(bytes) - legibility(&artifact[stored.clone()]) - origin.cost;
-            let is_new = !context.has_flag(&String::from_utf8_lossy(bytes));
-            if stored.contains(&at) && is_new && evidence >= MARGIN + (choices as f64).log2() && is_flag_like(bytes) {
-                context.dismiss_flag(String::from_utf8_lossy(&artifact[stored]).into_owned());
-                context.report(bytes.to_vec(), &origin, Claim::text(evidence));
+            let is_text = charsets::leading_text(&bytes[stored.clone()]).len() == stored.len();
+            let choices =
+                if matches!(cipher, Transform::Xor(_) | Transform::Add(_)) && is_text { bytes.len() } else { 1 };
+            let deciphered = node.stretch(stored.clone()).transformed(&cipher)?.among_choices(choices);
+            let evidence = legibility(flag) - legibility(&bytes[stored.clone()]);
+            if Case::FlagAmidBytes.holds(evidence, &deciphered.origin) {
+                out.dismiss_flag(String::from_utf8_lossy(&bytes[stored]).into_owned());
+                let claim = Claim::text(evidence - deciphered.origin.cost);
+                out.report(deciphered, claim);
             }
         }
     }
     Ok(())
 }
 
-/// So many keys are tried that only words, digits or a long token are believed.
-pub(super) fn is_flag_like(flag: &[u8]) -> bool {
-    let usual = flag.iter().filter(|byte| byte.is_ascii_alphanumeric() || b"_{}".contains(byte)).count();
-    let body = String::from_utf8_lossy(&flag[flag.iter().position(|&byte| byte == b'{').unwrap_or(0)..]);
-    // Samples that hover around one value spell a token of letters alone, and a pattern repeats its brace.
-    let is_token = usual == flag.len()
-        && flag.len() >= 24
-        && body.contains(|sign: char| !sign.is_alphabetic() && !"{}".contains(sign));
-    flag.len() >= 10
-        && body.matches('{').count() <= 1
-        && 10 * usual >= 8 * flag.len()
-        && (is_token || language::bits_a_character(&body) < 6.3)
-}
-
 /// Where each cipher would turn the bytes into a crib.
-fn places(bytes: &[u8], cribs: &[Vec<u8>]) -> Vec<(usize, Cipher)> {
+fn places(bytes: &[u8], cribs: &[Vec<u8>]) -> Vec<(usize, Transform)> {
     /// Differences are taken a piece at a time, which stays in the cache.
     const PIECE: usize = 1 << 16;
     let mut places = Vec::new();
-    let shifts = (1..26).map(|places| (Cipher::Shift(26 - places), Cipher::Shift(places)));
-    let own_inverses = [Cipher::Reverse, Cipher::Rot47, Cipher::Atbash].map(|cipher| (cipher.clone(), cipher));
+    let shifts = (1..26).map(|places| (Transform::Shift(26 - places), Transform::Shift(places)));
+    let own_inverses = [Transform::Reverse, Transform::Rot47, Transform::Atbash].map(|cipher| (cipher.clone(), cipher));
     for (encipher, decipher) in own_inverses.into_iter().chain(shifts) {
         // A shift leaves the brace as it is, and most bytes have few of those.
-        let is_shift = matches!(decipher, Cipher::Shift(_));
+        let is_shift = matches!(decipher, Transform::Shift(_));
         for crib in cribs.iter().filter(|crib| !is_shift || !crib.ends_with(b"{")) {
             places.extend(memmem::find_iter(bytes, &encipher.apply(crib)).map(|at| (at, decipher.clone())));
         }
@@ -91,7 +80,7 @@ fn places(bytes: &[u8], cribs: &[Vec<u8>]) -> Vec<(usize, Cipher)> {
                 let mut steps = part.iter().zip(word).map(step);
                 steps.next()?.filter(|&first| first > 0 && steps.all(|step| step == Some(first)))
             };
-            places.extend(name.windows(word.len()).filter_map(shift).map(|places| (brace, Cipher::Shift(places))));
+            places.extend(name.windows(word.len()).filter_map(shift).map(|places| (brace, Transform::Shift(places))));
         }
     }
     // A key of one byte drops out of the difference between neighbours.
@@ -101,7 +90,7 @@ fn places(bytes: &[u8], cribs: &[Vec<u8>]) -> Vec<(usize, Cipher)> {
         let piece = &bytes[start..bytes.len().min(start + PIECE + 8)];
         let (piece_xors, piece_steps) = (xors(piece), steps(piece));
         for crib in cribs {
-            let keyed = |differences: &[u8], wanted: &[u8], key: fn(u8, u8) -> u8, cipher: fn(u8) -> Cipher| {
+            let keyed = |differences: &[u8], wanted: &[u8], key: fn(u8, u8) -> u8, cipher: fn(u8) -> Transform| {
                 let keys = memmem::find_iter(differences, wanted).map(|at| (start + at, key(crib[0], piece[at])));
                 keys.filter(|&(_, key)| key != 0)
                     .map(|(at, key)| (at, cipher(key)))
@@ -112,9 +101,9 @@ fn places(bytes: &[u8], cribs: &[Vec<u8>]) -> Vec<(usize, Cipher)> {
                 &piece_xors,
                 &xors(crib),
                 |plain, stored| plain ^ stored,
-                |key| Cipher::Xor(vec![key]),
+                |key| Transform::Xor(vec![key]),
             ));
-            places.extend(keyed(&piece_steps, &steps(crib), u8::wrapping_sub, Cipher::Add));
+            places.extend(keyed(&piece_steps, &steps(crib), u8::wrapping_sub, Transform::Add));
         }
     }
     places
@@ -124,8 +113,8 @@ fn places(bytes: &[u8], cribs: &[Vec<u8>]) -> Vec<(usize, Cipher)> {
 mod tests {
     use warpsmith_tests::payloads::{noise, sentence};
 
-    use crate::cipher::Cipher::*;
     use crate::detectors::testing::{assert_finds, assert_quiet, search};
+    use warpsmith_text::transform::Transform::*;
 
     const FLAG: &[u8] = b"acmeCTF{th3_north_gate}";
 

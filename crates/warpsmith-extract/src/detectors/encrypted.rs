@@ -3,25 +3,63 @@
 use std::sync::Arc;
 
 use twox_hash::XxHash3_128;
-use warpsmith_formats::{Blob, DecodeError, Locked, Member, Options, Role};
+use warpsmith_formats::{Blob, Contents, Options, PasswordTest};
 use warpsmith_keys::{Fit, Lock, Sieve};
 
 use super::Detector;
 use crate::Error;
-use crate::keyring::{self, Guesses, Shut};
-use crate::pipeline::{Artifact, Claim, Context, Kind, Origin, Step, content_of};
+use crate::keyring::{self, Locked};
+use crate::search::{Claim, Kind, Node, Origin, Proposals};
+use crate::step::{Argument, Password, StepKind};
+use crate::value::{Joint, Value};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "encrypted",
     "Opens ZIP, 7z and RAR archives and PDF documents that need a password. One that stays locked is named, and is not searched.",
-    |artifact| artifact.kind == Kind::Locked,
+    |node| node.kind == Kind::Locked,
     run,
 )
-.replaying(replay)
-.finishing(keyring::try_keys);
+.with_steps(&[&STEP]);
 
-const STEP: &str = "unlock";
-const NAMES: &str = "names";
+static STEP: StepKind<(Unlocked, Password)> = StepKind::new(
+    "unlock:N:PASSWORD, unlock:names:PASSWORD",
+    "the Nth of the members that a password opens, or their names",
+    |(unlocked, Password(password)), value, _| {
+        let contents = warpsmith_formats::unlock(&value.blob(), password, &Options::default())?;
+        Ok(unlocked.of(&contents, u64::MAX).ok_or("opens no such member")?.0)
+    },
+);
+
+#[derive(Clone, Copy)]
+enum Unlocked {
+    Names,
+    /// Counted from 1.
+    Member(usize),
+}
+
+impl Unlocked {
+    /// With why some of it is missing, if it is.
+    fn of(self, contents: &Contents, budget: u64) -> Option<(Value, Option<warpsmith_formats::Gap>)> {
+        let Self::Member(number) = self else {
+            let names = contents.members.iter().filter_map(|member| member.name.as_deref().map(str::as_bytes));
+            let folders =
+                contents.regions.iter().filter(|region| region.name == "folders").map(|region| &region.bytes[..]);
+            return Some((Joint::Lines.join(names.chain(folders)).into(), None));
+        };
+        let unpacked = contents.members.get(number.checked_sub(1)?)?.unpack(budget);
+        Some((Value::Bytes(unpacked.bytes.load().ok()?), unpacked.gap))
+    }
+}
+
+impl Argument for Unlocked {
+    fn write(&self) -> String {
+        if let Self::Member(number) = self { number.write() } else { "names".into() }
+    }
+
+    fn read(written: &str) -> Option<Self> {
+        if written == "names" { Some(Self::Names) } else { usize::read(written).map(Self::Member) }
+    }
+}
 
 /// A locked file, and the names of the members that have yet to be opened. Each may have a password of its own.
 #[derive(Clone)]
@@ -31,87 +69,71 @@ struct Archive {
     carrier: u128,
 }
 
-fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let blob = Blob::from(&file[..]);
-    let locked = warpsmith_formats::open(&blob, &Options { budget: 0 })?.unwrap_or_default().locked;
-    let mut archive = Archive { file: blob, locked, carrier: context.carrier(file) };
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Some(file) = node.file() else { return Ok(()) };
+    let (locked, carrier) = (file.contents.locked.clone(), out.scene.fingerprint(node));
+    let mut archive = Archive { file: file.bytes.clone(), locked, carrier };
     // A lock tests one member, and the user's password may be another's.
-    for password in keyring::given(context).iter().filter(|_| file.starts_with(b"PK")) {
-        archive.open(&Fit { key: password.clone(), evidence: Lock::PROOF }, "ZIP", &file.origin, context)?;
+    for password in keyring::given(out).iter().filter(|_| file.bytes.head(2) == b"PK") {
+        archive.open(&Fit { key: password.clone(), evidence: Lock::PROOF }, "ZIP", &node.origin, out)?;
     }
-    archive.add_lock(&file.origin, context)
+    archive.add_lock(&node.origin, out);
+    Ok(())
 }
 
 impl Archive {
-    fn add_lock(self, origin: &Origin, context: &mut Context) -> Result<(), Error> {
-        let Some(Locked { what, member, cipher, nanoseconds, zip_crypto, fits }) = Locked::of(&self.file, &self.locked)
+    fn add_lock(self, origin: &Origin, out: &mut Proposals) {
+        let Some(PasswordTest { what, member, cipher, nanoseconds, zip_crypto, fits }) =
+            PasswordTest::of(&self.file, &self.locked)
         else {
             if !self.locked.is_empty() {
-                context.leave_out(origin, "some of it is locked with a password, in a way that cannot be tested");
+                out.leave_out(origin, "some of it is locked with a password, in a way that cannot be tested");
             }
-            return Ok(());
+            return;
         };
-        member.iter().for_each(|name| context.notes::<Guesses>().add(name.as_bytes(), true));
+        member.iter().for_each(|name| out.guess(name.as_bytes(), true));
         let bytes = self.file.len();
         let sieve = zip_crypto.map_or(Sieve::None { nanoseconds, bytes }, |member| Sieve::ZipCrypto(Arc::new(member)));
         let carrier = self.carrier.wrapping_add(XxHash3_128::oneshot(self.locked.join("/").as_bytes()));
         let lock = Lock::new(cipher, carrier, sieve, move |key| fits(key).then_some(Lock::PROOF));
-        let mut shut = Shut::new(lock, origin, move |fit, origin, context| {
+        let mut locked = Locked::new(lock, origin, move |fit, origin, out| {
             let mut rest = self.clone();
-            rest.open(fit, if member.is_some() { "ZIP" } else { cipher }, origin, context)?;
+            rest.open(fit, if member.is_some() { "ZIP" } else { cipher }, origin, out)?;
             if rest.locked == self.locked {
                 return Err(Error::Damaged("the password fits, and opens nothing".into()));
             }
-            rest.add_lock(origin, context)
+            rest.add_lock(origin, out);
+            Ok(())
         });
-        (shut.sign, shut.bytes) = (Some(format!("{what} is locked with a password")), bytes);
-        keyring::add(context, shut)
+        (locked.sign, locked.bytes) = (Some(format!("{what} is locked with a password")), bytes);
+        out.lock(locked);
     }
 
     /// Reports the members that a key opens.
-    fn open(&mut self, fit: &Fit, format: &str, origin: &Origin, context: &mut Context) -> Result<(), Error> {
-        let contents = warpsmith_formats::unlock(&self.file, &fit.key, &context.options())?;
-        context.note_flaws(origin, &contents.warnings, &contents.gaps);
+    fn open(&mut self, fit: &Fit, format: &str, origin: &Origin, out: &mut Proposals) -> Result<(), Error> {
+        let contents = warpsmith_formats::unlock(&self.file, &fit.key, &out.options())?;
+        out.note_flaws(origin, &contents.warnings, &contents.gaps);
         self.locked = contents.still_locked(&self.locked);
-        let names = contents.members.iter().filter_map(|member| member.name.as_deref().map(str::as_bytes));
-        let folders = contents.regions.iter().filter(|region| region.name == "folders").map(|region| &region.bytes[..]);
+        let mut budget = out.bytes_left;
+        let mut take = |unlocked: Unlocked, place: &str, out: &mut Proposals| {
+            let (value, gap) =
+                unlocked.of(&contents, budget).ok_or(Error::Damaged("a member cannot be read".into()))?;
+            budget = budget.saturating_sub(value.size() as u64);
+            out.note_flaws(origin, &[], gap.as_slice());
+            Ok::<_, Error>(Node::new(value, origin.derived(STEP.with((unlocked, Password(fit.key.clone()))), place)))
+        };
         if format != "ZIP" {
-            let names = names.chain(folders).collect::<Vec<_>>().join(&b'\n');
-            let origin = origin.derived(Step::keyed(STEP, NAMES, &fit.key), 1, "in the members' names");
-            context.examine(Artifact::new(names, Kind::Region(Role::Text), Origin { is_deliberate: false, ..origin }));
+            let names = take(Unlocked::Names, "in the members' names", out)?;
+            out.examine(names.as_kind(Kind::TEXT).with_intent(origin.intent_of_part(false)));
         }
         // An empty member has no checksum to refuse a wrong password with.
-        for (number, member) in (1..).zip(contents.members).filter(|(_, member)| member.size > 0) {
-            member.name.iter().for_each(|name| context.notes::<Guesses>().add(name.as_bytes(), true));
-            let inside = origin.derived(
-                Step::keyed(STEP, &number.to_string(), &fit.key),
-                1,
-                &format!("in the locked {format} file"),
-            );
-            let bytes = whole(&member)?;
-            let claim = Claim { password: Some(keyring::shown(&fit.key)), ..Claim::new(content_of(&bytes), fit.evidence) };
-            context.report(bytes, &Origin { member: member.name.or(inside.member.clone()), ..inside }, claim);
+        for (number, member) in (1..).zip(&contents.members).filter(|(_, member)| member.size > 0) {
+            member.name.iter().for_each(|name| out.guess(name.as_bytes(), true));
+            let mut inside = take(Unlocked::Member(number), &format!("in the locked {format} file"), out)?;
+            inside.origin.member = member.name.clone().or(inside.origin.member);
+            let claim = Claim { password: Some(keyring::shown(&fit.key)), ..Claim::of(&inside, fit.evidence) };
+            out.report(inside, claim);
         }
         Ok(())
     }
-}
-
-fn whole(member: &Member) -> Result<Vec<u8>, DecodeError> {
-    Ok(member.unpack(u64::MAX).bytes.read()?.into_owned())
-}
-
-/// `unlock:N:PASSWORD` gives the Nth of the members that the password opens, and `unlock:names:PASSWORD` their names.
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let (number, password) = (step.name == STEP).then(|| step.setting_and_password())?;
-    let read = || {
-        let contents = warpsmith_formats::unlock(&file.into(), &password, &Options::default())?;
-        if number == NAMES {
-            let names = contents.members.iter().filter_map(|member| member.name.as_deref().map(str::as_bytes));
-            let folders = contents.regions.iter().filter(|region| region.name == "folders").map(|region| &region.bytes[..]);
-            return Ok(names.chain(folders).collect::<Vec<_>>().join(&b'\n'));
-        }
-        let member = number.parse::<usize>().ok().and_then(|number| contents.members.get(number.checked_sub(1)?));
-        Ok(whole(member.ok_or_else(|| step.refuse("opens no such member"))?)?)
-    };
-    Some(read())
 }

@@ -4,20 +4,20 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use warpsmith_formats::Role;
-use warpsmith_text::charsets::{Charset};
-use warpsmith_text::language::{legibility};
-use warpsmith_text::flag::{self, Flag};
 use warpsmith_sweep::search::Content;
+use warpsmith_text::charsets::Charset;
+use warpsmith_text::flag::{self, Flag};
+use warpsmith_text::language::legibility;
 
 use super::Detector;
 use crate::Error;
-use crate::pipeline::{Artifact, Claim, Context, Kind};
+use crate::search::{Claim, Kind, Node, Proposals};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "flags",
     "Finds flags and matches of --pattern in the clear, as ASCII or UTF-16, in any bytes. Braces in source code and \
-     style sheets are not flags.",
-    |artifact| artifact.is_readable(),
+     style sheets are not flags. In a short text, `flag_…` and what follows \"the flag is\" count too.",
+    |node| node.is_readable(),
     run,
 );
 
@@ -27,37 +27,55 @@ const MOST_BRACES: usize = 3;
 /// Each order of UTF-16, with the place of the low byte in a unit.
 const ORDERS: [(Charset, usize); 2] = [(Charset::Utf16Le, 0), (Charset::Utf16Be, 1)];
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let is_technical = match artifact.kind {
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let bytes = node.bytes();
+    let is_technical = match node.kind {
         Kind::Region(Role::Internal) => true,
         // Samples spell letters by themselves, and the sweep weighs those against their neighbours.
-        Kind::Raw => matches!(artifact.format, "pnm" | "bmp" | "tga" | "tiff" | "wav" | "aiff" | "au"),
-        Kind::Region(Role::Text) => memchr::memchr_iter(b'{', artifact).nth(MOST_BRACES).is_some(),
+        Kind::Raw => matches!(node.format(), "pnm" | "bmp" | "tga" | "tiff" | "wav" | "aiff" | "au"),
+        Kind::TEXT => memchr::memchr_iter(b'{', bytes).nth(MOST_BRACES).is_some(),
         _ => false,
     };
-    let wanted = context.wanted();
+    let wanted = out.wanted();
     let flags_in =
         |bytes: &[u8]| wanted.flags_in(bytes).into_iter().filter(|flag| !is_technical || flag.kind > flag::Kind::Plain);
-    let mut found: Vec<(Range<usize>, Charset)> =
-        flags_in(artifact).map(|flag| (flag.range, Charset::Utf8)).collect();
+    let mut found: Vec<(Range<usize>, Charset)> = flags_in(bytes).map(|flag| (flag.range, Charset::Utf8)).collect();
 
     // Latin UTF-16 has a zero beside every letter. Amid zeros both orders read it, and the usual one is taken.
-    let may_be_wide = wanted.pattern.is_some() || memchr::memmem::find_iter(artifact, b"\0{\0").next().is_some();
-    for (parity, (order, low)) in (0..2).filter(|_| may_be_wide).flat_map(|parity| ORDERS.map(|order| (parity, order))) {
-        let units = artifact[parity.min(artifact.len())..].as_chunks::<2>().0.iter();
+    let may_be_wide = wanted.pattern.is_some() || memchr::memmem::find_iter(bytes, b"\0{\0").next().is_some();
+    for (parity, (order, low)) in (0..2).filter(|_| may_be_wide).flat_map(|parity| ORDERS.map(|order| (parity, order)))
+    {
+        let units = bytes[parity.min(bytes.len())..].as_chunks::<2>().0.iter();
         let letters: Vec<u8> = units.map(|unit| if unit[1 - low] == 0 { unit[low] } else { 0 }).collect();
         let widen = |Flag { range, .. }| parity + 2 * range.start..parity + 2 * range.end;
         found.extend(flags_in(&letters).map(|flag| (widen(flag), order)));
     }
     // The other order loses a letter where no zero stands beside the flag, so the longer reading comes first.
-    found.sort_by_key(|(range, order)| (*order != Charset::Utf8, Reverse(if *order == Charset::Utf8 { 0 } else { range.len() }), *order != Charset::Utf16Le));
+    found.sort_by_key(|(range, order)| {
+        (
+            *order != Charset::Utf8,
+            Reverse(if *order == Charset::Utf8 { 0 } else { range.len() }),
+            *order != Charset::Utf16Le,
+        )
+    });
+    if found.is_empty() && node.is_text() && bytes.len() <= flag::LONGEST_STATEMENT && !node.origin.is_incidental() {
+        // A program has names that start so, and a comment that speaks of a flag has marks around it.
+        let is_plain = |answer: &Range<usize>| {
+            let is_alone = answer.len() + 2 >= bytes.len();
+            is_alone && node.is_written()
+                || !bytes[answer.clone()].starts_with(b"flag_") && !bytes.iter().any(|own| b"#/*;=<".contains(own))
+        };
+        if flag::stated(bytes).iter().any(is_plain) {
+            out.report(node.clone(), Claim::text(legibility(bytes)));
+        }
+    }
     let mut wide = Vec::new();
     for (range, encoding) in found {
-        let text = encoding.lossy(&artifact[range.clone()]);
-        if !context.has_flag(&text) && !wide.iter().any(|longer: &String| longer.ends_with(&text)) {
+        let text = encoding.lossy(&bytes[range.clone()]);
+        if !wide.iter().any(|longer: &String| longer.ends_with(&text)) {
             wide.extend(Some(text.clone()).filter(|_| encoding != Charset::Utf8 && wide.len() < 64));
             let claim = Claim::new(Content::Text(encoding), legibility(text.as_bytes()));
-            context.report(artifact[range.clone()].to_vec(), &artifact.origin.stretch(range, artifact.len()), claim);
+            out.report(node.stretch(range), claim);
         }
     }
     Ok(())
@@ -80,12 +98,23 @@ mod tests {
             "DH{0f1e2d3c4b5a6978}",
         ];
         for (seed, flag) in (0..).zip(flags) {
-            for bytes in [flag.as_bytes().to_vec(), utf16(flag), flag.encode_utf16().flat_map(u16::to_be_bytes).collect()] {
+            for bytes in
+                [flag.as_bytes().to_vec(), utf16(flag), flag.encode_utf16().flat_map(u16::to_be_bytes).collect()]
+            {
                 let report = search(&[noise(900, seed), vec![0x80], bytes, noise(900, seed + 9)].concat());
                 let [finding] = &report.findings[..] else { panic!("{flag}: {:?}", report.findings) };
                 assert!(finding.preview == flag && finding.format == "flag", "{finding:?}");
             }
         }
+    }
+
+    #[test]
+    fn an_answer_needs_no_braces_if_it_is_stated() {
+        for text in ["flag_north_gate_7\n", "Well done. The flag is: north_gate_7\r\n"] {
+            assert!(search(text.as_bytes()).findings[0].flags[0].ends_with("north_gate_7"), "{text}");
+        }
+        assert_quiet(b"# the flag is ignored_by_v2\nflag_values = 1\n");
+        assert_quiet(b"If the flag is enabled, nothing is written.\n");
     }
 
     #[test]

@@ -1,25 +1,32 @@
 //! Finds the frames of an animation that pass too quickly or come too late to be seen.
 
-use warpsmith_formats::Options;
+use crate::value::{Joint, Value};
+use std::sync::Arc;
+
 use warpsmith_media::image::{self, Mark, Motif, Sighting, animation, compare};
 
 use super::{Detector, barcodes, siblings};
-use crate::pipeline::{Artifact, Context, Kind, Step};
-use crate::{Error, media};
+use crate::search::{Kind, Node, Proposals};
+use crate::step::{StepKind, joining};
+use crate::{Error, limits, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "frames",
     "Plays an animation. Finds writing and codes in a frame that is gone again at once or comes after a long wait, and \
      what shows only in the difference between two frames.",
-    |artifact| artifact.kind == Kind::Frames,
+    |node| node.kind == Kind::Frames,
     run,
 )
-.replaying(replay)
+.with_steps(&[&media::FRAME, &STILL])
 .slow()
 .thorough();
 
-/// The step that takes a frame as it is shown.
-const STILL: &str = "still";
+static STILL: StepKind<usize> = StepKind::new("still:N", "a frame as a viewer shows it", |&number, value, _| {
+    let file = value.opened()?;
+    let index = number.checked_sub(1).filter(|&index| index < file.contents.surfaces.len());
+    let still = index.and_then(|index| animation::stills(file.contents.surfaces.iter()).nth(index));
+    Ok(still.ok_or("finds no such picture")?.0.into())
+});
 
 /// Too short to read a frame, too short to scan it, and longer than anyone waits for the next.
 const FLASH_MS: u32 = 200;
@@ -30,31 +37,29 @@ const MOST_COMPARED: usize = 16;
 /// With more frames that stand out, that is the way of the film.
 const MOST_MISSED: usize = 4;
 
-/// The pixels of all animations so far.
-#[derive(Default)]
-struct Played(usize);
-
-fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let mut stills = animation::stills(file.frames.iter().map(|frame| &**frame));
+fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let frames = file.file().map_or(&[][..], |file| &file.contents.surfaces);
+    let mut stills = animation::stills(frames.iter()).map(|(still, delay_ms)| (Arc::new(still), delay_ms));
     let Some(first) = stills.next() else { return Ok(()) };
     // A small frame takes next to no bytes, and makes a whole picture.
-    let (Played(played), pixels) = (context.notes(), first.0.bounds().area());
-    let affordable = ((warpsmith_formats::limits::PIXELS as usize - *played) / pixels).min(file.frames.len());
-    *played += affordable * pixels;
-    if affordable < file.frames.len() {
-        context.warn(
+    let affordable = (limits::PIXELS as usize / first.0.bounds().area()).min(frames.len());
+    if affordable < frames.len() {
+        out.warn(
             &file.origin,
-            &format!("only the first {affordable} frames are played; the rest are examined as stored"),
+            format!("only the first {affordable} frames are played; the rest are examined as stored"),
         );
     }
-    let step = |number: usize| Step::with(STILL, number);
+    let still = |picture: &Arc<image::Raster>, number| {
+        Node::new(Value::Picture(picture.clone()), file.origin.then(STILL.with(number)))
+    };
+    let mut in_plain_sight = barcodes::said_by(&first.0);
     let (mut before, mut stills) = (first.clone(), stills.take(affordable.saturating_sub(1)).peekable());
     let mut missed = Vec::new();
     for number in 2.. {
         let Some((own, delay_ms)) = stills.next() else { break };
 
         let mark = if before.1 >= WAIT_MS {
-            compare::flash(&own, [&before.0; 2]).filter(|mark| mark.motif > Motif::Trace).or(Some(Mark {
+            compare::flash(&own, [&*before.0; 2]).filter(|mark| mark.motif > Motif::Trace).or(Some(Mark {
                 motif: Motif::Trace,
                 area: own.bounds(),
                 score: 32.0,
@@ -64,8 +69,8 @@ fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
         } else {
             None
         };
-        let place = format!("in frame {number}");
-        barcodes::read(context, &own, &file.origin.derived(step(number), 1, &place), delay_ms <= BRIEF_MS);
+        let origin = file.origin.derived(STILL.with(number), &format!("in frame {number}"));
+        barcodes::read_frame(&own, &origin, delay_ms <= BRIEF_MS, &mut in_plain_sight, out);
         if let Some(mark) = mark {
             // Words come and go in any film of a screen.
             let mark = if image::plain_marks(&before.0).is_some() && before.1 < WAIT_MS {
@@ -74,34 +79,19 @@ fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
                 mark
             };
             missed.extend((missed.len() <= MOST_MISSED).then(|| (own.clone(), number, mark)));
-        } else if file.frames.len() <= MOST_COMPARED {
-            let chains = [number - 1, number].map(|number| [step(number).to_string()]);
-            let names = format!("frames {} and {number}", number - 1);
-            siblings::compare(context, &file.origin, [(&before.0, &chains[0]), (&own, &chains[1])], &names);
+        } else if frames.len() <= MOST_COMPARED {
+            let both = joining(Joint::Tar, vec![vec![STILL.with(number - 1)], vec![STILL.with(number)]]);
+            let pair = siblings::pair([before.0.clone(), own.clone()], file.origin.then(both));
+            siblings::compare(&pair, &format!("frames {} and {number}", number - 1), out)?;
         }
         before = (own, delay_ms);
     }
-    for (still, number, mark) in missed.iter().filter(|_| missed.len() <= MOST_MISSED) {
+    for (picture, number, mark) in missed.iter().filter(|_| missed.len() <= MOST_MISSED) {
         let (sighting, place) =
             (Sighting { views: Vec::new(), mark: *mark }, format!("in frame {number}, which is easily missed"));
-        media::tell(context, still, &file.origin.then(step(*number), 1), &sighting, &place);
+        media::tell(out, still(picture, *number), &sighting, &place)?;
     }
     Ok(())
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let index = step.argument().parse::<usize>().ok().and_then(|number| number.checked_sub(1)).unwrap_or(usize::MAX);
-    let still = || {
-        let frames = warpsmith_formats::open(&file[..].into(), &Options::default())?.unwrap_or_default().surfaces;
-        let still = animation::stills(frames.iter().filter(|_| index < frames.len())).nth(index);
-        still.map(|(still, _)| still).ok_or_else(|| step.refuse("finds no such picture"))
-    };
-    let picture = match step.name {
-        media::FRAME => media::picture_for(step, file, index),
-        STILL => still(),
-        _ => return None,
-    };
-    Some(picture.map(|picture| picture.png()))
 }
 
 #[cfg(test)]

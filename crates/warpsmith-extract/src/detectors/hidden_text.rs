@@ -1,25 +1,25 @@
 //! Reports text that a document marks as hidden.
 
 use warpsmith_formats::Role;
-use warpsmith_text::language::{legibility};
+use warpsmith_text::language::legibility;
 
 use super::Detector;
 use crate::Error;
-use crate::pipeline::{Artifact, Claim, Context, Kind};
+use crate::search::{Claim, Kind, Node, Proposals};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "hidden-text",
     "Reports the text that an Office or OpenDocument file marks as hidden, and that a PDF document draws in white on a blank page.",
-    |artifact| artifact.kind == Kind::Region(Role::HiddenText),
+    |node| node.kind == Kind::Region(Role::HiddenText),
     run,
 );
 
 /// Templates hide a mark or a word here and there.
 const LEAST_BYTES: usize = 12;
 
-fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
-    if text.len() >= LEAST_BYTES {
-        context.report(text.to_vec(), &text.origin, Claim::text(legibility(text)));
+fn run(text: &Node, out: &mut Proposals) -> Result<(), Error> {
+    if text.bytes().len() >= LEAST_BYTES {
+        out.report(text.clone(), Claim::text(legibility(text.bytes())));
     }
     Ok(())
 }

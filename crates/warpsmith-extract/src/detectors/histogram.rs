@@ -4,22 +4,22 @@ use warpsmith_formats::coefficients::{BlockOrder, Coefficients, ZIGZAG};
 
 use super::Detector;
 use crate::Error;
-use crate::pipeline::{Artifact, Context, Kind};
+use crate::search::{Kind, Node, Proposals};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "histogram",
     "Gives a hint if chi-square tests on a JPEG picture's coefficients show overwritten bits, as JSteg leaves them. \
      steghide, F5 and OutGuess keep these statistics, and do not show.",
-    |artifact| artifact.kind == Kind::Coefficients && !artifact.origin.is_incidental,
+    |node| node.kind == Kind::Coefficients && !node.origin.is_incidental(),
     run,
 )
 .thorough();
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    if let Some(share) = artifact.coefficients.as_deref().and_then(overwritten_share) {
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    if let Some(share) = node.coefficients().and_then(overwritten_share) {
         let part =
             if share < 1.0 { format!("about the first {:.0}% of ", (100.0 * share).ceil()) } else { String::new() };
-        context.hint(&artifact.origin, &format!("the lowest bits of {part}the coefficients look overwritten"));
+        out.hint(&node.origin, format!("the lowest bits of {part}the coefficients look overwritten"));
     }
     Ok(())
 }

@@ -1,19 +1,41 @@
 //! Takes out of a text what does not show in it.
 
+use crate::value::Value;
 use warpsmith_formats::Role;
 
 use super::Detector;
 use crate::Error;
-use crate::pipeline::{Artifact, Context, Kind, Origin, Step};
+use crate::search::{Kind, Node, Proposals};
+use crate::step::{Action, Budget, Problem, Several, Step};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "invisible",
     "Takes out of a text its zero-width characters, Unicode tags, variation selectors, kinds of space, gaps between \
      words, and the blanks and breaks at its line ends, for the detector `symbols`.",
-    |artifact| artifact.is_text(),
+    |node| node.is_text(),
     run,
 )
-.replaying(replay);
+.with_steps(&[&STEPS]);
+
+static STEPS: Several = Several::new(
+    "zero-width, tags, selectors, spaces, whitespace, gaps, line-ends, line-breaks",
+    "what does not show in a text",
+    |name, written| CHANNELS.into_iter().find(|channel| channel.0 == name && written.is_empty()).map(Step::from),
+);
+
+impl Action for Channel {
+    fn name(&self) -> &'static str {
+        self.0
+    }
+
+    fn argument(&self) -> String {
+        String::new()
+    }
+
+    fn apply(&self, value: &Value, _: &mut Budget) -> Result<Value, Problem> {
+        value.with_bytes(|bytes| self.2(&without_byte_order_mark(bytes)).into())
+    }
+}
 
 /// Something that can be taken out of a text: its step, its place in words, and how.
 type Channel = (&'static str, &'static str, fn(&str) -> String);
@@ -89,26 +111,17 @@ fn without_byte_order_mark(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     String::from_utf8_lossy(bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes))
 }
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let text = without_byte_order_mark(artifact);
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     // The first three are all outside ASCII.
-    for (step, place, take) in CHANNELS.into_iter().skip(if text.is_ascii() { 3 } else { 0 }) {
-        let symbols = take(&text);
+    for channel in CHANNELS.into_iter().skip(if node.bytes().is_ascii() { 3 } else { 0 }) {
+        let taken = node.derived(channel.into(), channel.1)?.among_choices(CHANNELS.len());
+        let symbols = str::from_utf8(taken.bytes()).unwrap_or_default();
         let first = symbols.chars().next();
         if symbols.chars().nth(LEAST_SYMBOLS - 1).is_some() && symbols.chars().any(|symbol| Some(symbol) != first) {
-            let origin =
-                Origin { is_deliberate: false, ..artifact.origin.derived(Step::new(step), CHANNELS.len(), place) };
-            context.examine(Artifact::new(symbols.into(), Kind::Region(Role::Choices), origin));
+            out.examine(taken.as_kind(Kind::Region(Role::Choices)).with_intent(node.origin.intent_of_part(false)));
         }
     }
     Ok(())
-}
-
-fn replay(step: &Step, text: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    CHANNELS
-        .iter()
-        .find(|(name, ..)| *name == step.name)
-        .map(|(.., take)| Ok(take(&without_byte_order_mark(text)).into()))
 }
 
 #[cfg(test)]

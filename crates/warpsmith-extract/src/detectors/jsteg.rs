@@ -1,48 +1,47 @@
 //! JSteg.
 
+use crate::judge::Case;
 use warpsmith_keys::tools::jsteg;
 
-use super::{Detector, coefficients, reopen};
+use super::Detector;
 use crate::Error;
 use crate::keyring::{self, Payload};
-use crate::pipeline::{Artifact, Context, Kind, Step};
+use crate::search::{Kind, Node, Proposals};
+use crate::step::StepKind;
 
 pub(super) static DETECTOR: Detector = Detector::new(
-    STEP,
+    "jsteg",
     "Reads the payloads of Derek Upham's JSteg and of Luke Champine's jsteg in JPEG. Neither has a password.",
-    |artifact| artifact.kind == Kind::Coefficients,
+    |node| node.kind == Kind::Coefficients,
     run,
 )
-.replaying(replay);
+.with_steps(&[&STEP]);
 
-const STEP: &str = "jsteg";
-const LEAST_EVIDENCE: f64 = 28.0;
+static STEP: StepKind<String> =
+    StepKind::new("jsteg:AUTHOR", "JSteg's payload. AUTHOR is `upham` or `champine`.", |author, value, _| {
+        let read = |own: &_| if author == "upham" { jsteg::upham(own, usize::MAX) } else { jsteg::champine(own) };
+        Ok(value.opened()?.contents.coefficients.as_ref().and_then(read).ok_or(keyring::NO_PAYLOAD)?.0.into())
+    });
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Some(own) = artifact.coefficients.as_deref() else { return Ok(()) };
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Some(own) = node.coefficients() else { return Ok(()) };
     let named = jsteg::champine(own).map(|payload| ("champine", payload, 40.0));
     let bare = || {
         jsteg::upham(own, 48).filter(|(start, _)| keyring::is_promising(start))?;
         let payload =
             jsteg::upham(own, usize::MAX).filter(|(bytes, stated)| bytes.len() == *stated && keyring::varies(bytes))?;
         let evidence = keyring::meaning(&payload.0);
-        (evidence >= LEAST_EVIDENCE).then_some(("upham", payload, evidence))
+        Case::Unframed.holds(evidence, &node.origin).then_some(("upham", payload, evidence))
     };
     if let Some((author, (bytes, stated), evidence)) = named.or_else(bare) {
-        let (step, place) = (Step::with(STEP, author), "among the coefficients".to_owned());
+        let (step, place) = (STEP.with(author.into()), "among the coefficients".to_owned());
         Payload { tool: "JSteg", step, password: None, place, bytes, evidence }.report_stated(
             stated,
-            &artifact.origin,
-            context,
+            &node.origin,
+            out,
         );
-        context.notes::<coefficients::Explained>().0.clone_from(&Some(artifact.origin.steps.clone()));
     }
     Ok(())
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let read = |own| if step.argument() == "upham" { jsteg::upham(&own, usize::MAX) } else { jsteg::champine(&own) };
-    (step.name == STEP).then(|| reopen(step, file, |contents| Some(read(contents.coefficients?)?.0)))
 }
 
 #[cfg(test)]

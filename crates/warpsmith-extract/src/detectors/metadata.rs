@@ -1,31 +1,29 @@
 //! Lists metadata by name and value.
 
-use super::Detector;
-use crate::pipeline::{Artifact, Context, shortened, text_start};
-use crate::{Error, Layout, Metadata, limits};
+use super::{Detector, open};
+use crate::search::{Node, Proposals, shortened, text_start};
+use crate::{Error, Layout, Metadata};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "metadata",
     "Lists EXIF, IPTC, XMP, PNG text, ID3, Vorbis comments, mail headers and document properties by name and value. \
      Of nested files it lists the fields that people write.",
-    |artifact| artifact.label.as_ref().is_some_and(|label| label.is_written || artifact.origin.depth == 0),
+    |node| {
+        let depth = node.origin.depth;
+        node.label.as_ref().is_some_and(|label| depth == 0 || label.is_written && depth <= open::LISTED_DEPTH)
+    },
     run,
 );
 
 const LONGEST_VALUE: usize = 4096;
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let (Some(label), origin) = (&artifact.label, &artifact.origin) else { return Ok(()) };
-    if context.report.metadata.len() == limits::METADATA {
-        context
-            .warn(&Default::default(), &format!("only the first {} pieces of metadata are listed", limits::METADATA));
-        return Ok(());
-    }
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let (Some(label), origin) = (&node.label, &node.origin) else { return Ok(()) };
     let value = match label.is_field {
-        true => String::from_utf8_lossy(artifact).chars().take(LONGEST_VALUE).collect(),
-        false => text_start(artifact).unwrap_or_default(),
+        true => String::from_utf8_lossy(node.bytes()).chars().take(LONGEST_VALUE).collect(),
+        false => text_start(node.bytes()).unwrap_or_default(),
     };
-    context.report.metadata.push(Metadata {
+    out.list_metadata(Metadata {
         layout: Layout::plain(origin.part.as_deref()),
         place: origin.place.clone().unwrap_or_default(),
         length: label.length,
@@ -34,7 +32,7 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         value,
         written: label.is_written,
         member: origin.member.clone(),
-        steps: origin.steps.clone(),
+        steps: origin.path.written(),
     });
     Ok(())
 }

@@ -1,9 +1,8 @@
 //! The techniques. Each is one file here and one line in the list.
 
-use warpsmith_formats::{Contents, Options};
-
 use crate::Error;
-use crate::pipeline::{Artifact, Context, Step};
+use crate::search::{Node, Proposals};
+use crate::step::Family;
 
 /// Declares each detector's module, and lists the detectors in the order in which they run.
 macro_rules! detectors {
@@ -24,9 +23,13 @@ detectors! {
     flags,
     encodings,
     rewrites,
+    enciphered_files,
+    chains,
     invisible,
     symbols,
-    enciphered_files,
+    selections,
+    numbers,
+    groups,
     embedded,
     pieces,
     pictures,
@@ -56,50 +59,53 @@ detectors! {
     views,
 }
 
+mod sense;
+
 /// The detector without which the others see nothing.
 pub(crate) const OPEN: &str = "open";
+pub(crate) static OPENER: &Detector = &open::DETECTOR;
 /// The one that guesses passwords for others.
 pub(crate) const PASSWORDS: &str = "passwords";
-
+pub(crate) const PIECES: &str = "pieces";
 pub(crate) const SWEEP: &str = "sweep";
 
+#[cfg(test)]
+pub(crate) use open::MEMBER;
+pub(crate) use open::takes_a_member;
+pub(crate) use pieces::{Piece, Pieces};
+pub(crate) use siblings::{Sibling, Siblings};
 pub(crate) use sweep::sweep_to;
 
-/// Makes a step again. `None` means that it is another detector's.
-pub(crate) type Replay = fn(&Step, &[u8]) -> Option<Result<Vec<u8>, Error>>;
-
-type Run = for<'f> fn(&Artifact<'f>, &mut Context<'_, 'f>) -> Result<(), Error>;
+type Run = fn(&Node, &mut Proposals) -> Result<(), Error>;
 
 /// One technique of finding hidden data.
-#[derive(Debug)]
 pub struct Detector {
     name: &'static str,
     manual: &'static str,
-    pub(crate) accepts: fn(&Artifact) -> bool,
+    pub(crate) accepts: fn(&Node) -> bool,
     pub(crate) run: Run,
-    pub(crate) replay: Replay,
-    /// Runs whenever no artifact is waiting, and may make more.
-    pub(crate) finish: fn(&mut Context) -> Result<(), Error>,
+    pub(crate) steps: &'static [&'static dyn Family],
     pub(crate) is_slow: bool,
     is_quick: bool,
 }
 
+impl std::fmt::Debug for Detector {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
 impl Detector {
-    const fn new(name: &'static str, manual: &'static str, accepts: fn(&Artifact) -> bool, run: Run) -> Self {
-        Self { name, manual, accepts, run, replay: |_, _| None, finish: |_| Ok(()), is_slow: false, is_quick: true }
+    const fn new(name: &'static str, manual: &'static str, accepts: fn(&Node) -> bool, run: Run) -> Self {
+        Self { name, manual, accepts, run, steps: &[], is_slow: false, is_quick: true }
     }
 
     /// For a detector that has steps of its own.
-    const fn replaying(self, replay: Replay) -> Self {
-        Self { replay, ..self }
+    const fn with_steps(self, steps: &'static [&'static dyn Family]) -> Self {
+        Self { steps, ..self }
     }
 
-    /// For a detector that gathers [notes](Context::notes), and acts on them when nothing else is left to do.
-    const fn finishing(self, finish: fn(&mut Context) -> Result<(), Error>) -> Self {
-        Self { finish, ..self }
-    }
-
-    /// For a detector that is left out of a first look at a file.
+    /// For a detector that waits until the cheap ones have seen all that is at hand.
     const fn slow(self) -> Self {
         Self { is_slow: true, ..self }
     }
@@ -128,13 +134,6 @@ impl Detector {
 /// All detectors, in the order in which they run.
 pub fn detectors() -> impl Iterator<Item = &'static Detector> {
     DETECTORS.iter().copied()
-}
-
-/// Makes a step again that reads a file's samples or coefficients.
-fn reopen(step: &Step, file: &[u8], read: impl FnOnce(Contents) -> Option<Vec<u8>>) -> Result<Vec<u8>, Error> {
-    warpsmith_formats::open(&file[..].into(), &Options::default())?
-        .and_then(read)
-        .ok_or_else(|| step.refuse("finds no payload"))
 }
 
 /// The names as the detectors have them.
@@ -180,7 +179,8 @@ pub(crate) mod testing {
         let report = search(file);
         let [finding] = &report.findings[..] else { panic!("{steps}: {:?} {:?}", summary(&report), report.hints) };
         assert!(finding.steps.join(" | ").starts_with(steps), "{:?}", finding.steps);
-        crate::media::picture_for(&crate::pipeline::Step::new(steps), &finding.bytes, 0).unwrap()
+        let Ok(picture) = crate::value::Value::from(finding.bytes.clone()).picture() else { panic!("{steps}") };
+        (*picture).clone()
     }
 
     #[track_caller]

@@ -1,36 +1,51 @@
 //! Hears Morse code.
 
 use std::collections::HashSet;
+use warpsmith_text::transform::Transform;
 
-use warpsmith_media::audio::Signal;
+use warpsmith_media::audio::Track;
 use warpsmith_media::audio::morse::{self, Place};
-use warpsmith_text::codes::{self, MORSE_GAP};
+use warpsmith_text::codes::{self, Code, MORSE_GAP};
 
 use super::Detector;
-use crate::pipeline::{Artifact, Claim, Context, Origin, Step};
+use crate::search::{Claim, Node, Origin, Proposals};
+use crate::step::StepKind;
 use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "morse",
     "Decodes Morse code in a recording, at any pitch and at 3 to 60 words a minute, in noise or under music.",
-    |artifact| artifact.is_sound(),
+    |node| node.is_sound(),
     run,
 )
-.replaying(replay)
+.with_steps(&[&STEP])
 .slow()
 .thorough();
 
-const STEP: &str = "keying";
+/// A track, a pitch, and maybe some seconds.
+type Keying = (Track, (u32, Option<(u32, u32)>));
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Some(sound) = artifact.sound() else { return Ok(()) };
+static STEP: StepKind<Keying> = StepKind::new(
+    "keying:TRACK:HERTZ, keying:TRACK:HERTZ:FROM:TO",
+    "the dots and dashes at that pitch, throughout or between those seconds. `morse` turns them into letters.",
+    |&(track, (hertz, seconds)), value, _| {
+        let place = Place { hertz, seconds: seconds.map(|(from, to)| from..to) };
+        media::on_track(value, track, |signal| Some(morse::listen(signal, &place)?.signs))
+    },
+);
+
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Some((file, recording)) = node.file().and_then(|file| Some((file, file.recording()?))) else { return Ok(()) };
     let mut messages = Vec::new();
-    for (track, spectrogram) in &sound.tracks {
-        let Some(signal) = sound.recording.signal(*track) else { continue };
+    for (track, spectrogram) in file.spectrograms() {
+        let Some(signal) = recording.signal(*track) else { continue };
         for place in morse::places(&signal, spectrogram) {
             let heard = morse::listen(&signal, &place).map(|keying| (codes::morse(keying.signs.as_bytes()), keying));
-            messages
-                .extend(heard.filter(|(text, keying)| is_message(text, keying.is_exact)).map(|(text, keying)| (text, keying, track, place)));
+            messages.extend(
+                heard
+                    .filter(|(text, keying)| is_message(text, keying.is_exact))
+                    .map(|(text, keying)| (text, keying, track, place)),
+            );
         }
     }
     messages.sort_by_key(|(text, ..)| {
@@ -41,17 +56,17 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         if !media::is_echo(&text, &heard) {
             let place =
                 format!("Morse at {hertz} Hz and {:.0} words a minute in {}", keying.words_a_minute, track.describe());
-            let seconds = seconds.map(|seconds| format!(":{}:{}", seconds.start, seconds.end)).unwrap_or_default();
-            let origin = artifact.origin.derived(Step::with(STEP, format_args!("{track}:{hertz}{seconds}")), 1, &place);
-            let evidence = (4.0 * known_letters(&text) as f64).min(media::MOST_EVIDENCE);
+            let step = STEP.with((*track, (hertz, seconds.map(|seconds| (seconds.start, seconds.end)))));
+            let evidence = (4.0 * known_letters(&text) as f64).min(Claim::SURE);
             let guess = text.contains(&MORSE_GAP).then(|| "each # stands for signs that were lost".to_owned());
-            context.report(text.clone(), &Origin { guess, ..origin.then(Step::new("morse"), 1) }, Claim::text(evidence));
+            let signs = Node::new(keying.signs, Origin { guess, ..node.origin.derived(step, &place) });
+            let code = Code::named("morse").expect("it is a code");
+            out.report(signs.then(Transform::Decode(code).into())?, Claim::text(evidence));
             heard.push(text);
         }
     }
     Ok(())
 }
-
 
 fn known_letters(text: &[u8]) -> usize {
     text.iter().filter(|letter| letter.is_ascii_graphic() && **letter != MORSE_GAP).count()
@@ -70,14 +85,6 @@ fn is_message(text: &[u8], is_exact: bool) -> bool {
     let short = text.iter().filter(|letter| b"ETIANMUSH".contains(letter)).count();
     (is_number || is_varied && (is_exact || 10 * short <= 8 * known_letters(text)))
         && 6 * memchr::memchr_iter(MORSE_GAP, text).count() <= known_letters(text)
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let listen = |signal: &Signal, hertz, seconds| Some(morse::listen(signal, &Place { hertz, seconds })?.signs.into());
-    (step.name == STEP).then(|| match step.argument().split(':').count() {
-        ..=2 => media::replay_on_track(step, file, |signal, [hertz]| listen(signal, hertz, None)),
-        _ => media::replay_on_track(step, file, |signal, [hertz, from, to]| listen(signal, hertz, Some(from..to))),
-    })
 }
 
 #[cfg(test)]

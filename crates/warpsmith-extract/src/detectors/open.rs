@@ -1,205 +1,256 @@
 //! Takes a file apart.
 
-use std::collections::HashSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use warpsmith_formats::{Body, Contents, Field, Member, Options, Region, Role, Samples};
-use warpsmith_text::charsets::{Charset};
+use warpsmith_formats::{Body, Class, DecodeError, Field, Format, Region, Role, Samples};
 
 use super::{Detector, OPEN};
-use crate::pipeline::{Artifact, Context, Kind, Label, Origin, Step};
-use crate::{Error, NestedFile, layout, limits};
+use crate::search::{Kind, Label, Node, Origin, Proposals, Unmade};
+use crate::step::{BYTES, Budget, Problem, StepKind};
+use crate::value::{Joint, Opened, Value};
+use crate::{Error, NestedFile, layout};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     OPEN,
     "Tells a file's type by its content, and takes out its samples, regions, metadata and members for the other \
      detectors. Gives a hint if the extension does not fit.",
-    |artifact| artifact.kind == Kind::File,
+    |node| node.kind == Kind::File,
     run,
 )
-.replaying(replay);
+.with_steps(&[&UNPACK, &MEMBER, &NAMES, &FRAMING, &PART, &FIELD]);
 
-/// The end of a longer chain of members says enough.
-const LONGEST_PATH: usize = 240;
+const ABSENT: &str = "names something that the file does not have";
 
-fn run<'f>(file: &Artifact<'f>, context: &mut Context<'_, 'f>) -> Result<(), Error> {
-    let origin = &file.origin;
-    let recast = |length, kind| {
-        // What was derived from a part keeps that part's name.
-        let part = origin.part.clone().or_else(|| Some(layout::FILE.to_owned()));
-        file.recast(length, kind, Origin { part, ..origin.clone() })
-    };
-    let opened = warpsmith_formats::open(&file[..].into(), &context.options());
+static UNPACK: StepKind<()> =
+    StepKind::new("unpack", "what a compressed file holds", |(), value, budget| member("", value, budget));
+pub(crate) static MEMBER: StepKind<String> = StepKind::new(
+    "member:NAME",
+    "one member of an archive. The second of one name is `NAME#2`.",
+    |key, value, budget| member(key, value, budget),
+);
+static NAMES: StepKind<()> = StepKind::new("names", "the names of its members", |(), value, _| {
+    Ok(Joint::Lines.join(value.opened()?.contents.members.iter().filter_map(|member| member.name.as_ref())).into())
+});
+static FRAMING: StepKind<()> =
+    StepKind::new("framing", "what lies around the members of a ZIP or tar archive", |(), value, _| {
+        let file = value.opened()?;
+        let stretches = file.contents.framing.as_ref().ok_or(ABSENT)?;
+        Ok(Joint::EndToEnd
+            .join(stretches.iter().map(|stretch| file.bytes.slice(stretch.clone()).head(usize::MAX)))
+            .into())
+    });
+static PART: StepKind<String> =
+    StepKind::new("part:NAME", "a region such as `trailer`, `folders` or `words`", |name, value, _| {
+        Ok(Value::Bytes(value.opened()?.region(name).ok_or(ABSENT)?.clone()))
+    });
+static FIELD: StepKind<String> = StepKind::new("field:NAME", "the value of a field of metadata", |key, value, _| {
+    let file = value.opened()?;
+    Ok(file.contents.fields[file.field_place(key).ok_or(ABSENT)?].value.clone().into())
+});
+
+fn member(key: &str, value: &Value, budget: &mut Budget) -> Result<Value, Problem> {
+    let file = value.opened()?;
+    // A picture in a PDF document is named for its format, unless it cannot be decoded.
+    let as_picture =
+        || file.member_place(&format!("{}.pam", key.strip_suffix(".bin").filter(|_| file.contents.format == "pdf")?));
+    Ok(Value::Bytes(file.member(file.member_place(key).or_else(as_picture).ok_or(ABSENT)?, budget)))
+}
+
+pub(crate) fn takes_a_member(step: &str) -> bool {
+    step == MEMBER.name() || step == UNPACK.name()
+}
+
+/// Deeper files and their metadata are not listed, since each would repeat all the steps of the one before.
+pub(super) const LISTED_DEPTH: usize = 32;
+
+fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let (origin, mut bytes) = (&file.origin, file.blob());
+    let mut opened = warpsmith_formats::open(&bytes, &out.options());
+    let is_unstructured =
+        matches!(&opened, Ok(contents) if contents.as_ref().is_none_or(|own| own.body == Body::Large));
     let format = opened.as_ref().ok().and_then(Option::as_ref).map(|contents| contents.format);
-    let is_listed = !origin.steps.is_empty() && (format.is_some() || !origin.is_incidental);
-    if is_listed && context.report.files.len() < limits::LISTED_FILES {
-        let (name, steps) = (origin.file_name.clone(), origin.steps.clone());
-        context.report.files.push(NestedFile { name, format: format.unwrap_or("data"), length: file.len(), steps });
+    let is_container =
+        format.and_then(Format::named).is_some_and(|own| matches!(own.class, Class::Archive | Class::Compressed));
+    if !origin.path.is_empty() && origin.depth <= LISTED_DEPTH && (format.is_some() || !origin.is_incidental()) {
+        let (name, steps) = (origin.file_name.clone(), origin.path.written());
+        out.list_file(NestedFile { name, format: format.unwrap_or("data"), length: bytes.len(), steps });
     }
-    let contents = match opened {
-        Ok(Some(contents)) => contents,
-        Ok(None) if origin.is_incidental => {
-            context.examine(recast(file.len(), Kind::Region(Role::Internal)));
+    if bytes.in_memory().is_none() && !is_container {
+        if is_unstructured && origin.depth > 0 {
+            opened.iter().flatten().for_each(|contents| out.note_flaws(origin, &contents.warnings, &contents.gaps));
+            add_windows(file, format.is_none() && !origin.is_incidental(), out);
             return Ok(());
         }
+        bytes = bytes.load().map_err(DecodeError::from)?;
+        opened = if is_unstructured { warpsmith_formats::open(&bytes, &out.options()) } else { opened };
+    }
+    let unopened = |kind| as_a_whole(Value::Bytes(bytes.clone()), origin).as_kind(kind);
+    match opened {
+        Ok(Some(contents)) => return take_apart(&Opened::new(bytes, contents).into(), origin, is_container, out),
+        Ok(None) if origin.is_incidental() => out.examine(unopened(Kind::Region(Role::Internal))),
         Ok(None) => {
-            check_extension("data", origin, context);
-            context.examine(recast(file.len(), Kind::Damaged));
-            context.examine(file.recast(file.len(), Kind::Data, origin.clone()));
-            return Ok(());
+            check_extension("data", origin, out);
+            out.examine(unopened(Kind::Damaged));
+            out.examine(Node::new(Value::Bytes(bytes), origin.clone()).as_kind(Kind::Data));
         }
         Err(error) => {
             // Its samples are lost, but its bytes may still hold something.
-            context.examine(recast(file.len(), Kind::Damaged));
-            if matches!(error, warpsmith_formats::DecodeError::Damaged { .. }) {
-                context.examine(recast(file.len(), Kind::Region(Role::MetadataWithFiles)));
+            out.examine(unopened(Kind::Damaged));
+            if matches!(error, DecodeError::Damaged { .. }) {
+                out.examine(unopened(Kind::Region(Role::MetadataWithFiles)));
             }
             return Err(error.into());
         }
-    };
-    let Contents {
-        format,
-        body,
-        surfaces,
-        regions,
-        fields,
-        members,
-        unused,
-        locked,
-        hints,
-        warnings,
-        gaps,
-        has_coded_sound,
-        framing: _,
-        coefficients,
-    } = contents;
-    if origin.steps.is_empty() && origin.parent.is_none() {
-        context.report.format = format;
     }
-    let is_misnamed = check_extension(format, origin, context);
-    if !origin.is_incidental {
-        hints.iter().for_each(|hint| context.hint(origin, hint));
-    }
-    context.note_flaws(origin, &warnings, &gaps);
-    context.describe_members(origin, &members);
+    Ok(())
+}
 
-    if body == Body::Text {
-        let mut text = recast(file.len(), Kind::Region(Role::Text));
-        // A text file is somebody's work as a whole, unless it is a part of something else's working data.
-        text.origin.is_deliberate |= !origin.is_incidental;
-        context.examine(text);
+fn as_a_whole(value: Value, origin: &Origin) -> Node {
+    // What was derived from a part keeps that part's name.
+    Node::new(value, Origin { part: origin.part.clone().or_else(|| Some(layout::FILE.to_owned())), ..origin.clone() })
+}
+
+/// They overlap by more than a flag or a message takes.
+fn add_windows(file: &Node, is_data: bool, out: &mut Proposals) {
+    const STEP: usize = 8 << 20;
+    const OVERLAP: usize = 64 << 10;
+    let from = as_a_whole(file.value.clone(), &file.origin).with_intent(file.origin.intent_of_part(false));
+    let (kind, length) = (if is_data { Kind::Data } else { Kind::Region(Role::Internal) }, file.blob().len());
+    for start in (0..length).step_by(STEP) {
+        let size = (length - start).min(STEP + OVERLAP);
+        let step = BYTES.with((start, Some(size)));
+        out.make_later(Unmade {
+            from: from.clone(),
+            step,
+            kind,
+            file_name: None,
+            window_at: Some(start),
+            size,
+            work: STEP,
+        });
+    }
+}
+
+fn take_apart(file: &Arc<Opened>, origin: &Origin, is_container: bool, out: &mut Proposals) -> Result<(), Error> {
+    let (contents, value) = (&file.contents, Value::File(file.clone()));
+    if origin.path.is_empty() && origin.parent.is_none() {
+        out.name_format(contents.format);
+    }
+    let is_misnamed = check_extension(contents.format, origin, out);
+    contents.hints.iter().filter(|_| !origin.is_incidental()).for_each(|hint| out.hint(origin, hint));
+    out.note_flaws(origin, &contents.warnings, &contents.gaps);
+    out.describe_members(origin, &contents.members);
+
+    let whole = |kind| as_a_whole(value.clone(), origin).as_kind(kind);
+    if contents.body == Body::Text {
+        // A text file is somebody's work as a whole.
+        out.examine(whole(Kind::TEXT).with_intent(origin.intent_of_part(true)));
     }
     // What a file that was decoded from a part holds is named within that file, and no layout of the outer one reads it.
-    let inner = Origin { file_name: None, bit_offset: None, is_deliberate: false, ..origin.clone() };
-    add_regions_and_fields(regions, fields, file.len(), &inner, context);
-    add_members(format, members, &unused, &inner, context);
-    let (among, surfaces) = (surfaces.len(), Vec::from_iter(surfaces.into_iter().map(Rc::new)));
-    for (index, surface) in surfaces.iter().cloned().enumerate() {
-        context.examine(Artifact::samples(
-            surface,
-            format,
-            Origin { part: layout::frame_name(index), among, ..inner.clone() },
-        ));
+    let intent = origin.intent_of_part(false);
+    let inner = Node::new(value.clone(), Origin { file_name: None, bit_offset: None, intent, ..origin.clone() });
+    add_regions_and_fields(file, &inner, out)?;
+    add_members(file, &inner, out)?;
+    for index in 0..contents.surfaces.len() {
+        let origin = Origin { part: layout::frame_name(index), among: contents.surfaces.len(), ..inner.origin.clone() };
+        out.examine(Node::new(value.clone(), origin).as_kind(Kind::Samples(index)));
     }
-    if surfaces.get(1).is_some_and(|second| matches!(&second.samples, Samples::Picture(own) if own.showing.is_some())) {
-        let mut artifact = file.recast(file.len(), Kind::Frames, inner);
-        artifact.frames = surfaces;
-        context.examine(artifact);
+    if contents
+        .surfaces
+        .get(1)
+        .is_some_and(|own| matches!(&own.samples, Samples::Picture(own) if own.showing.is_some()))
+    {
+        out.examine(inner.clone().as_kind(Kind::Frames));
     }
-    if coefficients.is_some() {
-        let mut artifact = recast(file.len(), Kind::Coefficients);
-        (artifact.coefficients, artifact.origin.is_deliberate) = (coefficients.map(Into::into), false);
-        context.examine(artifact);
+    if contents.coefficients.is_some() {
+        out.examine(whole(Kind::Coefficients).with_intent(intent));
     }
-    if !locked.is_empty() {
-        context.examine(recast(file.len(), Kind::Locked));
+    if !contents.locked.is_empty() {
+        out.examine(whole(Kind::Locked));
     }
-    // A spoilt magic may be that of another format, and then only the name tells.
-    if !warnings.is_empty() || gaps.iter().any(|gap| gap.may_be_chance) || is_misnamed && matches!(body, Body::Opaque(_)) {
-        context.examine(recast(file.len(), Kind::Damaged));
+    // A corrupt magic may be that of another format, and then only the name tells.
+    let is_damaged = !contents.warnings.is_empty() || contents.gaps.iter().any(|gap| gap.may_be_chance);
+    if is_damaged || is_misnamed && matches!(contents.body, Body::Opaque(_)) {
+        out.examine(whole(Kind::Damaged));
     }
-    // These come last, so that what is found in a part is said to be found there.
-    let as_they_stand = |length, kind| {
-        let mut bytes = recast(length, kind);
-        (bytes.origin.is_deliberate, bytes.format, bytes.has_coded_sound) = (false, format, has_coded_sound);
-        bytes
-    };
-    match body {
-        Body::Opaque(length) => context.examine(as_they_stand(length, Kind::Region(Role::Internal))),
-        Body::Decoded => context.examine(as_they_stand(file.len(), Kind::Raw)),
+    match contents.body {
+        // The members are most of such an archive, and each is searched by itself.
+        _ if is_container && (file.bytes.in_memory().is_none() || origin.is_deep()) => {
+            if contents.framing.is_some() {
+                out.examine(inner.derived(FRAMING.step(), "around the members")?.as_kind(Kind::Raw));
+            }
+        }
+        Body::Opaque(length) => out.examine(whole(Kind::Region(Role::Internal)).cut_to(length).with_intent(intent)),
+        Body::Decoded => out.examine(whole(Kind::Raw).with_intent(intent)),
         Body::Text | Body::Large => {}
     }
     Ok(())
 }
 
 /// Gives a hint if the name does not fit the content, and says whether it did.
-fn check_extension(format: &str, origin: &Origin, context: &mut Context) -> bool {
+fn check_extension(format: &str, origin: &Origin, out: &mut Proposals) -> bool {
     let Some((_, extension)) = origin.file_name.as_deref().and_then(|name| name.rsplit_once('.')) else { return false };
-    let is_misnamed = warpsmith_formats::Format::for_extension(extension)
+    let is_misnamed = Format::for_extension(extension)
         .is_some_and(|expected| expected.name != format && (expected.name, format) != ("text", "mail"));
     if is_misnamed {
         let content = if format == "data" { "of no known type" } else { format };
-        context.hint(origin, &format!("the name ends in .{extension}, but the content is {content}"));
+        out.hint(origin, format!("the name ends in .{extension}, but the content is {content}"));
     }
     is_misnamed
 }
 
-fn add_regions_and_fields(
-    regions: Vec<Region>,
-    fields: Vec<Field>,
-    size: usize,
-    origin: &Origin,
-    context: &mut Context,
-) {
-    let among = regions.len();
-    let of_region = |Region { name, place, .. }: &Region| {
+fn add_regions_and_fields(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let (regions, origin) = (&file.contents.regions, &inner.origin);
+    let in_region = |Region { name, place, .. }: &Region| {
         let place = origin.place.as_ref().map_or_else(|| place.clone(), |outer| format!("{outer}, {place}"));
-        Origin { part: Some(name.clone()), place: Some(place), among, ..origin.clone() }
+        let origin = Origin { part: Some(name.clone()), place: Some(place), among: regions.len(), ..origin.clone() };
+        Node::new(inner.value.clone(), origin)
     };
-    let mut labels: Vec<_> = (regions.iter())
-        .map(|Region { name, bytes, role, .. }| {
+    let mut labels: Vec<_> = (regions.iter().zip(&file.regions))
+        .map(|(Region { name, role, .. }, bytes)| {
             let is_listed = matches!(role, Role::Unknown | Role::Vendor | Role::Metadata | Role::MetadataWithFiles);
             is_listed.then(|| Label { name: name.clone(), is_field: false, is_written: false, length: bytes.len() })
         })
         .collect();
     let mut values = Vec::new();
-    let keys: Vec<_> = unique(fields.iter().map(|field| field.name.as_str())).collect();
-    for (Field { name, value, is_written, region }, key) in fields.into_iter().zip(keys) {
-        let own = region.map(|index| &regions[index]);
-        let label = Label { name, is_field: true, is_written, length: own.map_or(size, |region| region.bytes.len()) };
-        if let Some(index) = region {
+    for (Field { name, value, is_written, region }, key) in file.contents.fields.iter().zip(file.field_keys()) {
+        let length = region.map_or(file.bytes.len(), |index| file.regions[index].len());
+        let label = Label { name: name.clone(), is_field: true, is_written: *is_written, length };
+        if let &Some(index) = region {
             // A region that is nothing but its field is examined once, as both.
-            if regions[index].bytes == value.as_bytes() {
+            if file.regions[index].in_memory() == Some(value.as_bytes()) {
                 labels[index] = Some(label);
                 continue;
             }
             labels[index].take_if(|label| !label.is_field);
         }
-        let place = own.map_or_else(|| Origin { part: Some(layout::FILE.into()), ..origin.clone() }, of_region);
-        let origin = place.derived(Step::with("field", key), 1, &format!("in the field {:?}", label.name));
-        values.push((value.into_bytes(), Role::Text, Some(label), origin));
+        let whole = || Node::new(inner.value.clone(), Origin { part: Some(layout::FILE.into()), ..origin.clone() });
+        let place = region.map_or_else(whole, |index| in_region(&regions[index]));
+        values.push(Ok((place.derived(FIELD.with(key), &format!("in the field {name:?}"))?, Role::Text, Some(label))));
     }
-    let parts = regions.into_iter().zip(labels).map(|(region, label)| {
-        let origin = of_region(&region).then(Step::with("part", &region.name), 1);
-        (region.bytes, region.role, label, origin)
+    let parts = regions.iter().zip(labels).filter(|(region, _)| region.role != Role::RunsJoined);
+    let parts = parts.map(|(region, label)| {
+        in_region(region).then(PART.with(region.name.clone())).map(|own| (own, region.role, label))
     });
-    for (bytes, role, label, origin) in parts.chain(values) {
-        let is_deliberate = label.as_ref().is_some_and(|label| label.is_written) || role == Role::HiddenText;
-        let mut artifact = Artifact::new(bytes, Kind::Region(role), Origin { is_deliberate, ..origin });
-        artifact.label = label;
-        context.examine(artifact);
+    for part in parts.chain(values) {
+        let (mut node, role, label) = part?;
+        let is_written = label.as_ref().is_some_and(|label| label.is_written) || role == Role::HiddenText;
+        node.label = label;
+        out.examine(node.as_kind(Kind::Region(role)).with_intent(origin.intent_of_part(is_written)));
     }
+    Ok(())
 }
 
-fn add_members(format: &str, members: Vec<Member>, unused: &[String], origin: &Origin, context: &mut Context) {
-    let keys: Vec<_> = unique(members.iter().map(|member| member.name.as_deref().unwrap_or_default())).collect();
+fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), Error> {
+    /// The end of a longer chain of members says enough.
+    const LONGEST_PATH: usize = 240;
+    /// A byte of a picture or a recording is about so much more work than one of a text.
+    const OF_MEDIA: usize = 256;
+    let (contents, origin) = (&file.contents, &inner.origin);
     // A name can spell something too, and so can all of them together.
-    let names: Vec<_> = members.iter().filter_map(|member| member.name.as_deref()).collect();
-    let of_names = origin.derived(Step::new("names"), 1, "in the members' names");
-    context.examine(Artifact::new(names.join("\n").into(), Kind::Region(Role::Text), of_names));
-    for (own, key) in members.into_iter().zip(keys) {
-        let (unpacked, name) = (own.unpack(context.bytes_left), own.name);
-        let shown = name.clone().unwrap_or_else(|| format!("({format} contents)"));
+    out.examine(inner.derived(NAMES.step(), "in the members' names")?.as_kind(Kind::TEXT));
+    for (own, key) in contents.members.iter().zip(file.member_keys()) {
+        let shown = own.name.clone().unwrap_or_else(|| format!("({} contents)", contents.format));
         let member = origin.member.as_ref().map_or_else(
             || shown.clone(),
             |outer| {
@@ -209,70 +260,26 @@ fn add_members(format: &str, members: Vec<Member>, unused: &[String], origin: &O
         );
         // An archive that is a finding has been counted as a level already.
         let depth = origin.depth + usize::from(origin.parent.is_none() || origin.member.is_some());
-        let step = if key.is_empty() { Step::new("unpack") } else { Step::with("member", key) };
-        let is_deliberate = name.as_ref().is_some_and(|name| unused.contains(name));
-        let origin = Origin {
-            is_deliberate,
-            depth,
-            member: Some(member),
-            file_name: name,
-            part: None,
-            place: None,
-            ..origin.then(step, 1)
-        };
-        context.note_flaws(&origin, unpacked.warning.as_slice(), unpacked.gap.as_slice());
-        context.bytes_left = context.bytes_left.saturating_sub(unpacked.weight.saturating_sub(unpacked.bytes.len() as u64));
-        if context.bytes_left == 0 {
-            return context.leave_out(&origin, "more nested bytes than the limit for a file of this size; the rest is not searched");
-        }
-        match unpacked.bytes.read() {
-            Ok(bytes) => context.examine(Artifact::new(bytes.into_owned(), Kind::File, origin)),
-            Err(error) => context.leave_out(&origin, &format!("it cannot be read: {error}")),
-        }
+        let is_unused = own.name.as_ref().is_some_and(|name| contents.unused.contains(name));
+        let intent = origin.intent_of_part(is_unused);
+        let origin = Origin { intent, depth, member: Some(member), part: None, place: None, ..origin.clone() };
+        let size = own.size.min(1 << 32) as usize;
+        out.make_later(Unmade {
+            from: Node::new(inner.value.clone(), origin),
+            step: if key.is_empty() { UNPACK.step() } else { MEMBER.with(key) },
+            kind: Kind::File,
+            file_name: own.name.clone(),
+            window_at: None,
+            size,
+            work: size * if is_named_as_media(&shown) { OF_MEDIA } else { 1 },
+        });
     }
+    Ok(())
 }
 
-/// Each name, with `#2`, `#3` and so on after one that has come before.
-fn unique<'a>(names: impl Iterator<Item = &'a str>) -> impl Iterator<Item = String> {
-    let (mut taken, mut counts) = (HashSet::new(), std::collections::HashMap::<&str, usize>::new());
-    names.map(move |name| {
-        loop {
-            let count = *counts.entry(name).and_modify(|count| *count += 1).or_insert(1);
-            let key = if count == 1 { name.to_owned() } else { format!("{name}#{count}") };
-            if taken.insert(key.clone()) {
-                return key;
-            }
-        }
-    })
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let argument = step.argument();
-    if step.name == "charset" {
-        let encoding = Charset::ALL.into_iter().find(|encoding| encoding.name() == argument);
-        return Some(
-            encoding.map(|encoding| encoding.lossy(file).into()).ok_or_else(|| step.refuse("names no known encoding")),
-        );
-    }
-    ["member", "unpack", "names", "part", "field"].contains(&step.name).then_some(())?;
-    let mut contents = match warpsmith_formats::open(&file[..].into(), &Options::default()) {
-        Ok(contents) => contents.unwrap_or_default(),
-        Err(error) => return Some(Err(error.into())),
-    };
-    let names = contents.members.iter().map(|member| member.name.as_deref());
-    let found = match step.name {
-        "names" => Some(names.flatten().collect::<Vec<_>>().join("\n").into()),
-        "part" => contents.regions.into_iter().find(|region| region.name == argument).map(|region| region.bytes),
-        "field" => {
-            let index = unique(contents.fields.iter().map(|field| field.name.as_str())).position(|key| key == argument);
-            index.map(|index| contents.fields.swap_remove(index).value.into())
-        }
-        _ => {
-            let index = unique(names.map(Option::unwrap_or_default)).position(|key| key == argument);
-            index.and_then(|index| Some(contents.members[index].unpack(u64::MAX).bytes.read().ok()?.into_owned()))
-        }
-    };
-    Some(found.ok_or_else(|| step.refuse("names something that the file does not have")))
+pub(super) fn is_named_as_media(name: &str) -> bool {
+    let format = name.rsplit_once('.').and_then(|(_, extension)| Format::for_extension(extension));
+    format.is_some_and(|own| matches!(own.class, Class::Picture | Class::Sound | Class::Film))
 }
 
 #[cfg(test)]

@@ -6,22 +6,28 @@ use warpsmith_formats::Options;
 use warpsmith_keys::tools::openstego::{Pixels, Plane, Stored};
 use warpsmith_keys::{Fit, Lock, Sieve};
 
-use super::{Detector, reopen};
+use super::Detector;
 use crate::Error;
-use crate::keyring::{self, Payload, Shut};
-use crate::pipeline::{Artifact, Context, Origin, Step};
+use crate::keyring::{self, Locked, Payload};
+use crate::search::{Node, Origin, Proposals};
+use crate::step::{Password, StepKind};
 
 pub(super) static DETECTOR: Detector = Detector::new(
-    STEP,
+    "openstego",
     "Reads OpenStego's payloads in colour pictures, with a password or without, under AES or DES.",
-    |artifact| artifact.is_first_frame(),
+    |node| node.is_first_frame(),
     run,
 )
-.replaying(replay)
-.finishing(keyring::try_keys);
+.with_steps(&[&STEP]);
 
 const TOOL: &str = "OpenStego";
-const STEP: &str = "openstego";
+
+static STEP: StepKind<Password> =
+    StepKind::new("openstego:PASSWORD", "OpenStego's payload", |Password(key), value, _| {
+        let stored =
+            value.opened()?.contents.surfaces.first().and_then(Pixels::of).and_then(|pixels| stored(pixels, key));
+        Ok(stored.and_then(|own| own.open(key, &Options::default()).ok()?).ok_or(keyring::NO_PAYLOAD)?.into())
+    });
 
 /// Its stamp has nine bytes.
 const OF_STAMP: f64 = 72.0;
@@ -30,13 +36,12 @@ fn stored(pixels: Pixels, password: &[u8]) -> Option<Stored> {
     Stored::in_rows(pixels).or_else(|| Stored::scattered(pixels, b"")).or_else(|| Stored::scattered(pixels, password))
 }
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Some(surface) = artifact.shared_surface() else { return Ok(()) };
-    let Some(pixels) = Pixels::of(&surface) else { return Ok(()) };
-    let (carrier, origin, options) = (context.carrier(artifact), &artifact.origin, context.options());
-    let shut = match stored(pixels, b"") {
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Some((pixels, file)) = node.surface().and_then(Pixels::of).zip(node.file().cloned()) else { return Ok(()) };
+    let (carrier, origin, options) = (out.scene.fingerprint(node), &node.origin, out.options());
+    let locked = match stored(pixels, b"") {
         Some(stored) if stored.cipher.is_none() || stored.bytes.len() < stored.stated => {
-            return report(&stored, &Fit { key: Vec::new(), evidence: OF_STAMP }, origin, context);
+            return report(&stored, &Fit { key: Vec::new(), evidence: OF_STAMP }, origin, out);
         }
         Some(stored) => {
             let sign = format!("OpenStego has encrypted {} bytes{}", stored.stated, keyring::named(&stored.name));
@@ -48,9 +53,9 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
                 _ => Some(Lock::PROOF),
             };
             let lock = Lock::new(TOOL, carrier, Sieve::None { nanoseconds: 3000 + 20 * bytes as u64, bytes }, confirm);
-            let mut shut = Shut::new(lock, origin, move |fit, origin, context| report(&stored, fit, origin, context));
-            (shut.sign, shut.default) = (Some(sign), Some(&b""[..]));
-            shut
+            let mut locked = Locked::new(lock, origin, move |fit, origin, out| report(&stored, fit, origin, out));
+            (locked.sign, locked.default) = (Some(sign), Some(&b""[..]));
+            locked
         }
         None => {
             let plane = Arc::new(Plane::new(pixels));
@@ -60,20 +65,23 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
             let lock = Lock::new(TOOL, carrier, Sieve::OpenStego(plane.clone()), move |key| {
                 plane.has_stamp(key).then_some(OF_STAMP)
             });
-            let mut shut = Shut::new(lock, origin, move |fit, origin, context| {
-                let stored = Pixels::of(&surface).and_then(|pixels| Stored::scattered(pixels, &fit.key));
-                stored.map_or(Ok(()), |stored| report(&stored, fit, origin, context))
+            let mut locked = Locked::new(lock, origin, move |fit, origin, out| {
+                let stored =
+                    Pixels::of(&file.contents.surfaces[0]).and_then(|pixels| Stored::scattered(pixels, &fit.key));
+                stored.map_or(Ok(()), |stored| report(&stored, fit, origin, out))
             });
-            shut.bytes = artifact.len();
-            shut
+            // It keeps the samples, and the pixels that have been made of them.
+            locked.bytes = 2 * node.source().bytes.len() + node.bytes().len();
+            locked
         }
     };
-    keyring::add(context, shut)
+    out.lock(locked);
+    Ok(())
 }
 
-fn report(stored: &Stored, fit: &Fit, origin: &Origin, context: &mut Context) -> Result<(), Error> {
+fn report(stored: &Stored, fit: &Fit, origin: &Origin, out: &mut Proposals) -> Result<(), Error> {
     let password = Some(&fit.key[..]).filter(|key| !key.is_empty());
-    let bytes = match stored.open(&fit.key, &context.options())? {
+    let bytes = match stored.open(&fit.key, &out.options())? {
         _ if stored.bytes.len() < stored.stated => Vec::new(),
         // The sweep's finding is the same, and says where it lies.
         _ if password.is_none() && !stored.is_compressed && stored.cipher.is_none() => return Ok(()),
@@ -82,14 +90,7 @@ fn report(stored: &Stored, fit: &Fit, origin: &Origin, context: &mut Context) ->
     };
     let (stated, place) =
         (if bytes.is_empty() { stored.stated } else { 0 }, format!("among the pixels{}", keyring::named(&stored.name)));
-    let step = Step::keyed(STEP, "", &fit.key);
-    Payload { tool: TOOL, step, password, place, bytes, evidence: fit.evidence }.report_stated(stated, origin, context);
+    let step = STEP.with(Password(fit.key.clone()));
+    Payload { tool: TOOL, step, password, place, bytes, evidence: fit.evidence }.report_stated(stated, origin, out);
     Ok(())
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let password = (step.name == STEP).then(|| step.password())?;
-    Some(reopen(step, file, |contents| {
-        stored(Pixels::of(contents.surfaces.first()?)?, &password)?.open(&password, &Options::default()).ok()?
-    }))
 }

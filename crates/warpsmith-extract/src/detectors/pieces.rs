@@ -1,57 +1,61 @@
 //! Joins a flag that was cut into pieces and spread over a file.
 
-use warpsmith_text::language::{legibility};
 use warpsmith_text::flag;
+use warpsmith_text::language::legibility;
 
-use super::Detector;
+use super::{Detector, PIECES};
 use crate::Error;
-use crate::pipeline::{Artifact, Claim, Context, Origin, Step};
+use crate::search::{Claim, Node, Origin, Proposals};
+use crate::step::joining;
+use crate::value::Joint;
 
 pub(super) static DETECTOR: Detector = Detector::new(
-    "pieces",
+    PIECES,
     "Joins a flag whose start, middle and end stand in different fields, members or findings. The middle pieces are \
      taken in the order in which they are met.",
-    |artifact| artifact.is_text() && !artifact.origin.is_incidental && artifact.len() <= LONGEST_TEXT,
+    |node| node.is_text() && !node.origin.is_incidental() && node.bytes().len() <= LONGEST_TEXT,
     collect,
-)
-.finishing(join);
+);
 
 const LONGEST_TEXT: usize = 1 << 13;
 const MOST_MIDDLES: usize = 8;
 
-/// The pieces so far, each with the steps that lead to it.
-#[derive(Default)]
-struct Pieces {
-    starts: Vec<Piece>,
-    middles: Vec<Piece>,
-    ends: Vec<Piece>,
+/// A word that may be a part of a flag.
+pub(crate) struct Piece {
+    role: Role,
+    word: String,
+    origin: Origin,
 }
 
-type Piece = (String, Vec<String>);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    Start,
+    Middle,
+    End,
+}
 
-fn collect(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Ok(text) = str::from_utf8(artifact) else { return Ok(()) };
+/// The pieces of one file so far.
+#[derive(Default)]
+pub(crate) struct Pieces(Vec<Piece>);
+
+fn collect(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Ok(text) = str::from_utf8(node.bytes()) else { return Ok(()) };
     // Source code has braces that open on one line and close on another.
     if text.matches(['{', '}']).count() > 2 {
         return Ok(());
     }
     let is_body = |body: &str| body.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-!?@$".contains(&byte));
-    let pieces = context.notes::<Pieces>();
     for word in text.split([' ', '\t', '\r', '\n', '\0', '"', '\'', ':']).filter(|word| word.len() >= 3) {
-        let list = match (word.split_once('{'), word.strip_suffix('}')) {
+        let role = match (word.split_once('{'), word.strip_suffix('}')) {
             (Some((name, body)), None) if flag::is_known_name(name.as_bytes()) && is_body(name) && is_body(body) => {
-                &mut pieces.starts
+                Role::Start
             }
-            (None, Some(body)) if is_body(body) => &mut pieces.ends,
-            (None, None) if is_body(word) && is_middle(word, text, artifact.origin.is_deliberate) => {
-                &mut pieces.middles
-            }
+            (None, Some(body)) if is_body(body) => Role::End,
+            (None, None) if is_body(word) && is_middle(word, text, node.origin.is_deliberate()) => Role::Middle,
             _ => continue,
         };
         let start = word.as_ptr().addr() - text.as_ptr().addr();
-        if list.len() <= MOST_MIDDLES && list.iter().all(|(other, _)| other != word) {
-            list.push((word.to_owned(), artifact.origin.stretch(start..start + word.len(), text.len()).steps));
-        }
+        out.keep_piece(Piece { role, word: word.to_owned(), origin: node.stretch(start..start + word.len()).origin });
     }
     Ok(())
 }
@@ -65,20 +69,33 @@ fn is_middle(word: &str, text: &str, is_deliberate: bool) -> bool {
     (is_leet || is_cut) && word.bytes().any(|byte| byte > b'f')
 }
 
-fn join(context: &mut Context) -> Result<(), Error> {
-    let Pieces { starts, middles, ends } = std::mem::take(context.notes::<Pieces>());
-    let ([start], [end]) = (&starts[..], &ends[..]) else { return Ok(()) };
-    let middles = middles.iter().filter(|_| middles.len() <= MOST_MIDDLES);
-    let (texts, chains): (String, Vec<_>) =
-        [start].into_iter().chain(middles).chain([end]).map(|(text, steps)| (&**text, &steps[..])).unzip();
-    let whole = Origin { part: Some(crate::layout::FILE.into()), ..Origin::default() };
-    let origin = Origin {
-        guess: Some("other pieces may belong between these, or their order may differ".into()),
-        ..whole.derived(Step::joining(Step::JOIN, &chains), 1, &format!("joined from {} pieces", chains.len()))
-    };
-    let evidence = legibility(texts.as_bytes());
-    context.report(texts.into(), &origin, Claim::text(evidence));
-    Ok(())
+impl Pieces {
+    fn count(&self, role: Role) -> usize {
+        self.0.iter().filter(|piece| piece.role == role).count()
+    }
+
+    pub fn add(&mut self, piece: Piece) {
+        let is_joined = piece.origin.path.names_backwards().any(crate::step::Chains::are_held_by);
+        if !is_joined && self.count(piece.role) <= MOST_MIDDLES && self.0.iter().all(|other| other.word != piece.word) {
+            self.0.push(piece);
+        }
+    }
+
+    pub fn join(mut self, out: &mut Proposals) {
+        if self.count(Role::Start) != 1 || self.count(Role::End) != 1 {
+            return;
+        }
+        if self.count(Role::Middle) > MOST_MIDDLES {
+            self.0.retain(|piece| piece.role != Role::Middle);
+        }
+        self.0.sort_by_key(|piece| (piece.role, piece.origin.order));
+        let (text, chains): (String, Vec<_>) = self.0.iter().map(|own| (&*own.word, own.origin.path.after(0))).unzip();
+        let guess = Some("other pieces may belong between these, or their order may differ".into());
+        let whole = Origin { part: Some(crate::layout::FILE.into()), guess, ..Origin::default() };
+        let origin = whole.derived(joining(Joint::EndToEnd, chains), &format!("joined from {} pieces", self.0.len()));
+        let claim = Claim::text(legibility(text.as_bytes()));
+        out.list(Node::new(text, origin), claim);
+    }
 }
 
 #[cfg(test)]

@@ -1,52 +1,53 @@
 //! Draws texts that are pictures.
 
+use crate::value::Value;
 use warpsmith_media::image::{self, Motif, Raster, Sighting, View};
-use warpsmith_text::language::{legibility};
+use warpsmith_text::language::legibility;
 
 use super::Detector;
-use crate::pipeline::{Artifact, Context, Step};
+use crate::search::{Node, Proposals};
+use crate::step::StepKind;
 use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "plots",
     "Draws a text of zeros and ones as pixels, and a list of coordinates as points. Writing or a QR code in that \
      picture is a finding.",
-    |artifact| {
-        artifact.is_text() && artifact.origin.is_deliberate && (LEAST_PIXELS..=LONGEST).contains(&artifact.len())
-    },
+    |node| node.is_written() && (LEAST_PIXELS..=LONGEST).contains(&node.bytes().len()),
     run,
 )
-.replaying(replay)
+.with_steps(&[&BITMAP, &POINTS])
 .thorough();
 
-/// `bitmap:WIDTH`, and `points`.
-const BITMAP: &str = "bitmap";
-const POINTS: &str = "points";
+const NOTHING: &str = "finds nothing to draw";
+
+static BITMAP: StepKind<usize> =
+    StepKind::new("bitmap:WIDTH", "a text's zeros and ones as pixels", |&width, value, _| {
+        Ok(value.with_bytes(|text| bitmap(bits(text)?, width))?.ok_or(NOTHING)?.into())
+    });
+static POINTS: StepKind<()> = StepKind::new("points", "a text's pairs of numbers as points", |(), value, _| {
+    Ok(value.with_bytes(points)?.ok_or(NOTHING)?.into())
+});
 
 /// Those of the smallest QR code.
 const LEAST_PIXELS: usize = 21 * 21;
 const LONGEST: usize = 1 << 23;
 const LONGEST_SIDE: usize = 4096;
 
-fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let drawn = match bits(text) {
+fn run(text: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let step = match bits(text.bytes()) {
         Some(bits) if are_bytes(&bits) => None,
-        Some(bits) => width_of(&bits).and_then(|width| Some((Step::with(BITMAP, width), bitmap(bits, width)?))),
-        None => points(text).map(|picture| (Step::new(POINTS), picture)),
+        Some(bits) => width_of(&bits).map(|width| BITMAP.with(width)),
+        None => Some(POINTS.step()),
     };
-    let Some((step, picture)) = drawn else { return Ok(()) };
+    let Some(drawn) = step.and_then(|step| text.then(step).ok()) else { return Ok(()) };
+    let Value::Picture(picture) = drawn.value.clone() else { return Ok(()) };
     if let Some(mark) = image::plain_marks(&picture).filter(|mark| mark.motif > Motif::Trace) {
         let zoom = (200 / picture.width.max(picture.height)).max(1);
         let views = Vec::from_iter(
             (zoom > 1).then(|| View::Resize((zoom * picture.width) as u16, (zoom * picture.height) as u16)),
         );
-        media::tell(
-            context,
-            &picture,
-            &text.origin.then(step, 1),
-            &Sighting { views, mark },
-            "with the text drawn as pixels",
-        );
+        media::tell(out, drawn, &Sighting { views, mark }, "with the text drawn as pixels")?;
     }
     Ok(())
 }
@@ -64,12 +65,15 @@ fn bits(text: &[u8]) -> Option<Vec<u8>> {
 
 /// Whether the bits are those of a text or of a counter. The high bits of such bytes line up as letters do.
 fn are_bytes(bits: &[u8]) -> bool {
-    let bytes: Vec<u8> = bits.chunks_exact(8).map(|own| own.iter().fold(0, |byte, &shade| byte << 1 | !shade & 1)).collect();
+    let bytes: Vec<u8> =
+        bits.chunks_exact(8).map(|own| own.iter().fold(0, |byte, &shade| byte << 1 | !shade & 1)).collect();
     let counts = |bytes: &[u8]| {
         let is_steady = |[a, b, c]: &&[u8; 3]| a != b && b.wrapping_sub(*a) == c.wrapping_sub(*b);
         3 * bytes.array_windows().filter(is_steady).count() > bytes.len()
     };
-    [bytes.iter().map(|byte| byte.reverse_bits()).collect(), bytes].iter().any(|own| counts(own) || legibility(own) > 32.0)
+    [bytes.iter().map(|byte| byte.reverse_bits()).collect(), bytes]
+        .iter()
+        .any(|own| counts(own) || legibility(own) > 32.0)
 }
 
 /// Of the widths that divide the pixels, the one at which rows are most alike. A square is taken for a QR code.
@@ -106,15 +110,6 @@ fn points(text: &[u8]) -> Option<Raster> {
     let mut pixels = vec![255; width * height];
     pairs.iter().for_each(|[x, y]| pixels[y * width + x] = 0);
     bitmap(pixels, width)
-}
-
-fn replay(step: &Step, text: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let picture = match step.name {
-        BITMAP => step.argument().parse().ok().and_then(|width| bitmap(bits(text)?, width)),
-        POINTS => points(text),
-        _ => return None,
-    };
-    Some(picture.map(|picture| picture.png()).ok_or_else(|| step.refuse("finds nothing to draw")))
 }
 
 #[cfg(test)]

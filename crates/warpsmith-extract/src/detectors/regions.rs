@@ -1,21 +1,21 @@
 //! Searches the parts of a file that are not samples. What counts there depends on what they may hold.
 
 use warpsmith_formats::{Role, is_padding};
-use warpsmith_text::charsets::{Charset};
-use warpsmith_text::language;
 use warpsmith_sweep::layout::{Depth, Layout, Reading};
 use warpsmith_sweep::search::{self, Candidate, Content};
+use warpsmith_text::charsets::Charset;
+use warpsmith_text::language;
 
 use super::{Detector, sweep};
 use crate::Error;
 use crate::layout::layout_error;
-use crate::pipeline::{Artifact, Context, Kind, content_of};
+use crate::search::{Intent, Kind, Node, Proposals, content_of};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "regions",
     "Reports bytes that a format does not account for, such as a trailer, and the files and text in unknown chunks. In \
      metadata it reports files that do not belong there. Reads at every bit offset, backwards and inverted too.",
-    |artifact| role(artifact).is_some(),
+    |node| role(node).is_some(),
     run,
 );
 
@@ -23,52 +23,51 @@ pub(super) static DETECTOR: Detector = Detector::new(
 const LEAST_DATA: usize = 16;
 const LEAST_TEXT: usize = 4;
 
-fn role(artifact: &Artifact) -> Option<Role> {
+fn role(node: &Node) -> Option<Role> {
     use Role::{Metadata, MetadataWithFiles, Stray, Unknown, Vendor};
-    if let Kind::Region(role @ (Stray | Unknown | Vendor | Metadata | MetadataWithFiles)) = artifact.kind {
+    if let Kind::Region(role @ (Stray | Unknown | Vendor | Metadata | MetadataWithFiles)) = node.kind {
         Some(role)
     } else {
         None
     }
 }
 
-fn run(region: &Artifact, context: &mut Context) -> Result<(), Error> {
+fn run(region: &Node, out: &mut Proposals) -> Result<(), Error> {
     let (Some(role), source) = (role(region), region.source()) else { return Ok(()) };
-    let mut candidates = sweep::candidates(region, &source, Depth::WholeBytes, &[], context)?;
-    if role == Role::Stray || role == Role::Vendor && is_sentence(region) {
-        candidates = with_the_rest(region, candidates);
+    let mut candidates = sweep::candidates(region, &source, Depth::WholeBytes, &[], out)?;
+    if role == Role::Stray || role == Role::Vendor && is_sentence(region.bytes()) {
+        candidates = with_the_rest(region.bytes(), candidates);
     }
-    let is_leftover = role == Role::Vendor && is_leftover(region, &candidates);
+    let is_leftover = role == Role::Vendor && is_leftover(region.bytes(), &candidates);
     let place = region.origin.place.as_deref().unwrap_or_default();
-    let is_explained = role != Role::Vendor || !candidates.is_empty() && !is_leftover || region.len() < LEAST_DATA;
+    let is_explained =
+        role != Role::Vendor || !candidates.is_empty() && !is_leftover || region.bytes().len() < LEAST_DATA;
     if !is_explained && !place.ends_with("like it") {
-        context.hint(&region.origin, &format!("{} bytes of no known kind lie {place}", region.len()));
+        out.hint(&region.origin, format!("{} bytes of no known kind lie {place}", region.bytes().len()));
     }
     for candidate in candidates {
         let reading = Reading::new(&source, candidate.layout.clone()).map_err(layout_error)?;
         // Flags in plain view are another detector's.
-        let hides_flag = || !candidate.is_plain() && search::holds_flag(&reading, &candidate, context.wanted());
+        let hides_flag = || !candidate.is_plain() && search::holds_flag(&reading, &candidate, out.wanted());
         let is_finding = match (&candidate.content, role) {
-            (Content::Data, _) => candidate.length >= LEAST_DATA && !region.origin.is_incidental,
+            (Content::Data, _) => candidate.length >= LEAST_DATA && !region.origin.is_incidental(),
             (Content::Text(_), _) if candidate.length < LEAST_TEXT => false,
             (Content::File { format, .. }, _) if is_leftover => matches!(format.name, "zip" | "7z" | "rar"),
             (Content::Text(_), _) if is_leftover => hides_flag(),
-            (Content::Text(_), _) if region.origin.is_incidental => hides_flag(),
+            (Content::Text(_), _) if region.origin.is_incidental() => hides_flag(),
             (_, Role::Stray | Role::Unknown) | (Content::File { .. }, Role::Metadata) => true,
             (Content::File { format, .. }, _) => !sweep::is_preview_or_stream(format),
             (_, Role::Vendor) => is_sentence(&reading.read(candidate.start, candidate.length)) || hides_flag(),
             _ => hides_flag(),
         };
         if is_finding {
-            sweep::report(region, &source, candidate, context)?;
+            sweep::report(region, &source, candidate, out)?;
         } else if role == Role::Stray || !matches!(candidate.content, Content::Text(_) | Content::Match) {
-            let (bytes, mut origin) = sweep::take(region, &reading, &candidate);
-            if candidate.content == Content::Data && !origin.is_incidental {
-                context.hint(&origin, &format!("{} bytes lie {place}", bytes.len()));
+            let own = sweep::take(region, &candidate)?;
+            if candidate.content == Content::Data && !own.origin.is_incidental() {
+                out.hint(&own.origin, format!("{} bytes lie {place}", candidate.length));
             }
-            origin.depth += 1;
-            origin.is_incidental |= role != Role::Stray;
-            context.examine(Artifact::new(bytes, Kind::File, origin));
+            out.examine(if role == Role::Stray { own } else { own.with_intent(Intent::Incidental) }.nested());
         }
     }
     Ok(())
@@ -90,7 +89,7 @@ fn is_sentence(bytes: &[u8]) -> bool {
         let letters: Vec<_> = words.map(str::len).collect();
         letters.len() >= 3
             && 3 * letters.iter().sum::<usize>() >= 2 * text.len()
-            && language::bits_a_character(&text) < 5.0
+            && language::bits_a_character(&text) < language::WORDS
     })
 }
 

@@ -1,41 +1,33 @@
-//! Mends spoilt files.
-
-use warpsmith_sweep::search::Content;
+//! Repairs corrupt files.
 
 use super::Detector;
 use crate::Error;
-use crate::pipeline::{Artifact, Claim, Context, Kind, Step};
+use crate::search::{Claim, Kind, Node, Proposals};
+use crate::step::StepKind;
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "repair",
-    "Mends a spoilt or missing magic, chunk name, length or picture size in PNG, JPEG, GIF, BMP, WAV and ZIP. The repaired \
-     file is a finding, and is searched in turn.",
-    |artifact| {
-        artifact.kind == Kind::Damaged
-            && !artifact.origin.is_incidental
-            && artifact.origin.steps.last().is_none_or(|step| step != STEP)
+    "Repairs a corrupt or missing magic, chunk name, length or picture size in PNG, JPEG, GIF, BMP, WAV and ZIP. The \
+     repaired file is a finding, and is searched in turn.",
+    |node| {
+        let is_repaired = node.origin.path.names_backwards().next() == Some(STEP.name());
+        node.kind == Kind::Damaged && !node.origin.is_incidental() && !is_repaired
     },
     run,
 )
-.replaying(replay);
+.with_steps(&[&STEP]);
 
-const STEP: &str = "repair";
+static STEP: StepKind<()> = StepKind::new("repair", "the repaired file", |(), value, _| {
+    Ok(value.with_bytes(warpsmith_formats::repair)?.ok_or("finds nothing that it can repair")?.1.bytes.into())
+});
 
-fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
-    if let Some((format, repaired, parsed)) = warpsmith_formats::repair(file) {
-        let origin = file.origin.derived(Step::new(STEP), 1, &format!("repaired ({})", repaired.changes.join("; ")));
-        context.report(
-            repaired.bytes,
-            &origin,
-            Claim::new(Content::File { format, damage: parsed.damage }, parsed.evidence),
-        );
+fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
+    if let Some((_, repaired, parsed)) = warpsmith_formats::repair(file.bytes()) {
+        let repaired = file.derived(STEP.step(), &format!("repaired ({})", repaired.changes.join("; ")))?;
+        let claim = Claim::of(&repaired, parsed.evidence);
+        out.report(repaired, claim);
     }
     Ok(())
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let repaired = || warpsmith_formats::repair(file).map(|(_, repaired, _)| repaired.bytes);
-    (step.name == STEP).then(|| repaired().ok_or_else(|| step.refuse("finds nothing that it can mend")))
 }
 
 #[cfg(test)]
@@ -47,10 +39,10 @@ mod tests {
     #[test]
     fn the_repaired_file_is_a_finding_and_is_searched() {
         let mut picture = carriers::picture(Look::Photo, 31, 23, 3, 1);
-        picture.hide("b1,rgb,lsb,xy", 0, b"flag{under_a_spoilt_header}");
+        picture.hide("b1,rgb,lsb,xy", 0, b"flag{under_a_corrupt_header}");
         let sound = carriers::png(&picture);
-        let spoilt = [b"spoilt!!\0\0\0\x0Dxxxx", &sound[16..]].concat();
-        assert_finds(&spoilt, "flag{under_a_spoilt_header}", "repair layout");
-        assert!(search(&spoilt).findings.iter().any(|finding| finding.bytes == sound));
+        let corrupt = [b"corrupt!\0\0\0\x0Dxxxx", &sound[16..]].concat();
+        assert_finds(&corrupt, "flag{under_a_corrupt_header}", "repair layout");
+        assert!(search(&corrupt).findings.iter().any(|finding| finding.bytes == sound));
     }
 }

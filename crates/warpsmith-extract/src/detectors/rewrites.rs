@@ -1,69 +1,41 @@
-//! Tries the rewritings of text that need no key.
-
-use warpsmith_formats::Role;
-use warpsmith_text::language::{self, legibility};
+//! Tries the short chains of codes and ciphers on a text.
 
 use super::Detector;
+use super::chains::{self, Aim, BRIEF, Solved};
 use crate::Error;
-use crate::cipher::Cipher;
-use crate::pipeline::{Artifact, Claim, Context, Kind};
+use crate::search::{Node, Proposals};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "rewrites",
-    "Reads a comment, a text file or a hidden text backwards, with spaced letters joined, and under ROT13, ROT47, Atbash and every shift. Reports \
-     what turns into writing, and decodes what turns into base64 or the like.",
-    |artifact| artifact.is_text() && artifact.origin.is_deliberate && (8..=LONGEST).contains(&artifact.len()),
+    "Reads a comment, a text file or a hidden text backwards, under ROT13 and other shifts, ROT47, Atbash, XOR, \
+     Vigenère and affine ciphers, rail fences and columns, and through a few codes. Does the same for each long word of \
+     a short text.",
+    |node| node.is_written() && node.bytes().len() >= 8,
     run,
 );
 
-const LONGEST: usize = 1 << 20;
-const HEAD: usize = 512;
-/// Text that costs fewer bits a character than this is as it was written.
-const PLAIN_ENGLISH: f64 = 4.2;
-/// How many bits better the text must read, beyond what the choice cost.
-const LEAST_GAIN: f64 = 20.0;
-
-fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let head = &text[..text.len().min(HEAD)];
-    if text
-        .trim_ascii_end()
-        .iter()
-        .skip(1)
-        .step_by(2)
-        .all(|&between| between == text[1] && !between.is_ascii_alphanumeric())
-    {
-        context.examine(Artifact::new(
-            Cipher::Unspace.apply(text),
-            Kind::Region(Role::Text),
-            Cipher::Unspace.after(&text.origin),
-        ));
-    }
-    if !text.is_ascii()
-        || language::bits_a_character(&String::from_utf8_lossy(head)) < PLAIN_ENGLISH
-            && head.contains(&b' ')
-            && head.iter().any(u8::is_ascii_alphabetic)
-    {
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    const LONGEST_WORDED: usize = 1 << 16;
+    const MOST_WORDS: usize = 6;
+    let (whole, text) = (chains::trimmed(node), node.bytes());
+    if chains::solve(&whole, BRIEF, Aim::Anything, out)? == Solved::Yes || text.len() > LONGEST_WORDED {
         return Ok(());
     }
-    let usual = [Cipher::Shift(13), Cipher::Reverse, Cipher::Rot47, Cipher::Atbash];
-    let shifts = (1..26).filter(|&places| places != 13).map(Cipher::Shift);
-    let before = legibility(head);
-    let weigh = |cipher: Cipher| {
-        let (plain, origin) = (cipher.apply(head), cipher.after(&text.origin));
-        let [old, new] = [head, &plain].map(String::from_utf8_lossy);
-        let reads_better = language::bits_a_character(&new) < language::bits_a_character(&old);
-        let is_meant = reads_better && language::is_writing(&new) || !context.wanted().flags_in(&plain).is_empty();
-        is_meant.then(|| (legibility(&plain) - before - origin.cost, cipher, origin))
+    // A word that is too long for any language, and is not a name made of words.
+    let is_opaque = |word: &&[u8]| {
+        (20..whole.bytes().len()).contains(&word.len())
+            && (word.ends_with(b"}")
+                || str::from_utf8(word).is_ok_and(|own| warpsmith_text::language::bits_a_character(own) > 5.6))
     };
-    let best = usual.clone().into_iter().chain(shifts).filter_map(weigh).max_by(|a, b| a.0.total_cmp(&b.0));
-    if let Some((gain, cipher, origin)) = best.filter(|(gain, ..)| *gain >= LEAST_GAIN) {
-        context.report(cipher.apply(text), &origin, Claim::text(gain));
-        return Ok(());
-    }
-    // Source code and tables are most of what is neither writing nor encoded, and have many spaces.
-    let longest_word = text.split(u8::is_ascii_whitespace).map(<[u8]>::len).max().unwrap_or(0);
-    for cipher in usual.into_iter().filter(|_| text.len() <= 4096 || longest_word >= 60) {
-        context.examine(Artifact::new(cipher.apply(text), Kind::Guess, cipher.after(&text.origin)));
+    let bare = text
+        .split(u8::is_ascii_whitespace)
+        .map(|word| word.strip_prefix(b"\"").and_then(|own| own.strip_suffix(b"\"")).unwrap_or(word));
+    let words: Vec<_> = bare.filter(is_opaque).take(MOST_WORDS + 1).collect();
+    for word in words.iter().filter(|_| words.len() <= MOST_WORDS) {
+        let start = word.as_ptr().addr() - text.as_ptr().addr();
+        let aim = if node.origin.parent.is_some() && node.origin.part.is_none() { Aim::Anything } else { Aim::Flag };
+        let work = if out.scene.extractor.is_deep() { 100 * BRIEF } else { BRIEF };
+        chains::solve(&node.stretch(start..start + word.len()).among_choices(words.len()), work, aim, out)?;
     }
     Ok(())
 }
@@ -73,8 +45,8 @@ mod tests {
     use data_encoding::BASE64;
     use warpsmith_tests::payloads::sentence;
 
-    use crate::cipher::Cipher::*;
     use crate::detectors::testing::{assert_finds, assert_quiet};
+    use warpsmith_text::transform::Transform::*;
 
     #[test]
     fn writing_comes_back() {
@@ -97,8 +69,13 @@ mod tests {
     }
 
     #[test]
-    fn spaced_letters_are_joined() {
-        assert_finds(b"f l a g { r o o m _ t o _ b r e a t h e }\r\n", "flag{room_to_breathe}", "unspace");
+    fn so_does_one_word_of_a_note() {
+        let word = String::from_utf8(Reverse.apply(BASE64.encode(b"flag{one_word_of_a_note}").as_bytes())).unwrap();
+        assert_finds(
+            format!("Here it is: {word}\nBurn this.\n").as_bytes(),
+            "flag{one_word_of_a_note}",
+            "reverse base64",
+        );
     }
 
     #[test]

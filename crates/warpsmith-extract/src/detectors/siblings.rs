@@ -1,80 +1,124 @@
 //! Holds pictures of one size in an archive against each other.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use warpsmith_formats::Options;
 use warpsmith_media::image::Raster;
 use warpsmith_media::image::compare::{self, Combination};
 
-use super::Detector;
-use crate::pipeline::{Artifact, Context, Origin, Step};
+use super::{Detector, open};
+use crate::search::{Kind, Node, Origin, Proposals};
+use crate::step::{Argument, StepKind, joining};
+use crate::value::{Joint, Value};
 use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "siblings",
     "Finds what shows in the XOR of two noisy pictures in an archive, or in the difference of two that look the same.",
-    |artifact| artifact.is_picture() && artifact.later_frame().is_none() && artifact.origin.member.is_some(),
+    |node| {
+        node.kind == Kind::Pair
+            || node.is_picture() && !matches!(node.kind, Kind::Samples(1..)) && node.origin.member.is_some()
+    },
     run,
 )
-.replaying(replay)
+.with_steps(&[&STEP])
 .slow()
 .thorough();
 
-const STEP: &str = "combine";
-/// So many pictures of an archive are kept to compare later ones with, as long as they have so few pixels together.
-const MOST_KEPT: usize = 8;
-const KEPT_PIXELS: usize = 1 << 25;
+static STEP: StepKind<Combination> = StepKind::new(
+    "combine:xor, combine:difference",
+    "one picture from a group or an archive of two, such as `tar:A;B` makes",
+    |combination, value, budget| {
+        let [first, second] = &*value.items(budget)? else { return Err("takes two pictures".into()) };
+        let (first, second) = (first.picture()?, second.picture()?);
+        let drawn = (first.bounds() == second.bounds()).then(|| combination.draw(&first, &second));
+        Ok(drawn.ok_or("takes pictures of one size")?.into())
+    },
+);
 
-/// Pictures with the steps that lead to them.
+impl Argument for Combination {
+    fn write(&self) -> String {
+        self.name().into()
+    }
+
+    fn read(written: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|own| own.name() == written)
+    }
+}
+
+/// A picture in an archive.
+pub(crate) struct Sibling {
+    picture: Arc<Raster>,
+    origin: Origin,
+    /// How many of its steps lead to the archive.
+    archive_steps: usize,
+}
+
+impl Sibling {
+    pub fn size(&self) -> usize {
+        self.picture.bounds().area() * self.picture.colours.len()
+    }
+}
+
+/// The pictures of the latest archive that later ones are compared with.
 #[derive(Default)]
-struct Kept(Vec<(Rc<Raster>, Vec<String>)>);
+pub(crate) struct Siblings(Vec<Sibling>);
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let steps = &artifact.origin.steps;
-    let (Some(picture), Some(member)) =
-        (artifact.picture(), steps.iter().rposition(|step| step.starts_with("member:")))
-    else {
-        return Ok(());
-    };
-    let archive = Origin { steps: steps[..member].to_vec(), member: None, place: None, ..artifact.origin.clone() };
-    let mut kept = std::mem::take(&mut context.notes::<Kept>().0);
-    kept.retain(|(_, other)| other.len() > member && other.starts_with(&archive.steps));
-    let name = |steps: &[String]| format!("{:?}", Step::parse(&steps[member]).argument());
-    for (other, its_steps) in kept.iter().filter(|(other, _)| other.bounds() == picture.bounds()) {
-        let names = format!("{} and {}", name(its_steps), name(steps));
-        compare(context, &archive, [(other, &its_steps[member..]), (picture, &steps[member..])], &names);
+impl Siblings {
+    const MOST: usize = 8;
+    const MOST_BYTES: usize = 96 << 20;
+
+    pub fn pairs_with(&mut self, new: Sibling) -> Vec<Node> {
+        let archive = new.origin.path.start(new.archive_steps);
+        self.0.retain(|other| {
+            other.origin.path.len() > new.archive_steps && other.origin.path.start(new.archive_steps).is(&archive)
+        });
+        let of_two = |other: &Sibling| {
+            let mut both = [other, &new];
+            both.sort_by_key(|own| own.origin.order);
+            let step = joining(Joint::Tar, both.map(|own| own.origin.path.after(new.archive_steps)).into());
+            let [first, second] = both
+                .map(|own| own.origin.member.as_deref().and_then(|name| name.rsplit(" > ").next()).unwrap_or_default());
+            let place = Some(format!("{first:?} and {second:?}"));
+            let origin = Origin { path: archive.then(step), member: None, place, ..new.origin.clone() };
+            pair(both.map(|own| own.picture.clone()), origin)
+        };
+        let pairs = self.0.iter().filter(|other| other.picture.bounds() == new.picture.bounds()).map(of_two).collect();
+        if self.0.len() < Self::MOST
+            && self.0.iter().chain([&new]).map(Sibling::size).sum::<usize>() <= Self::MOST_BYTES
+        {
+            self.0.push(new);
+        }
+        pairs
     }
-    let pixels: usize = kept.iter().map(|(own, _)| own).chain([picture]).map(|own| own.bounds().area()).sum();
-    if kept.len() < MOST_KEPT && pixels <= KEPT_PIXELS {
-        kept.push((picture.clone(), steps.clone()));
+}
+
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    if node.kind == Kind::Pair {
+        let mut pair = node.clone();
+        let names = pair.origin.place.take().unwrap_or_default();
+        return compare(&pair, &names, out);
     }
-    context.notes::<Kept>().0 = kept;
+    let (origin, path) = (node.origin.clone(), &node.origin.path);
+    let since = path.names_backwards().take_while(|&name| name != open::MEMBER.name()).count();
+    let is_joined = path.names_backwards().take(since).any(crate::step::Chains::are_held_by);
+    if let (Ok(picture), Some(archive_steps)) =
+        (node.value.picture(), path.len().checked_sub(since + 1).filter(|_| !is_joined))
+    {
+        out.keep_sibling(Sibling { picture, origin, archive_steps });
+    }
     Ok(())
 }
 
-/// Each picture comes with the steps that lead to it from `origin`.
-pub(super) fn compare(context: &mut Context, origin: &Origin, pair: [(&Raster, &[String]); 2], names: &str) {
-    let [(first, first_steps), (second, second_steps)] = pair;
-    if let Some((combination, sighting)) = compare::together(first, second) {
-        let both = origin.then(Step::joining(Step::TAR, &[first_steps, second_steps]), 1);
-        let origin = both.then(Step::with(STEP, combination.name()), 1);
-        let place = format!("in the {} of {names}", combination.name());
-        media::tell(context, &combination.draw(first, second), &origin, &sighting, &place);
-    }
+pub(super) fn pair(pictures: [Arc<Raster>; 2], origin: Origin) -> Node {
+    Node::new(Value::Group(pictures.map(Value::Picture).into(), Joint::Tar), origin).as_kind(Kind::Pair)
 }
 
-fn replay(step: &Step, archive: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let combine = || {
-        let combination = Combination::ALL.into_iter().find(|own| own.name() == step.argument());
-        let combination = combination.ok_or_else(|| step.refuse("takes xor or difference"))?;
-        let members = warpsmith_formats::open(&archive[..].into(), &Options::default())?.unwrap_or_default().members;
-        let [first, second] = &members[..] else { return Err(step.refuse("takes an archive of two pictures")) };
-        let (first, second) =
-            (media::picture_for(step, &first.to_vec(), 0)?, media::picture_for(step, &second.to_vec(), 0)?);
-        let drawn = (first.bounds() == second.bounds()).then(|| combination.draw(&first, &second).png());
-        drawn.ok_or_else(|| step.refuse("takes pictures of one size"))
-    };
-    (step.name == STEP).then(combine)
+pub(super) fn compare(pair: &Node, names: &str, out: &mut Proposals) -> Result<(), Error> {
+    let Value::Group(pictures, _) = &pair.value else { return Ok(()) };
+    let [Value::Picture(first), Value::Picture(second)] = &**pictures else { return Ok(()) };
+    let Some((combination, sighting)) = compare::together(first, second) else { return Ok(()) };
+    let place = format!("in the {} of {names}", combination.name());
+    media::tell(out, pair.then(STEP.with(combination))?, &sighting, &place)
 }
 
 #[cfg(test)]

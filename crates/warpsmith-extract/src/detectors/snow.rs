@@ -2,46 +2,57 @@
 
 use std::sync::Arc;
 
-use warpsmith_formats::Role;
 use warpsmith_keys::tools::snow::{self, Carrier};
 use warpsmith_keys::{Lock, Sieve};
 
 use super::Detector;
 use crate::Error;
-use crate::keyring::{self, Payload, Reach, Shut};
-use crate::pipeline::{Artifact, Context, Kind, Step};
+use crate::keyring::{self, Locked, Payload, Reach};
+use crate::search::{Kind, Node, Proposals};
+use crate::step::{Password, StepKind};
 
 pub(super) static DETECTOR: Detector = Detector::new(
-    STEP,
+    "snow",
     "Reads what stegsnow hides in spaces and tabs at the ends of lines, compressed or not, with a password or without.",
-    |artifact| artifact.kind == Kind::Region(Role::Text) && memchr::memchr(b'\t', artifact).is_some(),
+    |node| node.kind == Kind::TEXT && memchr::memchr(b'\t', node.bytes()).is_some(),
     run,
 )
-.replaying(replay)
-.finishing(keyring::try_keys);
+.with_steps(&[&STEP]);
 
 const TOOL: &str = "stegsnow";
-const STEP: &str = "snow";
+
+static STEP: StepKind<(String, Password)> = StepKind::new(
+    "snow:FORM:PASSWORD",
+    "stegsnow's payload. FORM is `plain` or `compressed`.",
+    |(form, Password(key)), value, _| {
+        let form = FORMS.iter().position(|name| name == form).ok_or("takes plain or compressed")?;
+        Ok(value.with_bytes(Carrier::of)?.ok_or(keyring::NO_PAYLOAD)?.read(key, usize::MAX)[form].0.clone().into())
+    },
+);
+
 const FORMS: [&str; 2] = ["plain", "compressed"];
 
-fn run(text: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Some(carrier) = Carrier::of(text).map(Arc::new) else { return Ok(()) };
+fn run(text: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Some(carrier) = Carrier::of(text.bytes()).map(Arc::new) else { return Ok(()) };
     let (tested, is_telling, bytes) = (carrier.clone(), carrier.is_telling, carrier.bits());
     let confirm = move |key: &[u8]| Some(best(&tested, key).1).filter(|&evidence| is_telling || evidence >= Lock::SURE);
-    let lock = Lock::new(TOOL, context.carrier(text), Sieve::None { nanoseconds: 40_000, bytes }, confirm);
-    let mut shut = Shut::new(lock, &text.origin, move |fit, origin, context| {
+    let lock = Lock::new(TOOL, out.scene.fingerprint(text), Sieve::None { nanoseconds: 40_000, bytes }, confirm);
+    let mut locked = Locked::new(lock, &text.origin, move |fit, origin, out| {
         let form = best(&carrier, &fit.key).0;
         let (bytes, password) =
             (carrier.read(&fit.key, usize::MAX)[form].0.clone(), Some(&fit.key[..]).filter(|key| !key.is_empty()));
-        let (step, place) =
-            (Step::keyed(STEP, FORMS[form], &fit.key), "in white space at the ends of lines".to_owned());
-        Payload { tool: TOOL, step, password, place, bytes, evidence: fit.evidence }.report(origin, context);
+        let (step, place) = (
+            STEP.with((FORMS[form].into(), Password(fit.key.clone()))),
+            "in white space at the ends of lines".to_owned(),
+        );
+        Payload { tool: TOOL, step, password, place, bytes, evidence: fit.evidence }.report(origin, out);
         Ok(())
     });
-    (shut.reach, shut.default) = (if is_telling { Reach::All } else { Reach::Default }, Some(&b""[..]));
-    shut.sign = is_telling.then(|| format!("the ends of the lines hold {} bytes as stegsnow writes them", bytes / 8));
-    shut.is_certain = false;
-    keyring::add(context, shut)
+    (locked.reach, locked.default) = (if is_telling { Reach::All } else { Reach::Default }, Some(&b""[..]));
+    locked.sign = is_telling.then(|| format!("the ends of the lines hold {} bytes as stegsnow writes them", bytes / 8));
+    locked.is_certain = false;
+    out.lock(locked);
+    Ok(())
 }
 
 /// The form in which a key makes the most sense, and the evidence for it.
@@ -69,11 +80,4 @@ fn of_expanded(bytes: &[u8], used: usize) -> f64 {
     let gained = 8.0 * bytes.len() as f64 - used as f64;
     let is_file = warpsmith_formats::identify(bytes).is_some();
     (keyring::meaning(bytes) - if is_file { 0.0 } else { gained }).max(snow::wordiness(bytes))
-}
-
-fn replay(step: &Step, text: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let (form, key) = (step.name == STEP).then(|| step.setting_and_password())?;
-    let read =
-        || Some(Carrier::of(text)?.read(&key, usize::MAX)[FORMS.iter().position(|&name| name == form)?].0.clone());
-    Some(read().ok_or_else(|| step.refuse("finds no payload")))
 }

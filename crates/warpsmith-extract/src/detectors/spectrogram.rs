@@ -1,42 +1,48 @@
 //! Finds what is painted in a recording's spectrogram.
 
 use warpsmith_formats::Gap;
-use warpsmith_media::audio::{Spectrogram, painted};
+use warpsmith_media::audio::{Spectrogram, Track, painted};
 
 use super::Detector;
-use crate::pipeline::{Artifact, Context, Step};
+use crate::search::{Node, Proposals};
+use crate::step::StepKind;
 use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
-    STEP,
+    "spectrogram",
     "Finds writing and QR codes in the spectrogram of each channel of a recording and of their difference, and saves \
      them as PNG.",
-    |artifact| artifact.is_sound(),
+    |node| node.is_sound(),
     run,
 )
-.replaying(replay)
+.with_steps(&[&STEP])
 .slow()
 .thorough();
 
-const STEP: &str = "spectrogram";
+static STEP: StepKind<(Track, (usize, usize))> = StepKind::new(
+    "spectrogram:TRACK:ACROSS:DOWN",
+    "a spectrogram with so many columns and rows joined into one. TRACK is a channel's number or `difference`. A level is \
+     half a decibel.",
+    |&(track, (across, down)), value, _| {
+        let scale = [across, down].map(|count| count.clamp(1, 1 << 12));
+        media::on_track(value, track, |signal| Some(Spectrogram::of(signal).joined(scale).picture))
+    },
+);
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Some(sound) = artifact.sound() else {
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Some((file, recording)) = node.file().and_then(|file| Some((file, file.recording()?))) else {
         let gap = Gap::lost("the sound cannot be decoded or has an unusual rate, so it is not listened to");
-        context.note_flaws(&artifact.origin, &[], Some(gap).filter(|_| artifact.has_coded_sound).as_slice());
+        out.note_flaws(&node.origin, &[], Some(gap).filter(|_| node.surface().is_none()).as_slice());
         return Ok(());
     };
-    if sound.recording.is_cut {
-        context.leave_out(
-            &artifact.origin,
+    if recording.is_cut {
+        out.leave_out(
+            &node.origin,
             "the recording is longer than the limit for a file of this size; the rest is not heard",
         );
     }
-    // A picture that is sent line by line shows in the spectrogram too.
-    if context.has_found_in(&artifact.origin, "sstv") {
-        return Ok(());
-    }
-    let mut seen: Vec<_> = sound.tracks.iter().filter_map(|own| Some((own, painted::examine(&own.1)?))).collect();
+    let mut seen: Vec<_> =
+        file.spectrograms().iter().filter_map(|own| Some((own, painted::examine(&own.1)?))).collect();
     seen.sort_by(|(_, (_, a)), (_, (_, b))| b.mark.score.total_cmp(&a.mark.score));
     let mut told = Vec::<[f64; 4]>::new();
     for ((track, spectrogram), (scale, sighting)) in seen {
@@ -46,23 +52,15 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
         // One painting shows in both channels and in their difference.
         if told.iter().all(|other| other[0] > to || from > other[1] || other[2] > high || low > other[3]) {
             told.push([from, to, low, high]);
-            let origin = artifact.origin.then(Step::with(STEP, format_args!("{track}:{}:{}", scale[0], scale[1])), 1);
+            let origin = node.origin.then(STEP.with((*track, scale.into())));
             let place = format!(
                 "in the spectrogram of {}, {from:.1} to {to:.1} s and {low:.0} to {high:.0} Hz",
                 track.describe()
             );
-            media::tell(context, &joined.picture, &origin, &sighting, &place);
+            media::tell(out, Node::new(joined.picture, origin), &sighting, &place)?;
         }
     }
     Ok(())
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    (step.name == STEP).then(|| {
-        media::replay_on_track(step, file, |signal, scale: [u32; 2]| {
-            Some(Spectrogram::of(signal).joined(scale.map(|count| count.clamp(1, 1 << 12) as usize)).picture.png())
-        })
-    })
 }
 
 #[cfg(test)]

@@ -1,34 +1,40 @@
 //! Receives slow-scan television.
 
+use warpsmith_media::audio::Track;
 use warpsmith_media::audio::sstv::{self, Transmission};
 use warpsmith_sweep::search::Content;
 
 use super::Detector;
-use crate::pipeline::{Artifact, Claim, Context, Step};
+use crate::search::{Claim, Node, Proposals};
+use crate::step::StepKind;
 use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
-    STEP,
+    "sstv",
     "Receives the pictures that a recording sends as slow-scan television, in the Martin, Scottie, Robot, PD, Pasokon \
      and Wraase modes.",
-    |artifact| artifact.is_sound(),
+    |node| node.is_sound(),
     run,
 )
-.replaying(replay)
+.with_steps(&[&STEP])
 .slow()
 .thorough();
 
-const STEP: &str = "sstv";
+static STEP: StepKind<(Track, u32)> = StepKind::new(
+    "sstv:TRACK:MILLISECONDS",
+    "the picture whose header comes within two seconds of that moment",
+    |&(track, start), value, _| media::on_track(value, track, |signal| Some(sstv::receive(signal, start)?.picture)),
+);
+
 /// Headers closer than this are one, heard on two tracks.
 const SAME_MS: u32 = 2000;
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Some(sound) = artifact.sound() else { return Ok(()) };
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Some((file, recording)) = node.file().and_then(|file| Some((file, file.recording()?))) else { return Ok(()) };
     let mut received = Vec::<u32>::new();
-    for (track, spectrogram) in &sound.tracks {
+    for (track, spectrogram) in file.spectrograms() {
         for start in sstv::leaders(spectrogram) {
-            let signal =
-                received.iter().all(|other| other.abs_diff(start) > SAME_MS).then(|| sound.recording.signal(*track));
+            let signal = received.iter().all(|other| other.abs_diff(start) > SAME_MS).then(|| recording.signal(*track));
             let Some(Transmission { picture, mode }) =
                 signal.flatten().and_then(|signal| sstv::receive(&signal, start))
             else {
@@ -36,22 +42,12 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
             };
             received.push(start);
             let place = format!("sent as SSTV in {} from {:.0} s on", track.describe(), f64::from(start) / 1e3);
-            let origin = artifact.origin.derived(Step::with(STEP, format_args!("{track}:{start}")), 1, &place);
+            let origin = node.origin.derived(STEP.with((*track, start)), &place);
             let preview = Some(format!("a picture in the mode {mode}, {} × {} pixels", picture.width, picture.height));
-            context.report_view(
-                picture,
-                &origin,
-                Claim { preview, ..Claim::new(Content::Data, media::MOST_EVIDENCE) },
-            );
+            out.report(Node::new(picture, origin), Claim { preview, ..Claim::new(Content::Data, Claim::SURE) });
         }
     }
     Ok(())
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    (step.name == STEP).then(|| {
-        media::replay_on_track(step, file, |signal, [start]| Some(sstv::receive(signal, start)?.picture.png()))
-    })
 }
 
 #[cfg(test)]

@@ -1,54 +1,83 @@
 //! steghide.
 
-use std::rc::Rc;
+use crate::judge::Case;
+use crate::value::Value;
 use std::sync::Arc;
 
-use warpsmith_formats::Options;
+use warpsmith_formats::{Contents, Options};
 use warpsmith_keys::tools::steghide::{Header, Refusal, Samples, seed_of};
 use warpsmith_keys::{Fit, Lock, Sieve};
 
-use super::{Detector, reopen};
+use super::Detector;
 use crate::Error;
-use crate::keyring::{self, Payload, Shut};
-use crate::pipeline::{Artifact, Context, Kind, Origin, Step};
+use crate::keyring::{self, Locked, Payload};
+use crate::search::{Kind, Node, Origin, Proposals};
+use crate::step::{Argument, Password, Problem, StepKind};
 
 pub(super) static DETECTOR: Detector = Detector::new(
-    STEP,
+    "steghide",
     "Reads steghide's payloads in JPEG, BMP, WAV and AU. With --seeds it finds them under any password, and reads those \
      that are not encrypted.",
-    |artifact| artifact.kind == Kind::Coefficients || artifact.is_first_frame(),
+    |node| node.kind == Kind::Coefficients || node.is_first_frame(),
     run,
 )
-.replaying(replay)
-.finishing(keyring::try_keys).thorough();
+.with_steps(&[&STEP, &SEED_STEP])
+.thorough();
 
 const TOOL: &str = "steghide";
-const STEP: &str = "steghide";
-const SEED_STEP: &str = "steghide-seed";
 
-/// What a header alone must show for a finding, after paying for the keys. A seed's gets a hint with less.
-const LEAST_EVIDENCE: f64 = 10.0;
-const LEAST_FOR_HINT: f64 = 3.0;
+static STEP: StepKind<Password> =
+    StepKind::new("steghide:PASSWORD", "steghide's payload", |Password(password), value, _| {
+        payload(value, Key::new(password, false))
+    });
+static SEED_STEP: StepKind<Seed> =
+    StepKind::new("steghide-seed:HEX", "the same by its seed, still encrypted if it was", |&Seed(seed), value, _| {
+        payload(value, Key { seed, password: None })
+    });
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let samples = artifact.coefficients.as_deref().and_then(Samples::of_coefficients);
-    let Some(samples) = samples.or_else(|| Samples::of_surface(artifact.surface()?)).map(Arc::new) else {
-        return Ok(());
-    };
-    let (carrier, options) = (context.carrier(artifact), context.options());
+struct Seed(u32);
+
+impl Argument for Seed {
+    fn write(&self) -> String {
+        format!("{:08x}", self.0)
+    }
+
+    fn read(written: &str) -> Option<Self> {
+        u32::from_str_radix(written, 16).ok().map(Self)
+    }
+}
+
+fn samples_of(contents: &Contents) -> Option<Samples> {
+    contents
+        .coefficients
+        .as_ref()
+        .and_then(Samples::of_coefficients)
+        .or_else(|| Samples::of_surface(contents.surfaces.first()?))
+}
+
+fn payload(file: &Value, key: Key) -> Result<Value, Problem> {
+    let read = |samples: Samples| read(&samples, &samples.header(key.seed)?, key, &Options::default()).ok();
+    Ok(samples_of(&file.opened()?.contents).and_then(read).ok_or(keyring::NO_PAYLOAD)?.0.into())
+}
+
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Some(samples) = node.file().and_then(|file| samples_of(&file.contents)).map(Arc::new) else { return Ok(()) };
+    let (carrier, options) = (out.scene.fingerprint(node), out.options());
     let parts = |is_seed: bool, least_evidence: f64| {
         let (tested, opened) = (samples.clone(), samples.clone());
         let confirm = move |key: &[u8]| evidence(&tested, Key::new(key, is_seed), &options);
-        let open = move |fit: &Fit, origin: &Origin, context: &mut Context| {
-            report(&opened, Key::new(&fit.key, is_seed), fit.evidence, origin, context)
+        let open = move |fit: &Fit, origin: &Origin, out: &mut Proposals| {
+            report(&opened, Key::new(&fit.key, is_seed), fit.evidence, origin, out)
         };
         (Lock { least_evidence, ..Lock::new(TOOL, carrier, Sieve::Steghide(samples.clone()), confirm) }, open)
     };
-    let ((lock, open), (seed_lock, open_by_seed)) = (parts(false, LEAST_EVIDENCE), parts(true, LEAST_FOR_HINT));
-    let mut shut = Shut::new(lock, &artifact.origin, open);
-    shut.default = Some(b"");
-    shut.by_seed = Some((seed_lock, Rc::new(open_by_seed)));
-    keyring::add(context, shut)
+    let ((lock, open), (seed_lock, open_by_seed)) =
+        (parts(false, Case::Header.margin()), parts(true, Case::HintAtSeed.margin()));
+    let mut locked = Locked::new(lock, &node.origin, open);
+    locked.default = Some(b"");
+    locked.by_seed = Some((seed_lock, Arc::new(open_by_seed)));
+    out.lock(locked);
+    Ok(())
 }
 
 #[derive(Clone, Copy)]
@@ -99,43 +128,26 @@ fn read(samples: &Samples, header: &Header, key: Key, options: &Options) -> Resu
     }
 }
 
-fn report(samples: &Samples, key: Key, evidence: f64, origin: &Origin, context: &mut Context) -> Result<(), Error> {
+fn report(samples: &Samples, key: Key, evidence: f64, origin: &Origin, out: &mut Proposals) -> Result<(), Error> {
     let Some(header) = samples.header(key.seed) else { return Ok(()) };
     let (bytes, place) =
-        read(samples, &header, key, &context.options()).map_err(|refusal| Error::Damaged(refusal.to_string()))?;
+        read(samples, &header, key, &out.options()).map_err(|refusal| Error::Damaged(refusal.to_string()))?;
     if header.cipher.is_encrypting() && key.password.is_none() {
-        let verb = if evidence < LEAST_EVIDENCE { "may have hidden" } else { "has hidden" };
-        context.hint(
-            origin,
-            &format!("steghide {verb} {} bytes {place}; {}", header.plain_bits / 8, keyring::advice(context)),
-        );
+        let verb = if evidence < Case::Header.margin() { "may have hidden" } else { "has hidden" };
+        out.hint(origin, format!("steghide {verb} {} bytes {place}; {}", header.plain_bits / 8, keyring::advice(out)));
     } else if !header.cipher.is_known() {
-        context.hint(
+        out.hint(
             origin,
-            &format!(
+            format!(
                 "warpsmith does not have the cipher {}; steghide itself decrypts it with this password",
                 header.cipher
             ),
         );
     }
-    let step = key.password.map_or_else(
-        || Step::with(SEED_STEP, format_args!("{:08x}", key.seed)),
-        |password| Step::keyed(STEP, "", password),
-    );
-    if evidence >= LEAST_EVIDENCE || !header.cipher.is_encrypting() || key.password.is_some() {
-        Payload { tool: TOOL, step, password: key.password, place, bytes, evidence }.report(origin, context);
+    let step =
+        key.password.map_or_else(|| SEED_STEP.with(Seed(key.seed)), |password| STEP.with(Password(password.into())));
+    if evidence >= Case::Header.margin() || !header.cipher.is_encrypting() || key.password.is_some() {
+        Payload { tool: TOOL, step, password: key.password, place, bytes, evidence }.report(origin, out);
     }
     Ok(())
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    [STEP, SEED_STEP].contains(&step.name).then_some(())?;
-    Some(reopen(step, file, |contents| {
-        let samples = contents.coefficients.as_ref().and_then(Samples::of_coefficients);
-        let (samples, password) =
-            (samples.or_else(|| Samples::of_surface(contents.surfaces.first()?))?, step.password());
-        let by_seed = || Some(Key { seed: u32::from_str_radix(&step.argument(), 16).ok()?, password: None });
-        let key = if step.name == STEP { Key::new(&password, false) } else { by_seed()? };
-        Some(read(&samples, &samples.header(key.seed)?, key, &Options::default()).ok()?.0)
-    }))
 }

@@ -5,51 +5,48 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use warpsmith_formats::{Format, Role, Samples, ZLIB};
-use warpsmith_text::charsets::{Charset};
-use warpsmith_text::language;
 use warpsmith_sweep::evidence::Threshold;
 use warpsmith_sweep::layout::{self as bits, Channel, Depth, Reading, Source};
 use warpsmith_sweep::search::{self, Candidate, Content, tools};
+use warpsmith_text::charsets::Charset;
+use warpsmith_text::language;
 
-use super::Detector;
+use super::{Detector, SWEEP};
 use crate::gpus::Turn;
-use crate::layout::{FILE, layout_error};
-use crate::pipeline::{Artifact, Claim, Context, Event, Kind, Origin, Step, content_of, look_ahead};
-use crate::{Area, Error, Layout, read_stream};
+use crate::judge::Case;
+use crate::layout::{self, FILE, Stretch, layout_error};
+use crate::search::{Claim, Event, Intent, Kind, Node, Origin, Proposals, STOPPED};
+use crate::step::Step;
+use crate::{Area, Error, Layout, Stats};
 
 pub(super) static DETECTOR: Detector = Detector::new(
-    "sweep",
+    SWEEP,
     "Reads a picture, a recording or a file of unknown type in every layout at every bit offset, for files, text and \
      flags. Knows the framing of stegano, stego-lsb, stepic, OpenStego and wbStego.",
-    |artifact| matches!(artifact.kind, Kind::Samples | Kind::Data),
+    |node| matches!(node.kind, Kind::Samples(_) | Kind::Data),
     run,
 )
-.replaying(replay)
+.with_steps(&[&layout::STEP])
 .slow();
 
-const STEP: &str = "layout";
-
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    if context.extractor.is_quick || context.is_aside {
-        return sweep_to(Depth::Common, artifact, context);
-    }
-    look_ahead(artifact, Depth::Common, context)?;
-    if context.is_over() { Ok(()) } else { sweep_to(Depth::Full, artifact, context) }
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    sweep_to(if out.scene.extractor.is_quick() { Depth::Common } else { Depth::Full }, node, out)
 }
 
-pub(crate) fn sweep_to(depth: Depth, artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let (source, origin) = (artifact.source(), &artifact.origin);
+pub(crate) fn sweep_to(depth: Depth, node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let (source, origin) = (node.source(), &node.origin);
     let by_tools: Vec<_> =
         if origin.part.is_none() && depth != Depth::Starts { tools::decode(&source).collect() } else { Vec::new() };
     let known: Vec<_> = by_tools.iter().flat_map(|decoded| decoded.footprint.clone()).collect();
     for decoded in by_tools {
         let layout = Layout::plain(Some(decoded.part));
-        let origin =
-            Origin { place: decoded.note.or(origin.place.clone()), ..origin.then(Step::with(STEP, &layout), 1) };
-        let claim = Claim::new(content_of(&decoded.bytes), decoded.evidence);
-        context.report(decoded.bytes, &origin, Claim { layout: Some(layout), tool: Some(decoded.tool), ..claim });
+        let step = Step::from(Stretch { layout: layout.clone(), bit_offset: 0, length: None });
+        let payload =
+            Node::new(decoded.bytes, Origin { place: decoded.note.or(origin.place.clone()), ..origin.then(step) });
+        let claim = Claim { layout: Some(layout), tool: Some(decoded.tool), ..Claim::of(&payload, decoded.evidence) };
+        out.report(payload, claim);
     }
-    let candidates = candidates(artifact, &source, depth, &known, context)?;
+    let candidates = candidates(node, &source, depth, &known, out)?;
     // A file at the start of unknown bytes makes the rest its trailer.
     let has_head = candidates.iter().any(|one| one.start == 0 && matches!(one.content, Content::File { .. }));
     for candidate in candidates {
@@ -57,12 +54,11 @@ pub(crate) fn sweep_to(depth: Depth, artifact: &Artifact, context: &mut Context)
         if is_wave_as_wide_text(&reading, &candidate) {
             continue;
         }
-        if artifact.kind == Kind::Samples || has_head || stands_out_in_data(artifact, &reading, &candidate, context) {
-            report(artifact, &source, candidate, context)?;
+        if node.surface().is_some() || has_head || stands_out_in_data(node, &reading, &candidate, out) {
+            report(node, &source, candidate, out)?;
         } else if let Content::File { format, .. } = candidate.content {
-            let (bytes, origin) = take(artifact, &reading, &candidate);
-            let origin = Origin { depth: origin.depth + 1, is_incidental: *format == ZLIB, ..origin };
-            context.examine(Artifact::new(bytes, Kind::File, origin));
+            let file = take(node, &candidate)?.nested();
+            out.examine(if *format == ZLIB { file.with_intent(Intent::Incidental) } else { file });
         }
     }
     Ok(())
@@ -77,30 +73,30 @@ fn is_wave_as_wide_text(reading: &Reading, candidate: &Candidate) -> bool {
 }
 
 /// A file of unknown type may be raw samples, or be in a format of its own with strings, tables and previews.
-fn stands_out_in_data(data: &Artifact, reading: &Reading, candidate: &Candidate, context: &Context) -> bool {
-    let has_header = data.iter().take(64).filter(|&&byte| byte == 0).count() >= 8;
+fn stands_out_in_data(data: &Node, reading: &Reading, candidate: &Candidate, out: &Proposals) -> bool {
+    let has_header = data.bytes().iter().take(64).filter(|&&byte| byte == 0).count() >= 8;
     // Only the start of raw samples may hold text of any kind.
     let may_be_any_text = !has_header
         && candidate.layout.mask().is_some_and(|mask| mask.count_ones() <= 2)
-        && (data.origin.is_deliberate || candidate.start < 8 * 32 && !is_table_of_numbers(data));
+        && (data.origin.is_deliberate() || candidate.start < 8 * 32 && !is_table_of_numbers(data.bytes()));
     match candidate.content {
         Content::File { format, .. } if candidate.is_plain() && *format == ZLIB => {
-            let contents = warpsmith_formats::inflate_zlib(&data[candidate.start as usize / 8..], 512);
+            let contents = warpsmith_formats::inflate_zlib(&data.bytes()[candidate.start as usize / 8..], 512);
             !has_header && (language::legibility(&contents) > 0.0 || warpsmith_formats::may_begin_file(&contents))
         }
         Content::File { format, .. } if candidate.is_plain() && has_header => {
-            !is_preview_or_stream(format) && format.name != "gzip" || 2 * candidate.length >= data.len()
+            !is_preview_or_stream(format) && format.name != "gzip" || 2 * candidate.length >= data.bytes().len()
         }
-        Content::Text(_) if candidate.is_plain() => data.origin.is_deliberate,
+        Content::Text(_) if candidate.is_plain() => data.origin.is_deliberate(),
         // Some languages read as well backwards.
-        Content::Text(_) if candidate.layout.mask() == Some(u8::MAX) && !data.origin.is_deliberate => {
-            search::holds_flag(reading, candidate, context.wanted())
+        Content::Text(_) if candidate.layout.mask() == Some(u8::MAX) && !data.origin.is_deliberate() => {
+            search::holds_flag(reading, candidate, out.wanted())
         }
         // Tables of numbers spell other scripts, and anything else that is not writing.
         Content::Text(encoding) if !may_be_any_text => {
             let text = encoding.lossy(&reading.read(candidate.start, candidate.length.min(512)));
             encoding == Charset::Utf8 && text.is_ascii() && language::is_writing(&text) && text.contains(' ')
-                || search::holds_flag(reading, candidate, context.wanted())
+                || search::holds_flag(reading, candidate, out.wanted())
         }
         _ => true,
     }
@@ -122,28 +118,32 @@ pub(super) fn is_preview_or_stream(format: &Format) -> bool {
 
 /// What the sweep finds in a source, best first.
 pub(super) fn candidates(
-    artifact: &Artifact,
+    node: &Node,
     source: &Source,
     depth: Depth,
     known: &[Candidate],
-    context: &mut Context,
+    out: &mut Proposals,
 ) -> Result<Vec<Candidate>, Error> {
     /// What a picture's layouts come to, so that a part of them is judged as strictly as all.
     const USUAL_LAYOUTS: u64 = 1 << 14;
-    let (extractor, origin, watcher) = (context.extractor, &artifact.origin, context.watcher);
-    let (plan, wanted) = (extractor.planner.plan(source, depth), context.wanted());
+    let (scene, extractor, origin) = (out.scene, out.scene.extractor, &node.origin);
+    let (plan, wanted) = (extractor.planner.plan(source, depth), out.wanted());
     let is_partial = matches!(depth, Depth::Starts | Depth::Common);
-    let threshold =
-        Threshold::new(if is_partial { USUAL_LAYOUTS } else { plan.layouts() }, origin.among).after(origin.cost);
+    let threshold = Threshold::new(
+        if is_partial { USUAL_LAYOUTS } else { plan.layouts() },
+        origin.among,
+        Case::Swept.needed(origin),
+    );
     let (swept, all) = (AtomicU64::new(0), plan.swept_bits());
     let progress = |bits| {
-        if let Some(watcher) = watcher.filter(|_| depth == Depth::Full) {
+        if let Some(watcher) = scene.watcher.filter(|_| depth == Depth::Full) {
             watcher(Event::Swept(((swept.fetch_add(bits, Relaxed) + bits) as f64 / all as f64).min(1.0)));
         }
-        if extractor.is_stopped() && depth == Depth::Full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if scene.is_stopped() && depth == Depth::Full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    // A look ahead must not wait for a GPU to start.
-    let mut gpu = if context.is_aside { None } else { extractor.gpus.for_sweep(all) };
+    // A preview must not wait for a GPU to start.
+    let is_preview = depth == Depth::Starts || depth == Depth::Common && !extractor.is_quick();
+    let mut gpu = if is_preview || scene.is_preparing { None } else { extractor.gpus.for_sweep(all) };
     let outcome = match search::search(&plan, threshold, wanted, known, gpu.as_ref().map(Turn::gpu), &progress) {
         Err(error) if extractor.gpus.falls_back(gpu.as_ref(), &error) => {
             gpu = None;
@@ -151,53 +151,54 @@ pub(super) fn candidates(
         }
         outcome => outcome?,
     };
-    if extractor.is_stopped() && depth == Depth::Full {
-        context.leave_out(&Origin::default(), crate::pipeline::STOPPED);
+    if scene.is_stopped() && depth == Depth::Full {
+        out.leave_out(&Origin::default(), STOPPED);
     }
     // The tables and strings of a format that we do not know flood the sweep with what would not be reported anyway.
-    let is_noise = artifact.kind != Kind::Samples && artifact.kind != Kind::Region(Role::Stray) && !origin.is_deliberate;
+    let is_noise = node.surface().is_none() && node.kind != Kind::Region(Role::Stray) && !origin.is_deliberate();
     if outcome.is_full && !is_noise {
-        context.leave_out(origin, &format!("only flags are reported after the best {} findings", search::MOST_FINDINGS));
+        out.leave_out(origin, format!("only flags are reported after the best {} findings", search::MOST_FINDINGS));
     }
     if outcome.gave_up && !is_noise {
-        context.leave_out(origin, "a stream is so full of broken files that some were not parsed");
+        out.leave_out(origin, "a stream is so full of broken files that some were not parsed");
     }
-    let stats = &mut context.report.stats;
-    stats.backend = if gpu.is_some() { "cuda" } else { stats.backend };
-    stats.layouts += plan.layouts();
-    stats.offsets += plan.offsets();
-    stats.hits += outcome.hits;
-    stats.sweep_ms += 1e3 * outcome.sweep_time.as_secs_f64();
+    out.count(Stats {
+        backend: if gpu.is_some() { "cuda" } else { "cpu" },
+        layouts: plan.layouts(),
+        offsets: plan.offsets(),
+        hits: outcome.hits,
+        sweep_ms: 1e3 * outcome.sweep_time.as_secs_f64(),
+        total_ms: 0.0,
+    });
     Ok(outcome.findings)
 }
 
-/// A candidate's bytes, and where they came from.
-pub(super) fn take(artifact: &Artifact, reading: &Reading, candidate: &Candidate) -> (Vec<u8>, Origin) {
-    let (Candidate { layout, start, length, .. }, origin) = (candidate, &artifact.origin);
-    let origin = if artifact.surface().is_none() && candidate.is_plain() {
-        origin.stretch(*start as usize / 8..*start as usize / 8 + length, artifact.len())
-    } else {
-        // The step must not open bytes that happen to be a file.
-        let part = if artifact.surface().is_some() { origin.part.as_deref() } else { Some(FILE) };
-        let step = Step::with(STEP, format_args!("{}:{start}:{length}", Layout::new(layout.clone(), part)));
-        Origin { bit_offset: origin.bit_offset.or(Some(*start)), ..origin.then(step, 1) }
-    };
-    (reading.read(*start, *length), origin)
+/// A candidate's bytes.
+pub(super) fn take(node: &Node, candidate: &Candidate) -> Result<Node, Error> {
+    let (Candidate { layout, start, length, .. }, origin) = (candidate, &node.origin);
+    if node.surface().is_none() && candidate.is_plain() {
+        return Ok(node.stretch(*start as usize / 8..*start as usize / 8 + length));
+    }
+    // The step must not open bytes that happen to be a file.
+    let part = if node.surface().is_some() { origin.part.as_deref() } else { Some(FILE) };
+    let stretch = Stretch { layout: Layout::new(layout.clone(), part), bit_offset: *start, length: Some(*length) };
+    let mut taken = node.then(stretch.into())?;
+    taken.origin.bit_offset = origin.bit_offset.or(Some(*start));
+    Ok(taken)
 }
 
-pub(super) fn report(
-    artifact: &Artifact,
-    source: &Source,
-    candidate: Candidate,
-    context: &mut Context,
-) -> Result<(), Error> {
+pub(super) fn report(node: &Node, source: &Source, candidate: Candidate, out: &mut Proposals) -> Result<(), Error> {
+    claim(node, source, candidate).map(|(payload, claim)| out.report(payload, claim))
+}
+
+pub(super) fn claim(node: &Node, source: &Source, candidate: Candidate) -> Result<(Node, Claim), Error> {
     let reading = Reading::new(source, candidate.layout.clone()).map_err(layout_error)?;
-    let (bytes, origin) = take(artifact, &reading, &candidate);
-    let is_stretch = artifact.origin.bit_offset.is_none();
+    let payload = take(node, &candidate)?;
+    let is_stretch = node.origin.bit_offset.is_none();
     let claim = Claim {
         layout: Some(Layout::new(
             if is_stretch { candidate.layout.clone() } else { bits::Layout::plain() },
-            origin.part.as_deref(),
+            payload.origin.part.as_deref(),
         )),
         tool: candidate
             .frame
@@ -207,8 +208,7 @@ pub(super) fn report(
         area: area(&reading, &candidate),
         ..Claim::new(candidate.content, candidate.evidence)
     };
-    context.report(bytes, &origin, claim);
-    Ok(())
+    Ok((payload, claim))
 }
 
 /// The smallest rectangle of pixels around a candidate.
@@ -230,19 +230,6 @@ fn area(reading: &Reading, candidate: &Candidate) -> Option<Area> {
         (least, most) = ((least.0.min(x), least.1.min(y)), (most.0.max(x), most.1.max(y)));
     });
     Some(Area { x: least.0, y: least.1, width: most.0.checked_sub(least.0)? + 1, height: most.1 - least.1 + 1 })
-}
-
-/// `layout:NAME`, or `layout:NAME:OFFSET:LENGTH` with the offset in bits and the length in bytes.
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    (step.name == STEP).then_some(())?;
-    let argument = step.argument();
-    let stretch = || {
-        let (rest, length) = argument.rsplit_once(':')?;
-        let (name, offset) = rest.rsplit_once(':')?;
-        Some((name, offset.parse().ok()?, Some(length.parse().ok()?)))
-    };
-    let (name, offset, length) = stretch().unwrap_or((&argument, 0, None));
-    Some(name.parse().map_err(Error::Layout).and_then(|layout| read_stream(file, &layout, offset, length)))
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Reads a row of a few symbols as the digits of a message.
 
+use crate::judge::Case;
 use std::collections::BTreeMap;
-use std::fmt;
 
 use warpsmith_formats::Role;
 use warpsmith_text::charsets;
@@ -9,29 +9,40 @@ use warpsmith_text::language::{self, legibility};
 
 use super::Detector;
 use crate::Error;
-use crate::pipeline::{Artifact, Claim, Context, Kind, Step, content_of};
+use crate::search::{Claim, Kind, Node, Proposals};
+use crate::step::{Argument, StepKind};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "symbols",
     "Reads a row of up to eight different symbols as binary or other digits: what `invisible` takes out of a text, a \
      PNG's filter types, an animation's delays, or a text with only a few different characters.",
-    |artifact| artifact.kind == Kind::Region(Role::Choices) || artifact.is_text() && artifact.origin.is_deliberate,
+    |node| node.kind == Kind::Region(Role::Choices) || node.is_text() && node.origin.is_deliberate(),
     run,
 )
-.replaying(replay);
+.with_steps(&[&STEP]);
 
-const STEP: &str = "digits";
+static STEP: StepKind<Reading> = StepKind::new(
+    "digits:MEANINGS:WIDTH:SKIP",
+    "symbols read as digits. MEANINGS has one sign for each different symbol, in the order of their codes: a digit, `-` \
+     for a break, or `.` for nothing. WIDTH digits make a character, and a negative WIDTH puts the lowest digit first. \
+     With a WIDTH of 0, a break ends each character. The first SKIP digits are left out.",
+    |reading, value, _| {
+        let (ranks, _) = value.with_bytes(ranked)?.ok_or("needs text of at most eight symbols")?;
+        Ok(reading.read(&ranks, usize::MAX).into())
+    },
+);
+
 const MOST_SYMBOLS: usize = 8;
 /// A reading is judged by so many of its bytes.
 const HEAD: usize = 96;
-const MARGIN: f64 = 24.0;
 
 /// Stands for a symbol that ends a character.
 const BREAK: u8 = b'-';
 /// Stands for a symbol that means nothing.
 const NOTHING: u8 = b'.';
 
-/// One way to read symbols as characters. Its step is `digits:MEANINGS:WIDTH:SKIP`.
+/// One way to read symbols as characters.
+#[derive(Clone)]
 struct Reading {
     /// For each different symbol, in the order of their codes: a digit, `BREAK` or `NOTHING`.
     meanings: Vec<u8>,
@@ -86,16 +97,16 @@ impl Reading {
         }
         bytes
     }
-
-    fn parse(argument: &str) -> Option<Self> {
-        let [meanings, width, skip] = argument.split(':').collect::<Vec<_>>()[..] else { return None };
-        Some(Self { meanings: meanings.into(), width: width.parse().ok()?, skip: skip.parse().ok()? })
-    }
 }
 
-impl fmt::Display for Reading {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.meanings.escape_ascii(), self.width, self.skip)
+impl Argument for Reading {
+    fn write(&self) -> String {
+        format!("{}:{}:{}", self.meanings.escape_ascii(), self.width, self.skip)
+    }
+
+    fn read(written: &str) -> Option<Self> {
+        let (meanings, (width, skip)): (String, _) = Argument::read(written)?;
+        Some(Self { meanings: meanings.into(), width, skip })
     }
 }
 
@@ -178,14 +189,15 @@ fn orders(count: usize) -> Vec<Vec<u8>> {
     })
 }
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let origin = &artifact.origin;
-    let Some((ranks, counts)) = ranked(artifact).filter(|(_, counts)| counts.len() > 1) else {
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let origin = &node.origin;
+    let Some((ranks, counts)) = ranked(node.bytes()).filter(|(_, counts)| counts.len() > 1) else {
         // With many different symbols, they may be the characters themselves.
-        let text = charsets::leading_text(artifact);
-        let evidence = legibility(text.as_bytes()) - origin.cost;
-        if !artifact.is_text() && evidence >= MARGIN && text.is_ascii() && language::bits_a_character(text) < 6.2 {
-            context.report(text.into(), &origin.stretch(0..text.len(), artifact.len()), Claim::text(evidence));
+        let text = charsets::leading_text(node.bytes());
+        let evidence = legibility(text.as_bytes());
+        let is_text = text.is_ascii() && language::bits_a_character(text) < language::TOKENS;
+        if !node.is_text() && Case::Spelt.holds(evidence, origin) && is_text {
+            out.report(node.stretch(0..text.len()), Claim::text(evidence - origin.cost));
         }
         return Ok(());
     };
@@ -205,25 +217,15 @@ fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
     // Of readings that are equally good, the first is the plainest.
     let best = readings.iter().rev().map(|reading| (weigh(reading), reading)).max_by(|a, b| a.0.total_cmp(&b.0));
     let Some((evidence, reading)) = best else { return Ok(()) };
-    let next = origin.derived(Step::with(STEP, reading), readings.len(), "read as digits");
-    if evidence - next.cost >= MARGIN {
-        let bytes = reading.read(&ranks, usize::MAX);
-        let length = warpsmith_formats::identify(&bytes)
-            .map_or_else(|| charsets::leading_text(&bytes).len(), |(_, parsed)| parsed.length);
-        let claim = Claim::new(content_of(&bytes[..length]), evidence - next.cost);
-        context.report(bytes[..length].to_vec(), &next.stretch(0..length, bytes.len()), claim);
+    if Case::Spelt.holds(evidence - (readings.len() as f64).log2(), origin) {
+        let read = node.derived(STEP.with(reading.clone()), "read as digits")?.among_choices(readings.len());
+        let length = warpsmith_formats::identify(read.bytes())
+            .map_or_else(|| charsets::leading_text(read.bytes()).len(), |(_, parsed)| parsed.length);
+        let message = read.stretch(0..length);
+        let claim = Claim::of(&message, evidence - read.origin.cost);
+        out.report(message, claim);
     }
     Ok(())
-}
-
-fn replay(step: &Step, text: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let read = || {
-        let reading = Reading::parse(&step.argument()).ok_or_else(|| step.refuse("is not like digits:01:8:0"))?;
-        let (ranks, _) =
-            ranked(text).ok_or_else(|| step.refuse(format!("needs text of at most {MOST_SYMBOLS} symbols")))?;
-        Ok(reading.read(&ranks, usize::MAX))
-    };
-    (step.name == STEP).then(read)
 }
 
 #[cfg(test)]

@@ -3,46 +3,42 @@
 use warpsmith_media::image::{self, compare};
 
 use super::Detector;
-use crate::pipeline::{Artifact, Claim, Context, Kind, Step, content_of};
-use crate::{Error, media};
+use crate::Error;
+use crate::search::{Claim, Kind, Node, Proposals};
+use crate::step::StepKind;
 
 pub(super) static DETECTOR: Detector = Detector::new(
-    STEP,
+    "thumbnail",
     "Reports a JPEG's EXIF thumbnail if it shows something else than the picture, and gives a hint if the picture was \
      cropped or retouched since.",
-    |artifact| artifact.kind == Kind::Coefficients,
+    |node| node.kind == Kind::Coefficients,
     run,
 )
-.replaying(replay)
+.with_steps(&[&STEP])
 .slow()
 .thorough();
 
-const STEP: &str = "thumbnail";
+static STEP: StepKind<()> = StepKind::new("thumbnail", "a JPEG's thumbnail, as it is stored", |(), value, _| {
+    Ok(value.with_bytes(warpsmith_formats::thumbnail)?.ok_or("finds no thumbnail")?.into())
+});
 
-fn run(file: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Some(bytes) = warpsmith_formats::thumbnail(file) else { return Ok(()) };
-    let (Ok(thumbnail), Some(picture)) = (media::picture_for(&Step::new(STEP), &bytes, 0), file.picture()) else {
-        return Ok(());
-    };
-    let origin = file.origin.derived(Step::new(STEP), 1, "in the thumbnail");
+fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Ok(stored) = file.derived(STEP.step(), "in the thumbnail") else { return Ok(()) };
+    let (Ok(thumbnail), Ok(picture)) = (stored.value.picture(), file.value.picture()) else { return Ok(()) };
     // A camera's own thumbnail often outlives the cropping of its picture.
     let is_cameras = (thumbnail.width, thumbnail.height) == (160, 120);
-    match compare::likeness(&thumbnail, picture) {
+    match compare::likeness(&thumbnail, &picture) {
         Some(..0.4) if !is_cameras || image::plain_marks(&thumbnail).is_some() => {
             let preview = Some(format!("another picture, {} × {} pixels", thumbnail.width, thumbnail.height));
-            let claim = Claim { preview, ..Claim::new(content_of(&bytes), 32.0) };
-            context.report(bytes, &origin, claim);
+            let claim = Claim { preview, ..Claim::of(&stored, 32.0) };
+            out.report(stored, claim);
         }
         Some(likeness @ ..0.85) => {
-            context.hint_at_view(&origin, "the thumbnail differs from the picture", 32.0 * (1.0 - likeness))
+            out.hint_at_view(&stored.origin, "the thumbnail differs from the picture", 32.0 * (1.0 - likeness))
         }
         _ => {}
     }
     Ok(())
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    (step.name == STEP).then(|| warpsmith_formats::thumbnail(file).ok_or_else(|| step.refuse("finds no thumbnail")))
 }
 
 #[cfg(test)]

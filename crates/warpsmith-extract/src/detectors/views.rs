@@ -1,10 +1,12 @@
 //! Finds what is drawn where the eye does not see it.
 
-use warpsmith_formats::{Contents, Gap};
-use warpsmith_media::image::{self, Motif, Raster, Sighting, View};
+use crate::value::Value;
+use warpsmith_formats::Gap;
+use warpsmith_media::image::{self, Raster, Sighting};
 
 use super::Detector;
-use crate::pipeline::{Artifact, Context, Step};
+use crate::search::{Node, Proposals};
+use crate::step::StepKind;
 use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
@@ -12,53 +14,44 @@ pub(super) static DETECTOR: Detector = Detector::new(
     "Looks at a picture's bit planes, the parity of its colours, the shades next to its flat colours, the colours \
      under transparent pixels, and equal palette entries. Writing, a code or a picture there that the picture itself \
      does not show is saved as PNG.",
-    |artifact| artifact.is_picture(),
+    |node| node.is_picture(),
     run,
 )
-.replaying(replay)
+.with_steps(&[
+    &media::VIEWS[0],
+    &media::VIEWS[1],
+    &media::VIEWS[2],
+    &media::VIEWS[3],
+    &media::VIEWS[4],
+    &media::VIEWS[5],
+    &LOW_BYTES,
+])
 .slow()
 .thorough();
 
-const LOW_BYTES: &str = "low-bytes";
+static LOW_BYTES: StepKind<()> = StepKind::new("low-bytes", "the low bytes of 16-bit samples", |(), value, _| {
+    Ok(value.opened()?.contents.surfaces.first().and_then(Raster::of_low_bytes).ok_or("finds no such samples")?.into())
+});
 
 /// Of one picture.
 const MOST_SIGHTINGS: usize = 8;
 
-fn run(artifact: &Artifact, context: &mut Context) -> Result<(), Error> {
-    let Some(picture) = artifact.picture() else {
-        context.note_flaws(&artifact.origin, &[], &[Gap::lost("the picture's pixels cannot be decoded, so it is not viewed")]);
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Some(pixels @ Node { value: Value::Picture(picture), .. }) = &media::pixels(node) else {
+        out.note_flaws(&node.origin, &[], &[Gap::lost("the picture's pixels cannot be decoded, so it is not viewed")]);
         return Ok(());
     };
-    if let Some(low) = artifact.surface().filter(|_| artifact.is_first_frame()).and_then(Raster::of_low_bytes)
-        && let Some(mark) = image::plain_marks(&low).filter(|_| image::plain_marks(picture).is_none())
+    if let Some(low) = node.is_first_frame().then(|| node.then(LOW_BYTES.step()).ok()).flatten()
+        && let Value::Picture(drawn) = &low.value
+        && let Some(mark) = image::plain_marks(drawn).filter(|_| image::plain_marks(picture).is_none())
     {
-        let (origin, sighting) = (artifact.origin.then(Step::new(LOW_BYTES), 1), Sighting { views: Vec::new(), mark });
-        media::tell(context, &low, &origin, &sighting, "in the low bytes of the samples");
+        media::tell(out, low, &Sighting { views: Vec::new(), mark }, "in the low bytes of the samples")?;
     }
     for sighting in image::examine(picture).iter().take(MOST_SIGHTINGS) {
-        // The bits of a payload make patterns too, and the sweep has run before this.
-        if sighting.mark.motif < Motif::Writing && context.has_found_in(&artifact.origin, "sweep") {
-            continue;
-        }
         let place = format!("in {}", sighting.views[0].describe(picture));
-        media::tell(context, picture, &media::origin_of_pixels(artifact), sighting, &place);
+        media::tell(out, pixels.clone(), sighting, &place)?;
     }
     Ok(())
-}
-
-fn replay(step: &Step, file: &[u8]) -> Option<Result<Vec<u8>, Error>> {
-    let draw = || {
-        let view =
-            View::parse(step.name, &step.argument()).ok_or_else(|| step.refuse("is not written as the manual says"))?;
-        let drawn = view.draw(&media::picture_for(step, file, 0)?);
-        Ok(drawn.ok_or_else(|| step.refuse("names something that the picture does not have"))?.png())
-    };
-    let low_bytes = |contents: Contents| Some(Raster::of_low_bytes(contents.surfaces.first()?)?.png());
-    if step.name == LOW_BYTES {
-        Some(super::reopen(step, file, low_bytes))
-    } else {
-        View::NAMES.contains(&step.name).then(draw)
-    }
 }
 
 #[cfg(test)]

@@ -1,8 +1,12 @@
 //! The passwords that are tried unasked: what the file itself says, common ones, and PINs.
 
 use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
 
-use warpsmith_keys::{Mask, Source, common_passwords};
+use warpsmith_keys::{Mask, Rules, Source, common_passwords, usual_rules};
+use warpsmith_text::codes;
+use warpsmith_text::transform::Transform;
 
 /// Texts that may hold a password. They are only cut into words once there is a lock to try them on.
 #[derive(Default)]
@@ -14,35 +18,49 @@ pub(crate) struct Guesses {
 }
 
 /// Of each kind, in one round.
-const MOST_WORDS: usize = 2000;
+const MOST_WORDS: usize = 6000;
 
 impl Guesses {
-    pub fn add(&mut self, text: &[u8], is_deliberate: bool) {
-        const LONGEST: usize = 16 << 10;
+    pub fn add(&mut self, mut text: String, is_deliberate: bool) {
         const MOST_TEXTS: usize = 4096;
         let texts = &mut self.texts[usize::from(!is_deliberate)];
-        if texts.len() < MOST_TEXTS {
-            let longest = if texts.len() < 256 { LONGEST } else { 256 };
-            texts.push(String::from_utf8_lossy(&text[..text.len().min(longest)]).into_owned());
+        if texts.len() >= 256 {
+            text = text[..text.floor_char_boundary(256)].to_owned();
         }
+        texts.extend((texts.len() < MOST_TEXTS && !text.is_empty()).then_some(text));
     }
 
-    /// Everything, for a lock that is new. PINs are as long as `digits`.
-    pub(super) fn all(&self, digits: u32) -> Vec<Source> {
+    /// Everything, for a lock that is new, with the likeliest first. `rules` are the user's.
+    pub(super) fn all(&self, has_sign: bool, is_deep: bool, rules: Option<&Rules>, list: Option<&Path>) -> Vec<Source> {
         /// These are likelier than a word from a camera's settings.
         const COMMONEST: usize = 150;
         let [near, far] = self.words([0, 0]);
-        let (commonest, common) = common_passwords().split_at(COMMONEST);
-        let words = [&[Vec::new()], &near[..], commonest, &far, common].concat();
-        let pins = [4, 3, 2, 1, 6, 5].into_iter().filter(|&count| count <= digits);
-        [Source::Words(words)].into_iter().chain(pins.map(|count| Source::Mask(Mask::digits(count)))).collect()
+        let common = || Source::Words(common_passwords().clone());
+        let own: Arc<[_]> = [&[Vec::new()], &near[..], &common_passwords()[..COMMONEST], &far].concat().into();
+        let ruled = |words: Source, rules: &Rules| Source::Ruled(words.into(), rules.clone());
+        let pins = |digits: &[u32]| Vec::from_iter(digits.iter().map(|&count| Source::Mask(Mask::digits(count))));
+        let mut sources = vec![Source::Words(own.clone()), common()];
+        sources.extend(pins(&[4, 3, 2, 1]));
+        sources.extend(
+            rules.iter().flat_map(|rules| [Source::Words(own.clone()), common()].map(|words| ruled(words, rules))),
+        );
+        if has_sign || is_deep {
+            sources.push(ruled(Source::Words(near.into()), usual_rules()));
+            sources.extend(pins(&[6, 5]));
+        }
+        if is_deep {
+            sources.extend([Source::Words(far.into()), common()].map(|words| ruled(words, usual_rules())));
+            sources.extend(list.map(|path| Source::List(path.into())));
+            sources.extend(pins(&[8, 7]));
+        }
+        sources
     }
 
     /// What has turned up since the last call.
     pub(super) fn take_new(&mut self, is_wanted: bool) -> Vec<Source> {
         let words = if is_wanted { self.words(self.tried).concat() } else { Vec::new() };
         self.tried = self.texts.each_ref().map(Vec::len);
-        vec![Source::Words(words)]
+        vec![Source::Words(words.into())]
     }
 
     /// Whole texts and lines come before their words, and later texts first, since they lie nearest to the newest lock.
@@ -50,15 +68,39 @@ impl Guesses {
         let mut seen = HashSet::new();
         [0, 1].map(|kind| {
             let texts = || self.texts[kind][from[kind]..].iter().rev();
-            let pieces = texts()
-                .take(64)
-                .flat_map(|text| singled_out(text))
-                .chain(texts().flat_map(|text| singled_out(text).chain(words(text))));
+            let nearest = || texts().take(64).flat_map(|text| singled_out(text));
+            let all = || texts().flat_map(|text| singled_out(text).chain(words(text)));
+            let cased = |piece: &str| [piece.to_owned(), piece.to_lowercase()];
+            let pieces = (nearest().flat_map(cased))
+                .chain(nearest().take(MOST_WORDS / 16).flat_map(decodings))
+                .chain(all().flat_map(cased))
+                .chain(all().take(MOST_WORDS).flat_map(decodings));
             let pieces = pieces.filter(|piece| (1..=100).contains(&piece.len()));
-            let cased = pieces.flat_map(|piece| [piece.to_owned(), piece.to_lowercase()]);
-            cased.filter(|word| seen.insert(word.clone())).take(MOST_WORDS).map(String::into_bytes).collect()
+            pieces.filter(|word| seen.insert(word.clone())).take(MOST_WORDS).map(String::into_bytes).collect()
         })
     }
+}
+
+/// The printable texts that a word decodes to, through up to three layers, and the word backwards and under ROT13. A word
+/// that is too short to be believed by itself is still worth a try.
+fn decodings(word: &str) -> Vec<String> {
+    if !(3..=400).contains(&word.len()) {
+        return Vec::new();
+    }
+    let decoded = |word: &String| {
+        let texts =
+            codes::spelling(word.as_bytes()).filter_map(|code| String::from_utf8((code.decode)(word.as_bytes())).ok());
+        let texts = texts.map(|text| text.trim_end_matches(['\r', '\n', '\0']).to_owned());
+        Vec::from_iter(texts.filter(|text| text.len() >= 2 && text.bytes().all(|byte| matches!(byte, b' '..=b'~'))))
+    };
+    let (mut all, mut layer) = (Vec::new(), vec![word.to_owned()]);
+    for _ in 0..3 {
+        layer = layer.iter().flat_map(decoded).collect();
+        all.extend(layer.iter().flat_map(|text| singled_out(text)).map(str::to_owned));
+    }
+    let rewritten = [Transform::Reverse, Transform::Shift(13)].map(|own| String::from_utf8(own.apply(word.as_bytes())));
+    all.extend(rewritten.into_iter().flatten());
+    all
 }
 
 /// A short text as a whole and without an extension, what follows a colon or "is", and what stands in quotes or braces.
@@ -94,10 +136,13 @@ mod tests {
             "say \"t0p s3cret!\" at the door",
             "t0p s3cret!.tar.gz",
             "a\r\nt0p s3cret!\r\nb",
+            "dDBwIHMzY3JldCEK",
+            "see 7430702073336372657421 below",
+            "!terc3s p0t",
         ];
         for text in texts {
             let mut guesses = super::Guesses::default();
-            guesses.add(text.as_bytes(), true);
+            guesses.add(text.into(), true);
             assert!(guesses.words([0, 0])[0].contains(&b"t0p s3cret!".to_vec()), "{text}");
         }
     }

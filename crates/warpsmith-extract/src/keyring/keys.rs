@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use warpsmith_keys::{Mask, Shard, Source};
+use warpsmith_keys::{Mask, Rules, Shard, Source};
 
 use crate::Error;
 
@@ -27,6 +27,7 @@ type Watcher = dyn Fn(&KeyProgress) -> ControlFlow<()> + Send + Sync;
 pub struct Keys {
     pub(super) passwords: Vec<Vec<u8>>,
     pub(super) sources: Vec<Source>,
+    pub(super) rules: Option<Rules>,
     pub(super) has_seeds: bool,
     pub(super) shard: Shard,
     pub(super) watcher: Option<Arc<Watcher>>,
@@ -57,20 +58,37 @@ impl Keys {
     /// # Errors
     /// If it is no such mask, or the file cannot be read as masks.
     pub fn mask(mut self, mask: &str) -> Result<Self, Error> {
-        const LONGEST_FILE: u64 = 16 << 20;
-        let refuse = |error: &dyn fmt::Display| Error::Keys(error.to_string());
         let masks = if Path::new(mask).is_file() || mask.to_ascii_lowercase().ends_with(".hcmask") {
-            let mut bytes = Vec::new();
-            let read = File::open(mask).and_then(|file| file.take(LONGEST_FILE + 1).read_to_end(&mut bytes));
-            if read.map_err(|error| refuse(&error))? as u64 > LONGEST_FILE {
-                return Err(refuse(&format!("a file of masks has at most {} MiB", LONGEST_FILE >> 20)));
-            }
+            let bytes = read_small(Path::new(mask))?;
             Mask::list(&encoding_rs::UTF_8.decode(&bytes).0)
         } else {
             mask.parse().map(|mask| vec![mask])
         };
         self.sources.extend(masks.map_err(|error| refuse(&error))?.into_iter().map(Source::Mask));
         Ok(self)
+    }
+
+    /// Adds a file of rules in hashcat's notation. Each word of the lists is then tried under each rule, and only so. The
+    /// guesses are tried under them too. As in hashcat, each rule of a further file follows each of those before it.
+    ///
+    /// # Errors
+    /// If the file cannot be read as rules.
+    pub fn rules(self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        let bytes = read_small(path.as_ref())?;
+        let (encoding, mark) = encoding_rs::Encoding::for_bom(&bytes).unwrap_or((encoding_rs::UTF_8, 0));
+        // A rule may add any byte, so only a file that says that it is UTF-16 is decoded.
+        let decoded = (encoding != encoding_rs::UTF_8).then(|| encoding.decode(&bytes).0);
+        let rules = Rules::parse(decoded.as_ref().map_or(&bytes[mark..], |text| text.as_bytes()));
+        let all = rules.and_then(|rules| self.rules.as_ref().map_or(Ok(rules.clone()), |before| before.then(&rules)));
+        Ok(Self { rules: Some(all.map_err(|error| refuse(&error))?), ..self })
+    }
+
+    pub(super) fn ruled_sources(&self) -> Vec<Source> {
+        let ruled = |source: &Source| match (source, &self.rules) {
+            (Source::List(_), Some(rules)) => Source::Ruled(source.clone().into(), rules.clone()),
+            _ => source.clone(),
+        };
+        self.sources.iter().map(ruled).collect()
     }
 
     /// Also tries all 2³² of steghide's seeds. That finds any of its payloads, and reads one that is not encrypted.
@@ -91,6 +109,18 @@ impl Keys {
     pub fn watched_by(self, watcher: impl Fn(&KeyProgress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
         Self { watcher: Some(Arc::new(watcher)), ..self }
     }
+}
+
+fn refuse(error: &dyn fmt::Display) -> Error {
+    Error::Keys(error.to_string())
+}
+
+fn read_small(path: &Path) -> Result<Vec<u8>, Error> {
+    const LONGEST: u64 = 16 << 20;
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(LONGEST + 1).read_to_end(&mut bytes)).map_err(|error| refuse(&error))?;
+    let too_long = || refuse(&format!("a file of masks or rules has at most {} MiB", LONGEST >> 20));
+    if bytes.len() as u64 > LONGEST { Err(too_long()) } else { Ok(bytes) }
 }
 
 impl fmt::Debug for Keys {
@@ -115,11 +145,11 @@ pub struct KeyProgress {
 
 impl KeyProgress {
     pub(super) fn of(progress: &warpsmith_keys::Progress) -> Self {
-        let source = match progress.source {
+        let source = match progress.source.base() {
             Source::List(path) => path.file_name().unwrap_or_default().to_string_lossy(),
             Source::Mask(mask) => format!("a mask of {} keys", mask.count()).into(),
             Source::Seeds => "all seeds".into(),
-            Source::Words(_) => "guesses".into(),
+            Source::Words(_) | Source::Ruled(..) => "guesses".into(),
         };
         let task = format!("{}: {source}", progress.tools.join(", "));
         Self { task, keys: progress.keys, share: progress.share, elapsed: progress.elapsed }

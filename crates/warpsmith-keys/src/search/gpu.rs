@@ -15,7 +15,7 @@ pub(super) fn takes(source: &Source) -> bool {
     match source {
         Source::Words(_) => false,
         Source::Mask(mask) => mask.places.len() <= Block::LONGEST,
-        Source::List(_) | Source::Seeds => true,
+        Source::List(_) | Source::Ruled(..) | Source::Seeds => true,
     }
 }
 

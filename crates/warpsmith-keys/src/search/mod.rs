@@ -49,6 +49,11 @@ pub trait Host {
         u64::MAX
     }
 
+    /// Whether the keys of lists count against that too.
+    fn limits_lists(&self) -> bool {
+        false
+    }
+
     /// Hears of each batch, and may stop the search.
     fn progress(&self, _progress: &Progress) -> ControlFlow<()> {
         ControlFlow::Continue(())
@@ -143,7 +148,10 @@ impl<'a> Search<'a, '_> {
         let mut gpus: Vec<_> = streams.into_iter().map(gpu::Sieves::new).collect();
         let mut size = if gpus.is_empty() { threads * (1_000_000 / cost).max(1) } else { 1 << 14 };
         let mut progress = Progress { tools: Vec::new(), source, keys: 0, share: 0.0, elapsed: Duration::ZERO };
-        let is_limited = matches!(source, Source::Words(_) | Source::Mask(_));
+        let is_limited = match source.base() {
+            Source::List(_) => self.host.limits_lists(),
+            base => !matches!(base, Source::Seeds),
+        };
         loop {
             let left = |index: usize| match is_limited {
                 true => self.host.most_keys(self.locks[index]).saturating_sub(tried.limited),
@@ -181,7 +189,7 @@ impl<'a> Search<'a, '_> {
             tools.sort_unstable();
             tools.dedup();
             let share = feed.share().max(if is_limited {
-                1.0 / (1.0 + (most - keys) as f64 / feed.position() as f64)
+                1.0 / (1.0 + most.saturating_sub(keys) as f64 / feed.position() as f64)
             } else {
                 0.0
             });

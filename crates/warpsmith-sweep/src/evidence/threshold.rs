@@ -2,9 +2,6 @@
 
 use crate::layout::{Channel, Layout, low_bits};
 
-/// With a true model of the carrier, one clean file in 2 to this power would give a finding.
-const MARGIN: f64 = 14.0;
-
 /// A header of up to this many bytes may stand before a payload that is otherwise at the start of its stream.
 const HEADER_BYTES: u64 = 32;
 
@@ -15,19 +12,15 @@ pub const COMMON_LAYOUT: f64 = 14.0;
 #[derive(Clone, Copy, Debug)]
 pub struct Threshold {
     layouts: f64,
-    sources: f64,
+    /// What is needed wherever it lies.
+    base: f64,
 }
 
 impl Threshold {
-    /// For one of a file's `sources` frames or regions, which is searched in `layouts` layouts.
-    pub fn new(layouts: u64, sources: usize) -> Self {
-        Self { layouts: (layouts.max(1) as f64).log2(), sources: (sources.max(1) as f64).log2() }
-    }
-
-    /// For a source that was come by through choices which cost so many bits.
-    #[must_use]
-    pub fn after(self, cost: f64) -> Self {
-        Self { sources: self.sources + cost, ..self }
+    /// For one of a file's `sources` frames or regions, which is searched in `layouts` layouts. With a true model of the
+    /// carrier, one clean file in 2 to the power of the `margin` would give a finding.
+    pub fn new(layouts: u64, sources: usize, margin: f64) -> Self {
+        Self { layouts: (layouts.max(1) as f64).log2(), base: (sources.max(1) as f64).log2() + margin }
     }
 
     pub fn needed(self, layout: &Layout, start: u64, stream_bits: u64) -> f64 {
@@ -38,7 +31,7 @@ impl Threshold {
             _ if start.is_multiple_of(8) && start <= 8 * HEADER_BYTES => 2.0 + (HEADER_BYTES as f64).log2(),
             _ => 2.0 + (stream_bits as f64).log2(),
         };
-        self.sources + which_layout + which_offset + MARGIN
+        self.base + which_layout + which_offset
     }
 }
 

@@ -212,7 +212,7 @@ pub fn warm_up(stream: &warpsmith_runtime::Stream, wanted: &Wanted) -> warpsmith
 }
 
 /// The files that start at a whole byte after the first, with no sweep. The flag says whether all were looked at.
-pub fn embedded_files(bytes: &[u8]) -> (Vec<Candidate>, bool) {
+pub fn embedded_files(bytes: &[u8], margin: f64) -> (Vec<Candidate>, bool) {
     let mut hits = Vec::new();
     for (&format, signature) in FORMATS.iter().flat_map(|format| format.signatures.iter().map(move |one| (format, one)))
     {
@@ -230,7 +230,7 @@ pub fn embedded_files(bytes: &[u8]) -> (Vec<Candidate>, bool) {
     hits.sort_by_key(|&(start, ..)| start);
     let source = Source::of_bytes(bytes);
     let reading = Reading::new(&source, Layout::plain()).expect("any bytes can be read plainly");
-    let (mut parser, mut files) = (files::Parser::new(&reading, Threshold::new(1, 1)), Vec::new());
+    let (mut parser, mut files) = (files::Parser::new(&reading, Threshold::new(1, 1, margin)), Vec::new());
     for (start, format, signature) in hits {
         parser.try_at(8 * (start + signature.offset) as u64, format, signature);
     }

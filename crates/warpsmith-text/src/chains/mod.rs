@@ -37,6 +37,7 @@ pub struct Task<'a> {
     pub keys: &'a [Vec<u8>],
     /// Whether a goal with this evidence is believed, after choices of this cost.
     pub accepts: &'a dyn Fn(Goal, f64, f64) -> bool,
+    pub is_stopped: &'a dyn Fn() -> bool,
 }
 
 /// What came of a search.
@@ -120,7 +121,7 @@ pub fn solve(bytes: &[u8], task: Task) -> Outcome {
     let (mut readings, mut seen) = (vec![Reading::new(bytes.into(), Vec::new(), None)], FxHashSet::default());
     seen.insert(FxBuildHasher.hash_one(bytes));
     search.queue(0, Vec::new(), readings[0].size);
-    while search.work_left > 0 && !search.best.as_ref().is_some_and(Solution::is_final) {
+    while search.work_left > 0 && !(task.is_stopped)() && !search.best.as_ref().is_some_and(Solution::is_final) {
         let due = (0..ROUNDS.len()).filter(|&round| !search.queues[round].waiting.is_empty());
         let Some(round) = due.min_by_key(|&round| search.queues[round].work + ROUNDS[round].1) else { break };
         let Some(Waiting { reading, further, .. }) = search.queues[round].take_shortest() else { break };
@@ -185,6 +186,10 @@ impl Search<'_> {
         self.offer(Solution::of_file(own.bytes.len(), |end| own.bytes[..end].to_vec(), || own.chain.clone()));
         if let Some(order) = wide_order(&own.bytes[..own.bytes.len().min(64)]) {
             self.queue(index, vec![Transform::Charset(order)], own.size / 2.0);
+        }
+        let mut between = own.head().trim_ascii_end().iter().skip(1).step_by(2);
+        if between.all(|&byte| byte == own.bytes[1] && !byte.is_ascii_alphanumeric()) {
+            self.queue(index, vec![Transform::Every(2)], own.size / 2.0);
         }
         // What has marks of its own is in no doubt.
         let is_all = |found: &codes::Encoded| 2 * found.range.len() > own.head().len() && found.code.name != "percent";

@@ -10,7 +10,9 @@ const FLAG: &[u8] = b"flag{ledger_moved_to_the_north_gate_5e1}";
 
 fn solved(bytes: &[u8]) -> Option<Vec<u8>> {
     let accepts = |goal, evidence: f64, cost: f64| evidence - cost >= if goal == Goal::KnownFlag { 2.0 } else { 32.0 };
-    let solution = solve(bytes, Task { work: 100_000_000, pattern: None, keys: &[], accepts: &accepts }).solution?;
+    let solution =
+        solve(bytes, Task { work: 100_000_000, pattern: None, keys: &[], accepts: &accepts, is_stopped: &|| false })
+            .solution?;
     Some(solution.chain.iter().fold(bytes.to_vec(), |bytes, next| next.apply(&bytes)))
 }
 

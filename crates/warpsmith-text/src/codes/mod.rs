@@ -213,6 +213,8 @@ impl Code {
             let (sensible, evidence) = match warpsmith_formats::identify(&decoded) {
                 Some((_, parsed)) => (parsed.length, parsed.evidence),
                 None if is_text => (leading_text(&decoded).len(), legibility(leading_text(&decoded).as_bytes())),
+                // Every other byte is zero.
+                None if is_wide => (decoded.len() & !1, 4.0 * decoded.len().min(32) as f64),
                 None => (decoded.len(), 0.0),
             };
             let length = if sensible + STRAY_LETTERS >= decoded.len() { sensible } else { decoded.len() };
@@ -276,6 +278,12 @@ pub fn find_marked(text: &[u8]) -> Vec<Encoded> {
         _ => Vec::new(),
     };
     CODES.iter().flat_map(|code| of_code(code).into_iter().filter_map(|range| code.open_marked(text, range))).collect()
+}
+
+/// The codes that have all the symbols of a word, however short it is.
+pub fn spelling(word: &[u8]) -> impl Iterator<Item = &'static Code> {
+    let symbols = || word.iter().copied().filter(|byte| !b" =".contains(byte));
+    CODES.iter().filter(move |code| symbols().all(code.is_symbol) || code.name == "percent" && word.contains(&b'%'))
 }
 
 /// The codes that all of `text` is written in, however it is spaced, and whatever it decodes to.

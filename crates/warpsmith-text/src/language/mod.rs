@@ -34,6 +34,22 @@ pub fn bits_a_character(text: &str) -> f64 {
     f64::from(costs.iter().sum::<f32>()) / costs.len().max(1) as f64
 }
 
+/// The bits that all of a text costs.
+pub fn bits(text: &[u8]) -> f64 {
+    f64::from(text_costs(&String::from_utf8_lossy(text).chars().collect::<Vec<_>>()).iter().sum::<f32>())
+}
+
+/// How unlikely it is, in bits, that these characters would read so well in an order of chance.
+pub fn orderliness(text: &[u8]) -> f64 {
+    /// The variance, in bits squared, that each character adds to the difference between two orders.
+    const VARIANCE: f64 = 4.0;
+    let head = &text[..text.len().min(512)];
+    let shuffled =
+        |step: usize| Vec::from_iter((0..step).flat_map(|first| head.iter().copied().skip(first).step_by(step)));
+    let gain = [5, 7, 11].map(|step| bits(&shuffled(step))).iter().sum::<f64>() / 3.0 - bits(head);
+    gain.max(0.0).powi(2) / (2.0 * VARIANCE * head.len().max(1) as f64) * std::f64::consts::LOG2_E
+}
+
 /// Where the part of a text starts that reads best, if its beginning is mere letters.
 pub fn sentence_in_junk(text: &str) -> Option<usize> {
     /// Letters at random cost more than this each, and writing less.

@@ -14,6 +14,7 @@ pub fn after_nothing(report: &Report, arguments: &Arguments) -> Vec<&'static str
     let by_steghide = has(&["jpeg", "bmp", "wav", "au"]);
     let advice = [
         (arguments.quick, "Without --quick, every layout is swept and every detector runs."),
+        (report.deep_tries_more, "--deep tries more on this file, and takes up to 30 times as long."),
         (
             by_steghide && !has_keys,
             "steghide hides in such a file. --seeds finds its payloads under any password, and --wordlist FILE opens them.",

@@ -100,7 +100,7 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, start_worker: &dyn Fn() ->
 
     run.progress.finish_and_clear();
     run.worker.end()?;
-    if !arguments.json {
+    if !arguments.json && !arguments.flags {
         run.out.write_all(print::summary(&run.tally).as_bytes())?;
     }
     run.page.map(|page| page.finish()?.commit()).transpose()?;
@@ -152,7 +152,7 @@ impl Run<'_> {
         let (name, is_alone) = (path.to_string_lossy().into_owned(), self.tally.files == 1);
         let bytes = problem.map_or_else(read, Err);
         let columns = console::Term::stdout().size_checked().map(|(_, columns)| columns);
-        let is_watched = is_alone && io::stderr().is_terminal();
+        let is_watched = is_alone && !self.arguments.flags && !self.arguments.quiet && io::stderr().is_terminal();
         let mut job = Job { number, name, path: own, is_in_folder, is_alone, is_watched, columns, bytes: Vec::new() };
         match bytes {
             Ok(bytes) => {
@@ -224,9 +224,12 @@ impl Run<'_> {
         });
         self.add_to_page(|page| page.get_mut().write_all(searched.section.as_bytes()));
         self.is_over = self.arguments.first && searched.has_flag;
-        self.tally.with_findings += usize::from(searched.findings > 0);
+        self.tally.with_findings += usize::from(searched.has_answer);
         // "Nothing found" would claim too much of a file that was not searched in full.
-        self.tally.failed += usize::from(searched.findings == 0 && !searched.is_complete);
+        self.tally.failed += usize::from(!searched.has_answer && !searched.is_complete);
+        if let print::Printed::Flags { remarks, .. } = &searched.printed {
+            remarks.iter().for_each(|remark| self.progress.suspend(|| terminal::complain(remark)));
+        }
         Ok(searched.printed.with_saved(&saved.unwrap_or_default())?)
     }
 
@@ -247,7 +250,7 @@ impl Run<'_> {
         self.tally.failed += 1;
         self.progress.suspend(|| terminal::complain(&format!("{name}: {reason}")));
         self.add_to_page(|page| page.add_failure(&terminal::inert(name), reason));
-        Ok(if self.arguments.json {
+        Ok(if self.arguments.json && !self.arguments.quiet {
             print::json(name, &Report::default(), Some(reason))?.with_saved(&[])?
         } else {
             String::new()

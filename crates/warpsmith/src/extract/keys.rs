@@ -28,6 +28,10 @@ pub struct Flags {
     #[arg(long, value_name = "MASK", allow_hyphen_values = true)]
     mask: Vec<String>,
 
+    /// Try each word of the lists, and each guess, under each rule of this file in hashcat's notation; may be repeated
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+
     /// Try all of steghide's seeds, which finds its payloads under any password
     #[arg(long)]
     seeds: bool,
@@ -48,7 +52,7 @@ impl Flags {
 
     /// The paths that may be read for keys.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.wordlist.iter().map(PathBuf::as_path).chain(self.mask.iter().map(Path::new))
+        self.wordlist.iter().chain(&self.rules).map(PathBuf::as_path).chain(self.mask.iter().map(Path::new))
     }
 
     /// What comes through a pipe is copied to a temporary file.
@@ -80,6 +84,9 @@ impl Flags {
             .mask
             .iter()
             .try_fold(keys, |keys, mask| keys.mask(mask).with_context(|| format!("bad --mask {mask:?}")))?;
+        for path in &self.rules {
+            keys = keys.rules(path).with_context(|| format!("bad --rules {}", path.display()))?;
+        }
         if let Some((index, count)) = shard.and_then(|shard| Some((shard.index, NonZeroU32::new(shard.count)?))) {
             keys = keys.shard(index, count);
         }

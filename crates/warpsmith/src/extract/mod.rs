@@ -8,20 +8,22 @@ mod print;
 mod progress;
 mod save;
 mod sketch;
+mod story;
 mod worker;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use warpsmith_extract::{Backend, Extractor, Layout, MAX_FILE_BYTES, Pattern};
+use warpsmith_extract::{Backend, DEFAULT_DEPTH, Extractor, Layout, MAX_FILE_BYTES, Pattern};
 
 pub use self::worker::Invocation;
 use crate::{Status, files, gpu, output, signals, terminal};
 
-const SEARCH_FLAGS: [&str; 13] = [
+const SEARCH_FLAGS: [&str; 18] = [
     "out", "json", "report", "pattern", "shard", "only", "skip", "quick", "first", "password", "wordlist", "mask",
-    "seeds",
+    "seeds", "rules", "deep", "timeout", "quiet", "flags",
 ];
 
 /// Recover data hidden in pictures, recordings, archives, documents and other files
@@ -40,6 +42,14 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
 
+    /// Print only the files in which something was found
+    #[arg(long, short)]
+    quiet: bool,
+
+    /// Print only the flags, one to a line; the status is 1 if there is none
+    #[arg(long, conflicts_with_all = ["json", "quiet"])]
+    flags: bool,
+
     /// Write one page with the findings, the views of each picture, and the spectrograms; - is standard output
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -53,12 +63,20 @@ pub struct Arguments {
     shard: Option<String>,
 
     /// Follow files inside files to this many levels
-    #[arg(long, value_name = "LEVELS", default_value_t = 32)]
+    #[arg(long, value_name = "LEVELS", default_value_t = DEFAULT_DEPTH)]
     depth: u16,
 
     /// For triage: run only the quick detectors, and sweep only the layouts that zsteg reads with no flags
-    #[arg(long, conflicts_with_all = ["only", "password", "wordlist", "mask", "seeds"])]
+    #[arg(long, conflicts_with_all = ["only", "password", "wordlist", "mask", "seeds", "rules", "deep"])]
     quick: bool,
+
+    /// Do up to about 30 times the work: longer chains of ciphers, wider strides, and common passwords under the usual rules
+    #[arg(long)]
+    deep: bool,
+
+    /// Stop the search of each file after this long, and report what has been found
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
 
     /// Stop at the first flag or match of --pattern
     #[arg(long)]
@@ -97,6 +115,13 @@ pub struct Arguments {
 
     #[command(flatten)]
     keys: keys::Flags,
+}
+
+fn seconds(written: &str) -> Result<Duration, &'static str> {
+    let seconds = written.parse().ok().filter(|&seconds: &f64| seconds > 0.0);
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("it must be a number of seconds above 0")
 }
 
 pub fn run(arguments: Arguments, invocation: Invocation) -> Result<Status> {
@@ -160,6 +185,10 @@ fn extractor(arguments: &Arguments, backend: Backend, pattern: Option<Pattern>) 
     if arguments.quick {
         extractor = extractor.quick();
     }
+    if arguments.deep {
+        extractor = extractor.deep();
+    }
+    extractor = arguments.timeout.into_iter().fold(extractor, Extractor::with_timeout);
     if arguments.first {
         extractor = extractor.until_first_flag();
     }

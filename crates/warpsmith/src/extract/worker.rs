@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
@@ -18,7 +19,7 @@ use std::{env, thread};
 use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use warpsmith_extract::{Error, Extractor, KeyProgress, MAX_FILE_BYTES, Page, Report};
+use warpsmith_extract::{Error, Event, Extractor, KeyProgress, MAX_FILE_BYTES, Page, Report};
 
 use super::progress::{self, News};
 use super::{Arguments, print};
@@ -81,7 +82,8 @@ pub enum Outcome {
 #[derive(Serialize, Deserialize)]
 pub struct Searched {
     pub printed: print::Printed,
-    pub findings: usize,
+    /// Whether it has a finding, or with `--flags` a flag.
+    pub has_answer: bool,
     pub has_flag: bool,
     pub is_complete: bool,
     /// With `--report`, the file's part of the page.
@@ -292,12 +294,20 @@ fn own_name(name: &str) -> Cow<'_, str> {
 }
 
 fn search(mut job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mutex<Page<Vec<u8>>>) -> Result<Searched> {
-    let file = job.path.take().map_or(Ok(std::mem::take(&mut job.bytes)), |path| files::read(&path, MAX_FILE_BYTES))?;
     let name = own_name(&job.name);
-    let searched = match job.is_watched {
-        true => progress::watching(tell, |watcher| extractor.extract_watched(&name, &file, watcher)),
-        false => extractor.extract_named(&name, &file),
+    // A page shows the file itself, and so needs all of it at hand.
+    let (file, on_disk) = match job.path.take() {
+        Some(path) if arguments.report.is_none() && path.metadata()?.len() > 0 => (Vec::new(), Some(File::open(path)?)),
+        Some(path) => (files::read(&path, MAX_FILE_BYTES)?, None),
+        None => (std::mem::take(&mut job.bytes), None),
     };
+    let extract = |watcher: Option<&(dyn Fn(Event) + Sync)>| match (on_disk, watcher) {
+        (Some(on_disk), _) => extractor.extract_file(&name, on_disk, watcher),
+        (None, Some(watcher)) => extractor.extract_watched(&name, &file, watcher),
+        (None, None) => extractor.extract_named(&name, &file),
+    };
+    let searched =
+        if job.is_watched { progress::watching(tell, |watcher| extract(Some(watcher))) } else { extract(None) };
     let report = match searched {
         // Folders are full of empty files, and nothing can be hidden in one.
         Err(Error::Empty) if job.is_in_folder => {
@@ -313,15 +323,20 @@ fn search(mut job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mut
         page.add(&terminal::inert(&job.name), &file, &report)?;
         section = std::mem::take(page.get_mut());
     }
-    let printed =
-        if arguments.json { print::json(&job.name, &report, None)? } else { print::text(&job, &report, arguments) };
-    let (findings, is_complete) = (report.findings.len(), report.complete);
     let has_flag = report.findings.iter().any(|finding| !finding.flags.is_empty() && finding.guess.is_none());
+    let printed = match arguments {
+        Arguments { flags: true, .. } => print::flags(&job.name, &report),
+        Arguments { quiet: true, .. } if report.findings.is_empty() => print::Printed::Text(Vec::new()),
+        Arguments { json: true, .. } => print::json(&job.name, &report, None)?,
+        _ => print::text(&job, &report, arguments),
+    };
+    let (has_answer, is_complete) =
+        (if arguments.flags { has_flag } else { !report.findings.is_empty() }, report.complete);
     let saved = report.findings.into_iter().filter(|_| arguments.out.is_some());
     let (extensions, payloads) = saved.map(|finding| (finding.extension.to_owned(), finding.bytes)).unzip();
     Ok(Searched {
         printed,
-        findings,
+        has_answer,
         has_flag,
         is_complete,
         section: String::from_utf8(section)?,

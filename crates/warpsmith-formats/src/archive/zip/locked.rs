@@ -9,11 +9,11 @@ use zip::{CompressionMethod, ZipArchive};
 use crate::archive::Unpacker;
 use crate::codec::{self, Stop};
 use crate::format::Opened;
-use crate::locked::{Locked, ZipCrypto, as_text};
+use crate::locked::{PasswordTest, ZipCrypto, as_text};
 use crate::{Blob, Options, limits};
 
 /// A password is tested on the member that refutes a wrong one soonest.
-pub(crate) fn lock(file: &Blob, locked: &[String]) -> Option<Locked> {
+pub(crate) fn lock(file: &Blob, locked: &[String]) -> Option<PasswordTest> {
     /// A CRC of fewer bytes than its own lets wrong passwords through.
     const SHORTEST: u64 = 4;
     let mut archive = ZipArchive::new(file.reader()).ok()?;
@@ -44,7 +44,7 @@ pub(crate) fn lock(file: &Blob, locked: &[String]) -> Option<Locked> {
     };
     let (cipher, nanoseconds) = if is_aes { ("WinZip AES", 600_000) } else { ("ZipCrypto", 0) };
     let zip_crypto = (!is_aes).then_some(ZipCrypto { stored, method, crc, time });
-    Some(Locked { what, member, cipher, nanoseconds, zip_crypto, fits: Arc::new(fits) })
+    Some(PasswordTest { what, member, cipher, nanoseconds, zip_crypto, fits: Arc::new(fits) })
 }
 
 fn name(member: &zip::read::ZipFile<impl Read>) -> String {

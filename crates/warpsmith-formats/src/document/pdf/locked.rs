@@ -7,7 +7,7 @@ use lopdf::{Document, LoadOptions};
 use super::is_bomb;
 use crate::archive::Unpacker;
 use crate::format::Opened;
-use crate::locked::{Locked, as_text};
+use crate::locked::{PasswordTest, as_text};
 use crate::{DecodeError, Options};
 
 fn load(file: &[u8], password: Option<&str>, limit: u64) -> lopdf::Result<Document> {
@@ -16,14 +16,14 @@ fn load(file: &[u8], password: Option<&str>, limit: u64) -> lopdf::Result<Docume
     Document::load_mem_with_options(file, options)
 }
 
-pub(crate) fn lock(file: &[u8]) -> Option<Locked> {
+pub(crate) fn lock(file: &[u8]) -> Option<PasswordTest> {
     let limit = Unpacker::for_library("pdf", file.len(), &Options::default()).output.limit();
     let document = load(file, None, limit).ok()?;
     let revision = document.get_encrypted().ok()?.get(b"R").ok()?.as_i64().ok()?;
     // The owner's password opens a document as the user's does, and each is tested apart.
     let fits = move |password: &[u8]| document.authenticate_password(&as_text(password)).is_ok();
     let nanoseconds = if revision < 6 { 120_000 } else { 3_000_000 };
-    Some(Locked {
+    Some(PasswordTest {
         what: "the PDF document".into(),
         member: None,
         cipher: "PDF",

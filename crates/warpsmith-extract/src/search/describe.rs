@@ -2,25 +2,46 @@
 
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
-use warpsmith_formats::Member;
-use warpsmith_sweep::search::Content;
+use warpsmith_formats::{Class, Member};
+use warpsmith_sweep::search::{Content, Wanted};
 use warpsmith_text::charsets::{self, Charset};
-use warpsmith_text::codes;
-use warpsmith_text::language;
+use warpsmith_text::{codes, flag, language};
 
+use super::Claim;
 use crate::{Finding, Layout};
 
 const PREVIEW_CHARACTERS: usize = 240;
 const PREVIEW_BYTES: usize = 24;
 
+/// What a finding calls this content, and the extension that it is saved under.
+pub(super) fn names(content: &Content) -> (&'static str, &'static str) {
+    match content {
+        Content::File { format, .. } => (format.name, format.extension()),
+        Content::Text(Charset::Utf16Le | Charset::Utf16Be) => ("utf-16", "txt"),
+        Content::Text(_) | Content::Match => ("text", "txt"),
+        Content::Data => ("data", "bin"),
+    }
+}
+
+/// Whether it only holds other files.
+pub(super) fn is_container(claim: &Claim) -> bool {
+    matches!(claim.content, Content::File { format, .. } if matches!(format.class, Class::Archive | Class::Compressed))
+}
+
+/// The flags in a text, or else the answer that a short one states.
+pub(super) fn flags(text: &str, wanted: &Wanted) -> Vec<String> {
+    let bytes = text.as_bytes();
+    let mut ranges: Vec<_> = wanted.flags_in(bytes).into_iter().map(|flag| flag.start..flag.range.end).collect();
+    if ranges.is_empty() && bytes.len() <= flag::LONGEST_STATEMENT {
+        ranges = flag::stated(bytes);
+    }
+    ranges.into_iter().map(|range| String::from_utf8_lossy(&bytes[range]).into_owned()).collect()
+}
+
 /// A finding at the start of its stream, found in nothing.
 pub(super) fn finding(layout: Layout, bytes: Vec<u8>, content: &Content, evidence: f64) -> Finding {
-    let (format, extension, damage) = match content {
-        Content::File { format, damage } => (format.name, format.extension(), damage.clone()),
-        Content::Text(Charset::Utf16Le | Charset::Utf16Be) => ("utf-16", "txt", None),
-        Content::Text(_) | Content::Match => ("text", "txt", None),
-        Content::Data => ("data", "bin", None),
-    };
+    let (format, extension) = names(content);
+    let damage = if let Content::File { damage, .. } = content { damage.clone() } else { None };
     Finding {
         layout,
         bit_offset: 0,

@@ -1,0 +1,172 @@
+//! The long search for a chain of codes and ciphers, and what it shares with the brief ones.
+
+use warpsmith_text::chains::{self, Goal, Task};
+use warpsmith_text::{codes, flag, language};
+
+use super::{Detector, enciphered_files, rewrites};
+use crate::Error;
+use crate::judge::Case;
+use crate::keyring;
+use crate::search::{Claim, Kind, Node, Proposals};
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    "chains",
+    "Searches for up to half a second for the chain of codes and ciphers that a text or a small file is under, if it \
+     looks like nothing else. The ciphers may follow each other in any order.",
+    |node| {
+        matches!(node.kind, Kind::Puzzle(_))
+            || [&rewrites::DETECTOR, &enciphered_files::DETECTOR].iter().any(|own| (own.accepts)(node))
+    },
+    run,
+)
+.thorough();
+
+/// In units of about a nanosecond.
+pub(super) const BRIEF: u64 = 1_500_000;
+const LONG: u64 = 400_000_000;
+const DEEPER: u64 = 30;
+/// So many puzzles of a file get all the work, and later ones less and less, so that their sum is bounded.
+const FIRST_PUZZLES: f64 = 3.0;
+
+/// What a search may end with.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Aim {
+    Anything,
+    /// For bytes that were picked out of others, in which a sentence or a file in some code is nothing unusual.
+    Flag,
+}
+
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    let Kind::Puzzle(before) = node.kind else {
+        let own = trimmed(node);
+        if is_puzzle(&own, out) {
+            out.examine(own.as_kind(Kind::Puzzle(0)));
+        }
+        return Ok(());
+    };
+    let share = (FIRST_PUZZLES / (1 + before) as f64).powf(1.5).min(1.0);
+    let work = (LONG as f64 * share) as u64 * if out.scene.extractor.is_deep() { DEEPER } else { 1 };
+    if work > BRIEF && solve(node, work, Aim::Anything, out)? == Solved::CutShort {
+        out.goes_deep();
+    }
+    Ok(())
+}
+
+/// Without a byte order mark, or the line end that an editor adds.
+pub(super) fn trimmed(node: &Node) -> Node {
+    let bytes = node.bytes();
+    let ends = [&b"\r\n"[..], b"\n"].into_iter().filter(|_| node.is_text() || bytes.len() < 1024);
+    // Among other control characters, a line end is one more symbol.
+    let is_added = |end: &&[u8]| {
+        bytes
+            .strip_suffix(*end)
+            .is_some_and(|rest| !rest.iter().any(|&byte| byte < b' ' && !byte.is_ascii_whitespace()))
+    };
+    let start = if bytes.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+    let end = bytes.len() - ends.into_iter().find(is_added).map_or(0, <[u8]>::len);
+    node.stretch(start..end.max(start))
+}
+
+/// Whether it is small, and is neither words nor a layer that a plain code accounts for.
+fn is_puzzle(node: &Node, out: &Proposals) -> bool {
+    const LONGEST: usize = 1 << 16;
+    let bytes = node.bytes();
+    if !(12..=LONGEST).contains(&bytes.len())
+        || starts_with_flags(bytes, out)
+    {
+        return false;
+    }
+    let head = &bytes[..bytes.len().min(1024)];
+    let mut counts = [0usize; 256];
+    head.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
+    let symbols = counts.iter().filter(|&&count| count > 0).count();
+    // A table or a header is mostly zeros.
+    if symbols < 2 || 4 * counts[0] > head.len() && symbols > 20 {
+        return false;
+    }
+    let Ok(text) = str::from_utf8(head) else { return true };
+    let mut lengths = text.lines().map(str::len);
+    let first = lengths.next().unwrap_or(0);
+    let is_block = text.lines().nth(1).is_none() || first >= 32 && lengths.rev().skip(1).all(|own| own == first);
+    let is_worded = symbols > 20 && 12 * counts[usize::from(b' ')] > head.len();
+    let is_markup =
+        text.starts_with(['<', '{', '[']) && 20 * (counts[usize::from(b'"')] + counts[usize::from(b'>')]) > head.len();
+    let is_layer = || {
+        node.origin.path.len() > 6
+            && codes::find(head).iter().any(|own| 2 * own.range.len() > head.len() && own.evidence > 0.0)
+    };
+    let has_controls = head.iter().any(|&byte| byte < b' ' && !byte.is_ascii_whitespace());
+    has_controls || is_block && !is_worded && !is_markup && !language::is_writing(text) && !is_layer()
+}
+
+/// Text with a flag in the clear is not enciphered, though some key would give another.
+fn starts_with_flags(bytes: &[u8], out: &Proposals) -> bool {
+    out.wanted().flags_in(&bytes[..bytes.len().min(4096)]).iter().any(|own| own.kind == flag::Kind::Known)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Solved {
+    Yes,
+    No,
+    /// More work would try more.
+    CutShort,
+}
+
+/// Reports what a chain leads to, if one is found within so much work.
+pub(super) fn solve(node: &Node, work: u64, aim: Aim, out: &mut Proposals) -> Result<Solved, Error> {
+    let (bytes, scene) = (node.bytes(), out.scene);
+    if bytes.len() < 8 || starts_with_flags(bytes, out) {
+        return Ok(Solved::No);
+    }
+    let accepts = |goal, evidence: f64, cost: f64| match goal {
+        Goal::KnownFlag => Case::DecipheredFlag.holds(evidence - cost, &node.origin),
+        _ => aim == Aim::Anything && Case::Deciphered.holds(evidence - cost, &node.origin),
+    };
+    // Each layer of a large text has to be made once.
+    let work = work + 100 * bytes.len().min(1 << 24) as u64;
+    let (pattern, keys) = (out.wanted().pattern.as_ref(), keyring::given(out));
+    let outcome =
+        chains::solve(bytes, Task { work, pattern, keys, accepts: &accepts, is_stopped: &|| scene.is_out_of_time() });
+    let Some(solution) = outcome.solution else {
+        return Ok(if outcome.is_cut_short { Solved::CutShort } else { Solved::No });
+    };
+    let mut plain = solution.chain.iter().try_fold(node.clone(), |own, transform| own.transformed(transform))?;
+    if solution.is_doubtful() {
+        plain.origin.guess = Some("another key gives a flag that reads nearly as well".into());
+    }
+    if solution.goal == Goal::KnownFlag {
+        // Under a cipher of letters, it looked like a flag of another name.
+        let stored = out.wanted().flags_in(bytes).into_iter().filter(|own| own.kind < flag::Kind::Known);
+        stored.for_each(|own| out.dismiss_flag(String::from_utf8_lossy(&bytes[own.range]).into_owned()));
+    }
+    let claim = Claim::of(&plain, (solution.evidence - solution.cost()).min(4.0 * Claim::SURE));
+    out.report(plain, claim);
+    Ok(Solved::Yes)
+}
+
+#[cfg(test)]
+mod tests {
+    use rayon::prelude::*;
+    use warpsmith_tests::chains::wrapped_flag;
+
+    use crate::detectors::testing::search;
+
+    fn missed(depths: std::ops::RangeInclusive<usize>, seeds: u64) -> Vec<Vec<&'static str>> {
+        let cases: Vec<_> = depths.flat_map(|depth| (0..seeds).map(move |seed| wrapped_flag(depth, seed))).collect();
+        let is_missed = |case: &warpsmith_tests::chains::Wrapped| {
+            !search(&case.bytes).findings.iter().any(|finding| finding.flags.contains(&case.flag))
+        };
+        cases.into_par_iter().filter(is_missed).map(|case| case.layers).collect()
+    }
+
+    #[test]
+    fn all_random_chains_of_up_to_three_transforms_are_undone() {
+        assert_eq!(missed(1..=3, 100), [[""; 0]; 0]);
+    }
+
+    #[test]
+    fn so_are_95_in_100_of_four_to_six() {
+        let missed = missed(4..=6, 40);
+        assert!(missed.len() <= 6, "{missed:?}");
+    }
+}

@@ -1,0 +1,85 @@
+//! Weighs bytes that were picked out or put together on the chance that they spell something.
+
+use std::ops::Range;
+
+use warpsmith_text::{charsets, codes, flag, language};
+
+use crate::judge::Case;
+use crate::search::{Claim, Intent, Kind, Node, Proposals};
+
+/// How the bytes were come by.
+#[derive(Clone, Copy)]
+pub(super) enum Making<'a> {
+    /// Nothing of them was in plain view, so any sense is new, but a flag must be most of them.
+    Picked,
+    /// From pieces that end at these places. Only what reaches over several is new.
+    Joined(&'a [usize]),
+}
+
+/// Reports a file, a flag or writing, and has a text in some code searched. Says whether it was any of these.
+pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
+    let (bytes, origin) = (node.bytes(), &node.origin);
+    let is_new = |range: &Range<usize>| match making {
+        Making::Picked => 2 * range.len() >= bytes.len().min(256),
+        Making::Joined(ends) => {
+            ends.get(ends.partition_point(|&end| end <= range.start)).is_some_and(|&end| end < range.end)
+        }
+    };
+    if let Some((_, parsed)) = warpsmith_formats::identify(bytes) {
+        let is_file =
+            parsed.damage.is_none() && is_new(&(0..parsed.length)) && Case::Spelt.holds(parsed.evidence, origin);
+        if is_file {
+            let file = node.stretch(0..parsed.length);
+            let claim = Claim::of(&file, parsed.evidence);
+            out.report(file, claim);
+        }
+        return is_file;
+    }
+    let is_flag = |own: &flag::Flag| {
+        // Picked characters often look like a name, and like digits among letters.
+        own.kind >= if matches!(making, Making::Picked) { flag::Kind::Known } else { flag::Kind::Leet } && is_new(&own.range) && flag::is_credible(&bytes[own.range.clone()])
+    };
+    let flags: Vec<_> = out.wanted().flags_in(bytes).into_iter().filter(is_flag).collect();
+    for flag in &flags {
+        out.report(node.stretch(flag.range.clone()), Claim::text(language::legibility(&bytes[flag.range.clone()])));
+    }
+    if !flags.is_empty() {
+        return true;
+    }
+    let head = &bytes[..bytes.len().min(1 << 14)];
+    let is_code = |own: &codes::Encoded| {
+        2 * own.range.len() >= head.len() && is_new(&own.range) && Case::Decoded.holds(own.evidence, origin)
+    };
+    if codes::find(head).iter().any(is_code) {
+        out.examine(node.as_kind(Kind::TEXT).with_intent(Intent::Deliberate));
+        return true;
+    }
+    let text = charsets::leading_text(head);
+    if matches!(making, Making::Joined(_))
+        || text.len() < head.len()
+        || !text.is_ascii()
+        || !is_varied(head)
+        || !language::is_writing(text)
+    {
+        return false;
+    }
+    // First letters read a little like words in any order, but chance gives few of them spaces at the right rate.
+    let is_spaced = (3..9).contains(&(text.len() / (1 + text.matches(' ').count()))) && text.len() >= 16;
+    let evidence = if is_spaced {
+        language::legibility(head).min(4.0 * language::orderliness(head))
+    } else {
+        language::orderliness(head)
+    };
+    let is_writing = Case::Spelt.holds(evidence, origin);
+    if is_writing {
+        out.report(node, Claim::text(evidence));
+    }
+    is_writing
+}
+
+/// A list or a table repeats a few letters, or a few runs of them.
+fn is_varied(text: &[u8]) -> bool {
+    let head = &text[..text.len().min(256)];
+    let triples: std::collections::HashSet<_> = head.array_windows::<3>().collect();
+    crate::keyring::varies(head) && 5 * triples.len() >= 3 * head.len()
+}
