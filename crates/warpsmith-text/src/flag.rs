@@ -207,6 +207,13 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
         && (leet_digits(body) < 2 || !body.contains('_'))
         || body.trim() != body
         || body.starts_with('\'');
+    // A page of a PDF document draws a few letters at a time, each in brackets with numbers between them.
+    if body.find(')').is_some_and(|close| !body[..close].contains('('))
+        && body.contains('(')
+        && body.matches(' ').count() >= 2
+    {
+        return true;
+    }
     // PostScript puts `if` behind the braces.
     let goes_on_as_code = precedes(b";,)[{=") || after.trim_ascii_start().starts_with(b"if");
     // A hidden message has a few stray characters at either end. They may be any, but seldom make words on both sides.

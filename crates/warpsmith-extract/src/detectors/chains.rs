@@ -71,9 +71,7 @@ pub(super) fn trimmed(node: &Node) -> Node {
 fn is_puzzle(node: &Node, out: &Proposals) -> bool {
     const LONGEST: usize = 1 << 16;
     let bytes = node.bytes();
-    if !(12..=LONGEST).contains(&bytes.len())
-        || starts_with_flags(bytes, out)
-    {
+    if !(12..=LONGEST).contains(&bytes.len()) || starts_with_flags(bytes, out) {
         return false;
     }
     let head = &bytes[..bytes.len().min(1024)];

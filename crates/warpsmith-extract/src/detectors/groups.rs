@@ -9,7 +9,7 @@ use warpsmith_text::transform::Transform;
 use super::sense::{self, Making};
 use super::{Detector, open};
 use crate::Error;
-use crate::search::{Kind, Node, Proposals};
+use crate::search::{Node, Proposals};
 use crate::step::{Argument, Budget, Chains, Problem, Step, StepKind};
 use crate::value::{Joint, Value};
 
@@ -17,7 +17,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
     "groups",
     "Joins the members of an archive in the order of their numbers, and a file's comments or other like parts in the \
      order in which they stand. Of those that have one length, it takes the XOR and the bytes in which they differ.",
-    |node| node.kind == Kind::Group || node.is_as_it_stands() && node.file().is_some() && !node.origin.is_incidental(),
+    |node| node.is_as_it_stands() && node.file().is_some() && !node.origin.is_incidental(),
     run,
 )
 .with_steps(&[&MEMBERS, &PARTS, &FIELDS, &EACH, &CONCAT, &TRIM, &XOR, &DIFFERING]);
@@ -147,35 +147,35 @@ fn commonest<'a>(names: impl Iterator<Item = (&'a str, u64)>) -> Vec<String> {
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     const FEW_MEMBERS: usize = 64;
     const FEW_BYTES: u64 = 4 << 20;
-    let Some(file) = node.file() else { return combine(node, out) };
+    let Some(file) = node.file() else { return Ok(()) };
     let (contents, mut groups) = (&file.contents, Vec::new());
     let members = || contents.members.iter().map(|member| (member.name.as_deref().unwrap_or_default(), member.size));
     let shapes = commonest(members().filter(|(name, _)| !open::is_named_as_media(name)));
     let is_one_shape = shapes.first().is_some_and(|shape| members().all(|(name, _)| shape_of(name) == *shape));
     let bytes = members().fold(0u64, |sum, (_, size)| sum.saturating_add(size));
     if !is_one_shape && (2..=FEW_MEMBERS).contains(&contents.members.len()) && bytes <= FEW_BYTES {
-        groups.push((MEMBERS.with(None), "in the members"));
+        groups.push((MEMBERS.with(None), "in the members", false));
     }
-    groups.extend(shapes.into_iter().map(|shape| (MEMBERS.with(Some(shape)), "in the members")));
+    groups.extend(shapes.into_iter().map(|shape| (MEMBERS.with(Some(shape)), "in the members", true)));
     let regions = contents.regions.iter().zip(&file.regions).filter(|(region, _)| region.role != Role::RunsJoined);
     let shapes = commonest(regions.map(|(region, bytes)| (&*region.name, bytes.len() as u64)));
-    groups.extend(shapes.into_iter().map(|shape| (PARTS.with(shape), "in several parts")));
+    groups.extend(shapes.into_iter().map(|shape| (PARTS.with(shape), "in several parts", true)));
     if contents.fields.iter().filter(|field| field.is_written).count() > 1 {
-        groups.push((FIELDS.step(), "in several fields"));
+        groups.push((FIELDS.step(), "in several fields", false));
     }
     let choices = groups.len();
-    for (step, place) in groups {
+    for (step, place, is_order_known) in groups {
         // A member may be larger than its archive says.
         let mut budget = Budget::new(32 << 20);
         let group = Node::new(step.apply(&node.value, &mut budget)?, node.origin.derived(step, place));
         if budget.gaps.is_empty() {
-            combine(&group.among_choices(choices), out)?;
+            combine(&group.among_choices(choices), is_order_known, out)?;
         }
     }
     Ok(())
 }
 
-fn combine(group: &Node, out: &mut Proposals) -> Result<(), Error> {
+fn combine(group: &Node, is_order_known: bool, out: &mut Proposals) -> Result<(), Error> {
     let items = |group: &Node| bytes_of(&group.value, &mut Budget::whole()).ok().unwrap_or_default();
     let own = items(group);
     let mut forms = vec![group.clone()];
@@ -188,15 +188,18 @@ fn combine(group: &Node, out: &mut Proposals) -> Result<(), Error> {
         );
         // Pieces that were encoded one by one do not join up, and cannot be compared as they stand.
         let mut common = ["binary", "hex", "base32", "base64"].into_iter().filter_map(Code::named);
-        if let Some(code) = common.find(|&code| own.iter().all(|item| codes::spelling(item.trim_ascii()).any(|own| own == code))) {
+        if let Some(code) =
+            common.find(|&code| own.iter().all(|item| codes::spelling(item.trim_ascii()).any(|own| own == code)))
+        {
             let each = EACH.with(Inner(Transform::Decode(code).into()));
             forms.push(group.derived(each, &format!("each decoded from {}", code.name))?);
         }
     }
     for form in &forms {
         let items = items(form);
-        let ends: Vec<_> = items.iter().scan(0, |end, item| Some(std::mem::replace(end, *end + item.len()) + item.len())).collect();
-        if sense::offer(form.derived(CONCAT.step(), "joined")?, Making::Joined(&ends), out) {
+        let ends: Vec<_> =
+            items.iter().scan(0, |end, item| Some(std::mem::replace(end, *end + item.len()) + item.len())).collect();
+        if sense::offer(form.derived(CONCAT.step(), "joined")?, Making::Joined { ends: &ends, is_order_known }, out) {
             return Ok(());
         }
         compare(form, &items, out)?;

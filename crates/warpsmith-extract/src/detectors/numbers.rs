@@ -80,7 +80,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         .max_by_key(|run| run.len())
         .filter(|_| 8 * head.chunk_by(|a, b| a == b).count() < head.len())
     {
-        rows.extend([None, Some(run[0])].map(|of| (RUN_LENGTHS.with(of), "in the lengths of the runs")));
+        rows.extend([Some(run[0]), None].map(|of| (RUN_LENGTHS.with(of), "in the lengths of the runs")));
     }
     let choices = rows.len();
     rows.into_iter()

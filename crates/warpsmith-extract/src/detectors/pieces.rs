@@ -20,6 +20,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
 const LONGEST_TEXT: usize = 1 << 13;
 const MOST_MIDDLES: usize = 8;
 
+pub(super) const DOUBT: &str = "other pieces may belong between these, or their order may differ";
+
 /// A word that may be a part of a flag.
 pub(crate) struct Piece {
     role: Role,
@@ -82,6 +84,11 @@ impl Pieces {
     }
 
     pub fn join(mut self, out: &mut Proposals) {
+        // A text that runs several fields together repeats their pieces.
+        let words: Vec<_> = self.0.iter().map(|piece| piece.word.clone()).collect();
+        self.0.retain(|piece| {
+            !words.iter().any(|other| *other != piece.word && other.len() > 5 && piece.word.contains(other))
+        });
         if self.count(Role::Start) != 1 || self.count(Role::End) != 1 {
             return;
         }
@@ -90,7 +97,7 @@ impl Pieces {
         }
         self.0.sort_by_key(|piece| (piece.role, piece.origin.order));
         let (text, chains): (String, Vec<_>) = self.0.iter().map(|own| (&*own.word, own.origin.path.after(0))).unzip();
-        let guess = Some("other pieces may belong between these, or their order may differ".into());
+        let guess = Some(DOUBT.into());
         let whole = Origin { part: Some(crate::layout::FILE.into()), guess, ..Origin::default() };
         let origin = whole.derived(joining(Joint::EndToEnd, chains), &format!("joined from {} pieces", self.0.len()));
         let claim = Claim::text(legibility(text.as_bytes()));

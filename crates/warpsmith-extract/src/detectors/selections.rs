@@ -115,10 +115,12 @@ fn every_nth(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         let Some(found) = out.wanted().flags_in(&picked).into_iter().find(|own| own.range.contains(&at)) else {
             continue;
         };
-        // The letters before a name that is whole came by chance.
+        // Where the letters before a known name go on and on, they came by chance.
         let name = &picked[found.range.start..];
         let whole = flag::known_names().filter(|own| own.len() > 4).find_map(|own| memchr::memmem::find(name, &own));
-        let range = whole.map_or(found.start, |skipped| found.range.start + skipped).min(at)..found.range.end;
+        let is_bounded = at - found.range.start <= 8;
+        let range = whole.filter(|_| !is_bounded).map_or(found.start, |skipped| found.range.start + skipped).min(at)
+            ..found.range.end;
         let flag = &picked[range.clone()];
         let evidence = flag.iter().map(by_chance).sum::<f64>() - language::bits(flag);
         let stored = node.stretch(first + range.start * step..first + (range.end - 1) * step + 1);
@@ -156,7 +158,8 @@ mod tests {
         assert_finds(lines(&|seed, own| format!("{own}{}\r\n", words(seed))).as_bytes(), FLAG, "first-of-lines");
         assert_finds(lines(&|seed, own| format!("{}{own}\n", words(seed))).as_bytes(), FLAG, "last-of-lines");
         assert_finds(
-            lines(&|seed, own| format!("{}I MUST{own} NOT TALK\n", "I MUST NOT TALK\n".repeat(1 + seed as usize % 3))).as_bytes(),
+            lines(&|seed, own| format!("{}I MUST{own} NOT TALK\n", "I MUST NOT TALK\n".repeat(1 + seed as usize % 3)))
+                .as_bytes(),
             FLAG,
             "odd-characters",
         );

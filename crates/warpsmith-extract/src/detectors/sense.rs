@@ -13,7 +13,7 @@ pub(super) enum Making<'a> {
     /// Nothing of them was in plain view, so any sense is new, but a flag must be most of them.
     Picked,
     /// From pieces that end at these places. Only what reaches over several is new.
-    Joined(&'a [usize]),
+    Joined { ends: &'a [usize], is_order_known: bool },
 }
 
 /// Reports a file, a flag or writing, and has a text in some code searched. Says whether it was any of these.
@@ -21,7 +21,7 @@ pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
     let (bytes, origin) = (node.bytes(), &node.origin);
     let is_new = |range: &Range<usize>| match making {
         Making::Picked => 2 * range.len() >= bytes.len().min(256),
-        Making::Joined(ends) => {
+        Making::Joined { ends, .. } => {
             ends.get(ends.partition_point(|&end| end <= range.start)).is_some_and(|&end| end < range.end)
         }
     };
@@ -37,11 +37,18 @@ pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
     }
     let is_flag = |own: &flag::Flag| {
         // Picked characters often look like a name, and like digits among letters.
-        own.kind >= if matches!(making, Making::Picked) { flag::Kind::Known } else { flag::Kind::Leet } && is_new(&own.range) && flag::is_credible(&bytes[own.range.clone()])
+        own.kind >= if matches!(making, Making::Picked) { flag::Kind::Known } else { flag::Kind::Leet }
+            && is_new(&own.range)
+            && flag::is_credible(&bytes[own.range.clone()])
+            && !bytes[own.range.clone()].contains(&b' ')
     };
     let flags: Vec<_> = out.wanted().flags_in(bytes).into_iter().filter(is_flag).collect();
     for flag in &flags {
-        out.report(node.stretch(flag.range.clone()), Claim::text(language::legibility(&bytes[flag.range.clone()])));
+        let mut own = node.stretch(flag.range.clone());
+        if matches!(making, Making::Joined { is_order_known: false, .. }) {
+            own.origin.guess = Some(super::pieces::DOUBT.into());
+        }
+        out.report(own, Claim::text(language::legibility(&bytes[flag.range.clone()])));
     }
     if !flags.is_empty() {
         return true;
@@ -55,7 +62,7 @@ pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
         return true;
     }
     let text = charsets::leading_text(head);
-    if matches!(making, Making::Joined(_))
+    if matches!(making, Making::Joined { .. })
         || text.len() < head.len()
         || !text.is_ascii()
         || !is_varied(head)

@@ -1,6 +1,6 @@
 //! Puts findings in order, and folds many of one kind into one entry.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use warpsmith_sweep::search::Content;
 use warpsmith_text::charsets::Charset;
@@ -28,7 +28,8 @@ impl Entry {
 }
 
 /// Flags come first, and then the rest by their evidence.
-pub(super) fn arrange(entries: Vec<Entry>) -> Vec<Finding> {
+pub(super) fn arrange(mut entries: Vec<Entry>) -> Vec<Finding> {
+    drop_misspelt_names(&mut entries);
     let mut entries: Vec<_> = entries.into_iter().enumerate().collect();
     entries.sort_by_key(|(_, entry)| entry.order);
     let (count, mut kinds) = (entries.len(), BTreeMap::<_, Vec<_>>::new());
@@ -63,6 +64,18 @@ pub(super) fn arrange(entries: Vec<Entry>) -> Vec<Finding> {
         Finding { parent, ..finding }
     });
     renumbered.collect()
+}
+
+/// Where a flag is repeated, noise spoils the name of some copies. The name that most have is the right one.
+fn drop_misspelt_names(entries: &mut [Entry]) {
+    let mut names: HashMap<String, HashMap<String, usize>> = HashMap::new();
+    for (name, body) in entries.iter().flat_map(|entry| &entry.finding.flags).filter_map(|flag| flag.split_once('{')) {
+        *names.entry(body.into()).or_default().entry(name.into()).or_default() += 1;
+    }
+    let is_outvoted = |(name, body): (&str, &str)| names[body].values().any(|&count| count > 3 * names[body][name]);
+    for entry in entries {
+        entry.finding.flags.retain(|flag| !flag.split_once('{').is_some_and(is_outvoted));
+    }
 }
 
 /// Takes out the few findings that were come by in another way than the crowd, which is where decoys differ.

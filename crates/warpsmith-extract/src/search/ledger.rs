@@ -129,7 +129,9 @@ impl<'a> Ledger<'a> {
         finding.preview = claim.preview.unwrap_or(finding.preview);
         if let Some(text) = describe::text(&finding.bytes, content) {
             // Letters of a line or a member before it may have run into the name of a flag that is known.
-            let known = |flag: String| self.known_flag(&flag).map_or(flag.clone(), str::to_owned);
+            let may_run_in = *detector != crate::detectors::SWEEP;
+            let known =
+                |flag: String| self.known_flag(&flag).filter(|_| may_run_in).map_or(flag.clone(), str::to_owned);
             finding.flags = describe::flags(&text, &self.scene.extractor.wanted).into_iter().map(known).collect();
             describe::name_text(&mut finding, &text);
         }

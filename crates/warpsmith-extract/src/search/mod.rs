@@ -8,6 +8,8 @@ mod node;
 mod origin;
 mod proposals;
 mod queue;
+#[cfg(test)]
+mod tests;
 mod workers;
 
 use std::collections::{HashMap, HashSet};

@@ -98,8 +98,8 @@ impl Step {
     pub fn parse(text: &str) -> Result<Self, Error> {
         let (name, written) = text.trim().split_once(':').unwrap_or((text.trim(), ""));
         let refuse = |problem| Error::Step { step: text.trim().into(), problem };
-        let family = families().find(|family| family.has(name)).ok_or_else(|| refuse("is not known".into()))?;
-        family.parse(name, written).ok_or_else(|| refuse(format!("is not written as {}", family.manual().usage)))
+        let family = families().find(|family| family.manual().forms(name).next().is_some()).ok_or_else(|| refuse("is not known".into()))?;
+        family.parse(name, written).ok_or_else(|| refuse(format!("is not written as {}", Vec::from_iter(family.manual().forms(name)).join(" or "))))
     }
 }
 
@@ -120,14 +120,17 @@ pub struct StepManual {
     pub gives: &'static str,
 }
 
+impl StepManual {
+    /// The ways in which the step of this name is written.
+    fn forms(self, name: &str) -> impl Iterator<Item = &'static str> {
+        self.usage.split(", ").filter(move |form| form.split(':').next() == Some(name))
+    }
+}
+
 /// Steps that have one entry in the manual.
 pub(crate) trait Family: Sync {
     fn manual(&self) -> StepManual;
     fn parse(&'static self, name: &str, written: &str) -> Option<Step>;
-
-    fn has(&self, name: &str) -> bool {
-        self.manual().usage.split(", ").any(|usage| usage.split(':').next() == Some(name))
-    }
 }
 
 fn families() -> impl Iterator<Item = &'static dyn Family> {
@@ -271,7 +274,7 @@ mod tests {
     #[test]
     fn a_wrong_argument_is_told_the_right_form() {
         let problem = |step| Step::parse(step).err().unwrap().to_string();
-        assert_eq!(problem("bytes:a"), "the step \"bytes:a\" is not written as bytes:START:LENGTH, bytes:START");
-        assert!(problem("rot13:5").contains("shift:N") && problem("rot14").ends_with("is not known"));
+        assert_eq!(problem("bytes:a"), "the step \"bytes:a\" is not written as bytes:START:LENGTH or bytes:START");
+        assert!(problem("rot13:5").ends_with("as rot13") && problem("rot14").ends_with("is not known"));
     }
 }

@@ -27,12 +27,17 @@ pub(super) static STEPS: &[&dyn Family] = &[
         "the text without the escapes of a URL, a page, a string in a program, or a mail",
         parse,
     ),
+    &Several::new(
+        "plain-letters, character-pairs",
+        "mathematical, wide or circled letters as plain ones, or the two bytes of each character's code",
+        parse,
+    ),
     &Several::new("uuencode, xxencode, hexdump, intel-hex, s-records", "the bytes that were dumped", parse),
     &Several::new("brainfuck, ook, whitespace-program", "what the program prints", parse),
     &Several::new("charset:NAME", "text in `utf-16le`, `utf-16be`, `utf-32le` or `latin-1` as UTF-8", parse),
     &Several::new(
-        "xor:KEY, add:N",
-        "each byte XORed with the next of a key in hex, which repeats, or with a number added",
+        "xor:HEX, add:N",
+        "each byte XORed with the next of a key, which repeats, or with a number added",
         parse,
     ),
     &Several::new(

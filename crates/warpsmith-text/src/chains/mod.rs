@@ -187,6 +187,9 @@ impl Search<'_> {
         if let Some(order) = wide_order(&own.bytes[..own.bytes.len().min(64)]) {
             self.queue(index, vec![Transform::Charset(order)], own.size / 2.0);
         }
+        if is_reversed_utf8(&own.bytes) {
+            self.queue(index, vec![Transform::Reverse], own.size - 8.0);
+        }
         let mut between = own.head().trim_ascii_end().iter().skip(1).step_by(2);
         if between.all(|&byte| byte == own.bytes[1] && !byte.is_ascii_alphanumeric()) {
             self.queue(index, vec![Transform::Every(2)], own.size / 2.0);
@@ -408,4 +411,10 @@ impl Search<'_> {
             self.queue(index, vec![order], own.size + REORDERED);
         }
     }
+}
+
+fn is_reversed_utf8(bytes: &[u8]) -> bool {
+    let start = Transform::Reverse.apply(&bytes[bytes.len().saturating_sub(256)..]);
+    let text = crate::charsets::leading_text(&start);
+    text.len() + 3 >= start.len() && text.chars().filter(|own| !own.is_ascii()).nth(3).is_some()
 }

@@ -5,6 +5,7 @@ mod dumps;
 mod escapes;
 mod letters;
 mod programs;
+mod unicode;
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -55,7 +56,7 @@ const fn other(name: &'static str, spelling: Spelling, decode: fn(&[u8]) -> Vec<
 }
 
 /// Those with the fewest symbols come first, since text in one of them fits the later ones too.
-pub static CODES: [Code; 40] = [
+pub static CODES: [Code; 42] = [
     code("morse", |byte| b".-_".contains(&byte), Spelling::Words(3), morse),
     code("binary", |byte| b"01".contains(&byte), Spelling::Words(4), |text| binary(text, 8)),
     code("binary7", |byte| b"01".contains(&byte), Spelling::Blocks(0), |text| binary(text, 7)),
@@ -83,6 +84,8 @@ pub static CODES: [Code; 40] = [
     other("baudot-lsb", Spelling::Whole, |text| letters::baudot(text, true)),
     other("braille", Spelling::Marked(letters::braille_stretches), letters::braille),
     other("braille-bytes", Spelling::Marked(letters::braille_stretches), letters::braille_bytes),
+    other("plain-letters", Spelling::Marked(unicode::dressed_stretches), unicode::plain_letters),
+    other("character-pairs", Spelling::Marked(unicode::paired_stretches), unicode::character_pairs),
     other("spare-bits", Spelling::Marked(padded_messages), spare_bits),
     other("uuencode", Spelling::Marked(dumps::uuencode_stretches), dumps::uuencode),
     other("xxencode", Spelling::Marked(dumps::xxencode_stretches), dumps::xxencode),
@@ -371,6 +374,8 @@ mod tests {
             ),
             ("intel-hex", ":040005006F6E657D38\n:05000000666C61677BE6\n:00000001FF"),
             ("s-records", "S10C0000666C61677B6F6E657D1F\nS9030000FC"),
+            ("plain-letters", "𝚏𝚕𝚊𝚐{ｏｎⓔ}"),
+            ("character-pairs", "桥牥渠楳㨠晬慧筯湥紡"),
             ("braille", "⠋⠇⠁⠛⠸⠣⠕⠝⠑⠸⠜"),
             ("braille-bytes", "⡦⡬⡡⡧⡻⡯⡮⡥⡽"),
         ];

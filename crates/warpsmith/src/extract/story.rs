@@ -55,11 +55,7 @@ pub fn lines(report: &Report, columns: Option<u16>) -> Vec<Line> {
     let (mut waiting, mut sketches) = (branches(findings.len(), "  "), 0);
     while let Some((index, indent, is_last)) = waiting.pop() {
         let (finding, has_inner) = (&findings[index], !inner[index].is_empty());
-        lines.push(Line::Plain(format!("{indent}{} {}",
-            if is_last { "└─" } else { "├─" },
-            
-            headline(finding)
-        )));
+        lines.push(Line::Plain(format!("{indent}{} {}", if is_last { "└─" } else { "├─" }, headline(finding))));
         let below = format!("{indent}{}", if is_last { "   " } else { "│  " });
         let margin = format!("{below}{}", if has_inner { "│  " } else { "   " });
         let mut details = Vec::new();

@@ -17,7 +17,7 @@ fn files_that_cannot_be_searched() {
         ("empty", "empty: the file is empty"),
         ("stump", "stump: the PNG file is too damaged"),
         ("giant", "over the limit of 268435456"),
-        ("huge", "over the limit of 2048 MiB"),
+        ("huge", "over the limit of 2 GiB"),
         ("bare", "holds no files"),
     ];
     for (name, cause) in cases {
@@ -37,7 +37,8 @@ fn flags_that_make_no_sense() {
         ("b.png --layout b1,r,lsb,xy", "reads one file"),
         ("--steps base65", "\"base65\" is not known"),
         ("--steps member:a", "does not have"),
-        ("--steps xor:7", "needs a key in hex"),
+        ("--steps xor:7", "is not written as xor:HEX"),
+("--rules b.png", "bad --rules b.png: line 1"),
         ("--pattern a(", "unclosed group"),
         ("--pattern abc{4000000000}", "too large"),
         ("--shard 5/4", "is not I/N"),
@@ -90,12 +91,12 @@ fn a_compression_bomb_is_refused_whether_given_or_hidden() {
 #[test]
 fn endless_nesting_stops_at_the_limit() {
     let nested = |levels| (0..levels).fold(b"flag{at_the_bottom} ".repeat(9), |inner, _| gzip(&inner));
-    assert_eq!(search(&nested(32)).only().1, b"flag{at_the_bottom}");
-    let found = search(&nested(200));
+    assert_eq!(search_with(&nested(32), &["--depth", "32"]).only().1, b"flag{at_the_bottom}");
+    let found = search_with(&nested(33), &["--depth", "32"]);
     found.assert_warns("nesting deeper than the limit of 32 levels");
     assert_eq!(found.code, 2);
     let deep = (0..300).fold(b"flag{at_the_bottom}".to_vec(), |inner, level| {
         if level % 2 == 0 { tar(&[("a", &inner)]) } else { gzip(&inner) }
     });
-    assert_eq!((search(&deep).code, search_with(&deep, &["--depth", "300"]).code), (2, 0));
+    assert_eq!(search(&deep).code, 0);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use warpsmith_tests::payloads::{sentence, small_png, zip};
+use warpsmith_tests::payloads::{sentence, small_png, zip, zip_of};
 
 use crate::{Desk, Outcome, hiding};
 
@@ -44,7 +44,7 @@ fn out_never_overwrites_and_no_name_inside_decides_a_path() {
 fn standard_input_is_a_file_like_any_other() {
     let outcome =
         Outcome::of(Desk::new().command().args(["extract", "-"]), &hiding("b1,rgb,lsb,xy", 0, &sentence(30, 2)));
-    assert!(outcome.code == 0 && outcome.text().contains("b1,rgb,lsb,xy at bit 0"), "{}", outcome.text());
+    assert!(outcome.code == 0 && outcome.text().contains("in the layout b1,rgb,lsb,xy"), "{}", outcome.text());
 }
 
 #[test]
@@ -132,4 +132,44 @@ fn escape_codes_and_direction_overrides_are_spelt_out_in_the_report() {
     assert_eq!(desk.extract(["x", "--report", "r.html"]).code, 0);
     let page = std::fs::read_to_string(desk.path("r.html")).unwrap();
     assert!(!page.contains(['\u{202e}', '\x1b']) && page.contains(r"flag{\u{202e}reversed}"));
+}
+
+#[test]
+fn the_flag_comes_first_and_then_the_way_to_it() {
+    let file = [small_png(1), zip("note.txt", b"ZmxhZ3t0b2xkX2ZpcnN0fQ==")].concat();
+    let outcome = Desk::new().put("a.png", &file).extract(["a.png"]);
+    let expected = [
+        "a.png: 3 findings",
+        "  flag: flag{told_first}",
+        "  └─ zip, 138 bytes; after the IEND chunk",
+        "     │  note.txt: ZmxhZ3t0b2xkX2ZpcnN0fQ==",
+        "     └─ base64, 22 bytes; in member \"note.txt\"",
+        "        └─ flag, 16 bytes; decoded from base64",
+        "              --steps 'part:trailer | member:note.txt | bytes:0:22 | base64'",
+    ];
+    assert_eq!(Vec::from_iter(outcome.text().lines().take(7)), expected);
+}
+
+#[test]
+fn quiet_leaves_out_clean_files_and_flags_all_but_the_sure_flags() {
+    let desk = Desk::new();
+    desk.put("case/clean", b"nothing here\n").put("case/one", b"flag{one_of_two} and flag{two_of_two}\n");
+    desk.put("case/pieces", &zip_of(&[("a", b"start: flag{only_a_"), ("b", b"end: guess}")]));
+    let quiet = desk.extract(["case", "--quiet"]);
+    assert!(!quiet.text().contains("clean") && quiet.text().ends_with("3 files: 2 with findings\n"), "{}", quiet.text());
+    assert_eq!(desk.extract(["case", "--quiet", "--json"]).json().len(), 2);
+    let flags = desk.extract(["case", "--flags"]);
+    assert_eq!((flags.code, flags.text()), (0, "flag{one_of_two}\nflag{two_of_two}\n"));
+    assert!(flags.stderr.contains("flag{only_a_guess} is a guess"), "{}", flags.stderr);
+    assert_eq!(desk.extract(["case/pieces", "--flags"]).code, 1);
+}
+
+#[test]
+fn a_timeout_ends_a_long_search_for_keys_and_the_next_file_has_its_own() {
+    let desk = Desk::new();
+    desk.put("a.jpg", include_bytes!("files/steghide.jpg")).put("b.txt", b"flag{in_good_time}");
+    let outcome = desk.extract(["a.jpg", "b.txt", "--json", "--timeout", "2", "--mask", "?d?a?a?a?a?a?a?a?a"]);
+    let [slow, quick] = &outcome.json()[..] else { panic!("{}", outcome.stderr) };
+    assert!(slow["complete"] == false && slow["warnings"].to_string().contains("the time ran out"), "{slow}");
+    assert_eq!(quick["complete"], true);
 }

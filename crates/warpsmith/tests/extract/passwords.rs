@@ -125,6 +125,24 @@ fn common_passwords_and_pins_are_guessed() {
 }
 
 #[test]
+fn a_deep_search_varies_common_passwords_and_tries_longer_pins() {
+    for password in ["Thunder2021", "730412"] {
+        let file = under(password.as_bytes(), "a");
+        assert_eq!(search(&file).code, 1);
+        search_with(&file, &["--deep"]).assert_opens(FLAG, password);
+    }
+}
+
+#[test]
+fn rules_vary_a_list_and_follow_each_other() {
+    let desk = Desk::new();
+    desk.put("a", &under(b"Quaysid3#7", "a")).put("words", b"wharf\nquayside\n");
+    desk.put("first", "\u{FEFF}:\r\nc se3\r\n".as_bytes()).put("second", b"# ends\n$1\n$#$7\n");
+    let code = |flags: &str| desk.extract(["a", "--wordlist", "words"].into_iter().chain(flags.split(' '))).code;
+    assert_eq!([code("--rules first --rules second"), code("--rules first"), code("--rules second")], [0, 1, 1]);
+}
+
+#[test]
 fn a_seed_opens_what_is_not_encrypted_and_shows_what_is() {
     // Seeds are tried in steps of 0xFF426499, and this is its inverse.
     let shard = |seed: u32| format!("{}/1048576", seed.wrapping_mul(0xD6FF_AFA9) >> 12);
