@@ -4,12 +4,15 @@ Needs Pillow and NumPy.
 """
 
 import argparse
+import itertools
 import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
+import zipfile
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,12 +66,12 @@ class Bench:
     photo: Pixels
     folder: Path
 
-    def time(self, path: Path, backend: str, *commands: list[str]) -> list[Run]:
-        """Each command is a program and its flags. The CPU back end gets one core."""
+    def time(self, path: Path, backend: str, *commands: list[str], one_core: bool = True) -> list[Run]:
+        """Each command is a program and its flags. The CPU back end gets one core, unless told otherwise."""
         lines = [
             [program, "extract", str(path), "--json", "--backend", backend, *flags] for program, *flags in commands
         ]
-        rounds = [[run_once(line, backend == "cpu") for line in lines] for _ in range(self.rounds)]
+        rounds = [[run_once(line, backend == "cpu" and one_core) for line in lines] for _ in range(self.rounds)]
         return [
             Run(
                 statistics.median(run.seconds for run in runs),
@@ -106,17 +109,16 @@ def with_flag(runs: list[Run]) -> list[Run]:
 
 
 def show(work: str, new: float, old: float, remark: str = "") -> None:
-    print(f"| {work} | {new:.3f} s | {old:.3f} s | {old / new:.1f} | {remark} |", flush=True)
+    print(f"| {work} | {new:.3f} s | {old:.3f} s | {old / new:.2f} | {remark} |", flush=True)
 
 
 def on_one_core(bench: Bench, icons: Path | None) -> None:
     both, small = ([bench.new], [bench.old]), bench.crop(SMALL)
-    photo, old, quick = with_flag(
-        bench.time(bench.save("small.png", small, 10**6), "cpu", *both, [bench.new, "--quick"])
-    )
+    path = bench.save("small.png", small, 10**6)
+    photo, old, quick, old_quick = with_flag(bench.time(path, "cpu", *both, *([*own, "--quick"] for own in both)))
     show("1 MP photo, sweep", photo.sweep_seconds, old.sweep_seconds)
     show("1 MP photo, whole command", photo.seconds, old.seconds)
-    show("1 MP photo, `--quick`", quick.seconds, old.seconds)
+    show("1 MP photo, `--quick`", quick.seconds, old_quick.seconds)
     for name, size in ("1 MP", SMALL), ("12 MP", LARGE):
         path = bench.save("start.png", bench.crop(size), 0)
         first, decoding = bench.time(path, "cpu", [bench.new, "--first"], [bench.new, "--only", "open"])
@@ -140,6 +142,33 @@ def on_one_core(bench: Bench, icons: Path | None) -> None:
     if icons:
         new, old = bench.time(icons, "cpu", *both)
         show(f"{len(new.reports)} icons", new.seconds, old.seconds)
+
+
+def on_archives(bench: Bench) -> None:
+    def archive(name: str, members: Iterable[tuple[str, bytes]]) -> Path:
+        with zipfile.ZipFile(bench.folder / name, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as written:
+            for member in members:
+                written.writestr(*member)
+        return bench.folder / name
+
+    def picture(number: int) -> tuple[str, bytes]:
+        return f"{number}.png", bench.save("member.png", bench.crop((320, 240), number)).read_bytes()
+
+    note = ("note.txt", FLAG.encode())
+    pictures = archive("pictures.zip", [*map(picture, range(48)), note])
+    one, old = with_flag(bench.time(pictures, "cpu", [bench.new], [bench.old]))
+    [every] = with_flag(bench.time(pictures, "cpu", [bench.new], one_core=False))
+    remark = f"{one.seconds / every.seconds:.2f} times as fast on {len(os.sched_getaffinity(0))} cores"
+    show("a ZIP of 48 pictures", one.seconds, old.seconds, remark)
+    new, old = with_flag(bench.time(pictures, "cpu", [bench.new, "--first"], [bench.old, "--first"]))
+    show("the same with `--first`, and a note at its end", new.seconds, old.seconds)
+
+    def noise(number: int) -> tuple[str, bytes]:
+        return f"{number}.bin", np.random.default_rng(number).bytes(4 << 20)
+
+    large = archive("large.zip", itertools.chain(map(noise, range(256)), [note]))
+    [new] = with_flag(bench.time(large, "cpu", [bench.new], one_core=False))
+    print(f"| a ZIP of 1 GiB, on all cores | {new.seconds:.1f} s | | | {new.mebibytes:.0f} MiB |")
 
 
 def on_a_gpu(bench: Bench) -> None:
@@ -183,6 +212,7 @@ def main() -> None:
             on_a_gpu(bench)
         else:
             on_one_core(bench, arguments.icons)
+            on_archives(bench)
 
 
 if __name__ == "__main__":

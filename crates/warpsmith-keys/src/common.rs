@@ -1,9 +1,8 @@
 //! The passwords that people choose most often, and how they vary them.
 
-use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
-use crate::Rules;
+use crate::{Rules, Source};
 
 /// The commonest first. `NOTICE` has their source and licence.
 const RANKED: &str = include_str!("common.txt");
@@ -12,27 +11,31 @@ const RANKED: &str = include_str!("common.txt");
 const OF_PUZZLES: &str =
     "password Password secret flag stego steghide steg steganography hidden ctf key hide pass admin root";
 
-/// The first thousand, those as people vary them, and then the rest.
-pub fn common_passwords() -> &'static Arc<[Vec<u8>]> {
+/// So many are varied.
+const FIRST: usize = 1000;
+
+/// The first thousand, and then those as people vary them.
+pub fn commonest_passwords() -> &'static Arc<[Vec<u8>]> {
     static ALL: LazyLock<Arc<[Vec<u8>]>> = LazyLock::new(|| {
-        let words = || OF_PUZZLES.split(' ').chain(RANKED.split_whitespace());
-        let lettered = || words().filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
-        let capital = |word: &str| word[..1].to_uppercase() + &word[1..];
-        let varied = [("1", 1000), ("123", 500), ("!", 100), ("12", 100), ("2", 100), ("1234", 50)];
-        let varied =
-            varied.into_iter().flat_map(|(end, count)| lettered().take(count).map(move |word| format!("{word}{end}")));
-        let capitals = lettered().take(500).map(capital).chain(lettered().take(100).map(str::to_uppercase));
-        let both =
-            ["1", "123", "!"].into_iter().flat_map(|end| lettered().take(40).map(move |word| capital(word) + end));
-        let first = words().take(1000).map(str::to_owned).chain(both).chain(varied).chain(capitals);
-        let mut seen = HashSet::new();
-        first
-            .chain(words().map(str::to_owned))
-            .filter(|word| seen.insert(word.clone()))
-            .map(String::into_bytes)
-            .collect()
+        let words = Vec::from_iter(OF_PUZZLES.split(' ').chain(RANKED.lines().take(FIRST)));
+        let lettered = Vec::from_iter(words.iter().filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase())));
+        let first = |count: usize| lettered.iter().take(count).map(|word| word.as_bytes());
+        let capital = |word: &[u8]| [&word[..1].to_ascii_uppercase(), &word[1..]].concat();
+        let both = ["1", "123", "!"]
+            .into_iter()
+            .flat_map(|end| first(40).map(move |word| [&capital(word), end.as_bytes()].concat()));
+        let ends = [("1", FIRST), ("123", 500), ("!", 100), ("12", 100), ("2", 100), ("1234", 50)];
+        let ended =
+            ends.into_iter().flat_map(|(end, count)| first(count).map(move |word| [word, end.as_bytes()].concat()));
+        let capitals = first(500).map(capital).chain(first(100).map(<[u8]>::to_ascii_uppercase));
+        words.iter().map(|word| word.as_bytes().to_vec()).chain(both).chain(ended).chain(capitals).collect()
     });
     &ALL
+}
+
+/// All of them, the commonest first.
+pub fn common_passwords() -> Source {
+    Source::Lines(RANKED.as_bytes())
 }
 
 /// Other case, leetspeak, and a digit, a sign, a number or a year at the end.
@@ -56,8 +59,8 @@ pub fn usual_rules() -> &'static Rules {
 mod tests {
     #[test]
     fn there_are_thirty_thousand_and_the_commonest_come_first() {
-        let place = |word: &str| super::common_passwords().iter().position(|own| own == word.as_bytes()).unwrap();
-        assert!(super::RANKED.split_whitespace().count() >= 30_000);
+        let place = |word: &str| super::commonest_passwords().iter().position(|own| own == word.as_bytes()).unwrap();
+        assert!(super::RANKED.lines().count() >= 30_000);
         assert!(place("123456") < 20 && place("Password1") < 1200 && place("Dragon") < 5000);
         assert!(super::usual_rules().apply(b"harbour").any(|word| word == b"Harbour2024"));
     }

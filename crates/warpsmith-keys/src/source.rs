@@ -14,6 +14,8 @@ use crate::{Error, Mask, Rules};
 #[derive(Clone, Debug)]
 pub enum Source {
     Words(Arc<[Vec<u8>]>),
+    /// A list that is a part of the program. It is not shared out.
+    Lines(&'static [u8]),
     List(PathBuf),
     /// Each key of some words or of a list under each rule in turn.
     Ruled(Box<Self>, Rules),
@@ -167,6 +169,7 @@ impl<'a> Feed<'a> {
                 let list = Wordlist::open(path, shard).map_err(|error| Error::list(path, &error))?;
                 (Some(list), 0..size / BYTES_A_WORD / u64::from(shard.count))
             }
+            Source::Lines(text) => (None, 0..text.len() as u64),
             Source::Mask(mask) => (None, shard.of(mask.count())),
             Source::Seeds => (None, shard.of(1 << 32)),
         };
@@ -208,6 +211,13 @@ impl<'a> Feed<'a> {
             }
             _ if first == self.all.end => None,
             (Source::Words(words), _) => Some(Batch::Words(&words[first as usize..][..up_to(u64::MAX)])),
+            (Source::Lines(text), _) => {
+                let rest = &text[first as usize..];
+                let least = (keys.saturating_mul(BYTES_A_WORD) as usize).min(rest.len());
+                Some(Batch::Lines(
+                    &rest[..memchr::memchr(b'\n', &rest[least..]).map_or(rest.len(), |more| least + more + 1)],
+                ))
+            }
             (Source::Mask(mask), _) => Some(Batch::Mask { mask, first, count: up_to(1 << 26) }),
             _ => Some(Batch::Seeds { first: first as u32, count: up_to(1 << 30) }),
         };

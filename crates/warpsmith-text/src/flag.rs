@@ -231,7 +231,9 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
             let runs_on = after.len() >= 12 && (after[0].is_ascii_alphabetic() || after[0] == b'\\');
             let is_expression = body.trim_end_matches('.').contains([',', '.']) && !body.contains(' ')
                 || body.starts_with('\'')
-                || body.matches(", ").count() >= 2;
+                || body.matches(", ").count() >= 2
+                || body.contains(", ")
+                    && body.split(", ").all(|item| !item.contains(' ') && item.starts_with(char::is_uppercase));
             is_amid_code || runs_on || is_expression || body.trim() != body || follows(b"\\$@%&.#->/")
         }
     }

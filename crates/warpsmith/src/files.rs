@@ -30,6 +30,10 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
         bytes.try_reserve_exact(size as usize)?;
         reader.take(limit + 1).read_to_end(&mut bytes)?;
     }
-    ensure!(size.max(bytes.len() as u64) <= limit, "the file is over the limit of {}", indicatif::HumanBytes(limit).to_string().replace(".00", ""));
+    ensure!(
+        size.max(bytes.len() as u64) <= limit,
+        "the file is over the limit of {}",
+        indicatif::HumanBytes(limit).to_string().replace(".00", "")
+    );
     Ok(bytes)
 }

@@ -1,7 +1,9 @@
 //! The long search for a chain of codes and ciphers, and what it shares with the brief ones.
 
+use std::collections::HashSet;
+
 use warpsmith_text::chains::{self, Goal, Task};
-use warpsmith_text::{codes, flag, language};
+use warpsmith_text::{codes, flag};
 
 use super::{Detector, enciphered_files, rewrites};
 use crate::Error;
@@ -71,7 +73,7 @@ pub(super) fn trimmed(node: &Node) -> Node {
 fn is_puzzle(node: &Node, out: &Proposals) -> bool {
     const LONGEST: usize = 1 << 16;
     let bytes = node.bytes();
-    if !(12..=LONGEST).contains(&bytes.len()) || starts_with_flags(bytes, out) {
+    if !(16..=LONGEST).contains(&bytes.len()) || starts_with_flags(bytes, out) {
         return false;
     }
     let head = &bytes[..bytes.len().min(1024)];
@@ -94,7 +96,7 @@ fn is_puzzle(node: &Node, out: &Proposals) -> bool {
             && codes::find(head).iter().any(|own| 2 * own.range.len() > head.len() && own.evidence > 0.0)
     };
     let has_controls = head.iter().any(|&byte| byte < b' ' && !byte.is_ascii_whitespace());
-    has_controls || is_block && !is_worded && !is_markup && !language::is_writing(text) && !is_layer()
+    has_controls || is_block && !is_worded && !is_markup && !chains::reads_as_it_stands(head) && !is_layer()
 }
 
 /// Text with a flag in the clear is not enciphered, though some key would give another.
@@ -121,7 +123,8 @@ pub(super) fn solve(node: &Node, work: u64, aim: Aim, out: &mut Proposals) -> Re
         _ => aim == Aim::Anything && Case::Deciphered.holds(evidence - cost, &node.origin),
     };
     // Each layer of a large text has to be made once.
-    let work = work + 100 * bytes.len().min(1 << 24) as u64;
+    let may_be_coded = bytes.iter().take(1024).collect::<HashSet<_>>().len() < 100;
+    let work = work + if may_be_coded { 100 * bytes.len().min(1 << 24) as u64 } else { 0 };
     let (pattern, keys) = (out.wanted().pattern.as_ref(), keyring::given(out));
     let outcome =
         chains::solve(bytes, Task { work, pattern, keys, accepts: &accepts, is_stopped: &|| scene.is_out_of_time() });

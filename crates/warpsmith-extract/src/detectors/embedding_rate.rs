@@ -74,28 +74,37 @@ fn of_channel(bytes: &[u8], grid: Grid, channel: char) -> EmbeddingRate {
 
 /// The rate in some rows, and its variance.
 fn of_rows(bytes: &[u8], grid: Grid, rows: impl Iterator<Item = u32>) -> (f64, f64) {
-    let (mut weights, mut errors, mut squares, mut bias) = (0.0, 0.0, 0.0, 0.0);
+    let (width, mut sums) = (grid.width as usize, [0.0; 4]);
+    let (mut lines, mut terms) = ([(); 3].map(|()| vec![0; width]), [(); 4].map(|()| vec![0.0f32; width - 2]));
+    let parity = |sample: i32| (sample & 1) * 2 - 1;
     for y in rows {
-        for x in 1..grid.width - 1 {
-            let at =
-                |right: i32, down: i32| bytes[grid.address(x.wrapping_add_signed(right), y.wrapping_add_signed(down))];
-            let (own, sides) = (at(0, 0), [at(-1, 0), at(1, 0), at(0, -1), at(0, 1)]);
-            let corners = [at(-1, -1), at(1, -1), at(-1, 1), at(1, 1)];
-            let sum = |samples: [u8; 4], of: fn(u8) -> f64| samples.map(of).iter().sum::<f64>();
-            let predict = |of: fn(u8) -> f64| sum(sides, of) / 2.0 - sum(corners, of) / 4.0;
-            let parity = |sample: u8| f64::from(sample & 1) * 2.0 - 1.0;
-
-            let mean = |of: fn(u8) -> f64| (sum(sides, of) + sum(corners, of)) / 8.0;
-            let variance = mean(|sample| f64::from(sample).powi(2)) - mean(f64::from).powi(2);
+        for (line, y) in lines.iter_mut().zip(y - 1..) {
+            let samples = bytes[grid.address(0, y)..].chunks(grid.cell_step);
+            line.iter_mut().zip(samples).for_each(|(own, sample)| *own = i32::from(sample[0]));
+        }
+        // Slices of known lengths, with no sum carried along them, let the compiler use vectors.
+        let [above, middle, below] = lines.each_ref().map(|line| &line[..width]);
+        let [weights, errors, squares, biases] = terms.each_mut().map(|own| &mut own[..width - 2]);
+        for x in 0..width - 2 {
+            let (own, sides) = (middle[x + 1], [middle[x], middle[x + 2], above[x + 1], below[x + 1]]);
+            let corners = [above[x], above[x + 2], below[x], below[x + 2]];
+            let sum = |[a, b, c, d]: [i32; 4]| a + b + c + d;
+            let of_squares = |[a, b, c, d]: [i32; 4]| a * a + b * b + c * c + d * d;
+            let of_parities = |[a, b, c, d]: [i32; 4]| parity(a) + parity(b) + parity(c) + parity(d);
+            let variance = (8 * (of_squares(sides) + of_squares(corners)) - (sum(sides) + sum(corners)).pow(2)) as f32 / 64.0;
             let weight = 1.0 / (5.0 + variance);
-            let error = weight * 2.0 * (f64::from(own) - predict(f64::from)) * parity(own);
-            weights += weight;
-            errors += error;
-            squares += error * error;
+            let error = weight * (parity(own) * (4 * own - 2 * sum(sides) + sum(corners))) as f32 / 2.0;
             // Where neighbours share their parity, as in flat areas, their own changes would be counted too.
-            bias += weight * parity(own) * predict(parity);
+            let bias = weight * (parity(own) * (2 * of_parities(sides) - of_parities(corners))) as f32 / 4.0;
+            (weights[x], errors[x], squares[x], biases[x]) = (weight, error, error * error, bias);
+        }
+        for (sum, terms) in sums.iter_mut().zip(&terms) {
+            let (chunks, rest) = terms.as_chunks::<8>();
+            let lanes = chunks.iter().fold([0.0; 8], |lanes, chunk| std::array::from_fn(|lane| lanes[lane] + chunk[lane]));
+            *sum += f64::from(lanes.iter().chain(rest).sum::<f32>());
         }
     }
+    let [weights, errors, squares, bias] = sums;
     let scale = (weights + bias).max(weights / 2.0);
     (errors / scale, squares / (scale * scale))
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use warpsmith_formats::Role;
+use warpsmith_formats::{Class, Format, Role};
 use warpsmith_sweep::search::Content;
 use warpsmith_text::charsets::Charset;
 use warpsmith_text::flag::{self, Flag};
@@ -31,6 +31,8 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let bytes = node.bytes();
     let is_technical = match node.kind {
         Kind::Region(Role::Internal) => true,
+        // An archive's members are judged by what each is.
+        Kind::Raw if Format::named(node.format()).is_some_and(|own| own.class == Class::Archive) => true,
         // Samples spell letters by themselves, and the sweep weighs those against their neighbours.
         Kind::Raw => matches!(node.format(), "pnm" | "bmp" | "tga" | "tiff" | "wav" | "aiff" | "au"),
         Kind::TEXT => memchr::memchr_iter(b'{', bytes).nth(MOST_BRACES).is_some(),
@@ -122,6 +124,7 @@ mod tests {
         assert_quiet(b"use Config;\nprint \"$Config{cf_email} $flag{verbose}\\n\";\n");
         assert_quiet(b"import{readFile as read}from 'the file system of this machine'\n");
         assert_quiet(b"Faster now: quantize_block{_small,_large_blocks} and others.\n");
+        assert_quiet(b"Passed: parse{Double, Float} in 3 ms\n");
         assert_quiet(b"/page{fnt invertflag{PaintBlack}\nif}def\n");
         assert_quiet(b".flag{top:0}.icon-flag{background-position:0 -16px}a{b:c}");
         assert_quiet(b"print(f'file{file_number}')\nx = {}\ny = {}\nz = {}\n");

@@ -15,10 +15,10 @@ pub(super) static DETECTOR: Detector = Detector::new(
 );
 
 /// Templates hide a mark or a word here and there.
-const LEAST_BYTES: usize = 12;
+const LEAST_LETTERS: usize = 9;
 
 fn run(text: &Node, out: &mut Proposals) -> Result<(), Error> {
-    if text.bytes().len() >= LEAST_BYTES {
+    if String::from_utf8_lossy(text.bytes()).chars().filter(|own| own.is_alphanumeric()).count() >= LEAST_LETTERS {
         out.report(text.clone(), Claim::text(legibility(text.bytes())));
     }
     Ok(())

@@ -75,7 +75,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     for (kind, place) in ways.into_iter().take(if text.len() > LONGEST { 1 } else { ways.len() }) {
         let picked = node.derived(kind.step(), place)?.among_choices(ways.len());
         // What is left of a text that is little else is no secret.
-        if picked.bytes().len() >= 8 && 3 * picked.bytes().len() <= text.len() {
+        if picked.bytes().len() >= 8 && 3 * picked.bytes().len() <= text.len() && !is_in_plain_view(picked.bytes(), text) {
             sense::offer(picked, Making::Picked, out);
         }
     }
@@ -88,6 +88,14 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         out.examine(cases.as_kind(Kind::Region(Role::Text)).with_intent(Intent::Deliberate));
     }
     Ok(())
+}
+
+/// Whether many of the picked characters stand together in the text already, as words in capitals do.
+fn is_in_plain_view(picked: &[u8], text: &[u8]) -> bool {
+    const SAMPLES: usize = 24;
+    let head = &picked[..picked.len().min(512)];
+    let runs = head.windows(5).step_by(head.len().div_ceil(SAMPLES));
+    6 * runs.clone().filter(|run| memchr::memmem::find(&text[..text.len().min(1 << 16)], run).is_some()).count() > runs.len()
 }
 
 /// The start of a flag gives the step away.

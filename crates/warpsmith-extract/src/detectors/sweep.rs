@@ -9,7 +9,7 @@ use warpsmith_sweep::evidence::Threshold;
 use warpsmith_sweep::layout::{self as bits, Channel, Depth, Reading, Source};
 use warpsmith_sweep::search::{self, Candidate, Content, tools};
 use warpsmith_text::charsets::Charset;
-use warpsmith_text::language;
+use warpsmith_text::{flag, language};
 
 use super::{Detector, SWEEP};
 use crate::gpus::Turn;
@@ -79,10 +79,22 @@ fn stands_out_in_data(data: &Node, reading: &Reading, candidate: &Candidate, out
     let may_be_any_text = !has_header
         && candidate.layout.mask().is_some_and(|mask| mask.count_ones() <= 2)
         && (data.origin.is_deliberate() || candidate.start < 8 * 32 && !is_table_of_numbers(data.bytes()));
+    // Tables spell a short flag by chance.
+    let holds_flag = || {
+        let Content::Text(charset) = candidate.content else { return false };
+        let text = charset.lossy(&reading.read(candidate.start, candidate.length));
+        let is_sure = |own: &flag::Flag| flag::is_credible(&text.as_bytes()[own.range.clone()]) && 8 * own.range.len() >= text.len().min(256);
+        let flags = out.wanted().flags_in(text.as_bytes());
+        let is_by_chance = !flags.is_empty() && out.wanted().pattern.is_none() && !flags.iter().any(is_sure);
+        !is_by_chance && search::holds_flag(reading, candidate, out.wanted())
+    };
     match candidate.content {
         Content::File { format, .. } if candidate.is_plain() && *format == ZLIB => {
             let contents = warpsmith_formats::inflate_zlib(&data.bytes()[candidate.start as usize / 8..], 512);
-            !has_header && (language::legibility(&contents) > 0.0 || warpsmith_formats::may_begin_file(&contents))
+            // Some formats are a few lines of text, and then a compressed body.
+            let before = &data.bytes()[..candidate.start as usize / 8];
+            let is_body = before.is_ascii() && before.ends_with(b"\n") && before.len() + candidate.length == data.bytes().len();
+            !has_header && !is_body && (language::legibility(&contents) > 0.0 || warpsmith_formats::may_begin_file(&contents))
         }
         Content::File { format, .. } if candidate.is_plain() && has_header => {
             !is_preview_or_stream(format) && format.name != "gzip" || 2 * candidate.length >= data.bytes().len()
@@ -90,13 +102,13 @@ fn stands_out_in_data(data: &Node, reading: &Reading, candidate: &Candidate, out
         Content::Text(_) if candidate.is_plain() => data.origin.is_deliberate(),
         // Some languages read as well backwards.
         Content::Text(_) if candidate.layout.mask() == Some(u8::MAX) && !data.origin.is_deliberate() => {
-            search::holds_flag(reading, candidate, out.wanted())
+            holds_flag()
         }
         // Tables of numbers spell other scripts, and anything else that is not writing.
         Content::Text(encoding) if !may_be_any_text => {
             let text = encoding.lossy(&reading.read(candidate.start, candidate.length.min(512)));
             encoding == Charset::Utf8 && text.is_ascii() && language::is_writing(&text) && text.contains(' ')
-                || search::holds_flag(reading, candidate, out.wanted())
+                || holds_flag()
         }
         _ => true,
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use warpsmith_keys::{Mask, Rules, Source, common_passwords, usual_rules};
+use warpsmith_keys::{Mask, Rules, Source, common_passwords, commonest_passwords, usual_rules};
 use warpsmith_text::codes;
 use warpsmith_text::transform::Transform;
 
@@ -35,21 +35,23 @@ impl Guesses {
         /// These are likelier than a word from a camera's settings.
         const COMMONEST: usize = 150;
         let [near, far] = self.words([0, 0]);
-        let common = || Source::Words(common_passwords().clone());
-        let own: Arc<[_]> = [&[Vec::new()], &near[..], &common_passwords()[..COMMONEST], &far].concat().into();
+        let (commonest, common) = commonest_passwords().split_at(COMMONEST);
+        let own: Arc<[_]> = [&[Vec::new()], &near[..], commonest, &far, common].concat().into();
         let ruled = |words: Source, rules: &Rules| Source::Ruled(words.into(), rules.clone());
         let pins = |digits: &[u32]| Vec::from_iter(digits.iter().map(|&count| Source::Mask(Mask::digits(count))));
-        let mut sources = vec![Source::Words(own.clone()), common()];
+        let mut sources = vec![Source::Words(own.clone()), common_passwords()];
         sources.extend(pins(&[4, 3, 2, 1]));
         sources.extend(
-            rules.iter().flat_map(|rules| [Source::Words(own.clone()), common()].map(|words| ruled(words, rules))),
+            rules
+                .iter()
+                .flat_map(|rules| [Source::Words(own.clone()), common_passwords()].map(|words| ruled(words, rules))),
         );
         if has_sign || is_deep {
             sources.push(ruled(Source::Words(near.into()), usual_rules()));
             sources.extend(pins(&[6, 5]));
         }
         if is_deep {
-            sources.extend([Source::Words(far.into()), common()].map(|words| ruled(words, usual_rules())));
+            sources.extend([Source::Words(far.into()), common_passwords()].map(|words| ruled(words, usual_rules())));
             sources.extend(list.map(|path| Source::List(path.into())));
             sources.extend(pins(&[8, 7]));
         }

@@ -149,7 +149,7 @@ impl KeyProgress {
             Source::List(path) => path.file_name().unwrap_or_default().to_string_lossy(),
             Source::Mask(mask) => format!("a mask of {} keys", mask.count()).into(),
             Source::Seeds => "all seeds".into(),
-            Source::Words(_) | Source::Ruled(..) => "guesses".into(),
+            Source::Words(_) | Source::Lines(_) | Source::Ruled(..) => "guesses".into(),
         };
         let task = format!("{}: {source}", progress.tools.join(", "));
         Self { task, keys: progress.keys, share: progress.share, elapsed: progress.elapsed }

@@ -98,8 +98,12 @@ impl Step {
     pub fn parse(text: &str) -> Result<Self, Error> {
         let (name, written) = text.trim().split_once(':').unwrap_or((text.trim(), ""));
         let refuse = |problem| Error::Step { step: text.trim().into(), problem };
-        let family = families().find(|family| family.manual().forms(name).next().is_some()).ok_or_else(|| refuse("is not known".into()))?;
-        family.parse(name, written).ok_or_else(|| refuse(format!("is not written as {}", Vec::from_iter(family.manual().forms(name)).join(" or "))))
+        let family = families()
+            .find(|family| family.manual().forms(name).next().is_some())
+            .ok_or_else(|| refuse("is not known".into()))?;
+        family.parse(name, written).ok_or_else(|| {
+            refuse(format!("is not written as {}", Vec::from_iter(family.manual().forms(name)).join(" or ")))
+        })
     }
 }
 

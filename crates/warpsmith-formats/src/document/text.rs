@@ -12,7 +12,8 @@ pub(crate) static TEXT: Format =
 /// Whether anyone can read these bytes: UTF-8, or an old code page, with a stray control byte at most. Raw samples that
 /// happen to be printable are no text: they have no spaces or line ends, and each is near the one before it.
 pub fn is_text(bytes: &[u8]) -> bool {
-    let share = |test: fn(&u8) -> bool| bytes.iter().filter(|byte| test(byte)).count() as f64 / bytes.len() as f64;
+    let has_spaces =
+        || bytes.iter().filter(|byte| byte.is_ascii_whitespace()).nth(bytes.len().div_ceil(200) - 1).is_some();
     let is_control = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace() && *byte != 0x1B;
     let is_smooth = || {
         let head = clip(bytes, 0, 1 << 16);
@@ -20,8 +21,13 @@ pub fn is_text(bytes: &[u8]) -> bool {
         let values = (0..=u8::MAX).filter(|value| head.contains(value)).count();
         head.is_ascii() && head.len() >= 256 && values > 16 && (1..=4).any(|lag| step(lag) < 6 * head.len())
     };
-    share(is_control) <= 0.02
-        && (share(u8::is_ascii_whitespace) >= 0.005 || str::from_utf8(bytes).is_ok() && !is_smooth())
+    let mut controls = bytes.chunks(4096).scan(0, |count, chunk| {
+        *count += chunk.iter().filter(|byte| is_control(byte)).count();
+        Some(*count)
+    });
+    controls.all(|count| 50 * count <= bytes.len())
+        && !bytes.is_empty()
+        && (has_spaces() || str::from_utf8(bytes).is_ok() && !is_smooth())
 }
 
 fn open(file: &[u8], options: &Options) -> Opened {

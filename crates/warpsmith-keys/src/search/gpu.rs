@@ -13,7 +13,7 @@ use crate::{Lock, Mask, Sieve, Source};
 
 pub(super) fn takes(source: &Source) -> bool {
     match source {
-        Source::Words(_) => false,
+        Source::Words(_) | Source::Lines(_) => false,
         Source::Mask(mask) => mask.places.len() <= Block::LONGEST,
         Source::List(_) | Source::Ruled(..) | Source::Seeds => true,
     }

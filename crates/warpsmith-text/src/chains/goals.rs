@@ -84,7 +84,12 @@ impl Solution {
         start: impl Fn(usize) -> Vec<u8>,
         chain: impl FnOnce() -> Vec<Transform>,
     ) -> Option<Self> {
-        let (_, parsed) = warpsmith_formats::identify_on(&mut Tape::lazy(length, |bytes, end| *bytes = start(end)))?;
+        /// A key that fits only a magic is told by this much, and a parser may read on to the end.
+        const FIRST_LOOK: usize = 1 << 17;
+        let identify =
+            |length| warpsmith_formats::identify_on(&mut Tape::lazy(length, |bytes, end| *bytes = start(end)));
+        (length <= FIRST_LOOK || identify(FIRST_LOOK).is_some()).then_some(())?;
+        let (_, parsed) = identify(length)?;
         let chain = chain();
         // A key that is nearly right gives a file that is nearly sound.
         let evidence = parsed.evidence - if parsed.damage.is_some() { 2.0 * cost(&chain) } else { 0.0 };

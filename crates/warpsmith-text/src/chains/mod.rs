@@ -75,6 +75,8 @@ const ROUNDS: [(Round, u64); 6] = [
     (Round::Substitutions(3, Aim::Goals), 8_000_000),
     (Round::Substitutions(3, Aim::Codes), 30_000_000),
 ];
+/// A gzip file of a few letters.
+const SMALLEST_FILE: usize = 24;
 /// What a reading loses in its turn by being only another order of the same bytes.
 const REORDERED: f64 = 24.0;
 
@@ -112,6 +114,14 @@ struct Search<'a> {
     cribs: Vec<Vec<u8>>,
     queues: [Queue; ROUNDS.len()],
     best: Option<Solution>,
+}
+
+/// Whether the bytes are shorter to describe as text than as anything under a key, as names and paths are.
+pub fn reads_as_it_stands(bytes: &[u8]) -> bool {
+    let head = &bytes[..bytes.len().min(size::HEAD / 4)];
+    let letters = head.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
+    3 * letters > head.len()
+        && size::as_text(head).is_some_and(|bits| bits < size::under_any_key(head) + 0.1 * head.len() as f64)
 }
 
 pub fn solve(bytes: &[u8], task: Task) -> Outcome {
@@ -238,7 +248,9 @@ impl Search<'_> {
                 }
             };
             if aim != Aim::Codes {
-                self.try_openings(own, before, symbols);
+                if own.bytes.len() >= SMALLEST_FILE {
+                    self.try_openings(own, before, symbols);
+                }
                 for last in self.ways_to_text(own, before, symbols) {
                     once(last, usize::MAX, &mut |row, image| self.try_text(own, row, image, length == 1));
                 }
@@ -261,14 +273,12 @@ impl Search<'_> {
         for order in Order::BOTH {
             let [first, second, third] = [0, 1, 2].map(|at| symbols[own.symbol_at(at, order)]);
             for opening in OPENINGS.iter().take(if before.len() < 2 { 14 } else { 4 }) {
-                let fits = |last: &Substitution| {
-                    last.of(second) == opening[1]
-                        && opening.get(2).map_or(before.is_empty(), |&expected| expected == last.of(third))
-                };
-                for last in Substitution::turning(first, opening[0], before).filter(fits) {
-                    let whole = [before, &[last]].concat();
-                    self.try_files(own, &whole, &own.image(&whole), order);
-                }
+                Substitution::for_each_turning([first, second], [opening[0], opening[1]], before, |last| {
+                    if opening.get(2).map_or(before.is_empty(), |&expected| expected == last.of(third)) {
+                        let whole = [before, &[last]].concat();
+                        self.try_files(own, &whole, &own.image(&whole), order);
+                    }
+                });
             }
         }
     }
@@ -288,9 +298,9 @@ impl Search<'_> {
         } else if is_short {
             // Only a flag that is all of the text is worth so long a row, and its last brace gives the last key.
             for order in Order::BOTH {
-                let is_named = |last: &Substitution| own.starts_with_known_name(|at| last.of(symbols[at]), order);
-                let brace = symbols[own.symbol_at(0, order.other())];
-                ways.extend(Substitution::turning(brace, b'}', before).filter(is_named));
+                Substitution::for_each_turning([symbols[own.symbol_at(0, order.other())]], *b"}", before, |last| {
+                    ways.extend(own.starts_with_known_name(|at| last.of(symbols[at]), order).then_some(last));
+                });
             }
         }
         ways

@@ -66,7 +66,11 @@ impl<'a> Reading<'a> {
         }
         let plain_size = size::under_any_key(&bytes);
         let size = size::as_text(&bytes).map_or(plain_size, |own| own.min(plain_size));
-        let (size_to_beat, size) = (size_to_beat.unwrap_or(size), size + goals::cost(&chain));
+        // A result may be judged by what was the end.
+        let tail = &bytes[bytes.len().saturating_sub(size::HEAD / 4)..];
+        let by_tail = size::as_text(tail).map(|own| own * bytes.len() as f64 / tail.len().max(1) as f64);
+        let (size_to_beat, size) =
+            (size_to_beat.unwrap_or(by_tail.map_or(size, |own| own.min(size))), size + goals::cost(&chain));
         Self { bytes, chain, symbols, places, counts, plain_size, size, size_to_beat, starts: RefCell::default() }
     }
 
@@ -94,10 +98,31 @@ impl<'a> Reading<'a> {
             && head.iter().filter(|byte| byte.is_ascii_alphabetic()).count() > head.len() / 3;
         // Letters in a wrong order still read a little like words.
         let is_plain = || str::from_utf8(head).is_ok_and(|text| language::bits_a_character(text) < 4.3);
+        // Programs and markup cost more than prose, but have more signs than any message.
+        let is_technical =
+            || 12 * head.iter().filter(|byte| b"()<>=;:_/\"{}[]#*\n".contains(byte)).count() > head.len();
         // This is too even for a flag under any key, and too short for a file.
         let is_noise = self.bytes.len() < 40 && self.plain_size > 7.0 * self.bytes.len() as f64 + 8.0;
         match self.chain.last() {
-            _ if self.is_reordered() || is_worded && (is_plain() || self.bytes.len() > 4 * size::HEAD) => 2,
+            // A long text that reads well is under no cipher, and a short one under none but the simplest.
+            None if super::reads_as_it_stands(head)
+                && !head.trim_ascii_end().ends_with(b"}")
+                && (!is_worded || is_plain() || is_technical()) =>
+            {
+                if self.bytes.len() > 256 {
+                    1
+                } else {
+                    2
+                }
+            }
+            _ if self.is_reordered()
+                || is_worded
+                    && (is_plain()
+                        || is_technical() && self.bytes.len() > 256
+                        || self.bytes.len() > 4 * size::HEAD) =>
+            {
+                2
+            }
             Some(Transform::Xor(_) | Transform::Vigenere(_) | Transform::Swap(_) | Transform::Nibbles) => 1,
             _ if is_worded || is_noise => 3,
             _ => ROUNDS.len(),

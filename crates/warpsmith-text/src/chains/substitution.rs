@@ -71,14 +71,33 @@ impl Substitution {
         }
     }
 
-    /// Those that turn `from` into `to`, and may follow the ones `before`.
-    pub fn turning(from: u8, to: u8, before: &[Self]) -> impl Iterator<Item = Self> {
-        let keyed = (from != to).then_some([Xor(from ^ to), Add(to.wrapping_sub(from))]);
-        let may_be_letters =
-            from == to && !to.is_ascii_alphabetic() || from.is_ascii_alphabetic() && from & 0xE0 == to & 0xE0;
-        let letters = Self::of_letters().take(if may_be_letters { usize::MAX } else { 0 });
-        let fixed = [Rot47].into_iter().chain(letters).filter(move |own| own.of(from) == to);
-        fixed.chain(keyed.into_iter().flatten()).filter(move |own| own.may_follow(before))
+    /// Shows those that turn each of the bytes `from` into the same of `to`, and may follow the ones `before`.
+    pub fn for_each_turning<const N: usize>(from: [u8; N], to: [u8; N], before: &[Self], mut visit: impl FnMut(Self)) {
+        let mut offer = |own: Self| {
+            if from.map(|byte| own.of(byte)) == to && own.may_follow(before) {
+                visit(own);
+            }
+        };
+        offer(Rot47);
+        let is_alike =
+            |(from, to): (&u8, &u8)| if from.is_ascii_alphabetic() { from & 0xE0 == to & 0xE0 } else { from == to };
+        if from.iter().zip(&to).all(is_alike) && Letters(0).may_follow(before) {
+            match from.iter().zip(&to).find(|(from, _)| from.is_ascii_alphabetic()) {
+                Some((from, to)) => {
+                    let (from, to) = (from & 0x1F, to & 0x1F);
+                    [(26 + to - from) % 26, 26 + (to + from + 25) % 26]
+                        .into_iter()
+                        .filter(|&key| key > 0)
+                        .map(Letters)
+                        .for_each(&mut offer);
+                }
+                None => Self::of_letters().for_each(&mut offer),
+            }
+        }
+        if from[0] != to[0] {
+            offer(Xor(from[0] ^ to[0]));
+            offer(Add(to[0].wrapping_sub(from[0])));
+        }
     }
 }
 

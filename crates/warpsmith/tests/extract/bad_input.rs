@@ -38,7 +38,7 @@ fn flags_that_make_no_sense() {
         ("--steps base65", "\"base65\" is not known"),
         ("--steps member:a", "does not have"),
         ("--steps xor:7", "is not written as xor:HEX"),
-("--rules b.png", "bad --rules b.png: line 1"),
+        ("--rules b.png", "bad --rules b.png: line 1"),
         ("--pattern a(", "unclosed group"),
         ("--pattern abc{4000000000}", "too large"),
         ("--shard 5/4", "is not I/N"),

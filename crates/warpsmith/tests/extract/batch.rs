@@ -156,7 +156,11 @@ fn quiet_leaves_out_clean_files_and_flags_all_but_the_sure_flags() {
     desk.put("case/clean", b"nothing here\n").put("case/one", b"flag{one_of_two} and flag{two_of_two}\n");
     desk.put("case/pieces", &zip_of(&[("a", b"start: flag{only_a_"), ("b", b"end: guess}")]));
     let quiet = desk.extract(["case", "--quiet"]);
-    assert!(!quiet.text().contains("clean") && quiet.text().ends_with("3 files: 2 with findings\n"), "{}", quiet.text());
+    assert!(
+        !quiet.text().contains("clean") && quiet.text().ends_with("3 files: 2 with findings\n"),
+        "{}",
+        quiet.text()
+    );
     assert_eq!(desk.extract(["case", "--quiet", "--json"]).json().len(), 2);
     let flags = desk.extract(["case", "--flags"]);
     assert_eq!((flags.code, flags.text()), (0, "flag{one_of_two}\nflag{two_of_two}\n"));
