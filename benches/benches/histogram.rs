@@ -21,7 +21,8 @@ fn main() -> anyhow::Result<()> {
     let (mut photos, mut false_hints, mut files) = (Vec::new(), 0, 0);
     for entry in std::fs::read_dir(folder)? {
         let file = std::fs::read(entry?.path())?;
-        let Some(coefficients) = open(&file, &Options::default()).ok().flatten().and_then(|own| own.coefficients)
+        let Some(coefficients) =
+            open(&file[..].into(), &Options::default()).ok().flatten().and_then(|own| own.coefficients)
         else {
             continue;
         };

@@ -79,7 +79,7 @@ fn real_files(folder: &str) -> Result<()> {
     let (mut files, mut spent, mut megapixels, mut seconds) = (0, 0.0, 0.0, 0.0);
     for entry in std::fs::read_dir(folder)? {
         let file = std::fs::read(entry?.path())?;
-        let Ok(Some(contents)) = open(&file, &Options::default()) else { continue };
+        let Ok(Some(contents)) = open(&file[..].into(), &Options::default()) else { continue };
         let frames = (0..).map_while(|frame| Raster::of_file(&file, &contents, frame));
         megapixels += frames.map(|picture| picture.bounds().area() as f64 / 1e6).sum::<f64>();
         let recording = Recording::of_file(&file, &contents);

@@ -14,7 +14,7 @@ def examples(page: str) -> list[str]:
     return re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/libraries/python.md"])
 def test_the_examples_run(
     page: str, tmp_path: Path, monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
 ) -> None:
@@ -27,6 +27,6 @@ def test_the_examples_run(
 def test_the_example_with_tensors_runs(has_gpu: bool, skip_gpu: Callable[[str], NoReturn]) -> None:
     if not (has_gpu and find_spec("torch")):
         skip_gpu("there is no GPU with PyTorch")
-    [example] = (example for example in examples("docs/python.md") if "import torch" in example)
+    [example] = (example for example in examples("docs/libraries/python.md") if "import torch" in example)
     exec(example, names := {})
     assert names["places"].shape == (10,)

@@ -1,4 +1,4 @@
-"""What a search gives back. The fields are the keys of `warpsmith extract --json`, which docs/extract.md describes."""
+"""What a search gives back. The fields are the keys of `warpsmith extract --json`, which docs/commands/extract.md describes."""
 
 from __future__ import annotations
 
@@ -192,5 +192,7 @@ def unsearched(file: str, error: str | None) -> Report:
     }
     outcome = {"format": "empty", "complete": True} if error is None else {"format": "", "complete": False}
     return report_of(
-        {"file": file, **outcome, "partial": False, "deep_tries_more": False, **lists, "stats": vars(Stats())} | ({"error": error} if error else {}), []
+        {"file": file, **outcome, "partial": False, "deep_tries_more": False, **lists, "stats": vars(Stats())}
+        | ({"error": error} if error else {}),
+        [],
     )

@@ -24,7 +24,7 @@ _MOST_TERMS = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class Signal:
-    """A wire of a violated constraint, its value, and the values with which it alone would mend that."""
+    """A wire of a violated constraint, its value, and the values with which it alone would repair that."""
 
     wire: int
     name: str | None

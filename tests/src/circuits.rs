@@ -74,7 +74,7 @@ impl Case {
     }
 }
 
-/// A binary file, open to being spoilt before it is written.
+/// A binary file, open to being corrupted before it is written.
 #[derive(Clone, Debug)]
 pub struct Container {
     magic: &'static [u8; 4],

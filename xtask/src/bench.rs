@@ -18,7 +18,7 @@ pub fn run(root: &Path, arguments: &[String]) -> Result<()> {
     cargo.arg("--peers").arg(peers);
     // A run of some cases must not replace the whole table.
     if arguments.is_empty() {
-        cargo.arg("--out=docs/benchmarks");
+        cargo.arg("--out=docs/contributing/benchmarks");
     }
     ensure!(cargo.args(arguments).status()?.success(), "the benchmark failed");
     Ok(())

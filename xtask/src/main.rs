@@ -23,7 +23,7 @@ enum Chore {
         /// Only these folders of kernels-rs/
         families: Vec<String>,
     },
-    /// Time the kernels beside their CUDA C++ peers on this machine's GPU, and write the table and plot to docs/benchmarks/
+    /// Time the kernels beside their CUDA C++ peers on this machine's GPU, and write the table and plot to docs/contributing/benchmarks/
     Bench {
         /// Only build the library of CUDA C++ peers, which needs no GPU
         #[arg(long)]

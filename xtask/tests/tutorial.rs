@@ -7,7 +7,7 @@ use std::path::Path;
 fn each_listing_is_part_of_the_file_that_is_linked_before_it() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
     let read = |path: &str| fs::read_to_string(root.join(path)).unwrap().replace("\r\n", "\n");
-    let page = read("docs/kernels.md");
+    let page = read("docs/libraries/kernels.md");
     let pieces: Vec<_> = page.split("```").collect();
     let mut listings = 0;
     for [prose, block] in pieces.as_chunks().0 {

@@ -1,5 +1,5 @@
 //! Says what is believed. A finding needs more evidence than the choices on the way to it cost, by a margin that depends on
-//! how often ordinary files come close. `docs/contributing/evidence.md` has the model.
+//! how often ordinary files come close. `docs/commands/evidence.md` has the model.
 
 use crate::search::Origin;
 

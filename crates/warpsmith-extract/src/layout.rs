@@ -172,12 +172,15 @@ impl Action for Stretch {
         length.map_or_else(|| layout.to_string(), |length| format!("{layout}:{bit_offset}:{length}")).write()
     }
 
-    fn apply(&self, value: &Value, budget: &mut Budget) -> Result<Value, Problem> {
+    fn apply(&self, value: &Value, _: &mut Budget) -> Result<Value, Problem> {
         let Self { layout, bit_offset, length } = self;
         let read_bytes = |bytes: &[u8], bits| Ok(read(&Source::of_bytes(bytes), bits, *bit_offset, *length)?.into());
         if layout.zlib {
             let whole = Self { layout: Layout { zlib: false, ..layout.clone() }, bit_offset: 0, length: None };
-            return read_bytes(&whole.apply(value, budget)?.with_bytes(first_zlib_stream)??, &bits::Layout::plain());
+            return read_bytes(
+                &whole.apply(value, &mut Budget::whole())?.with_bytes(first_zlib_stream)??,
+                &bits::Layout::plain(),
+            );
         }
         let (part, whole) = (layout.part.as_deref(), value.blob());
         let whole = whole.read().map_err(warpsmith_formats::DecodeError::from)?;

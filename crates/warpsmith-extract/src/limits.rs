@@ -1,4 +1,4 @@
-//! The sizes past which input is refused. `docs/limits.md` lists them for users.
+//! The sizes past which input is refused. `docs/commands/limits.md` lists them for users.
 
 /// The largest file that is read.
 pub const FILE_BYTES: u64 = 2 << 30;

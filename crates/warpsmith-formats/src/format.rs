@@ -219,7 +219,7 @@ impl Parsed {
     }
 }
 
-/// A spoilt file, made whole.
+/// A corrupt file, made whole.
 #[derive(Debug)]
 pub struct Repaired {
     /// The file as a viewer accepts it.
@@ -291,7 +291,7 @@ pub fn may_begin_file(head: &[u8]) -> bool {
         || FORMATS.iter().flat_map(|format| format.signatures).any(|signature| signature.matches(head))
 }
 
-/// Mends a file whose magic, names or sizes were spoilt. Gives nothing unless the result is a sound file.
+/// Repairs a file whose magic, names or sizes were corrupted. Gives nothing unless the result is a sound file.
 pub fn repair(file: &[u8]) -> Option<(&'static Format, Repaired, Parsed)> {
     /// A repair has choices, so its result must show more structure than they could have put there.
     const LEAST_EVIDENCE: f64 = 56.0;

@@ -2,7 +2,7 @@
 //!
 //! Each format is one [`Format`] value, and [`FORMATS`] lists them all. One parser for each format serves three jobs:
 //! [`identify`] measures a file that starts somewhere in a stream, [`open`] takes a whole file apart, and [`repair`]
-//! mends one that was spoilt.
+//! repairs one that was corrupted.
 
 mod archive;
 mod blob;

@@ -1,4 +1,4 @@
-//! The sizes past which a file is refused or read only in part. `docs/limits.md` lists them for users.
+//! The sizes past which a file is refused or read only in part. `docs/commands/limits.md` lists them for users.
 
 /// The most pixels in a picture, or in all frames of an animation together.
 pub const PIXELS: u64 = 1 << 28;

@@ -31,7 +31,7 @@ pub use self::r1cs::{Explainer, Violation};
 #[derive(Parser)]
 #[command(version)]
 enum Command {
-    Extract(extract::Arguments),
+    Extract(Box<extract::Arguments>),
     Paths(paths::Arguments),
     #[command(subcommand)]
     R1cs(r1cs::Command),
@@ -57,7 +57,7 @@ enum Status {
 /// again, if that is not the running executable.
 pub fn run(words: Vec<OsString>, launcher: Option<Vec<OsString>>) -> u8 {
     let outcome = match Command::parse_from(&words) {
-        Command::Extract(arguments) => extract::run(arguments, extract::Invocation { launcher, words }),
+        Command::Extract(arguments) => extract::run(*arguments, extract::Invocation { launcher, words }),
         Command::Paths(arguments) => paths::run(&arguments),
         Command::R1cs(command) => r1cs::run(&command),
         Command::Groth16(command) => groth16::run(&command),

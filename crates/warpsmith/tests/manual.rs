@@ -1,6 +1,7 @@
-//! Shell completions and man pages, made as a user makes them.
+//! The manual: its generated pages and its links, and shell completions and man pages as a user makes them.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 fn warpsmith(arguments: &[&str]) -> Output {
@@ -62,11 +63,54 @@ fn the_page_of_detectors_is_current() {
         these names.\n\n| name | with `--quick` | what it does |\n| --- | --- | --- |\n"
         .to_owned()
         + &rows.collect::<String>();
+    assert_is_current("detectors.md", &page);
+}
+
+#[test]
+fn the_table_of_steps_is_current() {
+    const HEAD: &str = "| step | gives |\n| --- | --- |\n";
+    let row =
+        |step: warpsmith_extract::StepManual| format!("| `{}` | {} |\n", step.usage.replace(", ", "`, `"), step.gives);
+    let page = fs::read_to_string(docs().join("commands/steps.md")).unwrap().replace("\r\n", "\n");
+    let words = page.split_once(HEAD).unwrap().0;
+    assert_is_current("steps.md", &format!("{words}{HEAD}{}", String::from_iter(warpsmith_extract::steps().map(row))));
+}
+
+fn docs() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs")
+}
+
+#[track_caller]
+fn assert_is_current(name: &str, page: &str) {
+    let path = docs().join("commands").join(name);
     if std::env::var_os("WARPSMITH_WRITE_DOCS").is_some() {
-        return std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/detectors.md"), page).unwrap();
+        return fs::write(path, page).unwrap();
     }
-    assert!(
-        include_str!("../../../docs/detectors.md").lines().eq(page.lines()),
-        "run this test with WARPSMITH_WRITE_DOCS=1"
-    );
+    assert!(fs::read_to_string(path).unwrap().lines().eq(page.lines()), "run this test with WARPSMITH_WRITE_DOCS=1");
+}
+
+#[test]
+fn every_link_in_the_manual_leads_to_a_page_and_a_heading() {
+    let anchor = |heading: &str| {
+        let kept =
+            heading.trim_start_matches(['#', ' ']).chars().filter(|own| own.is_alphanumeric() || " -".contains(*own));
+        kept.collect::<String>().to_lowercase().replace(' ', "-")
+    };
+    let pages = walkdir::WalkDir::new(docs()).into_iter().map(|entry| entry.unwrap().into_path());
+    let pages = pages.filter(|path| path.extension().is_some_and(|own| own == "md"));
+    for page in pages.chain(["../README.md", "../CHANGELOG.md"].map(|name| docs().join(name))) {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.contains("://") && !link.contains([' ', '&'])) {
+            let (name, fragment) = link.split_once('#').unwrap_or((link, ""));
+            let target = if name.is_empty() { page.clone() } else { page.with_file_name(name) };
+            let has_heading = || {
+                fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == fragment)
+            };
+            assert!(target.exists() && (fragment.is_empty() || has_heading()), "{link} in {}", page.display());
+        }
+    }
 }

@@ -172,7 +172,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn rows_that_find_no_room_are_counted_and_spoil_nothing() {
+    fn rows_that_find_no_room_are_counted_and_corrupt_nothing() {
         let params = Params::new(56, 3).unwrap();
         // Large buckets are filed in groups, and tiny ones singly.
         for (shared_bytes, short_of) in [(99 << 10, "bucket"), (99 << 10, "list"), (1 << 10, "bucket")] {

@@ -83,7 +83,7 @@ fn tell(
                 text.as_ref().map_or_else(|| format!("holds {} bytes", bytes.len()), |text| format!("says {text:?}"));
             out.hint(&said.origin, format!("the {name} {says}"));
             let inside = out.lead(said, claim).with_intent(Intent::Deliberate);
-            out.examine(inside.as_kind(if text.is_some() { Kind::TEXT } else { Kind::File }));
+            out.examine(inside.taken_for(if text.is_some() { Kind::TEXT } else { Kind::File }));
         }
     }
 }

@@ -42,7 +42,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let Kind::Puzzle(before) = node.kind else {
         let own = trimmed(node);
         if is_puzzle(&own, out) {
-            out.examine(own.as_kind(Kind::Puzzle(0)));
+            out.examine(own.taken_for(Kind::Puzzle(0)));
         }
         return Ok(());
     };

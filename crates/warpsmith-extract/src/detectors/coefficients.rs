@@ -43,7 +43,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let (mut best, mut most) = (None, 0.0);
     for (name, bytes) in streams(coefficients).filter(|(_, bytes)| !bytes.is_empty()) {
         let origin = node.origin.derived(STEP.with(name.clone()), &format!("in the coefficients ({name})"));
-        let stream = Node::new(bytes, origin).as_kind(Kind::Region(Role::Internal)).among_choices(STREAMS);
+        let stream = Node::new(bytes, origin).taken_for(Kind::Region(Role::Internal)).among_choices(STREAMS);
         let candidates = sweep::candidates(&stream, &stream.source(), Depth::WholeBytes, &[], out)?;
         let evidence = candidates.iter().map(|one| one.evidence + one.length as f64).fold(0.0, f64::max);
         if evidence > most {

@@ -91,7 +91,8 @@ fn of_rows(bytes: &[u8], grid: Grid, rows: impl Iterator<Item = u32>) -> (f64, f
             let sum = |[a, b, c, d]: [i32; 4]| a + b + c + d;
             let of_squares = |[a, b, c, d]: [i32; 4]| a * a + b * b + c * c + d * d;
             let of_parities = |[a, b, c, d]: [i32; 4]| parity(a) + parity(b) + parity(c) + parity(d);
-            let variance = (8 * (of_squares(sides) + of_squares(corners)) - (sum(sides) + sum(corners)).pow(2)) as f32 / 64.0;
+            let variance =
+                (8 * (of_squares(sides) + of_squares(corners)) - (sum(sides) + sum(corners)).pow(2)) as f32 / 64.0;
             let weight = 1.0 / (5.0 + variance);
             let error = weight * (parity(own) * (4 * own - 2 * sum(sides) + sum(corners))) as f32 / 2.0;
             // Where neighbours share their parity, as in flat areas, their own changes would be counted too.
@@ -100,7 +101,8 @@ fn of_rows(bytes: &[u8], grid: Grid, rows: impl Iterator<Item = u32>) -> (f64, f
         }
         for (sum, terms) in sums.iter_mut().zip(&terms) {
             let (chunks, rest) = terms.as_chunks::<8>();
-            let lanes = chunks.iter().fold([0.0; 8], |lanes, chunk| std::array::from_fn(|lane| lanes[lane] + chunk[lane]));
+            let lanes =
+                chunks.iter().fold([0.0; 8], |lanes, chunk| std::array::from_fn(|lane| lanes[lane] + chunk[lane]));
             *sum += f64::from(lanes.iter().chain(rest).sum::<f32>());
         }
     }

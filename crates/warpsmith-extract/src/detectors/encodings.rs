@@ -73,7 +73,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         } else if let Content::Text(charset) = content {
             let text =
                 if charset == Charset::Utf8 { decoded } else { decoded.transformed(&Transform::Charset(charset))? };
-            out.examine(text.as_kind(Kind::TEXT));
+            out.examine(text.taken_for(Kind::TEXT));
         } else {
             // Certificates and keys are binary data with names in them, and are written this way by custom.
             let intent =

@@ -124,7 +124,7 @@ impl Archive {
         };
         if format != "ZIP" {
             let names = take(Unlocked::Names, "in the members' names", out)?;
-            out.examine(names.as_kind(Kind::TEXT).with_intent(origin.intent_of_part(false)));
+            out.examine(names.taken_for(Kind::TEXT).with_intent(origin.intent_of_part(false)));
         }
         // An empty member has no checksum to refuse a wrong password with.
         for (number, member) in (1..).zip(&contents.members).filter(|(_, member)| member.size > 0) {

@@ -118,7 +118,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         let symbols = str::from_utf8(taken.bytes()).unwrap_or_default();
         let first = symbols.chars().next();
         if symbols.chars().nth(LEAST_SYMBOLS - 1).is_some() && symbols.chars().any(|symbol| Some(symbol) != first) {
-            out.examine(taken.as_kind(Kind::Region(Role::Choices)).with_intent(node.origin.intent_of_part(false)));
+            out.examine(taken.taken_for(Kind::Region(Role::Choices)).with_intent(node.origin.intent_of_part(false)));
         }
     }
     Ok(())

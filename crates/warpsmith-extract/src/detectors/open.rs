@@ -84,14 +84,14 @@ fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
         bytes = bytes.load().map_err(DecodeError::from)?;
         opened = if is_unstructured { warpsmith_formats::open(&bytes, &out.options()) } else { opened };
     }
-    let unopened = |kind| as_a_whole(Value::Bytes(bytes.clone()), origin).as_kind(kind);
+    let unopened = |kind| as_a_whole(Value::Bytes(bytes.clone()), origin).taken_for(kind);
     match opened {
         Ok(Some(contents)) => return take_apart(&Opened::new(bytes, contents).into(), origin, is_container, out),
         Ok(None) if origin.is_incidental() => out.examine(unopened(Kind::Region(Role::Internal))),
         Ok(None) => {
             check_extension("data", origin, out);
             out.examine(unopened(Kind::Damaged));
-            out.examine(Node::new(Value::Bytes(bytes), origin.clone()).as_kind(Kind::Data));
+            out.examine(Node::new(Value::Bytes(bytes), origin.clone()).taken_for(Kind::Data));
         }
         Err(error) => {
             // Its samples are lost, but its bytes may still hold something.
@@ -141,7 +141,7 @@ fn take_apart(file: &Arc<Opened>, origin: &Origin, is_container: bool, out: &mut
     out.note_flaws(origin, &contents.warnings, &contents.gaps);
     out.describe_members(origin, &contents.members);
 
-    let whole = |kind| as_a_whole(value.clone(), origin).as_kind(kind);
+    let whole = |kind| as_a_whole(value.clone(), origin).taken_for(kind);
     if contents.body == Body::Text {
         // A text file is somebody's work as a whole.
         out.examine(whole(Kind::TEXT).with_intent(origin.intent_of_part(true)));
@@ -153,14 +153,14 @@ fn take_apart(file: &Arc<Opened>, origin: &Origin, is_container: bool, out: &mut
     add_members(file, &inner, out)?;
     for index in 0..contents.surfaces.len() {
         let origin = Origin { part: layout::frame_name(index), among: contents.surfaces.len(), ..inner.origin.clone() };
-        out.examine(Node::new(value.clone(), origin).as_kind(Kind::Samples(index)));
+        out.examine(Node::new(value.clone(), origin).taken_for(Kind::Samples(index)));
     }
     if contents
         .surfaces
         .get(1)
         .is_some_and(|own| matches!(&own.samples, Samples::Picture(own) if own.showing.is_some()))
     {
-        out.examine(inner.clone().as_kind(Kind::Frames));
+        out.examine(inner.clone().taken_for(Kind::Frames));
     }
     if contents.coefficients.is_some() {
         out.examine(whole(Kind::Coefficients).with_intent(intent));
@@ -177,7 +177,7 @@ fn take_apart(file: &Arc<Opened>, origin: &Origin, is_container: bool, out: &mut
         // The members are most of such an archive, and each is searched by itself.
         _ if is_container && (file.bytes.in_memory().is_none() || origin.is_deep()) => {
             if contents.framing.is_some() {
-                out.examine(inner.derived(FRAMING.step(), "around the members")?.as_kind(Kind::Raw));
+                out.examine(inner.derived(FRAMING.step(), "around the members")?.taken_for(Kind::Raw));
             }
         }
         Body::Opaque(length) => out.examine(whole(Kind::Region(Role::Internal)).cut_to(length).with_intent(intent)),
@@ -236,7 +236,7 @@ fn add_regions_and_fields(file: &Opened, inner: &Node, out: &mut Proposals) -> R
         let (mut node, role, label) = part?;
         let is_written = label.as_ref().is_some_and(|label| label.is_written) || role == Role::HiddenText;
         node.label = label;
-        out.examine(node.as_kind(Kind::Region(role)).with_intent(origin.intent_of_part(is_written)));
+        out.examine(node.taken_for(Kind::Region(role)).with_intent(origin.intent_of_part(is_written)));
     }
     Ok(())
 }
@@ -248,7 +248,7 @@ fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), E
     const OF_MEDIA: usize = 256;
     let (contents, origin) = (&file.contents, &inner.origin);
     // A name can spell something too, and so can all of them together.
-    out.examine(inner.derived(NAMES.step(), "in the members' names")?.as_kind(Kind::TEXT));
+    out.examine(inner.derived(NAMES.step(), "in the members' names")?.taken_for(Kind::TEXT));
     for (own, key) in contents.members.iter().zip(file.member_keys()) {
         let shown = own.name.clone().unwrap_or_else(|| format!("({} contents)", contents.format));
         let member = origin.member.as_ref().map_or_else(

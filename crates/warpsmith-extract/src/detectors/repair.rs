@@ -25,7 +25,7 @@ fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
     if let Some((_, repaired, parsed)) = warpsmith_formats::repair(file.bytes()) {
         // Such a file further on in a format that we do not know has lent it the structure.
         let start = &file.bytes()[1..file.bytes().len().min(256)];
- if memchr::memmem::find(start, &repaired.bytes[..8]).is_some() {
+        if memchr::memmem::find(start, &repaired.bytes[..8]).is_some() {
             return Ok(());
         }
         let repaired = file.derived(STEP.step(), &format!("repaired ({})", repaired.changes.join("; ")))?;

@@ -75,7 +75,10 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     for (kind, place) in ways.into_iter().take(if text.len() > LONGEST { 1 } else { ways.len() }) {
         let picked = node.derived(kind.step(), place)?.among_choices(ways.len());
         // What is left of a text that is little else is no secret.
-        if picked.bytes().len() >= 8 && 3 * picked.bytes().len() <= text.len() && !is_in_plain_view(picked.bytes(), text) {
+        if picked.bytes().len() >= 8
+            && 3 * picked.bytes().len() <= text.len()
+            && !is_in_plain_view(picked.bytes(), text)
+        {
             sense::offer(picked, Making::Picked, out);
         }
     }
@@ -85,7 +88,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let changes = count(|[a, b]| a.is_ascii_lowercase() && b.is_ascii_uppercase());
     if 10 * changes > head.len() && 12 * count(|[a, _]| *a == b' ') > head.len() && head.len() >= 40 {
         let cases = node.derived(CASE.step(), "in the case of the letters")?;
-        out.examine(cases.as_kind(Kind::Region(Role::Text)).with_intent(Intent::Deliberate));
+        out.examine(cases.taken_for(Kind::Region(Role::Text)).with_intent(Intent::Deliberate));
     }
     Ok(())
 }
@@ -95,7 +98,8 @@ fn is_in_plain_view(picked: &[u8], text: &[u8]) -> bool {
     const SAMPLES: usize = 24;
     let head = &picked[..picked.len().min(512)];
     let runs = head.windows(5).step_by(head.len().div_ceil(SAMPLES));
-    6 * runs.clone().filter(|run| memchr::memmem::find(&text[..text.len().min(1 << 16)], run).is_some()).count() > runs.len()
+    6 * runs.clone().filter(|run| memchr::memmem::find(&text[..text.len().min(1 << 16)], run).is_some()).count()
+        > runs.len()
 }
 
 /// The start of a flag gives the step away.

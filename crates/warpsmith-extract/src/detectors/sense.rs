@@ -58,7 +58,7 @@ pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
         2 * own.range.len() >= head.len() && is_new(&own.range) && Case::Decoded.holds(own.evidence, origin)
     };
     if codes::find(head).iter().any(is_code) {
-        out.examine(node.as_kind(Kind::TEXT).with_intent(Intent::Deliberate));
+        out.examine(node.taken_for(Kind::TEXT).with_intent(Intent::Deliberate));
         return true;
     }
     let text = charsets::leading_text(head);

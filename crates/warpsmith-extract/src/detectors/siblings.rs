@@ -110,7 +110,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
 }
 
 pub(super) fn pair(pictures: [Arc<Raster>; 2], origin: Origin) -> Node {
-    Node::new(Value::Group(pictures.map(Value::Picture).into(), Joint::Tar), origin).as_kind(Kind::Pair)
+    Node::new(Value::Group(pictures.map(Value::Picture).into(), Joint::Tar), origin).taken_for(Kind::Pair)
 }
 
 pub(super) fn compare(pair: &Node, names: &str, out: &mut Proposals) -> Result<(), Error> {

@@ -83,7 +83,9 @@ fn stands_out_in_data(data: &Node, reading: &Reading, candidate: &Candidate, out
     let holds_flag = || {
         let Content::Text(charset) = candidate.content else { return false };
         let text = charset.lossy(&reading.read(candidate.start, candidate.length));
-        let is_sure = |own: &flag::Flag| flag::is_credible(&text.as_bytes()[own.range.clone()]) && 8 * own.range.len() >= text.len().min(256);
+        let is_sure = |own: &flag::Flag| {
+            flag::is_credible(&text.as_bytes()[own.range.clone()]) && 8 * own.range.len() >= text.len().min(256)
+        };
         let flags = out.wanted().flags_in(text.as_bytes());
         let is_by_chance = !flags.is_empty() && out.wanted().pattern.is_none() && !flags.iter().any(is_sure);
         !is_by_chance && search::holds_flag(reading, candidate, out.wanted())
@@ -93,17 +95,18 @@ fn stands_out_in_data(data: &Node, reading: &Reading, candidate: &Candidate, out
             let contents = warpsmith_formats::inflate_zlib(&data.bytes()[candidate.start as usize / 8..], 512);
             // Some formats are a few lines of text, and then a compressed body.
             let before = &data.bytes()[..candidate.start as usize / 8];
-            let is_body = before.is_ascii() && before.ends_with(b"\n") && before.len() + candidate.length == data.bytes().len();
-            !has_header && !is_body && (language::legibility(&contents) > 0.0 || warpsmith_formats::may_begin_file(&contents))
+            let is_body =
+                before.is_ascii() && before.ends_with(b"\n") && before.len() + candidate.length == data.bytes().len();
+            !has_header
+                && !is_body
+                && (language::legibility(&contents) > 0.0 || warpsmith_formats::may_begin_file(&contents))
         }
         Content::File { format, .. } if candidate.is_plain() && has_header => {
             !is_preview_or_stream(format) && format.name != "gzip" || 2 * candidate.length >= data.bytes().len()
         }
         Content::Text(_) if candidate.is_plain() => data.origin.is_deliberate(),
         // Some languages read as well backwards.
-        Content::Text(_) if candidate.layout.mask() == Some(u8::MAX) && !data.origin.is_deliberate() => {
-            holds_flag()
-        }
+        Content::Text(_) if candidate.layout.mask() == Some(u8::MAX) && !data.origin.is_deliberate() => holds_flag(),
         // Tables of numbers spell other scripts, and anything else that is not writing.
         Content::Text(encoding) if !may_be_any_text => {
             let text = encoding.lossy(&reading.read(candidate.start, candidate.length.min(512)));

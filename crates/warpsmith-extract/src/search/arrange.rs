@@ -66,7 +66,7 @@ pub(super) fn arrange(mut entries: Vec<Entry>) -> Vec<Finding> {
     renumbered.collect()
 }
 
-/// Where a flag is repeated, noise spoils the name of some copies. The name that most have is the right one.
+/// Where a flag is repeated, noise corrupts the name of some copies. The name that most have is the right one.
 fn drop_misspelt_names(entries: &mut [Entry]) {
     let mut names: HashMap<String, HashMap<String, usize>> = HashMap::new();
     for (name, body) in entries.iter().flat_map(|entry| &entry.finding.flags).filter_map(|flag| flag.split_once('{')) {

@@ -295,8 +295,8 @@ pub(super) fn inside(node: Node, content: &Content) -> Result<Node, Error> {
     Ok(match content {
         _ if node.kind == Kind::View => node,
         Content::File { .. } | Content::Data => node.nested(),
-        Content::Text(Charset::Utf8) | Content::Match => node.as_kind(Kind::TEXT),
-        Content::Text(charset) => node.transformed(&Transform::Charset(*charset))?.as_kind(Kind::TEXT),
+        Content::Text(Charset::Utf8) | Content::Match => node.taken_for(Kind::TEXT),
+        Content::Text(charset) => node.transformed(&Transform::Charset(*charset))?.taken_for(Kind::TEXT),
     })
 }
 

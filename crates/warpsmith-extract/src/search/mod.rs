@@ -196,7 +196,8 @@ impl<'a> Search<'a> {
                 Proposal::Spent(bytes) => {
                     if let Err(problem) = self.allowance.spend(bytes) {
                         self.queue.drop_members();
-                        return Ok(self.pass_limit(&problem));
+                        self.pass_limit(&problem);
+                        return Ok(());
                     }
                 }
                 Proposal::Shallow => self.ledger.report.deep_tries_more = true,

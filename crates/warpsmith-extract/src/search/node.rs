@@ -117,7 +117,7 @@ impl Node {
         Self::new(Value::Bytes(own), origin)
     }
 
-    pub fn as_kind(self, kind: Kind) -> Self {
+    pub fn taken_for(self, kind: Kind) -> Self {
         Self { kind, ..self }
     }
 
@@ -134,7 +134,7 @@ impl Node {
     /// As a file inside the one that it came from.
     pub fn nested(mut self) -> Self {
         self.origin.depth += 1;
-        self.as_kind(Kind::File)
+        self.taken_for(Kind::File)
     }
 
     /// Standing for only its first bytes.

@@ -51,8 +51,8 @@ fn a_report_is_the_same_with_any_number_of_threads_and_with_a_watcher() {
 #[test]
 fn thousands_of_layers_are_followed_and_are_few_findings() {
     let wrap = |bytes: Vec<u8>, layer: usize| match layer {
-        _ if layer % 700 == 0 => gzip(BASE64.encode(&bytes).as_bytes()),
-        _ if layer % 2 == 0 => gzip(&bytes),
+        _ if layer.is_multiple_of(700) => gzip(BASE64.encode(&bytes).as_bytes()),
+        _ if layer.is_multiple_of(2) => gzip(&bytes),
         _ => zip("a", &bytes),
     };
     let file = (1..=2100).fold(b"flag{at_the_very_bottom}".to_vec(), wrap);

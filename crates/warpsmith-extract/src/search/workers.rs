@@ -97,7 +97,7 @@ fn make(Unmade { from, step, kind, file_name, window_at, .. }: &Unmade, out: &mu
     {
         *bytes = bytes.load().map_err(DecodeError::from)?;
     }
-    let mut node = Node::new(value, origin).as_kind(*kind);
+    let mut node = Node::new(value, origin).taken_for(*kind);
     node.window_on = window_at.map(|start| Arc::new((from.clone(), start)));
     out.examine(node);
     Ok(())

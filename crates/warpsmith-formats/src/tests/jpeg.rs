@@ -44,10 +44,10 @@ fn a_damaged_scan_is_read_as_far_as_it_goes_and_again_after_a_restart() {
     assert_warns(&read(cut), "ends early");
     assert_eq!(real_blocks(cut)[..7], whole[..7]);
 
-    let mut spoilt = RESTARTS.to_vec();
-    let first_restart = memchr::memmem::find(&spoilt, b"\xFF\xD0").unwrap();
-    spoilt.drain(first_restart - 20..first_restart);
-    assert_eq!(real_blocks(&spoilt)[28..35], whole[28..35]);
+    let mut corrupt = RESTARTS.to_vec();
+    let first_restart = memchr::memmem::find(&corrupt, b"\xFF\xD0").unwrap();
+    corrupt.drain(first_restart - 20..first_restart);
+    assert_eq!(real_blocks(&corrupt)[28..35], whole[28..35]);
 }
 
 #[test]

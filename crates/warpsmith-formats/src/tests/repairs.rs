@@ -1,4 +1,4 @@
-//! A file that is spoilt in one way comes back byte for byte.
+//! A file that is corrupt in one way comes back byte for byte.
 
 use warpsmith_tests::carriers::{self, Look};
 use warpsmith_tests::payloads::zip_of;
@@ -6,18 +6,18 @@ use warpsmith_tests::payloads::zip_of;
 use super::*;
 
 /// Where bytes are put, and which. With none, all before that place is dropped.
-type Spoiling<'a> = (usize, &'a [u8]);
+type Corruption<'a> = (usize, &'a [u8]);
 
 #[track_caller]
-fn assert_restored(sound: &[u8], spoilings: &[Spoiling]) {
+fn assert_restored(sound: &[u8], corruptions: &[Corruption]) {
     assert!(crate::repair(sound).is_none());
-    for &(at, bytes) in spoilings {
-        let spoilt = if bytes.is_empty() {
+    for &(at, bytes) in corruptions {
+        let corrupt = if bytes.is_empty() {
             sound[at..].to_vec()
         } else {
             [&sound[..at], bytes, &sound[at + bytes.len()..]].concat()
         };
-        let repaired = crate::repair(&spoilt).map(|(_, repaired, _)| repaired);
+        let repaired = crate::repair(&corrupt).map(|(_, repaired, _)| repaired);
         assert!(
             repaired.as_ref().is_some_and(|repaired| repaired.bytes == sound),
             "{at} {bytes:?}: {:?}",
@@ -25,7 +25,7 @@ fn assert_restored(sound: &[u8], spoilings: &[Spoiling]) {
         );
         // Only such a file is offered for repair.
         assert!(
-            !decode(&spoilt).is_ok_and(|contents| contents.is_some_and(|contents| contents.warnings.is_empty())),
+            !decode(&corrupt).is_ok_and(|contents| contents.is_some_and(|contents| contents.warnings.is_empty())),
             "{at}"
         );
     }
@@ -38,9 +38,9 @@ fn photo() -> carriers::Picture {
 #[test]
 fn png() {
     let file = carriers::png(&photo());
-    let magic: [Spoiling; 5] = [(0, b"\xFF\xD8\xFF\xE0"), (8, b""), (16, b""), (12, b"ihdr"), (0, &[0; 16])];
-    let header: [Spoiling; 4] = [(16, &[0; 8]), (23, &[9]), (19, &[99]), (24, &[4, 5])];
-    let chunks: [Spoiling; 4] =
+    let magic: [Corruption; 5] = [(0, b"\xFF\xD8\xFF\xE0"), (8, b""), (16, b""), (12, b"ihdr"), (0, &[0; 16])];
+    let header: [Corruption; 4] = [(16, &[0; 8]), (23, &[9]), (19, &[99]), (24, &[4, 5])];
+    let chunks: [Corruption; 4] =
         [(37, b"IDOT"), (33, b"\xAA\xAA\xFF\xA5\xABDET"), (33, &[0; 4]), (file.len() - 8, b"iend")];
     assert_restored(&file, &[&magic[..], &header, &chunks].concat());
 }
@@ -59,13 +59,13 @@ fn a_png_whose_crc_was_made_to_fit_a_false_size() {
 fn jpeg() {
     let file = super::jpeg::BASELINE;
     let at = |marker: u8| memchr::memmem::find(file, &[0xFF, marker]).unwrap();
-    let start: [Spoiling; 4] = [(0, b"BM"), (2, b""), (0, b"\x89PNG\r\n"), (4, &[0, 99])];
+    let start: [Corruption; 4] = [(0, b"BM"), (2, b""), (0, b"\x89PNG\r\n"), (4, &[0, 99])];
     assert_restored(file, &[&start[..], &[(at(0xDB) + 2, &[1, 1]), (at(0xC4) + 1, &[0x11])]].concat());
     // The true size is only known to a whole unit.
     for (offset, value, size) in [(6, 16, [48, 56]), (8, 16, [40, 64])] {
-        let mut spoilt = file.to_vec();
-        spoilt[at(0xC0) + offset] = value;
-        let repaired = crate::repair(&spoilt).unwrap().1.bytes;
+        let mut corrupt = file.to_vec();
+        corrupt[at(0xC0) + offset] = value;
+        let repaired = crate::repair(&corrupt).unwrap().1.bytes;
         assert_eq!([repaired[at(0xC0) + 6], repaired[at(0xC0) + 8]], size);
     }
 }
@@ -92,7 +92,7 @@ fn bmp() {
 fn zip() {
     let file = zip_of(&[("a.txt", b"first member"), ("b.txt", b"second member")]);
     let at = |magic: &[u8]| memchr::memmem::rfind(&file, magic).unwrap();
-    let magics: [Spoiling; 5] =
+    let magics: [Corruption; 5] =
         [(0, b"XX"), (4, b""), (at(b"PK\x03"), b"pk"), (at(b"PK\x01"), b"\0\0"), (at(b"PK\x05"), b"KP")];
     assert_restored(&file, &[&magics[..], &[(26, &[0]), (18, &[99]), (at(b"PK\x01") + 20, &[1])]].concat());
 }
@@ -111,7 +111,7 @@ fn chunks_out_of_order_and_a_file_saved_as_text() {
     let (signature, header, data, end) =
         (&file[..8], &file[8..33], &file[33..file.len() - 12], &file[file.len() - 12..]);
     let widened = file.iter().map(|&byte| char::from(byte)).collect::<String>().into_bytes();
-    for spoilt in [[signature, data, header, end].concat(), [signature, header, end, data, end].concat(), widened] {
-        assert!(crate::repair(&spoilt).is_some_and(|(_, repaired, _)| repaired.bytes == file));
+    for corrupt in [[signature, data, header, end].concat(), [signature, header, end, data, end].concat(), widened] {
+        assert!(crate::repair(&corrupt).is_some_and(|(_, repaired, _)| repaired.bytes == file));
     }
 }

@@ -1,4 +1,4 @@
-//! Readers for the payloads of hiding tools. `docs/passwords.md` says which versions they were checked against.
+//! Readers for the payloads of hiding tools. `docs/commands/passwords.md` says which versions they were checked against.
 
 pub mod f5;
 pub mod jphide;

@@ -1,4 +1,4 @@
-//! How unlikely a candidate is by chance, in bits, and how unlikely it has to be. `docs/evidence.md` gives the model.
+//! How unlikely a candidate is by chance, in bits, and how unlikely it has to be. `docs/commands/evidence.md` gives the model.
 
 mod chance;
 mod threshold;

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use indicatif::HumanCount;
 use warpsmith_extract::{Finding, Report};
-use warpsmith_formats::{Class, Format};
 
 use super::print::Line;
 use super::sketch;
@@ -60,8 +59,8 @@ pub fn lines(report: &Report, columns: Option<u16>) -> Vec<Line> {
         let margin = format!("{below}{}", if has_inner { "│  " } else { "   " });
         let mut details = Vec::new();
         // A layer that has been opened says nothing that its inside does not, and a flag has been shown.
-        let names_members = Format::named(finding.format).is_some_and(|own| own.class == Class::Archive);
-        let is_layer = has_inner && finding.format != "text" && !names_members;
+        let is_hex = finding.bytes.first().is_some_and(|first| finding.preview.starts_with(&format!("{first:02x} ")));
+        let is_layer = has_inner && (is_hex || finding.extension == "txt" && finding.format != "text");
         let is_shown = has_one_flag && finding.flags == [&*finding.preview];
         details.extend((!is_layer && !is_shown).then(|| finding.preview.clone()));
         let steps = Some(finding.steps.join(" | ")).filter(|steps| !steps.is_empty() && steps.len() <= LONGEST_STEPS);

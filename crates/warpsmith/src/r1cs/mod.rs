@@ -2,8 +2,8 @@
 
 mod check;
 mod info;
-mod mend;
 mod number;
+mod repair;
 mod report;
 mod symbols;
 mod violation;

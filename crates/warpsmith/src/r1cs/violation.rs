@@ -8,8 +8,8 @@ use warpsmith_modular::{HostModulus, Modulus};
 use warpsmith_r1cs::{Circuit, Decimal, Element, Names};
 
 use super::counted;
-use super::mend::Mender;
 use super::number::Readable;
+use super::repair::Repairer;
 use crate::terminal::inert;
 
 /// Values line up after names of up to this length.
@@ -47,7 +47,7 @@ struct Signal<'a> {
     wire: u32,
     name: Option<&'a str>,
     value: Digits,
-    /// The values with which it alone would mend the constraint.
+    /// The values with which it alone would repair the constraint.
     mending_values: Vec<Digits>,
 }
 
@@ -77,10 +77,10 @@ impl<'a> Explainer<'a> {
         let wires = sums.iter().flat_map(|sum| sum.iter().take(self.max_terms)).map(|&(wire, _)| wire);
         let wires: Vec<_> = wires.filter(|&wire| seen.insert(wire)).collect();
         let values = sides.map(|side| side.value(self.witness));
-        let mender = Mender::new(self.modulus(), sides, values, &wires);
+        let repairer = Repairer::new(self.modulus(), sides, values, &wires);
         let signal = |&wire: &u32| {
             let value = self.witness[wire as usize];
-            let mending_values = mender.values(wire, value).into_iter().map(Digits).collect();
+            let mending_values = repairer.values(wire, value).into_iter().map(Digits).collect();
             Signal { wire, name: self.names.get(wire), value: Digits(value), mending_values }
         };
         let [a, b, c] = values.map(Digits);
@@ -173,12 +173,12 @@ impl<'a> Explainer<'a> {
         let width = labels.iter().map(|label| label.chars().count()).max().unwrap_or(0).min(MAX_NAME_COLUMN);
         for (label, signal) in labels.iter().zip(signals) {
             write!(out, "    {label:width$} = {}", self.readable(signal.value.0))?;
-            let mending: Vec<_> =
+            let repairs: Vec<_> =
                 signal.mending_values.iter().map(|value| self.readable(value.0).to_string()).collect();
-            if mending.is_empty() {
+            if repairs.is_empty() {
                 writeln!(out)
             } else {
-                writeln!(out, "  (would hold with {})", mending.join(" or "))
+                writeln!(out, "  (would hold with {})", repairs.join(" or "))
             }?;
         }
         Ok(())

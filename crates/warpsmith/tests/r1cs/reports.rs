@@ -21,9 +21,9 @@ fn a_violation_is_written_with_names_and_values() {
 fn json_has_values_as_the_witness_does() {
     let decimal = |value| element(value).to_string();
     let twelve_fifths = (element(12) * element(5).modinv(&prime()).unwrap() % prime()).to_string();
-    let signal = |wire: u32, name: &str, value: i64, mending: String| {
+    let signal = |wire: u32, name: &str, value: i64, repairs: String| {
         let value = decimal(value);
-        json!({"wire": wire, "name": name, "value": value, "mending_values": [mending]})
+        json!({"wire": wire, "name": name, "value": value, "mending_values": [repairs]})
     };
     let signals = [
         signal(2, "main.x", 3, twelve_fifths),
@@ -72,7 +72,7 @@ fn powers_of_two_and_fractions_are_shown_as_such() {
 }
 
 #[test]
-fn a_linear_constraint_is_an_equation_and_a_bit_has_two_mending_values() {
+fn a_linear_constraint_is_an_equation_and_a_bit_has_two_repairs() {
     let folder = Folder::new();
     let (sum, bit): ([&[_]; 3], [&[_]; 3]) =
         ([&[], &[], &[(2, 1), (3, 2), (1, -1)]], [&[(2, 1), (0, -1)], &[(2, 1)], &[]]);
@@ -87,7 +87,7 @@ fn a_linear_constraint_is_an_equation_and_a_bit_has_two_mending_values() {
 }
 
 #[test]
-fn each_mending_value_mends_and_none_is_left_out() {
+fn each_value_repairs_and_none_is_left_out() {
     let (folder, mut rng) = (Folder::new(), fastrand::Rng::with_seed(0));
     // The first is small enough to try every value. Then come primes with many and few factors of 2 in p − 1.
     for prime in [97u8.into(), prime(), circuits::prime("secq256r1"), circuits::prime("goldilocks")] {
@@ -110,7 +110,7 @@ fn each_mending_value_mends_and_none_is_left_out() {
                 assert!(
                     given.iter().all(holds) && (0..97u8).map(BigUint::from).filter(holds).all(|x| given.contains(&x))
                 );
-                assert!(signal["wire"] != 2 || !given.is_empty(), "its first value mends it");
+                assert!(signal["wire"] != 2 || !given.is_empty(), "its first value repairs it");
                 pairs += usize::from(given.len() == 2);
             }
         }

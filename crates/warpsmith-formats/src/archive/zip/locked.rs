@@ -59,7 +59,7 @@ fn spellings(password: &[u8]) -> Vec<Vec<u8>> {
         return spellings;
     }
     let of_dos = [437, 850, 852, 866].map(|page| ENCODING_TABLE_CP_MAP.get(&page).copied());
-    let of_dos = of_dos.into_iter().filter_map(|table| oem_cp::encode_string_checked(&*text, table?));
+    let of_dos = of_dos.into_iter().filter_map(|table| oem_cp::encode_string_checked(&text, table?));
     let of_windows = [WINDOWS_1252, WINDOWS_1250, WINDOWS_1251, GBK, BIG5, SHIFT_JIS, EUC_KR].into_iter();
     let of_windows = of_windows.map(|page| page.encode(&text)).filter(|(.., is_lossy)| !is_lossy);
     for spelling in [text.clone().into()].into_iter().chain(of_dos).chain(of_windows.map(|own| own.0.into_owned())) {

@@ -1,4 +1,4 @@
-//! Mends a ZIP archive from its end record and its directory, which say where each magic and size belongs.
+//! Repairs a ZIP archive from its end record and its directory, which say where each magic and size belongs.
 
 use memchr::memmem;
 

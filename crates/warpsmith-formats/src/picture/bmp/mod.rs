@@ -152,7 +152,7 @@ fn settle_height(header: &mut Header, data: &[u8], contents: &mut Contents) {
     contents
         .warn(format!("the header gives a false height: it says {stated}, and its sizes show {real}, which is used"));
     header.height = real;
-    // A tool that appends data may mend the file's size, so that size alone does not prove the bytes to be rows.
+    // A tool that appends data may repair the file's size, so that size alone does not prove the bytes to be rows.
     if by_pixel_size.is_none() {
         contents.add_stray("after-rows", "after the last row", tail(&data[..real as usize * row_bytes], declared));
     }

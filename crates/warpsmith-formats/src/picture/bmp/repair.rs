@@ -1,4 +1,4 @@
-//! Mends a BMP file's magic, its header's size, the offset of its pixels, and its width and height.
+//! Repairs a BMP file's magic, its header's size, the offset of its pixels, and its width and height.
 
 use super::header::{self, Coding, FILE_HEADER, Header, INFO};
 use super::settle_offset;
@@ -33,7 +33,7 @@ pub(super) fn repair(file: &[u8]) -> Option<Repaired> {
         let signed = if header.top_down { height.wrapping_neg() } else { height };
         repaired.set(FILE_HEADER + 4, [word(width), word(signed)].as_flattened(), change);
     }
-    // Viewers do not read the file's size, so it is only mended along with something else.
+    // Viewers do not read the file's size, so it is only repaired along with something else.
     if !repaired.changes.is_empty() && le32(&repaired.bytes, 2)? as usize > repaired.bytes.len() {
         repaired.set(2, &word(repaired.bytes.len()), "the file's size");
     }

@@ -1,4 +1,4 @@
-//! Mends a GIF file's magic, the size of its screen, and the size of its first frame.
+//! Repairs a GIF file's magic, the size of its screen, and the size of its first frame.
 
 use super::blocks::{self, Block, MAGIC_BYTES, Screen};
 use super::decode_indices;
@@ -17,11 +17,11 @@ pub(super) fn repair(file: &[u8]) -> Option<Repaired> {
     };
     let replaced = if file.starts_with(magic) { MAGIC_BYTES } else { (0..=MAGIC_BYTES).rev().find(is_whole_with)? };
     let mut repaired = Repaired::with_magic(file, replaced, magic);
-    mend_sizes(&mut repaired);
+    repair_sizes(&mut repaired);
     repaired.if_changed()
 }
 
-fn mend_sizes(repaired: &mut Repaired) -> Option<()> {
+fn repair_sizes(repaired: &mut Repaired) -> Option<()> {
     let file = repaired.bytes.clone();
     let tape = &mut Tape::of(&file);
     let screen = Screen::read(tape)?;

@@ -1,17 +1,17 @@
-//! Mends a JPEG file's first bytes, the markers and lengths of the segments that a decoder needs, and its size.
+//! Repairs a JPEG file's first bytes, the markers and lengths of the segments that a decoder needs, and its size.
 
 use super::decode::decode;
 use super::segments::{APP0, BASELINE_FRAME, HUFFMAN_TABLES, Outline, QUANTISATION_TABLES, START_OF_SCAN, Segment};
 use crate::bytes::{be16, clip};
 use crate::{Contents, Repaired, Tape};
 
-/// How far into a file with a spoilt start the first sound segment is looked for.
+/// How far into a file with a corrupt start the first sound segment is looked for.
 const FURTHEST: usize = 64;
 
 pub(super) fn repair(file: &[u8]) -> Option<Repaired> {
     let mut repaired = with_start(file)?;
-    mend_segments(&mut repaired);
-    mend_size(&mut repaired);
+    repair_segments(&mut repaired);
+    repair_size(&mut repaired);
     repaired.if_changed()
 }
 
@@ -40,11 +40,11 @@ fn with_start(file: &[u8]) -> Option<Repaired> {
     }
 }
 
-fn mend_segments(repaired: &mut Repaired) -> Option<()> {
+fn repair_segments(repaired: &mut Repaired) -> Option<()> {
     let mut at = 2;
     loop {
-        let (segment, is_mended) = meant(&mut Tape::of(&repaired.bytes), at)?;
-        if is_mended {
+        let (segment, is_repaired) = meant(&mut Tape::of(&repaired.bytes), at)?;
+        if is_repaired {
             repaired.set(at, &[0xFF, segment.marker], "a segment's marker");
             repaired.set(at + 2, &(segment.extent.len() as u16 + 2).to_be_bytes(), "a segment's length");
         }
@@ -55,7 +55,7 @@ fn mend_segments(repaired: &mut Repaired) -> Option<()> {
     }
 }
 
-fn mend_size(repaired: &mut Repaired) -> Option<()> {
+fn repair_size(repaired: &mut Repaired) -> Option<()> {
     let outline = Outline::read(&repaired.bytes, 0);
     let (frame, (width, height)) =
         (outline.segments.iter().find(|segment| segment.is_frame())?, outline.size(&repaired.bytes)?);
@@ -87,7 +87,7 @@ fn meant(tape: &mut Tape, at: usize) -> Option<(Segment, bool)> {
         APP0 => 14..15,
         _ => 0..0,
     };
-    let mended =
+    let repaired =
         renamed.into_iter().chain(lengths.map(|length| with(marker, length))).find(|segment| fits(tape, segment));
-    mended.map(|segment| (segment, true)).or(stated.map(|segment| (segment, false)))
+    repaired.map(|segment| (segment, true)).or(stated.map(|segment| (segment, false)))
 }

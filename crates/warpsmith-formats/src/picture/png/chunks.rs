@@ -20,9 +20,9 @@ const COMMON: [&[u8; 4]; 14] = [
 const SEARCHES: usize = 16;
 
 pub(super) struct Chunk {
-    /// As its CRC shows it, where the stated one is spoilt.
+    /// As its CRC shows it, where the stated one is corrupt.
     pub kind: [u8; 4],
-    /// As the next chunk shows it, where the stated length is spoilt. It may reach past the file's end.
+    /// As the next chunk shows it, where the stated length is corrupt. It may reach past the file's end.
     pub extent: Range<usize>,
     pub crc: Crc,
 }

@@ -1,4 +1,4 @@
-//! The IHDR chunk, and the true values of its fields where they are spoilt.
+//! The IHDR chunk, and the true values of its fields where they are corrupt.
 
 use super::chunks::{self, IHDR_BYTES};
 use super::{damaged, filter, interlace};

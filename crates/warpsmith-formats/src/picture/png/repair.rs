@@ -1,4 +1,4 @@
-//! Mends a PNG file's signature, its chunks' names, lengths, CRCs and order, and its header.
+//! Repairs a PNG file's signature, its chunks' names, lengths, CRCs and order, and its header.
 
 use super::chunks::{self, CRC, Crc, HEAD, IHDR_BYTES, OnDamage, Outline, SIGNATURE};
 use super::header::Header;
@@ -28,12 +28,12 @@ pub(super) fn repair(file: &[u8]) -> Option<Repaired> {
     }
     let mut outline = Outline::read(&mut Tape::of(&repaired.bytes), SIGNATURE.len(), OnDamage::ReadPast);
     if outline.find(b"IDAT").is_none() {
-        // The name was spoilt and the CRC made to fit, so only the contents tell.
+        // The name was corrupted and the CRC made to fit, so only the contents tell.
         let opens_zlib = |data: &[u8]| matches!(*data, [method, flags, ..] if is_zlib_header(method, flags));
-        let spoilt = outline.chunks.iter().skip(1).find(|chunk| opens_zlib(chunk.data(&repaired.bytes)))?.kind;
-        outline.chunks.iter_mut().filter(|chunk| chunk.kind == spoilt).for_each(|chunk| chunk.kind = *b"IDAT");
+        let corrupt = outline.chunks.iter().skip(1).find(|chunk| opens_zlib(chunk.data(&repaired.bytes)))?.kind;
+        outline.chunks.iter_mut().filter(|chunk| chunk.kind == corrupt).for_each(|chunk| chunk.kind = *b"IDAT");
     }
-    mend_header(&mut repaired, &outline);
+    repair_header(&mut repaired, &outline);
     for chunk in outline.chunks.iter().filter(|chunk| chunk.crc != Crc::CutOff) {
         let (at, name) = (chunk.extent.start, chunk.kind.escape_ascii());
         repaired.set(at - HEAD, &(chunk.extent.len() as u32).to_be_bytes(), format!("the {name} chunk's length"));
@@ -84,7 +84,7 @@ fn fields_at(file: &[u8]) -> Option<usize> {
         .filter(|_| !is_other(b"CgBI") && !is_other(SIGNATURE))
 }
 
-fn mend_header(repaired: &mut Repaired, outline: &Outline) -> Option<()> {
+fn repair_header(repaired: &mut Repaired, outline: &Outline) -> Option<()> {
     let chunk = outline.find(b"IHDR")?;
     let mut fields: [u8; IHDR_BYTES] = *chunk.data(&repaired.bytes).first_chunk()?;
     let mut wrong_crc = if let Crc::Wrong(crc) = chunk.crc { Some(crc) } else { None };

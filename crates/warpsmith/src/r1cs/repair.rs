@@ -1,4 +1,4 @@
-//! The values with which one signal alone would mend a constraint.
+//! The values with which one signal alone would repair a constraint.
 
 use std::collections::HashMap;
 
@@ -8,14 +8,14 @@ use warpsmith_r1cs::{Combination, Element};
 
 use super::number::big;
 
-pub struct Mender {
+pub struct Repairer {
     modulus: HostModulus,
     sums: [Element; 3],
     /// A wire's coefficients in A, B and C.
     coefficients: HashMap<u32, [Element; 3]>,
 }
 
-impl Mender {
+impl Repairer {
     pub fn new(modulus: HostModulus, sides: [Combination; 3], sums: [Element; 3], wires: &[u32]) -> Self {
         let mut coefficients: HashMap<_, _> = wires.iter().map(|&wire| (wire, [Element::ZERO; 3])).collect();
         for (side, combination) in sides.into_iter().enumerate() {
