@@ -1,4 +1,4 @@
-"""What a search gives back. The fields are the keys of `warpsmith extract --json`, which docs/commands/extract.md describes."""
+"""What a search gives back. The fields are the keys of `warpsmith extract --json`."""
 
 from __future__ import annotations
 
@@ -190,9 +190,6 @@ def unsearched(file: str, error: str | None) -> Report:
     lists: dict[str, list[object]] = {
         key: [] for key in ("findings", "hints", "warnings", "metadata", "files", "embedding_rates")
     }
-    outcome = {"format": "empty", "complete": True} if error is None else {"format": "", "complete": False}
-    return report_of(
-        {"file": file, **outcome, "partial": False, "deep_tries_more": False, **lists, "stats": vars(Stats())}
-        | ({"error": error} if error else {}),
-        [],
-    )
+    outcome: dict[str, object] = {"format": "empty" if error is None else "", "complete": error is None}
+    outcome |= {"partial": False, "deep_tries_more": False} | ({"error": error} if error else {})
+    return report_of({"file": file, **outcome, **lists, "stats": vars(Stats())}, [])

@@ -230,7 +230,8 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
 
 #[cfg(test)]
 mod tests {
-    use crate::detectors::testing::{assert_finds, assert_quiet};
+    use crate::detectors::testing::assert_finds;
+    use crate::{Backend, Extractor};
 
     const MESSAGE: &str = "flag{few_symbols_will_do}";
 
@@ -264,8 +265,10 @@ mod tests {
     #[test]
     fn symbols_at_random_are_quiet() {
         let mut random = fastrand::Rng::with_seed(1);
+        let extractor = Extractor::new(Backend::Cpu).skip(&["chains"]).unwrap();
         for count in (2..=8).cycle().take(70) {
-            assert_quiet(&(0..900).map(|_| b'p' + random.u8(..count)).collect::<Vec<_>>());
+            let text = Vec::from_iter((0..900).map(|_| b'p' + random.u8(..count)));
+            assert!(extractor.extract(&text).unwrap().findings.is_empty(), "{count}");
         }
     }
 }

@@ -29,10 +29,9 @@ fn a_report_is_the_same_with_any_number_of_threads_and_with_a_watcher() {
         match number % 4 {
             0 => (format!("{number}.png"), with_message(number, flag.as_bytes())),
             1 => (format!("{number}.txt"), BASE64.encode(flag.as_bytes()).into()),
-            2 => (
-                format!("{number}.gz"),
-                gzip(&[b"\x7FELF\x02\x01\x01", &vec![0; 9 << 20][..], flag.as_bytes()].concat()),
-            ),
+            2 => {
+                (format!("{number}.gz"), gzip(&[b"SQLite format 3\0", &vec![0; 9 << 20][..], flag.as_bytes()].concat()))
+            }
             _ => (format!("{number}.zip"), zip("a", &sentence(99, number))),
         }
     };

@@ -120,7 +120,13 @@ struct Search<'a> {
 pub fn reads_as_it_stands(bytes: &[u8]) -> bool {
     let head = &bytes[..bytes.len().min(size::HEAD / 4)];
     let letters = head.iter().filter(|byte| byte.is_ascii_alphabetic()).count();
-    3 * letters > head.len()
+    // The model of text knows the usual codes too.
+    let is_code = |target: &Target| {
+        target.most_substitutions == 3 && target.alphabet.size < 80 && target.alphabet.holds(head.iter().copied())
+    };
+    let may_be_code = TARGETS.iter().any(is_code) && !head.starts_with(b"/");
+    !may_be_code
+        && 3 * letters > head.len()
         && size::as_text(head).is_some_and(|bits| bits < size::under_any_key(head) + 0.1 * head.len() as f64)
 }
 
