@@ -115,7 +115,7 @@ pub(super) enum Solved {
 /// Reports what a chain leads to, if one is found within so much work.
 pub(super) fn solve(node: &Node, work: u64, aim: Aim, out: &mut Proposals) -> Result<Solved, Error> {
     let (bytes, scene) = (node.bytes(), out.scene);
-    if bytes.len() < 8 || starts_with_flags(bytes, out) {
+    if bytes.len() < 8 || warpsmith_formats::identify(bytes).is_some() || starts_with_flags(bytes, out) {
         return Ok(Solved::No);
     }
     let accepts = |goal, evidence: f64, cost: f64| match goal {

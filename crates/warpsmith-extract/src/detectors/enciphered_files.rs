@@ -1,22 +1,39 @@
 //! Tries the short chains of codes and ciphers on bytes of no known kind.
 
-use warpsmith_formats::Role;
+use warpsmith_formats::{Parsed, Role};
 
 use super::Detector;
-use super::chains::{self, Aim, BRIEF};
+use super::chains::{self, Aim, BRIEF, Solved};
 use crate::Error;
-use crate::search::{Kind, Node, Proposals};
+use crate::judge::Case;
+use crate::search::{Claim, Kind, Node, Proposals};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "enciphered-files",
     "Restores a file of unknown type, or a trailer, that is a known file, a text or a code under XOR with a key of up to \
-     16 bytes, with a number added to each byte, backwards, or with its bytes or their halves swapped.",
+     16 bytes, with a number added to each byte, backwards, or with its bytes or their halves swapped. The key may also stand in a short header before it.",
     |node| matches!(node.kind, Kind::Data | Kind::Region(Role::Unknown | Role::Vendor)),
     run,
 );
 
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
-    chains::solve(node, BRIEF, Aim::Anything, out).map(drop)
+    if chains::solve(node, BRIEF, Aim::Anything, out)? == Solved::Yes {
+        return Ok(());
+    }
+    let bytes = node.bytes();
+    for (start, cipher) in warpsmith_text::chains::with_key_in_header(bytes).take(64) {
+        let head = cipher.apply(&bytes[start..bytes.len().min(start + (1 << 16))]);
+        // The key was not chosen, but only its place and its length.
+        let is_file = |(_, parsed): &(_, Parsed)| Case::Deciphered.holds(parsed.evidence - 16.0, &node.origin);
+        let is_whole = |(_, parsed): &(_, Parsed)| parsed.damage.is_none() || start + head.len() < bytes.len();
+        if let Some((_, parsed)) = warpsmith_formats::identify(&head).filter(is_file).filter(is_whole) {
+            let file = node.stretch(start..bytes.len()).transformed(&cipher)?;
+            let claim = Claim::of(&file, parsed.evidence);
+            out.report(file, claim);
+            break;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -38,6 +55,8 @@ mod tests {
         for (cipher, step) in cases {
             assert_finds(&cipher.apply(&small_png(1)), small_png(1), step);
         }
+        let loader = [&b"MARK\x01\xBC_M-\x01\0\0"[..], &Xor(b"\x01\xBC_M".into()).apply(&small_png(2))].concat();
+        assert_finds(&loader, small_png(2), "xor");
         let archive = zip("notes.txt", &sentence(99, 1));
         assert_finds(&Xor(b"tide".into()).apply(&archive), &archive, "xor");
     }

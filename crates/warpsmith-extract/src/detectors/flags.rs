@@ -39,8 +39,21 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         _ => false,
     };
     let wanted = out.wanted();
-    let flags_in =
-        |bytes: &[u8]| wanted.flags_in(bytes).into_iter().filter(|flag| !is_technical || flag.kind > flag::Kind::Plain);
+    let flags_in = |bytes: &[u8]| {
+        // Some compilers store their strings with nothing between them.
+        let is_run_in = |Flag { range, .. }: &Flag| {
+            let body = bytes[range.start..range.end - 1].rsplit(|&byte| byte == b'{').next().unwrap_or_default();
+            body.len() < 12
+                && body.iter().all(u8::is_ascii_alphabetic)
+                && bytes.get(range.end).is_some_and(u8::is_ascii_graphic)
+        };
+        let mut flags = wanted.flags_in(bytes);
+        flags.retain(|flag| {
+            !is_technical
+                || flag.kind > flag::Kind::Plain && (node.is_text() || wanted.pattern.is_some() || !is_run_in(flag))
+        });
+        flags.into_iter()
+    };
     let mut found: Vec<(Range<usize>, Charset)> = flags_in(bytes).map(|flag| (flag.range, Charset::Utf8)).collect();
 
     // Latin UTF-16 has a zero beside every letter. Amid zeros both orders read it, and the usual one is taken.

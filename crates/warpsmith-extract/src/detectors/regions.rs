@@ -1,6 +1,6 @@
 //! Searches the parts of a file that are not samples. What counts there depends on what they may hold.
 
-use warpsmith_formats::{Role, is_padding};
+use warpsmith_formats::{Role, ZLIB, is_padding};
 use warpsmith_sweep::layout::{Depth, Layout, Reading};
 use warpsmith_sweep::search::{self, Candidate, Content};
 use warpsmith_text::charsets::Charset;
@@ -67,7 +67,13 @@ fn run(region: &Node, out: &mut Proposals) -> Result<(), Error> {
             if candidate.content == Content::Data && !own.origin.is_incidental() {
                 out.hint(&own.origin, format!("{} bytes lie {place}", candidate.length));
             }
-            out.examine(if role == Role::Stray { own } else { own.with_intent(Intent::Incidental) }.nested());
+            // A checksum vouches for a compressed stream.
+            let is_stream = matches!(candidate.content, Content::File { format, damage: None } if *format == ZLIB);
+            let own =
+                own.with_intent(if is_stream { region.origin.intent_of_part(false) } else { region.origin.intent });
+            out.examine(
+                if role == Role::Stray || is_stream { own } else { own.with_intent(Intent::Incidental) }.nested(),
+            );
         }
     }
     Ok(())

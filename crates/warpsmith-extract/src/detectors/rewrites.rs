@@ -17,8 +17,9 @@ pub(super) static DETECTOR: Detector = Detector::new(
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     const LONGEST_WORDED: usize = 1 << 16;
     const MOST_WORDS: usize = 6;
+    let is_hidden = node.origin.parent.is_some() && node.origin.part.is_none();
     let (whole, text) = (chains::trimmed(node), node.bytes());
-    if chains::solve(&whole, BRIEF, Aim::Anything, out)? == Solved::Yes || text.len() > LONGEST_WORDED {
+    if chains::solve(&whole, BRIEF, Aim::Anything, out)? == Solved::Yes || text.len() > LONGEST_WORDED && !is_hidden {
         return Ok(());
     }
     // A word that is too long for any language, and is not a name made of words.
@@ -30,10 +31,15 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let bare = text
         .split(u8::is_ascii_whitespace)
         .map(|word| word.strip_prefix(b"\"").and_then(|own| own.strip_suffix(b"\"")).unwrap_or(word));
-    let words: Vec<_> = bare.filter(is_opaque).take(MOST_WORDS + 1).collect();
+    // Marks around a long run of base64 are no part of it.
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    let runs = text.split(|byte| !is_base64(byte)).filter(|run| (200..whole.bytes().len()).contains(&run.len()));
+    let mut words: Vec<_> = bare.filter(is_opaque).chain(runs).take(2 * MOST_WORDS + 1).collect();
+    words.sort_by_key(|word| (word.as_ptr(), word.len()));
+    words.dedup();
     for word in words.iter().filter(|_| words.len() <= MOST_WORDS) {
         let start = word.as_ptr().addr() - text.as_ptr().addr();
-        let aim = if node.origin.parent.is_some() && node.origin.part.is_none() { Aim::Anything } else { Aim::Flag };
+        let aim = if is_hidden { Aim::Anything } else { Aim::Flag };
         let work = if out.scene.extractor.is_deep() { 100 * BRIEF } else { BRIEF };
         chains::solve(&node.stretch(start..start + word.len()).among_choices(words.len()), work, aim, out)?;
     }

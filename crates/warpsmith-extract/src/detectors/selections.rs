@@ -72,7 +72,11 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         (&SENTENCES, "in the first characters of the sentences"),
         (&CAPITALS, "in the capitals"),
     ];
-    for (kind, place) in ways.into_iter().take(if text.len() > LONGEST { 1 } else { ways.len() }) {
+    // Capitals that stand together are words in plain view.
+    let capitals = text.iter().take(LONGEST).filter(|byte| byte.is_ascii_uppercase()).count();
+    let in_words = text.array_windows::<4>().take(LONGEST).filter(|run| run.iter().all(u8::is_ascii_uppercase)).count();
+    let count = if text.len() > LONGEST { 1 } else { ways.len() - usize::from(16 * in_words > capitals) };
+    for (kind, place) in ways.into_iter().take(count) {
         let picked = node.derived(kind.step(), place)?.among_choices(ways.len());
         // What is left of a text that is little else is no secret.
         if picked.bytes().len() >= 8
@@ -112,9 +116,6 @@ fn every_nth(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let braces = memchr::memchr_iter(b'{', bytes).count().max(1);
     let widest = (TRIES / braces).min(bytes.len() / 8).max(2);
     let widest = if widest < bytes.len() / 8 && node.is_text() && out.goes_deep() { 30 * widest } else { widest };
-    let (mut counts, sample) = ([1u32; 256], &bytes[..bytes.len().min(1 << 16)]);
-    sample.iter().for_each(|&byte| counts[usize::from(byte)] += 1);
-    let by_chance = |byte: &u8| ((sample.len() + 256) as f64 / f64::from(counts[usize::from(*byte)])).log2();
     for (start, step) in selections::strides(bytes, &enciphered_flags::cribs(out), widest).into_iter().take(4096) {
         // Among many flags in lines of one length, each line lends a letter.
         let brace = bytes[start..].iter().step_by(step).take(LONGEST_NAME).position(|&byte| byte == b'{');
@@ -134,14 +135,21 @@ fn every_nth(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         let range = whole.filter(|_| !is_bounded).map_or(found.start, |skipped| found.range.start + skipped).min(at)
             ..found.range.end;
         let flag = &picked[range.clone()];
-        let evidence = flag.iter().map(by_chance).sum::<f64>() - language::bits(flag);
         let stored = node.stretch(first + range.start * step..first + (range.end - 1) * step + 1);
-        let plain = stored.transformed(&Transform::Every(step))?.among_choices(bytes.len() / flag.len() / step);
+        let evidence = bits_among(flag, &bytes[start.saturating_sub(2048)..]) - language::bits(flag);
+        let plain = stored.transformed(&Transform::Every(step))?.among_choices(braces * step);
         if flag::is_credible(flag) && Case::FlagAmidBytes.holds(evidence, &plain.origin) {
             out.report(plain, Claim::text(evidence));
         }
     }
     Ok(())
+}
+
+/// What it costs to draw the `picked` bytes at random from the start of `bytes`.
+fn bits_among(picked: &[u8], bytes: &[u8]) -> f64 {
+    let (mut counts, sample) = ([0.25; 256], &bytes[..bytes.len().min(1 << 13)]);
+    sample.iter().for_each(|&byte| counts[usize::from(byte)] += 1.0);
+    picked.iter().map(|&byte| ((sample.len() + 64) as f64 / counts[usize::from(byte)]).log2()).sum()
 }
 
 #[cfg(test)]
@@ -174,6 +182,14 @@ mod tests {
                 .as_bytes(),
             FLAG,
             "odd-characters",
+        );
+        assert_quiet(
+            format!(
+                "{}\nTHE SOFTWARE IS PROVIDED AS IS WITHOUT WARRANTY OF ANY KIND EXPRESS \
+                OR IMPLIED AND THE AUTHORS ARE NOT LIABLE\n",
+                words(1).repeat(20)
+            )
+            .as_bytes(),
         );
         assert_quiet(lines(&|seed, _| words(seed) + "\n").as_bytes());
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use warpsmith_formats::{Format, Role, Samples, ZLIB};
+use warpsmith_formats::{Class, Format, Role, Samples, ZLIB};
 use warpsmith_sweep::evidence::Threshold;
 use warpsmith_sweep::layout::{self as bits, Channel, Depth, Reading, Source};
 use warpsmith_sweep::search::{self, Candidate, Content, tools};
@@ -51,7 +51,7 @@ pub(crate) fn sweep_to(depth: Depth, node: &Node, out: &mut Proposals) -> Result
     let has_head = candidates.iter().any(|one| one.start == 0 && matches!(one.content, Content::File { .. }));
     for candidate in candidates {
         let reading = Reading::new(&source, candidate.layout.clone()).map_err(layout_error)?;
-        if is_wave_as_wide_text(&reading, &candidate) {
+        if is_wave_as_wide_text(&reading, &candidate) || is_rows_as_frames(&candidate) {
             continue;
         }
         if node.surface().is_some() || has_head || stands_out_in_data(node, &reading, &candidate, out) {
@@ -72,6 +72,11 @@ fn is_wave_as_wide_text(reading: &Reading, candidate: &Candidate) -> bool {
         && !language::is_writing(&encoding.lossy(&reading.read(candidate.start, candidate.length.min(512))))
 }
 
+/// Rows that are alike repeat whatever looks like the header of an MP3 frame, but not for a quarter of a second.
+fn is_rows_as_frames(candidate: &Candidate) -> bool {
+    matches!(candidate.content, Content::File { format, .. } if format.name == "mp3") && candidate.length < 2048
+}
+
 /// A file of unknown type may be raw samples, or be in a format of its own with strings, tables and previews.
 fn stands_out_in_data(data: &Node, reading: &Reading, candidate: &Candidate, out: &Proposals) -> bool {
     let has_header = data.bytes().iter().take(64).filter(|&&byte| byte == 0).count() >= 8;
@@ -90,11 +95,14 @@ fn stands_out_in_data(data: &Node, reading: &Reading, candidate: &Candidate, out
         let is_by_chance = !flags.is_empty() && out.wanted().pattern.is_none() && !flags.iter().any(is_sure);
         !is_by_chance && search::holds_flag(reading, candidate, out.wanted())
     };
+    // Some formats are a magic, a version, and then an archive.
+    let before = &data.bytes()[..(candidate.start as usize / 8).min(data.bytes().len())];
+    let is_wrapped = before.len() <= 16 && before.contains(&0) && before.len() + candidate.length == data.bytes().len();
     match candidate.content {
+        Content::File { format, .. } if candidate.is_plain() && is_wrapped && format.class == Class::Archive => false,
         Content::File { format, .. } if candidate.is_plain() && *format == ZLIB => {
             let contents = warpsmith_formats::inflate_zlib(&data.bytes()[candidate.start as usize / 8..], 512);
             // Some formats are a few lines of text, and then a compressed body.
-            let before = &data.bytes()[..candidate.start as usize / 8];
             let is_body =
                 before.is_ascii() && before.ends_with(b"\n") && before.len() + candidate.length == data.bytes().len();
             !has_header
@@ -249,9 +257,16 @@ fn area(reading: &Reading, candidate: &Candidate) -> Option<Area> {
 
 #[cfg(test)]
 mod tests {
-    use warpsmith_tests::payloads::{high_bits, noise, sentence};
+    use warpsmith_tests::payloads::{high_bits, noise, sentence, zip};
 
     use crate::detectors::testing::{assert_quiet, search};
+
+    #[test]
+    fn an_archive_behind_a_magic_is_ordinary_but_is_searched() {
+        let module = |text: &[u8]| [&b"JM\x01\0"[..], &zip("a", text)].concat();
+        assert_quiet(&module(b"nothing here"));
+        assert_eq!(search(&module(b"flag{in_a_module}")).findings[0].flags, ["flag{in_a_module}"]);
+    }
 
     #[test]
     fn an_array_of_floats_is_quiet_but_a_sentence_in_its_low_bits_is_not() {

@@ -19,7 +19,14 @@ pub fn is_text(bytes: &[u8]) -> bool {
         let head = clip(bytes, 0, 1 << 16);
         let step = |lag: usize| head.iter().zip(&head[lag..]).map(|(a, b)| usize::from(a.abs_diff(*b))).sum::<usize>();
         let values = (0..=u8::MAX).filter(|value| head.contains(value)).count();
-        head.is_ascii() && head.len() >= 256 && values > 16 && (1..=4).any(|lag| step(lag) < 6 * head.len())
+        // Base64 of bytes that are mostly zero is smooth too, but has both cases and none of the signs between them.
+        let is_base64 =
+            head.contains(&b'A') && head.contains(&b'g') && !head.iter().any(|byte| b"[\\]^`".contains(byte));
+        !is_base64
+            && head.is_ascii()
+            && head.len() >= 256
+            && values > 16
+            && (1..=4).any(|lag| step(lag) < 6 * head.len())
     };
     let mut controls = bytes.chunks(4096).scan(0, |count, chunk| {
         *count += chunk.iter().filter(|byte| is_control(byte)).count();

@@ -25,6 +25,23 @@ pub(super) fn for_files(bytes: &[u8]) -> impl Iterator<Item = Transform> {
     OPENINGS.iter().flat_map(|opening| xor_keys(bytes, opening, 0, LONGEST_KEY))
 }
 
+/// Each place near the start from which the bytes open like a file, under a key that stands somewhere before that place.
+pub fn with_key_in_header(bytes: &[u8]) -> impl Iterator<Item = (usize, Transform)> {
+    const LONGEST_HEADER: usize = 64;
+    let starts = 4..LONGEST_HEADER.min(bytes.len().saturating_sub(16));
+    starts.flat_map(move |start| {
+        let streams = OPENINGS
+            .iter()
+            .filter(|own| own.len() >= 3)
+            .map(move |own| [0, 1, 2].map(|at| own[at] ^ bytes[start + at]));
+        let places = streams
+            .flat_map(move |stream| (0..start - 3).filter(move |&at| bytes[at..at + 3] == stream && stream != [0; 3]));
+        places.flat_map(move |at| {
+            (4..=LONGEST_KEY.min(start - at)).map(move |length| (start, Transform::Xor(bytes[at..at + length].into())))
+        })
+    })
+}
+
 /// `cribs` are how flags start.
 pub(super) fn for_text(bytes: &[u8], cribs: &[Vec<u8>]) -> Vec<Transform> {
     let (head, mut keys) = (&bytes[..bytes.len().min(LONGEST_TEXT)], Vec::new());

@@ -19,6 +19,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 pub use self::goals::{Goal, Solution};
+pub use self::long_keys::with_key_in_header;
 use self::reading::{Order, Reading};
 use self::substitution::{Substitution, for_each_row};
 use self::targets::{OPENINGS, PRINTABLE, TARGETS, Target};
@@ -282,7 +283,11 @@ impl Search<'_> {
                 Substitution::for_each_turning([first, second], [opening[0], opening[1]], before, |last| {
                     if opening.get(2).map_or(before.is_empty(), |&expected| expected == last.of(third)) {
                         let whole = [before, &[last]].concat();
-                        self.try_files(own, &whole, &own.image(&whole), order);
+                        // Two ciphers may undo each other.
+                        let image = own.image(&whole);
+                        if image != own.symbols {
+                            self.try_files(own, &whole, &image, order);
+                        }
                     }
                 });
             }
@@ -350,7 +355,8 @@ impl Search<'_> {
                 _ = self.spend(40 * decoded.len());
                 size = size.min(as_text);
             }
-            size -= if decoded.len() >= 16 && warpsmith_formats::may_begin_file(&decoded) { 24.0 } else { 0.0 };
+            // A file may be far shorter to describe than its start shows.
+            size *= if decoded.len() >= 16 && warpsmith_formats::may_begin_file(&decoded) { 0.5 } else { 1.0 };
             // The share by which the start has become shorter holds for the whole.
             let whole = own.plain_size * size / own.size_of_start(order, head.len());
             let further = own.chain_with(row, order, Some(target.code)).split_off(own.chain.len());

@@ -106,7 +106,7 @@ impl<'a> Reading<'a> {
         match self.chain.last() {
             // A long text that reads well is under no cipher, and a short one under none but the simplest.
             None if super::reads_as_it_stands(head)
-                && !head.trim_ascii_end().ends_with(b"}")
+                && !(self.bytes.len() <= 256 && head.contains(&b'{') && head.contains(&b'}'))
                 && (!is_worded || is_plain() || is_technical()) =>
             {
                 if self.bytes.len() > 256 {

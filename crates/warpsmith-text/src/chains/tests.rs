@@ -35,7 +35,7 @@ fn ciphers_of_flags_and_of_sentences_are_undone() {
         Xor(b"\x13k3y!".into()),
         Vigenere(b"tide".into()),
     ];
-    for plain in [FLAG.to_vec(), sentence(240, 1)] {
+    for plain in [FLAG.to_vec(), b"flag{stone_river_gate_keeper}".into(), sentence(240, 1)] {
         for cipher in &ciphers {
             assert_eq!(solved(&cipher.apply(&plain)), Some(plain.clone()), "{cipher:?}");
         }
