@@ -3,7 +3,7 @@
 use super::Detector;
 use super::chains::{self, Aim, BRIEF, Solved};
 use crate::Error;
-use crate::search::{Node, Proposals};
+use crate::search::{Kind, Node, Proposals};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "rewrites",
@@ -41,7 +41,10 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         let start = word.as_ptr().addr() - text.as_ptr().addr();
         let aim = if is_hidden { Aim::Anything } else { Aim::Flag };
         let work = if out.scene.extractor.is_deep() { 100 * BRIEF } else { BRIEF };
-        chains::solve(&node.stretch(start..start + word.len()).among_choices(words.len()), work, aim, out)?;
+        let word = node.stretch(start..start + word.len()).among_choices(words.len());
+        if chains::solve(&word, work, aim, out)? == Solved::CutShort && is_hidden {
+            out.examine(word.taken_for(Kind::Puzzle(0)));
+        }
     }
     Ok(())
 }
