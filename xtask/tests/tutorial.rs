@@ -12,7 +12,7 @@ fn each_listing_is_part_of_the_file_that_is_linked_before_it() {
     let mut listings = 0;
     for [prose, block] in pieces.as_chunks().0 {
         let Some(("rust" | "toml", code)) = block.split_once('\n') else { continue };
-        let link = prose.rsplit_once("](../").and_then(|(_, rest)| rest.split_once(')'));
+        let link = prose.rsplit_once("](../../").and_then(|(_, rest)| rest.split_once(')'));
         let (path, _) = link.unwrap_or_else(|| panic!("no file is linked before\n{code}"));
         assert!(read(path).contains(code), "{path} does not have\n{code}");
         listings += 1;
