@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import wave
 import zipfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +21,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 Pixels = NDArray[np.uint8]
 
@@ -171,6 +172,38 @@ def on_archives(bench: Bench) -> None:
     print(f"| a ZIP of 1 GiB, on all cores | {new.seconds:.1f} s | | | {new.mebibytes:.0f} MiB |")
 
 
+def on_drawings_and_sounds(bench: Bench) -> None:
+    """The old program runs those of the same detectors that it has."""
+    older = "views,frames,thumbnail,siblings,barcodes,spectrogram,morse,dtmf,sstv"
+    commands = [bench.new, "--only", f"{older},writing,pixels,modem,tones,flags"], [bench.old, "--only", older]
+    for across, down, size in (1, 1, SMALL), (1, 1, LARGE), (5, 2, LARGE):
+        pixels = np.tile(bench.crop(size), (down, across, 1))
+        Image.fromarray(pixels).save(bench.folder / "photo.bmp")
+        new, old = bench.time(bench.folder / "photo.bmp", "cpu", *commands)
+        megapixels = pixels.size / 3e6
+        remark = f"{(new.seconds - old.seconds) / megapixels:.3f} s more a megapixel; {new.mebibytes:.0f} MiB"
+        show(f"{megapixels:.0f} MP photo", new.seconds, old.seconds, remark)
+
+    screen, source = Image.new("RGB", (1920, 1080), "#202428"), Path(__file__).read_text().splitlines()
+    lines = [*filter(None, source[30:])][:110]
+    lines[70] = f"the answer is {FLAG}"
+    for number, line in enumerate(lines):
+        corner = (10 + 960 * (number // 55), 10 + 19 * (number % 55))
+        ImageDraw.Draw(screen).text(corner, line, "#d8dee9", ImageFont.load_default(15))
+    new, old = bench.time(bench.save("screen.png", np.asarray(screen)), "cpu", *commands)
+    with_flag([new])
+    show("a screen of 1920 × 1080 with 110 lines of code", new.seconds, old.seconds)
+
+    rng, moments = np.random.default_rng(1), np.arange(11_025) / 44_100
+    notes = 220 * 2 ** (rng.integers(20, size=(2400, 1, 2)) / 12)
+    tune = sum(np.sin(2 * np.pi * own * notes * moments[:, None]) for own in (1, 2, 3)) * np.exp(-8 * moments[:, None])
+    with wave.open(str(bench.folder / "tune.wav"), "wb") as file:
+        file.setparams((2, 2, 44_100, 0, "NONE", ""))
+        file.writeframes((3000 * tune + rng.normal(0, 10, tune.shape)).astype(np.int16).tobytes())
+    new, old = bench.time(bench.folder / "tune.wav", "cpu", *commands)
+    show("a tune of 10 minutes in stereo", new.seconds, old.seconds, f"{new.mebibytes:.0f} MiB")
+
+
 def on_a_gpu(bench: Bench) -> None:
     both, large = ([bench.new], [bench.old]), bench.save("large.png", bench.crop(LARGE), 10**7)
     dot = bench.save("dot.png", bench.crop((8, 8)))
@@ -202,6 +235,7 @@ def main() -> None:
     parser.add_argument("photo", type=Path, help="a photo of at least 4000 x 3000 pixels")
     parser.add_argument("--icons", type=Path, help="a folder of small pictures")
     parser.add_argument("--gpu", action="store_true", help="time the GPU instead of one core")
+    parser.add_argument("--media", action="store_true", help="time only the detectors of drawings and sounds")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     photo = np.asarray(Image.open(arguments.photo).convert("RGB"))
@@ -210,6 +244,8 @@ def main() -> None:
         print("| work | new | old | ratio | |\n| --- | --- | --- | --- | --- |")
         if arguments.gpu:
             on_a_gpu(bench)
+        elif arguments.media:
+            on_drawings_and_sounds(bench)
         else:
             on_one_core(bench, arguments.icons)
             on_archives(bench)

@@ -1,5 +1,7 @@
 //! Writing and QR codes to hide in pictures and in sound.
 
+use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster};
+
 use crate::carriers::Picture;
 
 /// Rows of pixels, with `true` for ink.
@@ -17,6 +19,16 @@ pub fn writing(zoom: usize) -> Drawing {
         "#...#.#...#.#...#.####...###...###..#...#.....#.....#####.#...#.#####.#...#",
     ];
     zoomed(rows.iter().map(|row| row.chars().map(|dot| dot == '#').collect()), zoom)
+}
+
+/// Lines of any printable ASCII in a bold face whose capitals are 13 pixels high, times `zoom`.
+pub fn printed(text: &str, zoom: usize) -> Drawing {
+    let longest = text.lines().map(str::len).max().unwrap();
+    let glyph = |letter| get_raster(letter, FontWeight::Bold, RasterHeight::Size24).unwrap().raster();
+    let row = |line: &str, y: usize| {
+        format!("{line:longest$}").chars().flat_map(|own| glyph(own)[y]).map(|&ink| ink > 110).collect()
+    };
+    zoomed(text.lines().flat_map(|line| (0..24).map(move |y| row(line, y))), zoom)
 }
 
 /// A QR code with no margin, and `zoom` pixels for a module.

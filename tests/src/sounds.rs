@@ -36,6 +36,16 @@ pub fn dialled(keys: &str, seconds: f32) -> Vec<f32> {
     keys.chars().flat_map(sound).collect()
 }
 
+/// Each pitch for so many seconds, with no jump in phase between them.
+pub fn keyed(pitches: impl IntoIterator<Item = f32>, seconds: f32) -> Vec<f32> {
+    let (pitches, mut turns): (Vec<_>, f32) = (pitches.into_iter().collect(), 0.0);
+    let sample = |at: usize| {
+        turns = (turns + pitches.get((at as f32 / RATE / seconds) as usize)? / RATE).fract();
+        Some((TAU * turns).sin())
+    };
+    (0..).map_while(sample).collect()
+}
+
 /// Notes with overtones, of a few lengths, that die away.
 pub fn tune(notes: usize, seed: u64) -> Vec<f32> {
     let mut random = Rng::with_seed(seed);

@@ -43,6 +43,8 @@ fn steps_and_encoded_text() {
     ];
     for_each_mutant(&steps, MAX_BYTES, |steps| drop(warpsmith_extract::replay(&file, &String::from_utf8_lossy(steps))));
     let extractor = warpsmith_extract::Extractor::new(warpsmith_extract::Backend::Cpu).skip(&["sweep"]).unwrap();
+    // The first search builds the tables that all later ones share.
+    extractor.extract(text.as_bytes()).unwrap();
     for_each_mutant(&[text], MAX_BYTES, |text| {
         let outcome = extractor.extract(text);
         assert!(!format!("{outcome:?}").contains("failed on this file"), "{}", text.escape_ascii());

@@ -21,7 +21,7 @@ const fn views(usage: &'static str, gives: &'static str) -> Several {
     Several::new(usage, gives, |name, written| Some(View::parse(name, written)?.into()))
 }
 
-pub(crate) static VIEWS: [Several; 6] = [
+pub(crate) static VIEWS: [Several; 11] = [
     views("plane:r0", "one bit of `r`, `g`, `b`, `a` or the palette index `i`, with white for 1. Grey counts as `r`."),
     views(
         "planes:N, parity",
@@ -33,7 +33,15 @@ pub(crate) static VIEWS: [Several; 6] = [
         "opaque, indices, twins",
         "the colours without alpha, a different colour for each palette index, or the choice between equal entries",
     ),
-    views("crop:X,Y,WIDTH,HEIGHT, resize:WIDTHxHEIGHT", "a part of the picture, or the picture at another size"),
+    views("crop:X,Y,WIDTH,HEIGHT, resize:WIDTHxHEIGHT, half", "a part of the picture, or the picture at another size"),
+    views("channel:r, less:rg", "one channel, or one less another with grey for no difference"),
+    views("detail", "whatever is faint at full contrast, and the rest in grey"),
+    views("spectrum, depth:N", "the Fourier spectrum, or the depths of a stereogram that repeats every N pixels"),
+    views(
+        "width:N, align:rows, align:columns",
+        "the same pixels in rows of N, or with each line shifted until it fits the one before",
+    ),
+    views("cells", "one pixel for each cell of a picture that is made of equal cells"),
 ];
 
 impl Action for View {

@@ -63,7 +63,7 @@ pub struct Finding {
     /// What is wrong with it, if it is a partial or broken file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub damage: Option<String>,
-    /// Why it may be wrong, if it was joined by a guess or has gaps.
+    /// Why it may be wrong, if it was joined by a guess, has gaps, or was read with doubts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guess: Option<String>,
     /// Where it lies, in words, if that is not in samples: `after the IEND chunk`.

@@ -303,8 +303,15 @@ pub fn repair(file: &[u8]) -> Option<(&'static Format, Repaired, Parsed)> {
     FORMATS.iter().find_map(|&format| {
         let repaired = (format.repair)(file)?;
         let parsed = format.measure(&mut Tape::of(&repaired.bytes))?;
-        (parsed.evidence >= LEAST_EVIDENCE).then_some((format, repaired, parsed))
+        (parsed.evidence >= LEAST_EVIDENCE && decodes(format, &repaired.bytes)).then_some((format, repaired, parsed))
     })
+}
+
+/// A repair writes the checksums that it is then measured by, so a picture must also give pixels.
+fn decodes(format: &Format, file: &[u8]) -> bool {
+    let has_pixels = |contents: Contents| !contents.surfaces.is_empty() || contents.coefficients.is_some();
+    format.class != Class::Picture
+        || crate::open(&file.to_vec().into(), &Options::default()).is_ok_and(|own| own.is_some_and(has_pixels))
 }
 
 /// The bytes that a file had before it was taken for Latin-1 text and saved as UTF-8.

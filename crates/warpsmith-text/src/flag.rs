@@ -81,7 +81,9 @@ pub enum Kind {
 pub fn find(bytes: &[u8]) -> impl Iterator<Item = Flag> {
     memchr::memchr_iter(b'{', bytes).filter_map(|brace| {
         let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
-        let start = brace - bytes[..brace].iter().rev().take(LONGEST_NAME).take_while(in_name).count();
+        // Some contests put a hyphen before the brace.
+        let end = brace - usize::from(bytes[..brace].ends_with(b"CTF-"));
+        let start = end - bytes[..end].iter().rev().take(LONGEST_NAME).take_while(in_name).count();
         let name = Some(&bytes[start..brace]).filter(|name| name.len() >= 2)?;
         let length =
             bytes[brace + 1..].iter().take(LONGEST_BODY).position(|&byte| byte < b' ' || b"{}".contains(&byte))?;

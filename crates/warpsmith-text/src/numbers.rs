@@ -42,6 +42,22 @@ pub fn common_divisor(numbers: &[i64]) -> u64 {
     numbers.iter().map(|number| number.unsigned_abs()).fold(0, of_two)
 }
 
+/// How many steps each number lies above the least, for the largest step that fits them all to within their rounding.
+pub fn rungs(numbers: &[i64]) -> Option<Vec<i64>> {
+    const MOST_STEPS: u32 = 255;
+    let (least, most) = (*numbers.iter().min()? as f64, *numbers.iter().max()? as f64);
+    let with_steps = |steps: u32| {
+        let step = (most - least) / f64::from(steps);
+        let rung = |&number: &i64| {
+            let own = (number as f64 - least) / step;
+            ((own - own.round()).abs() * step <= (step / 8.0).clamp(1.0, 6.0).min(step / 3.0))
+                .then_some(own.round() as i64)
+        };
+        numbers.iter().map(rung).collect()
+    };
+    (1..=MOST_STEPS).find_map(with_steps)
+}
+
 /// What is typed on a US keyboard by the key codes of Windows and of browsers. Shift holds for the next key.
 pub fn typed(codes: &[i64]) -> String {
     const SIGNS: [(i64, &str, &str); 3] =
@@ -71,6 +87,7 @@ mod tests {
     #[test]
     fn numbers_are_read_in_any_dress() {
         assert_eq!(written_in(b"[-3, 0x1F,7-8] 0x 99999999999999999999"), [-3, 31, 7, 8, 0, i64::MAX]);
+        assert_eq!(rungs(&[1037, 1000, 1251, 1124, 1012]), Some(vec![3, 0, 20, 10, 1]));
         assert_eq!(common_divisor(&[-12, 0, 18]), 6);
     }
 

@@ -7,19 +7,20 @@ use warpsmith_media::image::Raster;
 use warpsmith_media::image::barcode::{self, Barcode, Effort};
 
 use super::Detector;
+use super::sense::{self, Making};
 use crate::search::{Claim, Intent, Kind, Node, Origin, Proposals, text_start};
-use crate::step::{Budget, Problem, StepKind};
-use crate::value::Value;
+use crate::step::{Budget, Problem, Step, StepKind, joining};
+use crate::value::{Joint, Value};
 use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "barcodes",
     "Reads QR, Data Matrix, Aztec, PDF417 and common bar codes in each picture and view, and has what they say \
-     searched. A code that anyone can see is a hint. One in a hidden picture or in a passing frame is a finding.",
+     searched, singly and joined. A QR code may be blurred or lack its corners. A code that anyone can see is a hint. One in a hidden picture or in a passing frame is a finding.",
     |node| node.is_picture() || node.kind == Kind::View,
     run,
 )
-.with_steps(&[&QR, &BARCODE])
+.with_steps(&[&QR, &BARCODE, &CODES])
 .slow()
 .thorough();
 
@@ -27,6 +28,14 @@ static QR: StepKind<Option<NonZeroUsize>> =
     StepKind::new("qr, qr:N", "what the first or the Nth code in a picture says", nth);
 static BARCODE: StepKind<Option<NonZeroUsize>> =
     StepKind::new("barcode, barcode:N", "the same. Either name reads any kind.", nth);
+
+static CODES: StepKind<()> =
+    StepKind::new("codes", "what all QR codes in a picture say, row by row and end to end", |(), value, _| {
+        Ok(Some(barcode::in_rows(&*value.picture()?).concat())
+            .filter(|said| !said.is_empty())
+            .ok_or("finds no such code")?
+            .into())
+    });
 
 fn nth(number: &Option<NonZeroUsize>, value: &Value, _: &mut Budget) -> Result<Value, Problem> {
     let mut codes = barcode::read(&*value.picture()?, Effort::Full).into_iter();
@@ -41,9 +50,32 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         (!is_played).then(|| media::pixels(node)).flatten()
     {
         let effort = if node.kind == Kind::View || out.goes_deep() { Effort::Full } else { Effort::Glance };
-        tell(barcode::read(&picture, effort), &origin, false, &mut HashSet::new(), out);
+        let codes = barcode::read(&picture, effort);
+        if codes.len() > 1 {
+            offer_joined(&barcode::in_rows(&picture), origin.derived(CODES.step(), "read from the QR codes"), out);
+        }
+        tell(codes, &origin, false, &mut HashSet::new(), out);
     }
     Ok(())
+}
+
+/// Joins what the pictures say that these steps lead to from one file.
+pub(super) fn join(file: &Node, pieces: Vec<(Step, Vec<u8>)>, out: &mut Proposals) {
+    let (chains, pieces): (Vec<_>, Vec<_>) =
+        pieces.into_iter().map(|(step, said)| (vec![step, QR.with(None)], said)).unzip();
+    if pieces.iter().any(|piece| *piece != pieces[0]) {
+        offer_joined(
+            &pieces,
+            file.origin.derived(joining(Joint::EndToEnd, chains), "read from the frames' codes"),
+            out,
+        );
+    }
+}
+
+fn offer_joined(pieces: &[Vec<u8>], origin: Origin, out: &mut Proposals) {
+    let ends: Vec<_> =
+        pieces.iter().scan(0, |end, own| Some(std::mem::replace(end, *end + own.len()) + own.len())).collect();
+    sense::offer(Node::new(pieces.concat(), origin), Making::Joined { ends: &ends, is_order_known: true }, out);
 }
 
 /// What the codes in a picture say.
@@ -51,15 +83,18 @@ pub(super) fn said_by(picture: &Raster) -> HashSet<Vec<u8>> {
     barcode::read(picture, Effort::Glance).into_iter().map(|code| code.bytes).collect()
 }
 
-/// Reads a frame of an animation, which may pass too quickly to be scanned.
+/// Reads a frame of an animation, which may pass too quickly to be scanned. Gives what its first code says.
 pub(super) fn read_frame(
     frame: &Raster,
     origin: &Origin,
     is_passing: bool,
     in_plain_sight: &mut HashSet<Vec<u8>>,
     out: &mut Proposals,
-) {
-    tell(barcode::read(frame, Effort::Glance), origin, is_passing, in_plain_sight, out);
+) -> Option<Vec<u8>> {
+    let codes = barcode::read(frame, Effort::Glance);
+    let first = codes.first().map(|code| code.bytes.clone());
+    tell(codes, origin, is_passing, in_plain_sight, out);
+    first
 }
 
 fn tell(
@@ -90,6 +125,7 @@ fn tell(
 
 #[cfg(test)]
 mod tests {
+    use warpsmith_media::image::Raster;
     use warpsmith_tests::carriers::png;
     use warpsmith_tests::drawings::{on_white, qr};
 
@@ -111,6 +147,41 @@ mod tests {
             picture.samples.chunks_mut(3 * 200).for_each(|row| row[..3 * 60].fill(0));
             assert_finds(&png(&picture), "flag{grey_on_white}", "qr");
         }
+    }
+
+    #[test]
+    fn a_code_is_read_without_its_corners_and_when_it_is_blurred() {
+        const FLAG: &str = "flag{hard_for_any_scanner}";
+        for (paint, modules) in [(false, 7), (true, 8), (false, 9)] {
+            let (mut code, reach) = (qr(FLAG, 4), 4 * modules);
+            let far = code.len() - reach.min(32);
+            for (left, top) in [(0, 0), (far, 0), (0, far)] {
+                code[top..]
+                    .iter_mut()
+                    .take(reach)
+                    .for_each(|row| row[left..].iter_mut().take(reach).for_each(|own| *own = paint));
+            }
+            assert_finds(&png(&on_white(&code, 140, 140)), FLAG, "qr");
+        }
+        let sharp = on_white(&qr(FLAG, 6), 200, 200).samples.into_iter().step_by(3).collect();
+        let blurred = (0..44).fold(Raster::new(200, vec![sharp]), |own, _| own.blurred());
+        assert_finds(&blurred.png(), FLAG, "qr");
+    }
+
+    #[test]
+    fn a_grid_of_codes_is_read_row_by_row() {
+        let beside = |texts: [&str; 3]| {
+            let codes = texts.map(|text| qr(text, 2));
+            let row = move |y: usize| {
+                codes
+                    .iter()
+                    .flat_map(|own| own.get(y).cloned().unwrap_or(vec![false; 42]).into_iter().chain([false; 16]))
+                    .collect()
+            };
+            (0..58).map(row)
+        };
+        let grid = beside(["flag{", "ab_", "ab_"]).chain(beside(["in_", "rows", "}"])).collect();
+        assert_finds(&png(&on_white(&grid, 200, 130)), "flag{ab_ab_in_rows}", "codes");
     }
 
     #[test]

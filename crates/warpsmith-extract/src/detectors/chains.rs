@@ -47,6 +47,8 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         return Ok(());
     };
     let share = (FIRST_PUZZLES / (1 + before) as f64).powf(1.5).min(1.0);
+    // Any code or table in a screenshot looks like a puzzle once a few letters are misread.
+    let share = if node.origin.is_in_plain_sight { share / 20.0 } else { share };
     let work = (LONG as f64 * share) as u64 * if out.scene.extractor.is_deep() { DEEPER } else { 1 };
     if work > BRIEF && solve(node, work, Aim::Anything, out)? == Solved::CutShort {
         out.goes_deep();
@@ -132,6 +134,12 @@ pub(super) fn solve(node: &Node, work: u64, aim: Aim, out: &mut Proposals) -> Re
         return Ok(if outcome.is_cut_short { Solved::CutShort } else { Solved::No });
     };
     let mut plain = solution.chain.iter().try_fold(node.clone(), |own, transform| own.transformed(transform))?;
+    // The columns of a table are runs of one character, which are cheap to describe but say nothing.
+    let doubled = plain.bytes().array_windows().filter(|[a, b]| a == b && a.is_ascii_graphic()).count();
+    let is_text = plain.bytes().is_ascii() && out.wanted().flags_in(plain.bytes()).is_empty();
+    if is_text && 5 * doubled > plain.bytes().len() {
+        return Ok(Solved::No);
+    }
     if solution.is_doubtful() {
         plain.origin.guess = Some("another key gives a flag that reads nearly as well".into());
     }

@@ -34,7 +34,10 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         let Some(keys) = recording.signal(*track).and_then(|signal| dtmf::listen(&signal)) else { continue };
         let pressed: Vec<_> = keys.bytes().filter(|&key| key != b' ' && char::from(key) != dtmf::GAP).collect();
         let least_kinds = if pressed.len() >= 4 * LEAST_KEYS { 2 } else { 3 };
+        // Two formants of a voice pass through a key's tones now and then, with the rest of the speech between them.
+        let is_speech = 3 * keys.matches(dtmf::GAP).count() > pressed.len();
         if pressed.len() < LEAST_KEYS
+            || is_speech
             || HashSet::<&u8>::from_iter(&pressed).len() < least_kinds
             || media::is_echo(&pressed, &heard)
         {
@@ -98,6 +101,12 @@ mod tests {
         assert_finds(&wav(&[&[first.clone(), faint].concat()], 0.0), "159357280246", "dtmf");
         let jammed = [first, chord(&[697.0, 770.0, 1209.0, 1336.0], 0.1), chord(&[], 0.1), rest].concat();
         assert_finds(&wav(&[&jammed], 0.0), "1593572?80246", "dtmf");
+    }
+
+    #[test]
+    fn keys_that_sound_for_a_moment_amid_other_sounds_are_quiet() {
+        let other = [chord(&[697.0, 770.0, 1209.0, 1336.0], 0.1), chord(&[], 0.1)].concat();
+        assert_quiet(&wav(&[&["2", "8", "3", "2", "8", "9", "5"].map(|key| dialled(key, 0.1)).join(&other[..])], 0.0));
     }
 
     #[test]

@@ -92,7 +92,7 @@ fn wide_order(bytes: &[u8]) -> Option<Charset> {
 /// or anything long is the content of an XML element.
 fn is_literal(node: &Node, encoded: &Encoded) -> bool {
     let before = node.bytes()[..encoded.range.start].trim_ascii_end();
-    let is_value = [&b"\""[..], b"'", b"{", b"[", b"base64,"].iter().any(|opening| before.ends_with(opening));
+    let is_value = [&b"\""[..], b"'", b"{", b"[", b"base64,", b"::"].iter().any(|opening| before.ends_with(opening));
     let is_element = before.ends_with(b">") && node.bytes().starts_with(b"<?xml") && encoded.range.len() > 1024;
     is_element || is_value && node.label.is_none() && warpsmith_formats::may_begin_file(&encoded.decoded)
 }
@@ -188,6 +188,7 @@ mod tests {
         assert_finds(format!("{words}\npwsh -NoP -Enc {}\n", BASE64.encode(&command)).as_bytes(), &command, "base64");
         let model = format!("<?php echo base64_decode('{}'); ?>", BASE64.encode(&sentence(40, 1)));
         assert_finds(&png_with_chunk(b"eXIf", &exif(&[(272, model.as_bytes())])), sentence(40, 1), "field base64");
+        assert_quiet(format!("dn: cn=ada\njpegPhoto:: {}\n", BASE64.encode(&small_png(1))).as_bytes());
         assert_quiet(format!("{words}\nPHOTO;ENCODING=b:{}\n", BASE64.encode(&small_png(1))).as_bytes());
     }
 

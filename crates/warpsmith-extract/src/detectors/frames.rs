@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use warpsmith_media::image::{self, Mark, Motif, Sighting, animation, compare};
 
-use super::{Detector, barcodes, siblings};
+use super::{Detector, barcodes, siblings, writing};
 use crate::search::{Kind, Node, Proposals};
-use crate::step::{StepKind, joining};
+use crate::step::{Problem, StepKind, joining};
 use crate::{Error, limits, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "frames",
     "Plays an animation. Finds writing and codes in a frame that is gone again at once or comes after a long wait, and \
-     what shows only in the difference between two frames.",
+     what shows only in the difference between two frames. Reads the frames side by side and over each other, and joins \
+     what their codes say.",
     |node| node.kind == Kind::Frames,
     run,
 )
-.with_steps(&[&media::FRAME, &STILL])
+.with_steps(&[&media::FRAME, &STILL, &FILMSTRIP, &OVERLAY])
 .slow()
 .thorough();
 
@@ -27,6 +28,26 @@ static STILL: StepKind<usize> = StepKind::new("still:N", "a frame as a viewer sh
     let still = index.and_then(|index| animation::stills(file.contents.surfaces.iter()).nth(index));
     Ok(still.ok_or("finds no such picture")?.0.into())
 });
+
+static FILMSTRIP: StepKind<()> =
+    StepKind::new("filmstrip", "the parts of the frames that change, side by side", |(), value, _| {
+        Ok(animation::filmstrip(&all_stills(value)?).ok_or("finds no such frames")?.into())
+    });
+static OVERLAY: StepKind<()> =
+    StepKind::new("overlay", "all that any frame has on their plain ground", |(), value, _| {
+        Ok(animation::overlay(&all_stills(value)?).ok_or("finds no such frames")?.into())
+    });
+
+fn all_stills(value: &Value) -> Result<Vec<image::Raster>, Problem> {
+    /// They are all in memory at once.
+    const MOST_PIXELS: usize = 1 << 25;
+    let (file, mut pixels) = (value.opened()?, 0);
+    let within_limit = |(still, _): (image::Raster, u32)| {
+        pixels += still.bounds().area();
+        if pixels <= MOST_PIXELS { Ok(still) } else { Err("takes frames of at most 32 megapixels together".into()) }
+    };
+    animation::stills(file.contents.surfaces.iter()).map(within_limit).collect()
+}
 
 /// Too short to read a frame, too short to scan it, and longer than anyone waits for the next.
 const FLASH_MS: u32 = 200;
@@ -53,6 +74,8 @@ fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
         Node::new(Value::Picture(picture.clone()), file.origin.then(STILL.with(number)))
     };
     let mut in_plain_sight = barcodes::said_by(&first.0);
+    let mut with_codes =
+        Vec::from_iter(in_plain_sight.iter().min().map(|said| (1, said.clone())).filter(|_| in_plain_sight.len() == 1));
     let (mut before, mut stills) = (first.clone(), stills.take(affordable.saturating_sub(1)).peekable());
     let mut missed = Vec::new();
     for number in 2.. {
@@ -70,7 +93,8 @@ fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
             None
         };
         let origin = file.origin.derived(STILL.with(number), &format!("in frame {number}"));
-        barcodes::read_frame(&own, &origin, delay_ms <= BRIEF_MS, &mut in_plain_sight, out);
+        let said = barcodes::read_frame(&own, &origin, delay_ms <= BRIEF_MS, &mut in_plain_sight, out);
+        with_codes.extend(said.map(|said| (number, said)));
         if let Some(mark) = mark {
             // Words come and go in any film of a screen.
             let mark = if image::plain_marks(&before.0).is_some() && before.1 < WAIT_MS {
@@ -85,6 +109,18 @@ fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
             siblings::compare(&pair, &format!("frames {} and {number}", number - 1), out)?;
         }
         before = (own, delay_ms);
+    }
+    barcodes::join(file, with_codes.into_iter().map(|(number, said)| (STILL.with(number), said)).collect(), out);
+    // A frame as it is stored may be only a part of what it shows.
+    writing::read(&still(&before.0, affordable), false, out)?;
+    for (step, place) in
+        [(FILMSTRIP.step(), "with the frames side by side"), (OVERLAY.step(), "with the frames over each other")]
+    {
+        let Ok(together) = file.derived(step, place) else { continue };
+        writing::read(&together, false, out)?;
+        if let Value::Picture(picture) = &together.value {
+            barcodes::read_frame(picture, &together.origin, true, &mut in_plain_sight, out);
+        }
     }
     for (picture, number, mark) in missed.iter().filter(|_| missed.len() <= MOST_MISSED) {
         let (sighting, place) =
@@ -123,6 +159,26 @@ mod tests {
         let blank = vec![vec![false]];
         assert_draws(&gif(&[(&blank, 10), (&blank, 10), (&words, 10), (&blank, 10)]), "still:3");
         assert_draws(&gif(&[(&blank, 60_000), (&words, 500)]), "still:2");
+    }
+
+    #[test]
+    fn frames_are_joined_whether_they_have_letters_codes_or_parts_of_one() {
+        let played = |drawings: &[Drawing]| gif(&Vec::from_iter(drawings.iter().map(|own| (own, 150))));
+        assert_finds(
+            &played(&["fla", "g{a_", "few_", "each}"].map(|own| drawings::printed(own, 1))),
+            "flag{a_few_each}",
+            "filmstrip read",
+        );
+        assert_finds(
+            &played(&["flag{a_", "code_in_", "each}"].map(|own| drawings::qr(own, 2))),
+            "flag{a_code_in_each}",
+            "join",
+        );
+        let mut thirds = [(); 3].map(|()| drawings::qr("flag{in_thirds}", 2));
+        for (number, third) in thirds.iter_mut().enumerate() {
+            third.iter_mut().enumerate().filter(|(y, _)| y / 4 % 3 != number).for_each(|(_, row)| row.fill(false));
+        }
+        assert_finds(&played(&thirds), "flag{in_thirds}", "overlay qr");
     }
 
     #[test]

@@ -199,12 +199,22 @@ fn combine(group: &Node, is_order_known: bool, out: &mut Proposals) -> Result<()
         let items = items(form);
         let ends: Vec<_> =
             items.iter().scan(0, |end, item| Some(std::mem::replace(end, *end + item.len()) + item.len())).collect();
-        if sense::offer(form.derived(CONCAT.step(), "joined")?, Making::Joined { ends: &ends, is_order_known }, out) {
+        if !are_whole_files(&items)
+            && sense::offer(form.derived(CONCAT.step(), "joined")?, Making::Joined { ends: &ends, is_order_known }, out)
+        {
             return Ok(());
         }
         compare(form, &items, out)?;
     }
     Ok(())
+}
+
+/// Such items are no pieces or shares of anything, though gzip files join up and like headers survive an XOR.
+fn are_whole_files(items: &[Vec<u8>]) -> bool {
+    items
+        .iter()
+        .take(8)
+        .all(|item| warpsmith_formats::identify(item).is_some_and(|(_, parsed)| parsed.damage.is_none()))
 }
 
 fn compare(group: &Node, own: &[Vec<u8>], out: &mut Proposals) -> Result<(), Error> {
@@ -213,7 +223,7 @@ fn compare(group: &Node, own: &[Vec<u8>], out: &mut Proposals) -> Result<(), Err
     let is_plain = |item: &Vec<u8>| {
         warpsmith_formats::is_blank(item) || warpsmith_text::language::legibility(item) > 0.0 && item.contains(&b' ')
     };
-    if is_even && !own.iter().any(|item| warpsmith_formats::is_blank(item)) {
+    if is_even && !are_whole_files(own) && !own.iter().any(|item| warpsmith_formats::is_blank(item)) {
         sense::offer(group.derived(XOR.step(), "XORed")?, Making::Picked, out);
     }
     for number in (1..=2).filter(|_| is_even && own.len() == 2) {

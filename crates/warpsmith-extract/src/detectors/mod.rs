@@ -38,10 +38,14 @@ detectors! {
     thumbnail,
     siblings,
     barcodes,
+    writing,
+    pixels,
     sstv,
     spectrogram,
     morse,
     dtmf,
+    modem,
+    tones,
     passwords,
     encrypted,
     steghide,
@@ -173,10 +177,11 @@ pub(crate) mod testing {
         assert!(names.ends_with(steps), "{names} does not end with {steps}");
     }
 
-    /// Checks that the one finding is a picture whose steps begin with `steps`, and gives it.
+    /// Checks that the one finding, but for what was read in it, is a picture whose steps begin with `steps`, and gives it.
     #[track_caller]
     pub fn assert_draws(file: &[u8], steps: &str) -> Raster {
-        let report = search(file);
+        let mut report = search(file);
+        report.findings.retain(|finding| finding.steps.iter().all(|step| step != "read"));
         let [finding] = &report.findings[..] else { panic!("{steps}: {:?} {:?}", summary(&report), report.hints) };
         assert!(finding.steps.join(" | ").starts_with(steps), "{:?}", finding.steps);
         let Ok(picture) = crate::value::Value::from(finding.bytes.clone()).picture() else { panic!("{steps}") };

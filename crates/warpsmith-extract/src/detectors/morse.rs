@@ -14,7 +14,7 @@ use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "morse",
-    "Decodes Morse code in a recording, at any pitch and at 3 to 60 words a minute, in noise or under music.",
+    "Decodes Morse code in a recording, at any pitch and at 3 to 60 words a minute, even if the speed drifts, in noise or under music.",
     |node| node.is_sound(),
     run,
 )
@@ -81,6 +81,8 @@ fn is_message(text: &[u8], is_exact: bool) -> bool {
         && (is_exact || kinds.iter().filter(|letter| !b"ETISHMO5".contains(letter)).count() >= 3);
     let triples: HashSet<_> = text.windows(3).collect();
     let is_varied = is_varied && (2 * triples.len() > text.len() || kinds.len() >= 12);
+    let commonest = kinds.iter().map(|&&own| memchr::memchr_iter(own, text).count()).max().unwrap_or(0);
+    let is_varied = is_varied && 2 * commonest <= known_letters(text);
     // A tune is mostly of one or two notes at a time, and a stray sound makes one sign.
     let short = text.iter().filter(|letter| b"ETIANMUSH".contains(letter)).count();
     (is_number || is_varied && (is_exact || 10 * short <= 8 * known_letters(text)))
@@ -145,6 +147,15 @@ mod tests {
         }
         let jammed = heard(&[first, chord(&[700.0], 1.0), chord(&[], 0.5), rest(20.0, 1.0)]);
         assert!(jammed.preview == "BRING KEYS 42 # NORTH GATE" && jammed.guess.is_some(), "{jammed:?}");
+    }
+
+    #[test]
+    fn the_speed_may_drift() {
+        let signs = format!("{SIGNS}/-. --- .-. - ..../--. .- - ./{SIGNS}");
+        let speed = |at: usize| 11.0 * (1.3 * (at as f32 / 40.0).sin().abs()).exp();
+        let keyed: Vec<_> =
+            signs.char_indices().flat_map(|(at, sign)| morse(&sign.to_string(), 700.0, speed(at))).collect();
+        assert_eq!(search(&wav(&[&keyed], 0.01)).findings[0].preview, "BRING KEYS 42 NORTH GATE BRING KEYS 42");
     }
 
     #[test]

@@ -18,7 +18,18 @@ pub(super) static DETECTOR: Detector = Detector::new(
     },
     run,
 )
-.with_steps(&[&NUMBERS, &LINE_LENGTHS, &RUN_LENGTHS, &DIFFERENCES, &DIVIDE, &AS_BYTES, &AS_CHARACTERS, &KEY_CODES]);
+.with_steps(&[
+    &NUMBERS,
+    &LINE_LENGTHS,
+    &RUN_LENGTHS,
+    &DIFFERENCES,
+    &DIVIDE,
+    &RUNGS,
+    &AS_BYTES,
+    &AS_DIGITS,
+    &AS_CHARACTERS,
+    &KEY_CODES,
+]);
 
 static NUMBERS: StepKind<()> =
     StepKind::new("numbers", "the whole numbers that are written in a text", |(), value, _| {
@@ -41,6 +52,17 @@ static DIVIDE: StepKind<i64> = StepKind::new("divide:N", "each number divided by
     let quotients: Option<Vec<_>> = value.numbers()?.iter().map(|number| number.checked_div(divisor)).collect();
     Ok(quotients.ok_or("cannot divide by that")?.into())
 });
+static RUNGS: StepKind<()> = StepKind::new(
+    "rungs",
+    "how many equal steps each number lies above the least, where they stand at about such steps",
+    |(), value, _| Ok(numbers::rungs(&value.numbers()?).ok_or("finds no equal steps")?.into()),
+);
+static AS_DIGITS: StepKind<()> =
+    StepKind::new("as-digits", "each number up to 15 as a digit of hex", |(), value, _| {
+        let digits: Option<String> =
+            value.numbers()?.iter().map(|&number| char::from_digit(number.try_into().ok()?, 16)).collect();
+        Ok(digits.ok_or("takes numbers from 0 to 15")?.into())
+    });
 static AS_BYTES: StepKind<()> = StepKind::new("as-bytes", "the lowest byte of each number", |(), value, _| {
     Ok(Vec::from_iter(value.numbers()?.iter().map(|&number| number as u8)).into())
 });
@@ -97,6 +119,14 @@ fn read(row: &Node, out: &mut Proposals) -> Result<(), Error> {
     let mut rows = vec![row.clone(), row.derived(DIFFERENCES.step(), "as differences")?];
     if let Ok(divisor @ 2..) = i64::try_from(numbers::common_divisor(&numbers)) {
         rows.insert(1, row.derived(DIVIDE.with(divisor), "divided")?);
+    }
+    // Pitches are measured, so they have no exact divisor, and they need not count from zero.
+    let is_measured = row.origin.path.names_backwards().next() == Some("pitches");
+    if let Some(rungs) = is_measured.then(|| row.derived(RUNGS.step(), "as steps").ok()).flatten() {
+        if let Ok(digits) = rungs.then(AS_DIGITS.step()) {
+            sense::offer(digits, Making::Picked, out);
+        }
+        rows.insert(1, rungs);
     }
     let mut readings = Vec::new();
     for own in &rows {

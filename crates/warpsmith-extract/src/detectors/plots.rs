@@ -1,7 +1,7 @@
 //! Draws texts that are pictures.
 
 use crate::value::Value;
-use warpsmith_media::image::{self, Motif, Raster, Sighting, View};
+use warpsmith_media::image::{self, Mark, Motif, Raster, Sighting, View};
 use warpsmith_text::language::legibility;
 
 use super::Detector;
@@ -42,7 +42,11 @@ fn run(text: &Node, out: &mut Proposals) -> Result<(), Error> {
     };
     let Some(drawn) = step.and_then(|step| text.then(step).ok()) else { return Ok(()) };
     let Value::Picture(picture) = drawn.value.clone() else { return Ok(()) };
-    if let Some(mark) = image::plain_marks(&picture).filter(|mark| mark.motif > Motif::Trace) {
+    let read = || {
+        let (area, evidence) = warpsmith_reader::read(&picture).clear_writing()?;
+        Some(Mark { motif: Motif::Writing, area, score: 6.0 * f64::from(evidence) })
+    };
+    if let Some(mark) = image::plain_marks(&picture).filter(|mark| mark.motif > Motif::Trace).or_else(read) {
         let zoom = (200 / picture.width.max(picture.height)).max(1);
         let views = Vec::from_iter(
             (zoom > 1).then(|| View::Resize((zoom * picture.width) as u16, (zoom * picture.height) as u16)),

@@ -1,5 +1,7 @@
 //! Repairs corrupt files.
 
+use warpsmith_formats::Role;
+
 use super::Detector;
 use crate::Error;
 use crate::search::{Claim, Kind, Node, Proposals};
@@ -7,11 +9,13 @@ use crate::step::StepKind;
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "repair",
-    "Repairs a corrupt or missing magic, chunk name, length or picture size in PNG, JPEG, GIF, BMP, WAV and ZIP. The \
-     repaired file is a finding, and is searched in turn.",
+    "Repairs a corrupt or missing magic, chunk name, length or picture size in PNG, JPEG, GIF, BMP, WAV and ZIP. In PNG it \
+     also restores lost line ends, a zeroed header and the right compression, and rebuilds the remains of a longer picture \
+     after a cropped one. The repaired file is a finding if it decodes, and is searched in turn.",
     |node| {
         let is_repaired = node.origin.path.names_backwards().next() == Some(STEP.name());
-        node.kind == Kind::Damaged && !node.origin.is_incidental() && !is_repaired
+        let is_trailer = node.kind == Kind::Region(Role::Vendor) && node.origin.part.as_deref() == Some("trailer");
+        (node.kind == Kind::Damaged || is_trailer) && !node.origin.is_incidental() && !is_repaired
     },
     run,
 )

@@ -55,6 +55,15 @@ static CASE: StepKind<()> =
         pick(value, budget, selections::letter_case)
     });
 
+/// Whether most of its first lines are of about one length, as copies of one line are.
+fn repeats_a_line(text: &[u8]) -> bool {
+    let lines = text.split(|&byte| byte == b'\n').filter(|line| line.len() > 1);
+    let mut lengths: Vec<_> = lines.take(4096).map(<[u8]>::len).collect();
+    lengths.sort_unstable();
+    let Some(&usual) = lengths.get(lengths.len() / 2) else { return false };
+    3 * lengths.iter().filter(|own| own.abs_diff(usual) <= (usual / 10).max(4)).count() >= 2 * lengths.len()
+}
+
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     /// A longer text has its odd characters read, and no more.
     const LONGEST: usize = 1 << 16;
@@ -76,7 +85,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let capitals = text.iter().take(LONGEST).filter(|byte| byte.is_ascii_uppercase()).count();
     let in_words = text.array_windows::<4>().take(LONGEST).filter(|run| run.iter().all(u8::is_ascii_uppercase)).count();
     let count = if text.len() > LONGEST { 1 } else { ways.len() - usize::from(16 * in_words > capitals) };
-    for (kind, place) in ways.into_iter().take(count) {
+    for (kind, place) in ways.into_iter().take(count).skip(usize::from(!repeats_a_line(text))) {
         let picked = node.derived(kind.step(), place)?.among_choices(ways.len());
         // What is left of a text that is little else is no secret.
         if picked.bytes().len() >= 8

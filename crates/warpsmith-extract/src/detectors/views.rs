@@ -1,19 +1,23 @@
 //! Finds what is drawn where the eye does not see it.
 
-use crate::value::Value;
-use warpsmith_formats::Gap;
-use warpsmith_media::image::{self, Raster, Sighting};
+use std::cell::LazyCell;
+use std::cmp::Reverse;
 
-use super::Detector;
+use warpsmith_formats::Gap;
+use warpsmith_media::image::barcode::{self, Effort};
+use warpsmith_media::image::{self, Mark, Motif, Raster, Rect, Sighting, Suspect, View};
+
+use super::{Detector, writing};
 use crate::search::{Node, Proposals};
 use crate::step::StepKind;
+use crate::value::Value;
 use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "views",
-    "Looks at a picture's bit planes, the parity of its colours, the shades next to its flat colours, the colours \
-     under transparent pixels, and equal palette entries. Writing, a code or a picture there that the picture itself \
-     does not show is saved as PNG.",
+    "Looks at a picture's bit planes, single channels and their differences, faint shades, the colours under transparent \
+     pixels, equal palette entries and the Fourier spectrum. Undoes stereograms, a false width and shifted rows or columns. \
+     Writing, a code or a picture there that the picture itself does not show is saved as PNG.",
     |node| node.is_picture(),
     run,
 )
@@ -24,6 +28,11 @@ pub(super) static DETECTOR: Detector = Detector::new(
     &media::VIEWS[3],
     &media::VIEWS[4],
     &media::VIEWS[5],
+    &media::VIEWS[6],
+    &media::VIEWS[7],
+    &media::VIEWS[8],
+    &media::VIEWS[9],
+    &media::VIEWS[10],
     &LOW_BYTES,
 ])
 .slow()
@@ -47,11 +56,111 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     {
         media::tell(out, low, &Sighting { views: Vec::new(), mark }, "in the low bytes of the samples")?;
     }
-    for sighting in image::examine(picture).iter().take(MOST_SIGHTINGS) {
+    let mut sightings = image::examine(picture);
+    sightings.truncate(MOST_SIGHTINGS);
+    let readings = read(picture, &sightings, node.origin.is_incidental(), out);
+    // The rules still speak for what is no writing, or none that can be read.
+    let is_read = |own: &Sighting| {
+        let is_same = |other: &Sighting| {
+            other.views[0] == own.views[0]
+                || own.mark.motif != Motif::Drawing && other.mark.area.overlaps(own.mark.area)
+        };
+        own.mark.motif != Motif::Code
+            && readings.iter().any(|(other, _)| other.mark.motif >= own.mark.motif && is_same(other))
+    };
+    sightings.retain(|own| !is_read(own));
+    for Sighting { views, mark } in sightings.iter_mut().filter(|own| own.mark.motif == Motif::Writing) {
+        // To the rules the grain of paper may be writing. To the reader, even a foreign script is more than that.
+        let is_line =
+            |drawn: Raster| !warpsmith_reader::read_where(&drawn, |area| area.overlaps(mark.area)).lines.is_empty();
+        mark.motif = if views[0].draw(picture).is_some_and(is_line) { Motif::Writing } else { Motif::Trace };
+    }
+    // A screenshot keeps faint copies of its own labels, and of the windows behind.
+    let is_screenshot = LazyCell::new(|| {
+        let is_flat = !picture.is_lossy && !image::is_grainy(picture);
+        is_flat && warpsmith_reader::read(picture).lines.iter().filter(|line| line.is_clear()).count() >= 2
+    });
+    let unread = sightings.into_iter().map(|own| (own, String::new()));
+    for (mut sighting, text) in readings.iter().cloned().chain(unread).take(MOST_SIGHTINGS) {
+        if sighting.mark.motif == Motif::Writing && out.wanted().flags_in(text.as_bytes()).is_empty() && *is_screenshot
+        {
+            sighting.mark.motif = Motif::Trace;
+        }
         let place = format!("in {}", sighting.views[0].describe(picture));
-        media::tell(out, pixels.clone(), sighting, &place)?;
+        if sighting.mark.motif == Motif::Trace && !text.is_empty() {
+            let drawn = sighting.views.iter().try_fold(pixels.clone(), |own, &view| own.then(view.into()))?;
+            writing::read(&Node::new(drawn.value, drawn.origin.placed(&place)), false, out)?;
+        }
+        media::tell(out, pixels.clone(), &sighting, &place)?;
     }
     Ok(())
+}
+
+/// What the reader sees in the views that the rules have marked and in the other suspects, each text once.
+fn read(picture: &Raster, sightings: &[Sighting], is_incidental: bool, out: &mut Proposals) -> Vec<(Sighting, String)> {
+    let drawn = |view: View| Some(Suspect { views: vec![view], drawn: view.draw(picture)? });
+    let marked = sightings.iter().filter(|own| own.mark.motif != Motif::Code).filter_map(|own| drawn(own.views[0]));
+    // A code or a picture in some low bits shows in other views too.
+    let is_explained = sightings.iter().any(|own| matches!(own.mark.motif, Motif::Code | Motif::Drawing));
+    let others = image::suspects(picture, !is_explained && out.goes_deep());
+    let others = others.filter(|own| sightings.iter().all(|other| other.views[0] != own.views[0]));
+    let mut readings: Vec<_> = marked.chain(others).filter_map(|own| judge(picture, own, is_incidental, out)).collect();
+    // Among views that read about as well, the first is the plainest.
+    let best = readings.iter().map(|(own, _)| own.mark.score).fold(0.0, f64::max);
+    readings.sort_by_key(|(own, _)| (Reverse(own.mark.motif), Reverse(own.mark.score.min(0.9 * best) as i64)));
+    let mut heard = Vec::new();
+    readings.retain(|(_, text)| {
+        let is_new = !media::is_echo(text.as_bytes(), &heard);
+        heard.push(text.clone().into_bytes());
+        is_new
+    });
+    readings
+}
+
+/// Reads a view, and gives what it shows that the picture does not, with the text.
+fn judge(
+    picture: &Raster,
+    Suspect { mut views, drawn }: Suspect,
+    is_incidental: bool,
+    out: &Proposals,
+) -> Option<(Sighting, String)> {
+    let has_moved = matches!(views[0], View::Spectrum | View::Depth(_) | View::Width(_) | View::Align(_));
+    // Only what is faint is left in these, and a faint flag is a finding even if it can just be seen.
+    let is_faint = views.contains(&View::Detail);
+    if let View::Plane(..) | View::Parity = views[0]
+        && let Some(area) = image::calm_part(&drawn)
+        && let [code, ..] = &barcode::read(&drawn.crop(area), Effort::Glance)[..]
+        && image::is_unseen(picture, &drawn, area)
+    {
+        let mark = Mark { motif: Motif::Code, area, score: 96.0 };
+        return Some((
+            Sighting { views: vec![views[0], View::Crop(area)], mark },
+            String::from_utf8_lossy(&code.bytes).into(),
+        ));
+    }
+    let page =
+        warpsmith_reader::read_where(&drawn, |area| has_moved || is_faint || image::is_unseen(picture, &drawn, area));
+    let (clear, evidence) =
+        page.clear_writing().or_else(|| writing::has_flag(&page, out).then(|| (drawn.bounds(), 5.0)))?;
+    let area = page.lines.iter().filter(|line| line.evidence() > 1.0).map(|line| line.area).fold(clear, Rect::union);
+    // Paper lets its other side show through, editors leave what they erase, and watermarks are meant to be pale.
+    let is_ordinary = is_faint || is_incidental || matches!(views[0], View::Channel(_) | View::Opaque | View::Near(..));
+    let motif = if is_ordinary && !writing::has_flag(&page, out) { Motif::Trace } else { Motif::Writing };
+    // Pale writing that can just be seen is not even worth a hint.
+    (motif == Motif::Writing || !is_faint || views == [View::Detail] && image::is_unseen(picture, &drawn, clear))
+        .then_some(())?;
+    let zoom = if views.contains(&View::Half) { 2 } else { 1 };
+    let in_picture = Rect::new(zoom * area.left, zoom * area.top, zoom * area.width(), zoom * area.height());
+    // A line that was not read as clearly may lie just above or below.
+    let line = page.lines.iter().map(|line| line.area.height().min(line.area.width())).max().unwrap_or(0);
+    let cut = writing::cut_around(
+        &drawn,
+        area.grown([line, if page.lines.len() > 1 { 2 * line } else { 0 }], drawn.bounds()),
+    );
+    views.extend(Some(cut).filter(|cut| *cut != View::Crop(drawn.bounds())));
+    let mark =
+        Mark { motif, area: if has_moved { picture.bounds() } else { in_picture }, score: 6.0 * f64::from(evidence) };
+    Some((Sighting { views, mark }, page.text()))
 }
 
 #[cfg(test)]
@@ -129,6 +238,61 @@ mod tests {
         assert!(
             seen.colours[0].iter().zip(hidden.samples.iter().step_by(3)).all(|(seen, hidden)| seen >> 6 == hidden >> 6)
         );
+    }
+
+    #[test]
+    fn writing_is_read_in_views_that_the_rules_pass_over() {
+        const FLAG: &str = "flag{out_of_sight}";
+        let (words, wide) = (drawings::printed(FLAG, 2), || carriers::picture(Look::Photo, 440, 100, 3, 3));
+        let mut random = fastrand::Rng::with_seed(1);
+        let speckled =
+            painted(wide(), &words, |pixel, ink| pixel[1] = pixel[1] & !1 | u8::from(ink != (random.u8(..5) == 0)));
+        assert_finds(&png(&speckled), FLAG, "read");
+        let noisy = painted(wide(), &words, |pixel, ink| {
+            pixel.copy_from_slice(&[random.u8(..), random.u8(..), if ink { 90 } else { 110 }])
+        });
+        assert_finds(&png(&noisy), FLAG, "read");
+        let mut ramp = on_white(&words, 440, 100);
+        ramp.samples
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, own)| *own = 60 + (at / 3 % 440 / 40) as u8 + 5 * u8::from(*own == 0));
+        assert_finds(&png(&ramp), FLAG, "read");
+    }
+
+    #[test]
+    fn shifted_rows_a_false_width_and_a_stereogram_are_undone() {
+        const FLAG: &str = "flag{back_in_step}";
+        let words = drawings::printed(FLAG, 2);
+        let mut sheared = on_white(&words, 460, 70);
+        sheared.samples.chunks_mut(3 * 460).enumerate().for_each(|(y, row)| row.rotate_right(3 * (37 * y % 460)));
+        assert_finds(&png(&sheared), FLAG, "read");
+        assert_finds(&png(&Picture { width: 350, height: 92, ..on_white(&words, 460, 70) }), FLAG, "read");
+
+        let (depths, mut random) = (on_white(&drawings::printed(FLAG, 3), 800, 90), fastrand::Rng::with_seed(1));
+        let mut dots = Vec::new();
+        for (at, pixel) in depths.samples.chunks(3).enumerate() {
+            let distance = if pixel[0] == 0 { 56 } else { 60 };
+            dots.push(if at % 800 < distance { 255 * random.u8(..2) } else { dots[at - distance] });
+        }
+        assert_finds(&png(&Picture { channels: 1, samples: dots, ..depths }), FLAG, "read");
+    }
+
+    #[test]
+    fn writing_is_found_in_the_fourier_spectrum() {
+        let (words, mut picture) = (drawings::printed("HARBOUR42", 1), carriers::picture(Look::Photo, 160, 128, 1, 3));
+        let (mut added, mut random) = (vec![0.0; 160 * 128], fastrand::Rng::with_seed(1));
+        for (y, x) in
+            (0..words.len()).flat_map(|y| (0..words[0].len()).map(move |x| (y, x))).filter(|&(y, x)| words[y][x])
+        {
+            let (across, down, phase) = ((x as f32 - 50.0) / 160.0, (y as f32 - 58.0) / 128.0, random.f32());
+            let wave = |at: usize| {
+                (std::f32::consts::TAU * (across * (at % 160) as f32 + down * (at / 160) as f32 + phase)).sin()
+            };
+            added.iter_mut().enumerate().for_each(|(at, own)| *own += 0.6 * wave(at));
+        }
+        picture.samples.iter_mut().zip(added).for_each(|(own, more)| *own = (f32::from(*own) + more) as u8);
+        assert_finds(&png(&picture), "HARBOUR42", "read");
     }
 
     #[test]

@@ -8,7 +8,7 @@ use warpsmith_text::charsets::Charset;
 use warpsmith_text::transform::Transform;
 
 use super::arrange::{self, Entry};
-use super::proposals::Found;
+use super::proposals::{Found, lead};
 use super::{Event, Intent, Kind, Node, Order, Origin, Scene, describe};
 use crate::value::Value;
 use crate::{Error, Finding, Hint, Metadata, NestedFile, Report, Stats, layout, limits};
@@ -42,6 +42,11 @@ impl Holder {
 
     fn state(&self) -> std::sync::MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether it is a finding, and not only a lead.
+    pub fn is_entered(&self) -> bool {
+        matches!(*self.state(), State::Entered(_))
     }
 
     fn index(&self) -> Option<usize> {
@@ -91,6 +96,10 @@ impl<'a> Ledger<'a> {
         let finding = self.describe(&found)?;
         if self.is_known_flag(&finding) {
             return Ok(None);
+        }
+        if found.node.origin.is_in_plain_sight && finding.flags.is_empty() && found.node.kind != Kind::View {
+            let content = found.claim.content.clone();
+            return inside(lead(found).with_intent(Intent::Deliberate), &content).map(Some);
         }
         let parent = self.confirm(found.node.origin.parent.as_deref())?;
         if self.is_known_flag(&finding) || self.improve(&finding, &found.node.origin, parent) {

@@ -179,6 +179,12 @@ impl<'a> Search<'a> {
                 Proposal::Report(found, is_to_examine) => self.report(order, found, is_to_examine)?,
                 Proposal::Dismiss(flag) => self.ledger.dismiss_flag(flag),
                 Proposal::Preview(origin, preview) => self.ledger.set_preview(&origin, preview),
+                // A misread letter is no damage to the file.
+                Proposal::Hint(origin, _)
+                | Proposal::Warning(origin, _)
+                | Proposal::Gap(origin, _)
+                | Proposal::Failure(origin, Error::Damaged(_))
+                    if origin.is_in_plain_sight => {}
                 Proposal::Hint(origin, text) => self.ledger.hint(&origin, detector, &text),
                 // The bits of a payload make patterns, and a picture that is sent as sound shows in the spectrogram.
                 Proposal::ViewHint(..)

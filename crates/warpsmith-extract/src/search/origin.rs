@@ -55,6 +55,8 @@ pub(crate) struct Origin {
     /// The bits that the choices since the last finding cost.
     pub cost: f64,
     pub intent: Intent,
+    /// Whether it comes of writing that anyone can see. Then only a flag is a finding.
+    pub is_in_plain_sight: bool,
 }
 
 impl Origin {
@@ -96,8 +98,8 @@ impl Origin {
 
     /// Of what lies inside a finding from here.
     pub(super) fn inside(&self, holder: Arc<Holder>) -> Self {
-        let Self { path, order, depth, guess, cost, intent, .. } = self.clone();
-        Self { path, order, depth, guess, cost, intent, parent: Some(holder), ..Self::default() }
+        let Self { path, order, depth, guess, cost, intent, is_in_plain_sight, .. } = self.clone();
+        Self { path, order, depth, guess, cost, intent, is_in_plain_sight, parent: Some(holder), ..Self::default() }
     }
 
     pub fn is_deliberate(&self) -> bool {

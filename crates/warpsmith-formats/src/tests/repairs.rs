@@ -115,3 +115,84 @@ fn chunks_out_of_order_and_a_file_saved_as_text() {
         assert!(crate::repair(&corrupt).is_some_and(|(_, repaired, _)| repaired.bytes == file));
     }
 }
+
+/// A PNG file of one IDAT chunk, with that made anew from the inflated rows.
+fn with_image_data(file: &[u8], change: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
+    let length = u32::from_be_bytes(file[33..37].try_into().unwrap()) as usize;
+    let mut stream = Vec::new();
+    std::io::Read::read_to_end(&mut flate2::read::ZlibDecoder::new(&file[41..][..length]), &mut stream).unwrap();
+    let chunk = [b"IDAT", &change(&stream)[..]].concat();
+    let (length, crc) = ((chunk.len() as u32 - 4).to_be_bytes(), crc32fast::hash(&chunk).to_be_bytes());
+    [&file[..33], &length, &chunk, &crc, &file[file.len() - 12..]].concat()
+}
+
+fn pixels_of(file: &[u8]) -> Vec<u8> {
+    let mut reader = ::png::Decoder::new(std::io::Cursor::new(file)).read_info().unwrap();
+    let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
+    reader.next_frame(&mut pixels).unwrap();
+    pixels
+}
+
+fn deflated(stream: &[u8], level: u32) -> Vec<u8> {
+    let mut packed = Vec::new();
+    std::io::Read::read_to_end(
+        &mut flate2::read::ZlibEncoder::new(stream, flate2::Compression::new(level)),
+        &mut packed,
+    )
+    .unwrap();
+    packed
+}
+
+#[test]
+fn a_png_with_nothing_left_of_its_header() {
+    for channels in [1, 3, 4] {
+        assert_restored(&carriers::png(&carriers::picture(Look::Photo, 36, 20, channels, 1)), &[(16, &[0; 17])]);
+    }
+}
+
+#[test]
+fn a_png_that_has_lost_carriage_returns() {
+    for lost in 0..=4 {
+        let with_line_ends = |stream: &[u8]| {
+            let mut stream = stream.to_vec();
+            (0..lost).for_each(|number| stream[5 + 400 * number..][..2].copy_from_slice(b"\r\n"));
+            (0..9).for_each(|number| stream[20 + 109 * number] = b'\n');
+            deflated(&stream, 0)
+        };
+        let sound = with_image_data(&carriers::png(&photo()), with_line_ends);
+        let kept = (0..sound.len()).filter(|&at| !sound[at..].starts_with(b"\r\n"));
+        assert!(crate::repair(&Vec::from_iter(kept.map(|at| sound[at]))).unwrap().1.bytes == sound, "{lost}");
+    }
+}
+
+#[test]
+fn image_data_under_another_compression_is_repaired_and_noise_is_not() {
+    let file = carriers::png(&photo());
+    let bare = |stream: &[u8]| deflated(stream, 6)[2..].to_vec();
+    for change in [warpsmith_tests::payloads::gzip, bare, <[u8]>::to_vec] {
+        assert!(pixels_of(&crate::repair(&with_image_data(&file, change)).unwrap().1.bytes) == photo().samples);
+    }
+    let mut hopeless =
+        with_image_data(&file, |_| [&[0x78, 0x9C, 0xFF], &warpsmith_tests::payloads::noise(300, 1)[..]].concat());
+    hopeless[1] = b'?';
+    assert!(crate::repair(&hopeless).is_none());
+}
+
+#[test]
+fn the_last_rows_of_a_picture_that_was_saved_over() {
+    let picture = carriers::picture(Look::Photo, 200, 400, 3, 1);
+    let file = with_image_data(&carriers::png(&picture), |stream| deflated(stream, 6));
+    let (_, repaired, _) = crate::repair(&file[file.len() / 3..]).unwrap();
+    let size = [16, 20].map(|at| u32::from_be_bytes(repaired.bytes[at..][..4].try_into().unwrap()));
+    assert!(size[0] == 200 && (100..267).contains(&size[1]), "{size:?}");
+    assert_eq!(pixels_of(&repaired.bytes).len(), 600 * size[1] as usize);
+}
+
+#[test]
+fn a_gif_frame_with_swapped_sides() {
+    let (mut file, stripes) = (Vec::new(), Vec::from_iter((0..30 * 17).map(|at| (at % 30 / 4 % 2) as u8)));
+    let frame = gif::Frame { width: 30, height: 17, buffer: stripes.into(), ..Default::default() };
+    gif::Encoder::new(&mut file, 30, 17, &[0, 0, 0, 9, 9, 9]).unwrap().write_frame(&frame).unwrap();
+    let sides = memchr::memmem::rfind(&file, &[30, 0, 17, 0]).unwrap();
+    assert_restored(&file, &[(sides, &[17, 0, 30, 0])]);
+}

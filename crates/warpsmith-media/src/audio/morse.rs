@@ -198,7 +198,11 @@ fn best_within(levels: &[Vec<f32>; WINDOWS.len()], blocks: Range<usize>, least_s
         let (lead_in, mut tones, [quiet, loud]) = tones(levels, window)?;
         // A recording may end with its last tone.
         tones.last_mut()?[1] += LONGEST_PAUSE;
-        let (merit, signs, dot, own) = read(&tones, window, least_signs)?;
+        let plain = read(&tones, window, least_signs);
+        let is_whole = |own: &(i64, String, f64, Range<usize>)| 10 * own.0 >= 9 * tones.len() as i64;
+        // A changing speed explains much of any music, so it must explain nearly all.
+        let drifting = || read(&steadied(&tones)?, window, 2 * LEAST_SIGNS).filter(is_whole);
+        let (merit, signs, dot, own) = if plain.as_ref().is_some_and(is_whole) { plain } else { drifting().or(plain) }?;
         let start_of = |tone: usize| blocks.start + lead_in + tones[..tone].as_flattened().iter().sum::<usize>();
         let is_even =
             |&[tone, _]: &[usize; 2]| [1.0, 3.0].iter().any(|dots| (tone as f64 / dot / dots - 1.0).abs() < 0.2);
@@ -263,6 +267,48 @@ fn tones(amplitudes: &[f32], window: usize) -> Option<(usize, Vec<[usize; 2]>, [
         tones.last_mut().into_iter().for_each(|last| last[usize::from(!is_on)] += 1);
     }
     Some((amplitudes.len() - tones.as_flattened().iter().sum::<usize>(), tones, means))
+}
+
+/// The tones as they would be at one speed, if theirs changes little from each to the next. It is the likeliest path
+/// through the lengths that a dot may have (Viterbi 1967).
+fn steadied(tones: &[[usize; 2]]) -> Option<Vec<[usize; 2]>> {
+    const SPEEDS: usize = 80;
+    const MOST_TONES: usize = 20_000;
+    (2 * LEAST_SIGNS..=MOST_TONES).contains(&tones.len()).then_some(())?;
+    // As a logarithm. Each is 4% longer than the last.
+    let dot = |speed: usize| 2.1 + 0.04 * speed as f64;
+    let misfit = |length: usize, dot: f64, multiples: &[f64]| {
+        let off = |multiple: &f64| ((length as f64).ln() - dot - multiple.ln()).abs();
+        multiples.iter().map(off).fold(0.5, f64::min)
+    };
+    let (mut costs, mut routes) = ([0.0f64; SPEEDS], Vec::new());
+    for &[tone, gap] in tones {
+        let step = |from: usize, to: usize| costs[from] + 0.03 * from.abs_diff(to) as f64;
+        let best_from =
+            |to: usize| (to.saturating_sub(3)..SPEEDS.min(to + 4)).min_by(|&a, &b| step(a, to).total_cmp(&step(b, to)));
+        let route: [usize; SPEEDS] = std::array::from_fn(|to| best_from(to).unwrap_or(to));
+        costs = std::array::from_fn(|to| {
+            step(route[to], to) + misfit(tone, dot(to), &[1.0, 3.0]) + misfit(gap, dot(to), &[1.0, 3.0, 7.0])
+        });
+        routes.push(route.map(|from| from as u8));
+    }
+    let last = (0..SPEEDS)
+        .min_by(|&a, &b| costs[a].total_cmp(&costs[b]))
+        .filter(|&own| costs[own] < 0.25 * tones.len() as f64)?;
+    let mut dots: Vec<_> = routes
+        .iter()
+        .rev()
+        .scan(last, |speed, route| Some(dot(std::mem::replace(speed, route[*speed].into()))))
+        .collect();
+    dots.reverse();
+    let usual = dots.iter().sum::<f64>() / dots.len() as f64;
+    Some(
+        tones
+            .iter()
+            .zip(dots)
+            .map(|(tone, dot)| tone.map(|length| (length as f64 * (usual - dot).exp()).round() as usize))
+            .collect(),
+    )
 }
 
 /// The best reading with its merit, the length of a dot, and which of the tones it takes.

@@ -127,3 +127,56 @@ fn left_out(sheet: Rect, gaps: &[Shape]) -> Option<Mark> {
     let kinds: BTreeSet<_> = gaps.iter().filter(is_inside).map(|gap| (gap.pixels / 4, gap.runs)).collect();
     (kinds.len() >= 6).then_some(Mark { motif: Motif::Drawing, area: sheet, score: 4.0 * kinds.len() as f64 })
 }
+
+/// The scales at which letters of any shape look about as they do in print, each with its loud parts drawn. A
+/// reader finds them at any size, so only the ratios differ, but a short recording can afford more detail.
+pub fn views(spectrogram: &Spectrogram) -> impl Iterator<Item = (Scale, Raster)> {
+    const SMALL: usize = 2_500_000;
+    let scales = match spectrogram.picture.bounds().area() {
+        ..SMALL => &[[1, 1], [3, 1], [1, 3], [9, 1], [1, 9]][..],
+        _ => &[[3, 3], [6, 2], [2, 6], [18, 2], [1, 9]],
+    };
+    scales.iter().filter_map(|&scale| {
+        let picture = spectrogram.joined(scale).picture;
+        let histogram = Histogram::of_some(&picture.colours[0]);
+        let loudest = Some(histogram.quantile(0.999)).filter(|&level| i32::from(level) >= AUDIBLE)?;
+        let levels = View::Levels(histogram.quantile(0.1).max(loudest.saturating_sub(150)), loudest);
+        Some((scale, levels.draw(&picture)?))
+    })
+}
+
+/// The parts of the spectrogram, at many scales, that hold an area which was seen at one. Each has its own levels.
+pub fn closer_views(
+    spectrogram: &Spectrogram,
+    seen_at: Scale,
+    area: Rect,
+) -> impl Iterator<Item = (Scale, [View; 2], Raster)> {
+    /// Of the writing, in rows.
+    const HEIGHTS: std::ops::Range<usize> = 12..260;
+    let [across, down] = seen_at;
+    let scales = [1, 2, 4, 8, 16].into_iter().flat_map(|across| [1, 2, 4, 8].map(|down| [across, down]));
+    let is_alike = move |&[x, y]: &Scale| {
+        let stretch = (across * y) as f64 / (x * down) as f64;
+        (0.3..3.5).contains(&stretch)
+            && HEIGHTS.contains(&(area.height() * down / y))
+            && area.width() * across / x < 4000
+    };
+    scales.filter(is_alike).filter_map(move |scale @ [x, y]| {
+        let picture = spectrogram.joined(scale).picture;
+        let own = Rect {
+            left: area.left * across / x,
+            top: area.top * down / y,
+            right: area.right * across / x,
+            bottom: area.bottom * down / y,
+        };
+        // Further letters and lines may have been too wide or too low at the first scale.
+        let shown = own.grown([own.width().max(8 * own.height()), own.height()], picture.bounds());
+        let inside = Histogram::of(picture.rows(&picture.colours[0], own.grown([0, 0], picture.bounds())).flatten());
+        let loudest = inside.quantile(0.995);
+        let views = [
+            View::Crop(shown),
+            View::Levels(inside.quantile(0.25).clamp(loudest.saturating_sub(70), loudest.saturating_sub(16)), loudest),
+        ];
+        Some((scale, views, views[1].draw(&views[0].draw(&picture)?)?))
+    })
+}

@@ -6,7 +6,7 @@ use std::io::Cursor;
 use std::str::FromStr;
 
 use audio_codec_algorithms::{decode_alaw, decode_ulaw};
-use opus_decoder::OpusDecoder;
+use opus_pure::OpusDecoder;
 use symphonia::core::codecs::audio::well_known::CODEC_ID_OPUS;
 use symphonia::core::formats::TrackType;
 use symphonia::core::io::MediaSourceStream;
@@ -79,10 +79,10 @@ impl Recording {
         type Decode = Box<dyn FnMut(&symphonia::core::packet::Packet, &mut Vec<i16>) -> Option<(u32, usize)>>;
         let mut decode: Decode = if parameters.codec == CODEC_ID_OPUS {
             let count = parameters.channels.as_ref()?.count();
-            let mut decoder = OpusDecoder::new(OPUS_RATE, count).ok()?;
+            let mut decoder = OpusDecoder::new(OPUS_RATE as i32, count).ok()?;
             Box::new(move |packet, samples| {
                 samples.resize(LONGEST_OPUS_PACKET * count, 0);
-                let frames = decoder.decode(&packet.data, samples, false).ok()?;
+                let frames = decoder.decode_s16(&packet.data, LONGEST_OPUS_PACKET, samples).ok()?;
                 samples.truncate(frames * count);
                 Some((OPUS_RATE, count))
             })

@@ -2,7 +2,9 @@
 
 use warpsmith_formats::{Samples, Showing, Surface};
 
-use super::{Raster, Rect};
+use super::compare::differences;
+use super::view::distances;
+use super::{Bitmap, Raster, Rect};
 
 /// Each of the `frames` on white, with how long it is shown. The first one gives the size.
 pub fn stills<'a>(frames: impl Iterator<Item = &'a Surface>) -> impl Iterator<Item = (Raster, u32)> {
@@ -33,4 +35,55 @@ pub fn stills<'a>(frames: impl Iterator<Item = &'a Surface>) -> impl Iterator<It
         }
         Some((still, delay_ms))
     })
+}
+
+/// The usual colour of a still's edges, if most of it is of that colour.
+fn plain_ground(still: &Raster) -> Option<[u8; 3]> {
+    let ground = still.surround();
+    let distances = distances(still, ground);
+    (10 * distances.iter().filter(|&&far| far <= 16).count() >= 6 * distances.len()).then_some(ground)
+}
+
+/// All that any of the stills has on their plain ground, in one picture.
+pub fn overlay(stills: &[Raster]) -> Option<Raster> {
+    let (mut all, ground) = (stills.first()?.clone(), stills.iter().find_map(plain_ground)?);
+    let mut furthest = distances(&all, ground);
+    for still in stills {
+        for (at, far) in distances(still, ground).into_iter().enumerate() {
+            if far > furthest[at] {
+                furthest[at] = far;
+                all.colours.iter_mut().zip(&still.colours).for_each(|(to, own)| to[at] = own[at]);
+            }
+        }
+    }
+    Some(all)
+}
+
+/// The parts of the stills that change, side by side as the letters of a line are.
+pub fn filmstrip(stills: &[Raster]) -> Option<Raster> {
+    /// No line of writing is longer, in heights.
+    const LONGEST: usize = 400;
+    let first = stills.first()?;
+    let differs = |still: &Raster| Bitmap::of(&differences(first, still), first.width, |far| far > 40).extent();
+    let changing = stills.iter().filter_map(differs).reduce(Rect::union)?;
+    let (ground, margin) = (plain_ground(first), changing.height() / 3 + 2);
+    let rows = changing.grown([0, margin], first.bounds());
+    let piece = |still: &Raster| match ground {
+        // Letters have places of their own in their frames, and widths of their own.
+        Some(ground) => {
+            let around = still.crop(rows.grown([margin, 0], first.bounds()));
+            let ink = Bitmap::of(&distances(&around, ground), around.width, |far| far > 40).extent()?;
+            Some(around.crop(Rect { top: 0, bottom: around.height, ..ink }.grown([1 + margin / 6, 0], around.bounds())))
+        }
+        None => Some(still.crop(rows)),
+    };
+    let pieces: Vec<_> = stills.iter().filter_map(piece).collect();
+    let width: usize = pieces.iter().map(|piece| piece.width).sum();
+    (pieces.len() >= 2 && width <= LONGEST * rows.height()).then_some(())?;
+    let channel = |colour: usize| {
+        let row =
+            |y: usize| pieces.iter().flat_map(move |piece| &piece.colours[colour][y * piece.width..][..piece.width]);
+        (0..rows.height()).flat_map(row).copied().collect()
+    };
+    Some(Raster::new(width, (0..first.colours.len()).map(channel).collect()))
 }

@@ -6,7 +6,7 @@ use rxing::{DecodeHints, RXingResultMetadataType, RXingResultMetadataValue};
 use super::faint::PALE;
 use super::finders::{self, Site};
 use super::shapes::shapes;
-use super::{Bitmap, Histogram, Raster, Rect};
+use super::{Bitmap, Histogram, Raster, Rect, mended_qr};
 
 /// What one code says.
 #[derive(Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ const FORMATS: [(BarcodeFormat, &str); 10] = [
     (UPC_A, "UPC-A bar code"),
 ];
 
-const MOST_SITES: usize = 64;
+const MOST_SITES: usize = 512;
 /// A picture is made smaller before all of it is read.
 const LONGEST_SIDE: usize = 1500;
 
@@ -88,7 +88,22 @@ pub fn read(picture: &Raster, effort: Effort) -> Vec<Barcode> {
         let whole = whole.resize(zoom * whole.width, zoom * whole.height);
         codes.extend([false, true].into_iter().find_map(|is_inverted| decode(&whole, middle, is_inverted, &FORMATS)));
     }
+    if codes.is_empty() && (two_tones > 0.6 || effort == Effort::Full) {
+        codes.extend(mended_qr::read(&grey).map(|bytes| Barcode { name: FORMATS[0].1, bytes }));
+    }
     codes
+}
+
+/// What the QR codes of a picture say, row by row, even if several say the same.
+pub fn in_rows(picture: &Raster) -> Vec<Vec<u8>> {
+    let grey = picture.on_paper();
+    let (middle, _) = Histogram::of_some(&grey.colours[0]).split();
+    let mut codes = sited(&grey, &Bitmap::of(&grey.colours[0], grey.width, |sample| sample <= middle), middle);
+    codes.sort_by_key(|(area, _)| area.centre()[1]);
+    for row in codes.chunk_by_mut(|a, b| b.0.centre()[1] - a.0.centre()[1] < a.0.height() / 2) {
+        row.sort_by_key(|(area, _)| area.left);
+    }
+    codes.into_iter().map(|(_, code)| code.bytes).collect()
 }
 
 /// Whether a code can be read in this part of a bitmap.
@@ -99,13 +114,24 @@ pub(crate) fn is_in(ink: &Bitmap, area: Rect) -> bool {
 }
 
 /// The QR codes that the `dark` pixels make, which are those up to `middle`, or that the others make.
-fn at_sites(grey: &Raster, dark: &Bitmap, middle: u8) -> Vec<Barcode> {
-    let mut codes = Vec::new();
+fn sited(grey: &Raster, dark: &Bitmap, middle: u8) -> Vec<(Rect, Barcode)> {
+    let mut codes = Vec::<(Rect, Barcode)>::new();
     for (is_inverted, ink) in [(false, dark), (true, &dark.inverted())] {
         for site in finders::sites(ink, &shapes(ink)).into_iter().take(MOST_SITES) {
             let code = decode(&squared(grey, site), middle, is_inverted, &FORMATS[..1]);
-            codes.extend(code.filter(|code| !codes.contains(code)));
+            let is_new =
+                |code: &Barcode| !codes.iter().any(|(area, other)| other == code && area.overlaps(site.bounds));
+            codes.extend(code.filter(is_new).map(|code| (site.bounds, code)));
         }
+    }
+    codes
+}
+
+/// The same, each text once.
+fn at_sites(grey: &Raster, dark: &Bitmap, middle: u8) -> Vec<Barcode> {
+    let mut codes = Vec::new();
+    for (_, code) in sited(grey, dark, middle) {
+        codes.extend(Some(code).filter(|code| !codes.contains(code)));
     }
     codes
 }

@@ -131,16 +131,22 @@ impl Bitmap {
 
     /// What is left when all strokes thinner than three pixels are rubbed out.
     pub fn thick_parts(&self) -> Self {
-        let around = |bitmap: &Self, combine: fn(u64, u64) -> u64| {
-            let across = bitmap.like(|column, y| {
-                combine(combine(bitmap.shifted(column, y, -1), bitmap.word(column, y)), bitmap.shifted(column, y, 1))
-            });
-            across.like(|column, y| {
-                let at = |y| across.shifted(column, y, 0);
-                combine(combine(at(y.wrapping_sub(1)), at(y)), at(y + 1))
-            })
-        };
-        around(&around(self, |a, b| a & b), |a, b| a | b)
+        self.eroded().with_neighbours(|a, b| a | b)
+    }
+
+    /// The set pixels whose eight neighbours are set too.
+    pub fn eroded(&self) -> Self {
+        self.with_neighbours(|a, b| a & b)
+    }
+
+    fn with_neighbours(&self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        let across = self.like(|column, y| {
+            combine(combine(self.shifted(column, y, -1), self.word(column, y)), self.shifted(column, y, 1))
+        });
+        across.like(|column, y| {
+            let at = |y| across.shifted(column, y, 0);
+            combine(combine(at(y.wrapping_sub(1)), at(y)), at(y + 1))
+        })
     }
 }
 

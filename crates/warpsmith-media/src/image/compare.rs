@@ -40,7 +40,7 @@ impl Combination {
 }
 
 /// For each pixel, in the colour that differs most.
-fn differences(a: &Raster, b: &Raster) -> Channel {
+pub(super) fn differences(a: &Raster, b: &Raster) -> Channel {
     let mut most = vec![0; a.bounds().area()];
     for (a, b) in a.rgb().into_iter().zip(b.rgb()) {
         most.iter_mut().zip(a).zip(b).for_each(|((most, a), b)| *most = a.abs_diff(*b).max(*most));

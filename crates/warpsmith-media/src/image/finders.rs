@@ -10,7 +10,7 @@ pub(crate) struct Site {
     pub finder: [usize; 2],
 }
 
-const MOST_FINDERS: usize = 200;
+const MOST_FINDERS: usize = 600;
 
 pub(crate) fn sites(bitmap: &Bitmap, shapes: &[Shape]) -> Vec<Site> {
     let is_finder = |shape: &&Shape| {

@@ -3,15 +3,22 @@
 pub mod animation;
 pub mod barcode;
 mod bitmap;
+pub mod cells;
 pub mod compare;
 mod covered;
+mod detail;
 mod faint;
 pub(crate) mod finders;
+mod fourier;
 mod histogram;
+mod mended_qr;
 mod overwritten;
 mod raster;
 mod rect;
+pub mod rows;
 pub(crate) mod shapes;
+mod stereogram;
+mod suspects;
 mod view;
 pub(crate) mod writing;
 
@@ -21,7 +28,8 @@ pub use raster::Raster;
 use rayon::prelude::*;
 pub use rect::Rect;
 pub(crate) use shapes::Shape;
-pub use view::{Lane, View};
+pub use suspects::{Suspect, calm_part, is_grainy, is_unseen, suspects};
+pub use view::{Axis, Lane, View};
 
 /// What a view shows, from the least telling to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,5 +1,7 @@
 //! Pictures with one byte for each sample, and each channel apart.
 
+use std::borrow::Cow;
+
 use warpsmith_formats::coefficients::Coefficients;
 use warpsmith_formats::{Colour, Contents, Grid, Picture, Samples, Surface};
 use zune_jpeg::JpegDecoder;
@@ -119,6 +121,60 @@ impl Raster {
             *luma = 255 - (u16::from(255 - *luma) * u16::from(alpha) / 255) as u8;
         }
         Self::new(self.width, vec![luma])
+    }
+
+    /// Opaque, on white or on black, whichever its colours stand out from more.
+    pub fn as_shown(&self) -> Cow<'_, Self> {
+        let Some(alpha) = &self.alpha else { return Cow::Borrowed(self) };
+        let shown = self.rgb()[1].iter().zip(alpha).map(|(&green, &alpha)| (i64::from(green) - 160) * i64::from(alpha));
+        let ground = if shown.sum::<i64>() > 0 { 0 } else { 255 };
+        let blend = |(&own, &alpha): (&u8, &u8)| {
+            ((u16::from(own) * u16::from(alpha) + ground * u16::from(255 - alpha)) / 255) as u8
+        };
+        Cow::Owned(Self::new(
+            self.width,
+            self.colours.iter().map(|own| own.iter().zip(alpha).map(blend).collect()).collect(),
+        ))
+    }
+
+    /// The usual colour at its edges.
+    pub fn surround(&self) -> [u8; 3] {
+        self.rgb().map(|channel| {
+            let sides = channel.chunks(self.width).flat_map(|row| [&row[0], &row[self.width - 1]]);
+            Histogram::of(sides.chain(&channel[..self.width]).chain(&channel[channel.len() - self.width..]))
+                .quantile(0.5)
+        })
+    }
+
+    /// Each new pixel is the mean of four. Both sides must be at least two.
+    pub fn halved(&self) -> Self {
+        self.map(self.width / 2, |channel| {
+            let mut halved = Vec::with_capacity(channel.len() / 4);
+            for (upper, lower) in channel.chunks_exact(2 * self.width).map(|rows| rows.split_at(self.width)) {
+                let mean = |([a, b], [c, d]): (&[u8; 2], &[u8; 2])| {
+                    ((u16::from(*a) + u16::from(*b) + u16::from(*c) + u16::from(*d) + 2) / 4) as u8
+                };
+                halved.extend(upper.as_chunks().0.iter().zip(lower.as_chunks().0).map(mean));
+            }
+            halved
+        })
+    }
+
+    /// With its rows as columns.
+    pub fn transposed(&self) -> Self {
+        self.map(self.height, |channel| {
+            let mut transposed = vec![0; channel.len()];
+            // A band of rows at a time stays in the cache.
+            for (band, rows) in channel.chunks(64 * self.width).enumerate() {
+                for (x, column) in transposed.chunks_mut(self.height).enumerate() {
+                    column[64 * band..]
+                        .iter_mut()
+                        .zip(rows[x..].iter().step_by(self.width))
+                        .for_each(|(to, own)| *to = *own);
+                }
+            }
+            transposed
+        })
     }
 
     /// The stretches of one of its channels that lie in `area`.

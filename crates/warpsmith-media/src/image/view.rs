@@ -5,7 +5,7 @@ use std::fmt;
 use data_encoding::HEXLOWER_PERMISSIVE as HEX;
 
 use super::raster::Channel;
-use super::{Histogram, Raster, Rect};
+use super::{Histogram, Raster, Rect, cells, detail, fourier, rows, stereogram};
 
 /// One of a picture's channels. A grey picture has only red.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,14 @@ impl Lane {
     pub const ALL: [Self; 5] = [Self::Red, Self::Green, Self::Blue, Self::Alpha, Self::Index];
     const LETTERS: &[u8; 5] = b"rgbai";
 
+    fn of_letter(letter: u8) -> Option<Self> {
+        Some(Self::ALL[Self::LETTERS.iter().position(|&own| own == letter)?])
+    }
+
+    fn letter(self) -> char {
+        Self::LETTERS[self as usize].into()
+    }
+
     /// Its samples, if the picture has it.
     pub fn of(self, picture: &Raster) -> Option<&[u8]> {
         match self {
@@ -31,6 +39,14 @@ impl Lane {
             colour => picture.colours.get(colour as usize).map(Vec::as_slice),
         }
     }
+}
+
+/// The lines of a picture that run one way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Axis {
+    Rows,
+    Columns,
 }
 
 /// A way to draw a picture. It is written as the step that makes it.
@@ -58,19 +74,37 @@ pub enum View {
     Crop(Rect),
     /// The picture at this width and height.
     Resize(u16, u16),
+    /// The picture at half its width and height.
+    Half,
+    /// One channel.
+    Channel(Lane),
+    /// One channel less another, with grey for no difference.
+    Difference(Lane, Lane),
+    /// Whatever is faint at full contrast, and the rest in grey.
+    Detail,
+    /// The loudness of each frequency in the picture.
+    Spectrum,
+    /// The depths of a stereogram whose ground repeats at this distance.
+    Depth(u16),
+    /// The same pixels in rows of this length.
+    Width(u32),
+    /// Each row or column shifted round its ends until it fits the one before.
+    Align(Axis),
+    /// One pixel for each cell of a picture that is made of equal cells.
+    Cells,
 }
 
 impl View {
     /// The names of the steps.
-    pub const NAMES: [&str; 11] =
-        ["plane", "planes", "parity", "contrast", "levels", "near", "opaque", "indices", "twins", "crop", "resize"];
+    pub const NAMES: [&str; 20] = [
+        "plane", "planes", "parity", "contrast", "levels", "near", "opaque", "indices", "twins", "crop", "resize",
+        "half", "channel", "less", "detail", "spectrum", "depth", "width", "align", "cells",
+    ];
 
     /// From a step's name and argument.
     pub fn parse(name: &str, argument: &str) -> Option<Self> {
         Some(match (name, argument.as_bytes()) {
-            ("plane", &[letter, bit @ b'0'..=b'7']) => {
-                Self::Plane(Lane::ALL[Lane::LETTERS.iter().position(|&own| own == letter)?], bit - b'0')
-            }
+            ("plane", &[letter, bit @ b'0'..=b'7']) => Self::Plane(Lane::of_letter(letter)?, bit - b'0'),
             ("planes", &[count @ b'1'..=b'7']) => Self::Planes(count - b'0'),
             ("parity", b"") => Self::Parity,
             ("contrast", b"") => Self::Contrast,
@@ -91,6 +125,16 @@ impl View {
                 let side = |side: &str| side.parse().ok().filter(|side| (1..=1 << 13).contains(side));
                 Self::Resize(side(width)?, side(height)?)
             }
+            ("half", b"") => Self::Half,
+            ("channel", &[letter]) => Self::Channel(Lane::of_letter(letter)?),
+            ("less", &[first, second]) => Self::Difference(Lane::of_letter(first)?, Lane::of_letter(second)?),
+            ("detail", b"") => Self::Detail,
+            ("spectrum", b"") => Self::Spectrum,
+            ("depth", _) => Self::Depth(argument.parse().ok().filter(|&period| period > 0)?),
+            ("width", _) => Self::Width(argument.parse().ok()?),
+            ("align", b"rows") => Self::Align(Axis::Rows),
+            ("align", b"columns") => Self::Align(Axis::Columns),
+            ("cells", b"") => Self::Cells,
             _ => return None,
         })
     }
@@ -127,26 +171,49 @@ impl View {
             }
             Self::Crop(area) => return (area.union(picture.bounds()) == picture.bounds()).then(|| picture.crop(area)),
             Self::Resize(width, height) => return Some(picture.resize(width.into(), height.into())),
+            Self::Half => return (picture.width.min(picture.height) >= 2).then(|| picture.halved()),
+            Self::Channel(lane) => vec![lane.of(picture)?.to_vec()],
+            Self::Difference(first, second) => {
+                let less = |(&a, &b): (&u8, &u8)| (128 + i16::from(a) - i16::from(b)).clamp(0, 255) as u8;
+                vec![first.of(picture)?.iter().zip(second.of(picture)?).map(less).collect()]
+            }
+            Self::Detail => detail::draw(picture).0,
+            Self::Spectrum => vec![fourier::spectrum(&picture.luma(), picture.width)],
+            Self::Depth(period) => vec![stereogram::depths(picture, period.into())?],
+            Self::Width(width) => {
+                let reflowed = |channel: &Channel| rows::of_bytes(channel, 1, width as usize)?.colours.pop();
+                return Some(Raster::new(width as usize, picture.colours.iter().map(reflowed).collect::<Option<_>>()?));
+            }
+            Self::Align(Axis::Rows) => return Some(rows::aligned(picture)),
+            Self::Align(Axis::Columns) => return Some(rows::aligned(&picture.transposed()).transposed()),
+            Self::Cells => return cells::draw(picture),
         };
         Some(Raster::new(picture.width, colours))
     }
 
     /// What it shows, in words that follow "in".
     pub fn describe(self, picture: &Raster) -> String {
+        let first = if picture.colours.len() == 1 { "grey" } else { "red" };
+        let name = |lane: Lane| [first, "green", "blue", "alpha", "the palette index"][lane as usize];
         match self {
-            Self::Plane(lane, bit) => {
-                let first = if picture.colours.len() == 1 { "grey" } else { "red" };
-                format!("bit {bit} of {}", [first, "green", "blue", "alpha", "the palette index"][lane as usize])
-            }
+            Self::Plane(lane, bit) => format!("bit {bit} of {}", name(lane)),
             Self::Planes(1) => "the lowest bit of each colour".into(),
             Self::Planes(count) => format!("the lowest {count} bits of each colour"),
             Self::Parity => "the parity of the colours".into(),
-            Self::Contrast | Self::Levels(..) => "stretched contrast".into(),
+            Self::Contrast | Self::Levels(..) | Self::Detail => "stretched contrast".into(),
             Self::Near(colour, _) => format!("the shades next to #{}", HEX.encode(&colour)),
             Self::Opaque => "the colours under transparent pixels".into(),
             Self::Indices => "the palette indices".into(),
             Self::Twins => "the choice between equal palette entries".into(),
-            Self::Crop(_) | Self::Resize(..) => "the picture".into(),
+            Self::Crop(_) | Self::Resize(..) | Self::Half => "the picture".into(),
+            Self::Channel(lane) => format!("{} alone", name(lane)),
+            Self::Difference(first, second) => format!("the difference of {} and {}", name(first), name(second)),
+            Self::Spectrum => "the Fourier spectrum".into(),
+            Self::Depth(_) => "the depths of a stereogram".into(),
+            Self::Width(width) => format!("rows of {width} pixels"),
+            Self::Align(Axis::Rows) => "rows that are shifted back".into(),
+            Self::Align(Axis::Columns) => "columns that are shifted back".into(),
+            Self::Cells => "the picture's cells".into(),
         }
     }
 }
@@ -154,7 +221,7 @@ impl View {
 impl fmt::Display for View {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::Plane(lane, bit) => write!(f, "plane:{}{bit}", char::from(Lane::LETTERS[lane as usize])),
+            Self::Plane(lane, bit) => write!(f, "plane:{}{bit}", lane.letter()),
             Self::Planes(count) => write!(f, "planes:{count}"),
             Self::Parity => f.write_str("parity"),
             Self::Contrast => f.write_str("contrast"),
@@ -165,6 +232,16 @@ impl fmt::Display for View {
             Self::Twins => f.write_str("twins"),
             Self::Crop(area) => write!(f, "crop:{area}"),
             Self::Resize(width, height) => write!(f, "resize:{width}x{height}"),
+            Self::Half => f.write_str("half"),
+            Self::Channel(lane) => write!(f, "channel:{}", lane.letter()),
+            Self::Difference(first, second) => write!(f, "less:{}{}", first.letter(), second.letter()),
+            Self::Detail => f.write_str("detail"),
+            Self::Spectrum => f.write_str("spectrum"),
+            Self::Depth(period) => write!(f, "depth:{period}"),
+            Self::Width(width) => write!(f, "width:{width}"),
+            Self::Align(Axis::Rows) => f.write_str("align:rows"),
+            Self::Align(Axis::Columns) => f.write_str("align:columns"),
+            Self::Cells => f.write_str("cells"),
         }
     }
 }
@@ -212,7 +289,7 @@ mod tests {
         let colours = vec![vec![10, 11, 10, 14], vec![20, 20, 20, 21], vec![30, 30, 30, 30]];
         let picture =
             Raster { alpha: Some(vec![0, 1, 0, 0]), indices: Some(vec![0, 1, 2, 3]), ..Raster::new(2, colours) };
-        let cases: [(&str, &[u8]); 11] = [
+        let cases: [(&str, &[u8]); 14] = [
             ("plane:a0", &[0, 255, 0, 0]),
             ("planes:2", &[170, 255, 170, 170]),
             ("parity", &[0, 255, 0, 255]),
@@ -224,6 +301,9 @@ mod tests {
             ("twins", &[0, 0, 255, 0]),
             ("crop:1,0,1,2", &[11, 14]),
             ("resize:1x2", &[10, 12]),
+            ("half", &[11]),
+            ("channel:g", &[20, 20, 20, 21]),
+            ("less:gr", &[138, 137, 138, 135]),
         ];
         for ((step, first_channel), name) in cases.into_iter().zip(View::NAMES) {
             let view = View::parse(name, step[name.len()..].trim_start_matches(':')).unwrap();

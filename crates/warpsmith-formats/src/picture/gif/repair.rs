@@ -35,13 +35,20 @@ fn repair_sizes(repaired: &mut Repaired) -> Option<()> {
     };
     let data = blocks::chain(&file, frame.chain).0;
     let limit = limits::unpacked_bytes(data.len() as u64).min(limits::PIXELS) as usize;
-    let pixels = decode_indices(frame.code_bits, &data, limit)?.0.len();
-    let [width, height] = frame.size;
+    let indices = decode_indices(frame.code_bits, &data, limit)?.0;
+    let ([width, height], pixels) = (frame.size, indices.len());
     let with_width = |width: usize| (pixels.checked_rem(width) == Some(0)).then(|| [width, pixels / width]);
     let is_cut_off = clip(&file, file.len().saturating_sub(2), 2) != b"\0;" && pixels < width * height;
     let size =
         [with_width(width), with_width(screen.size[0]), with_width(height).map(|[height, width]| [width, height])];
     let size = size.into_iter().flatten().next().filter(|_| !is_cut_off).unwrap_or(frame.size);
+    // Swapped sides make as many pixels, but rows that are nothing like the next.
+    let unlike = |width: usize| indices.iter().zip(tail(&indices, width)).filter(|(a, b)| a != b).count();
+    let size = if size == [screen.size[1], screen.size[0]] && 2 * unlike(size[1]) < unlike(size[0]) {
+        screen.size
+    } else {
+        size
+    };
     let stored =
         |size: [usize; 2]| Some([u16::try_from(size[0]).ok()?, u16::try_from(size[1]).ok()?].map(u16::to_le_bytes));
     let change = format!("the first frame's size, from {width}×{height} to {}×{}", size[0], size[1]);

@@ -187,7 +187,8 @@ fn size_filled(extent: &Extent, bytes: usize, stated: [u16; 2]) -> Option<[u16; 
     let others = (4..=levels.len() / 2).take(1 << 13).filter(|&own| with_columns(own).is_some());
     let best = others.map(|own| (own, roughness(own))).min_by(|a, b| a.1.total_cmp(&b.1));
     // A file that was cut short and given an end marker has no true size, so another width must be clearly better.
+    let margin = if levels.len() > extent.stated { 0.9 } else { 0.6 };
     let is_clear =
-        |&(_, least): &(usize, f64)| *columns < 4 || *columns >= levels.len() || least < 0.6 * roughness(*columns);
+        |&(_, least): &(usize, f64)| *columns < 4 || *columns >= levels.len() || least < margin * roughness(*columns);
     best.filter(is_clear).and_then(|(own, _)| with_columns(own)).or_else(|| with_columns(*columns))
 }

@@ -97,6 +97,11 @@ pub(super) fn crc(kind: &[u8; 4], data: &[u8]) -> u32 {
     hasher.finalize()
 }
 
+/// A whole chunk, as a file holds it.
+pub(super) fn written(kind: &[u8; 4], data: &[u8]) -> Vec<u8> {
+    [&(data.len() as u32).to_be_bytes(), kind, data, &crc(kind, data).to_be_bytes()].concat()
+}
+
 /// The chunk at `at`, just as its head states it.
 pub(super) fn stated(tape: &mut Tape, at: usize) -> Option<Chunk> {
     let (length, kind) = (tape.be::<4>(at)?, tape.array(at + 4)?);

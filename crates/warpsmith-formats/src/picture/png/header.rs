@@ -2,9 +2,9 @@
 
 use super::chunks::{self, IHDR_BYTES};
 use super::{damaged, filter, interlace};
-use crate::DecodeError;
 use crate::bytes::be32;
 use crate::picture::raster::PixelFormat;
+use crate::{Contents, DecodeError};
 
 /// The longest side that a repair tries.
 const LONGEST_SIDE: u32 = 1 << 16;
@@ -96,6 +96,27 @@ impl Header {
         let others = || (1..=LONGEST_SIDE).filter_map(|width| with_width(width, LEAST_ROWS));
         let found = with_width(self.width, 1).or_else(|| others().min_by_key(|header| header.height != self.height));
         found.filter(|_| !self.interlaced)
+    }
+
+    /// The fields under which the image data is whole rows of the smoothest picture, for when none can be trusted.
+    pub fn by_smoothness(stream: &[u8], has_palette: bool) -> Option<[u8; IHDR_BYTES]> {
+        const ROWS: usize = 64;
+        let formats: &[[u8; 2]] =
+            if has_palette { &[[8, 3], [4, 3], [2, 3], [1, 3]] } else { &[[8, 2], [8, 6], [8, 0], [8, 4], [16, 2]] };
+        let with_format = |&[depth, colour]: &[u8; 2]| {
+            let mut fields = [0, 0, 0, 0, 0, 0, 0, 0, depth, colour, 0, 0, 0];
+            let header = Self::parse(&fields, None).ok()?.by_rows(stream)?;
+            fields[..8].copy_from_slice([header.width, header.height].map(u32::to_be_bytes).as_flattened());
+            let mut lines =
+                stream[..stream.len().min(ROWS * header.line_bytes()).max(stream.len().min(1 << 20))].to_vec();
+            filter::undo(&mut lines, &header, &mut Contents::default());
+            let steps = lines
+                .iter()
+                .zip(&lines[header.format.pixel_bits().div_ceil(8)..])
+                .map(|(a, b)| u64::from(a.abs_diff(*b)));
+            Some((1000 * steps.sum::<u64>() / lines.len() as u64, fields))
+        };
+        formats.iter().filter_map(with_format).min_by_key(|own| own.0).map(|own| own.1)
     }
 
     /// The fields with the depth, colour type and interlacing that `crc` was computed for.

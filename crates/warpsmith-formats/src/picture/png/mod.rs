@@ -5,7 +5,9 @@ mod chunks;
 mod filter;
 mod header;
 mod interlace;
+mod line_ends;
 mod measure;
+mod remains;
 mod repair;
 mod zlib;
 
@@ -32,7 +34,7 @@ fn damaged(cause: impl Into<String>) -> DecodeError {
     DecodeError::damaged("PNG", cause)
 }
 
-/// Undoes the replacement of every LF by CR LF, the one conversion of line ends that can be undone.
+/// Undoes the replacement of every LF by CR LF, the one conversion of line ends that needs no search.
 fn with_line_ends_restored(file: &[u8]) -> Option<Vec<u8>> {
     let kept = (0..file.len()).filter(|&at| !file[at..].starts_with(b"\r\n"));
     file.starts_with(b"\x89PNG\r\r\n\x1a\r\n").then(|| kept.map(|at| file[at]).collect())

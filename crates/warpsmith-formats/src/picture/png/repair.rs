@@ -1,17 +1,18 @@
-//! Repairs a PNG file's signature, its chunks' names, lengths, CRCs and order, and its header.
+//! Repairs a PNG file's signature, its chunks' names, lengths, CRCs and order, its header, and its compression.
 
-use super::chunks::{self, CRC, Crc, HEAD, IHDR_BYTES, OnDamage, Outline, SIGNATURE};
+use super::chunks::{self, CRC, Chunk, Crc, HEAD, IHDR_BYTES, OnDamage, Outline, SIGNATURE};
 use super::header::Header;
-use super::zlib::Streams;
+use super::zlib::{self, Streams};
+use super::{line_ends, remains};
 use crate::archive::compressed::is_zlib_header;
-use crate::bytes::{be32, clip};
-use crate::{Contents, Repaired, Tape};
+use crate::bytes::{be32, clip, tail};
+use crate::{Class, Contents, Options, Repaired, Tape, codec, identify};
 
 /// Where the header's fields belong.
 const FIELDS_AT: usize = SIGNATURE.len() + HEAD;
 
 pub(super) fn repair(file: &[u8]) -> Option<Repaired> {
-    if let Some(restored) = super::with_line_ends_restored(file) {
+    if let Some(restored) = super::with_line_ends_restored(file).or_else(|| line_ends::restored(file)) {
         let mut repaired = repair(&restored).unwrap_or_else(|| Repaired::of(&restored));
         repaired.changes.insert(0, "the line ends".into());
         return Some(repaired);
@@ -21,7 +22,11 @@ pub(super) fn repair(file: &[u8]) -> Option<Repaired> {
         repaired.changes.insert(0, "the order of the chunks".into());
         return Some(repaired);
     }
-    let fields = fields_at(file)?;
+    let Some(fields) = fields_at(file) else {
+        let (bytes, [width, height]) = remains::rebuilt(file)?;
+        let change = format!("a header for the last {height} rows of a picture {width} wide that was saved over");
+        return Some(Repaired { bytes, changes: vec![change] });
+    };
     let mut repaired = Repaired::with_magic(file, fields, &[SIGNATURE, b"\0\0\0\x0DIHDR"].concat());
     if fields == FIELDS_AT && file.starts_with(SIGNATURE) && !repaired.changes.is_empty() {
         repaired.changes = vec!["the IHDR chunk's name or length".into()];
@@ -44,7 +49,36 @@ pub(super) fn repair(file: &[u8]) -> Option<Repaired> {
             repaired.set(chunk.extent.end, &crc.to_be_bytes(), format!("the {name} chunk's CRC"));
         }
     }
+    if let Some(bytes) = with_zlib(&repaired.bytes) {
+        repaired.bytes = bytes;
+        repaired.changes.push("the compression of the image data".into());
+    }
     repaired.if_changed()
+}
+
+/// The file with its image data as a zlib stream, if that is under another compression or under none.
+fn with_zlib(file: &[u8]) -> Option<Vec<u8>> {
+    let outline = Outline::read(&mut Tape::of(file), SIGNATURE.len(), OnDamage::ReadPast);
+    let packed = outline.packed(file);
+    (!matches!(*packed, [method, flags, ..] if is_zlib_header(method, flags))).then_some(())?;
+    let header = Header::parse(outline.find(b"IHDR")?.data(file), None).ok()?;
+    Contents::default().check_size(header.width, header.height).ok()?;
+    let declared = header.stream_bytes();
+    let unpacked = || {
+        identify(&packed).filter(|(format, _)| format.class == Class::Compressed)?;
+        Some(crate::open(&packed.clone().into(), &Options::default()).ok()??.members.first()?.to_vec())
+    };
+    let inflated = |skipped: usize| Some(codec::inflate_up_to(tail(&packed, skipped), declared, declared + 1).0);
+    let stream = [unpacked(), inflated(0), inflated(2), Some(packed.clone())]
+        .into_iter()
+        .flatten()
+        .find(|own| own.len() == declared)?;
+    let mut data = Some(chunks::written(b"IDAT", &zlib::deflated(&stream)));
+    let rewritten = |chunk: &Chunk| match &chunk.kind {
+        b"IDAT" => data.take().unwrap_or_default(),
+        kind => chunks::written(kind, chunk.data(file)),
+    };
+    Some([SIGNATURE, &Vec::from_iter(outline.chunks.iter().flat_map(rewritten)), tail(file, outline.end)].concat())
 }
 
 /// The file with IHDR first, PLTE before the image data and IEND last, if it is all sound chunks and not so already.
@@ -92,11 +126,19 @@ fn repair_header(repaired: &mut Repaired, outline: &Outline) -> Option<()> {
         (fields, wrong_crc) = (right, None);
         repaired.set(FIELDS_AT, &fields, "the depth, colour type or interlacing");
     }
-    let stated = Header::parse(&fields, wrong_crc).ok()?;
+    let stated = Header::parse(&fields, wrong_crc).ok();
     let (contents, packed) = (&mut Contents::default(), outline.packed(&repaired.bytes));
-    let declared = contents.check_size(stated.width, stated.height).map_or(0, |()| stated.stream_bytes());
+    let declared =
+        stated.filter(|own| contents.check_size(own.width, own.height).is_ok()).map_or(0, |own| own.stream_bytes());
     let stream = Streams::new(&repaired.bytes).image_data(&packed, declared, contents);
-    let real = stated.by_crc(stream.len()).or_else(|| stated.by_rows(&stream))?;
+    let Some((stated, real)) =
+        stated.and_then(|own| Some((own, own.by_crc(stream.len()).or_else(|| own.by_rows(&stream))?)))
+    else {
+        // A file that is cut off has no whole number of rows under any header.
+        (stream.len() != declared && contents.warnings.is_empty()).then_some(())?;
+        repaired.set(FIELDS_AT, &Header::by_smoothness(&stream, outline.find(b"PLTE").is_some())?, "the header");
+        return Some(());
+    };
     let size = format!("the size, from {}×{} to {}×{}", stated.width, stated.height, real.width, real.height);
     repaired.set(FIELDS_AT, [real.width, real.height].map(u32::to_be_bytes).as_flattened(), size);
     Some(())

@@ -1,5 +1,7 @@
 //! The zlib streams of one PNG file, which share one allowance against compression bombs.
 
+use std::io::Read;
+
 use crate::archive::compressed::is_zlib_header;
 use crate::bytes::tail;
 use crate::codec::{self, Stop};
@@ -7,6 +9,14 @@ use crate::{Contents, Role, limits};
 
 /// How much is kept of what a bomb holds beyond its declared size.
 const BOMB_SAMPLE: usize = 1 << 16;
+
+/// Image data as a PNG file holds it.
+pub(super) fn deflated(stream: &[u8]) -> Vec<u8> {
+    let mut packed = Vec::new();
+    let mut encoder = flate2::read::ZlibEncoder::new(stream, flate2::Compression::fast());
+    encoder.read_to_end(&mut packed).expect("memory gives any read");
+    packed
+}
 
 pub(super) struct Streams {
     /// How much may still come out beyond the declared sizes of the pictures.
