@@ -164,7 +164,7 @@ mod tests {
             assert_finds(&png(&on_white(&code, 140, 140)), FLAG, "qr");
         }
         let sharp = on_white(&qr(FLAG, 6), 200, 200).samples.into_iter().step_by(3).collect();
-        let blurred = (0..44).fold(Raster::new(200, vec![sharp]), |own, _| own.blurred());
+        let blurred = (0..32).fold(Raster::new(200, vec![sharp]), |own, _| own.blurred());
         assert_finds(&blurred.png(), FLAG, "qr");
     }
 

@@ -3,7 +3,7 @@
 use memchr::memmem;
 use warpsmith_text::charsets;
 use warpsmith_text::flag;
-use warpsmith_text::language::legibility;
+use warpsmith_text::language::{WORDS, bits_a_character, legibility};
 use warpsmith_text::transform::Transform;
 
 use super::Detector;
@@ -45,6 +45,12 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
             let is_text = charsets::leading_text(&bytes[stored.clone()]).len() == stored.len();
             let choices =
                 if matches!(cipher, Transform::Xor(_) | Transform::Add(_)) && is_text { bytes.len() } else { 1 };
+            // Capitals in square brackets are one small key away from small letters in braces.
+            let body = String::from_utf8_lossy(flag.rsplit(|&own| own == b'{').next().unwrap_or_default());
+            let is_bare = body.trim_end_matches('}').chars().all(|own| own.is_ascii_alphabetic());
+            if choices > 4 * flag.len() && is_bare && (body.len() < 8 || bits_a_character(&body) > WORDS) {
+                continue;
+            }
             let deciphered = node.stretch(stored.clone()).transformed(&cipher)?.among_choices(choices);
             let evidence = legibility(flag) - legibility(&bytes[stored.clone()]);
             if Case::FlagAmidBytes.holds(evidence, &deciphered.origin) {
@@ -151,5 +157,12 @@ mod tests {
     #[test]
     fn a_million_bytes_of_prose_are_quiet() {
         assert_quiet(&sentence(1 << 20, 3));
+    }
+
+    #[test]
+    fn capitals_in_brackets_are_no_flag() {
+        let manual =
+            "An address has a user, a host and a port. Write it as rsync://[USER@]HOST[:PORT]/DEST, with no spaces.";
+        crate::detectors::testing::assert_quiet(manual.repeat(3).as_bytes());
     }
 }

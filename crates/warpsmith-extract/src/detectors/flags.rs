@@ -47,7 +47,13 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
                 && body.iter().all(u8::is_ascii_alphabetic)
                 && bytes.get(range.end).is_some_and(u8::is_ascii_graphic)
         };
+        // A shell makes several names of `CFLAGS_{KERNEL,MODULE}`.
+        let is_expansion = |Flag { range, .. }: &Flag| {
+            let own = &bytes[range.clone()];
+            wanted.pattern.is_none() && own.contains(&b',') && memchr::memmem::find(own, b"_{").is_some()
+        };
         let mut flags = wanted.flags_in(bytes);
+        flags.retain(|flag| !is_expansion(flag));
         flags.retain(|flag| {
             !is_technical
                 || flag.kind > flag::Kind::Plain && (node.is_text() || wanted.pattern.is_some() || !is_run_in(flag))
@@ -137,6 +143,7 @@ mod tests {
         assert_quiet(b"use Config;\nprint \"$Config{cf_email} $flag{verbose}\\n\";\n");
         assert_quiet(b"import{readFile as read}from 'the file system of this machine'\n");
         assert_quiet(b"Faster now: quantize_block{_small,_large_blocks} and others.\n");
+        assert_quiet(b"kbuild: pass CFLAGS_{KERNEL,MODULE} on to the linker\n");
         assert_quiet(b"Passed: parse{Double, Float} in 3 ms\n");
         assert_quiet(b"/page{fnt invertflag{PaintBlack}\nif}def\n");
         assert_quiet(b".flag{top:0}.icon-flag{background-position:0 -16px}a{b:c}");

@@ -89,9 +89,9 @@ fn is_varied(text: &[u8]) -> bool {
     let head = &text[..text.len().min(256)];
     let triples: std::collections::HashSet<_> = head.array_windows::<3>().collect();
     let in_words = head.iter().filter(|byte| byte.is_ascii_alphabetic() || b" .,".contains(byte)).count();
-    let doubled = head.array_windows().filter(|[a, b]| a == b).count();
+    let doubled = text.array_windows().filter(|[a, b]| a == b).count();
     crate::keyring::varies(head)
-        && 8 * doubled <= head.len()
+        && 8 * doubled <= text.len()
         && 10 * in_words >= 9 * head.len()
         && 5 * triples.len() >= 3 * head.len()
 }

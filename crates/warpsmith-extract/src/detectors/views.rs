@@ -18,7 +18,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
     "Looks at a picture's bit planes, single channels and their differences, faint shades, the colours under transparent \
      pixels, equal palette entries and the Fourier spectrum. Undoes stereograms, a false width and shifted rows or columns. \
      Writing, a code or a picture there that the picture itself does not show is saved as PNG.",
-    |node| node.is_picture(),
+    |node| node.is_picture() && node.origin.path.names_backwards().all(|name| name != "cells"),
     run,
 )
 .with_steps(&[
@@ -138,8 +138,9 @@ fn judge(
             String::from_utf8_lossy(&code.bytes).into(),
         ));
     }
-    let page =
-        warpsmith_reader::read_where(&drawn, |area| has_moved || is_faint || image::is_unseen(picture, &drawn, area));
+    let is_hidden =
+        |area| has_moved || is_faint || matches!(views[0], View::Channel(_)) || image::is_unseen(picture, &drawn, area);
+    let page = warpsmith_reader::read_where(&drawn, is_hidden);
     let (clear, evidence) =
         page.clear_writing().or_else(|| writing::has_flag(&page, out).then(|| (drawn.bounds(), 5.0)))?;
     let area = page.lines.iter().filter(|line| line.evidence() > 1.0).map(|line| line.area).fold(clear, Rect::union);

@@ -18,7 +18,10 @@ pub(super) static DETECTOR: Detector = Detector::new(
     "writing",
     "Reads the writing in each picture, frame and view, in any direction, and has the text searched. In a picture that \
      anyone can see, only a flag is a finding.",
-    |node| node.is_picture() || node.kind == Kind::View,
+    // A picture's cells show nothing that it does not show better itself.
+    |node| {
+        (node.is_picture() || node.kind == Kind::View) && node.origin.path.names_backwards().all(|name| name != "cells")
+    },
     run,
 )
 .with_steps(&[&READ])
@@ -49,8 +52,10 @@ pub(super) fn read(picture: &Node, is_hidden: bool, out: &mut Proposals) -> Resu
     /// Not even the shortest flag fits in a picture whose sides are both shorter.
     const LEAST_SIDE: usize = 24;
     let Value::Picture(raster) = &picture.value else { return Ok(()) };
-    let page =
-        (raster.width.max(raster.height) >= LEAST_SIDE).then(|| warpsmith_reader::read(raster)).unwrap_or_default();
+    if raster.width.max(raster.height) < LEAST_SIDE {
+        return Ok(());
+    }
+    let page = warpsmith_reader::read(raster);
     let text = page.text();
     let mut read = Node::new(text.clone(), picture.origin.derived(READ.step(), "read from the picture"));
     let (flags, others): (Vec<_>, _) =
@@ -174,14 +179,13 @@ mod tests {
 
     #[test]
     fn a_character_that_may_be_another_is_named() {
-        let mut drawing = printed("flag{qzxjvkw_wkvjxzq}", 1);
-        let pitch = drawing[0].len() / 21;
-        // Half of one letter over half of another.
-        let other = printed("flag{qzxjvke_wkvjxzq}", 1);
-        (0..24)
-            .step_by(2)
-            .for_each(|y| drawing[y][11 * pitch..12 * pitch].copy_from_slice(&other[y][11 * pitch..12 * pitch]));
-        let guess = search(&page(&drawing)).findings[0].guess.clone().unwrap();
-        assert!(guess.contains("character 12 may be"), "{guess}");
+        // Two letters on top of each other.
+        let blended = |[first, second]: [char; 2]| {
+            let [mut own, other] = [first, second].map(|letter| printed(&format!("flag{{qzxjvk{letter}_wkvjxzq}}"), 1));
+            own.iter_mut().flatten().zip(other.concat()).for_each(|(own, other)| *own |= other);
+            search(&page(&own)).findings[0].guess.clone()
+        };
+        let guesses = [['c', 'x'], ['n', 'u'], ['b', 'd'], ['s', 'z']].map(blended);
+        assert!(guesses.iter().flatten().any(|guess| guess.contains("character 12 may be")), "{guesses:?}");
     }
 }

@@ -64,9 +64,10 @@ pub fn listen(signal: &Signal, spectrogram: &Spectrogram) -> Option<Vec<i64>> {
     for run in moments.chunk_by(|a, b| a.zip(*b).is_some_and(|(a, b)| (a - b).abs() <= slack)) {
         let own = at..at + run.len();
         at = own.end;
-        let Some(pitch) = hertz(signal, own.start * hop..(own.end + 1) * hop).filter(|_| run.len() >= 3) else {
-            continue;
-        };
+        // The first and last moments reach into the tones beside it.
+        let mut pitches: Vec<_> = run.iter().flatten().copied().collect();
+        pitches.sort_by(f64::total_cmp);
+        let Some(&pitch) = pitches.get(pitches.len() / 2).filter(|_| run.len() >= 3) else { continue };
         match tones.last_mut() {
             // A click in a tone is no pause.
             Some((last, same))

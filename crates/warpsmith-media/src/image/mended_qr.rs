@@ -14,19 +14,24 @@ fn sides() -> impl Iterator<Item = usize> {
 /// What the code in a grey picture says.
 pub(super) fn read(grey: &Raster) -> Option<Vec<u8>> {
     let (middle, _) = Histogram::of_some(&grey.colours[0]).split();
-    let dark = Bitmap::of(&grey.colours[0], grey.width, |sample| sample <= middle);
-    // A blur spreads past the code's edge, and a code may have no margin, or one of either tone.
-    let areas: Vec<_> = [dark.extent(), dark.inverted().extent(), cells::content(grey)].into_iter().flatten().collect();
-    // It also takes from the dark edge, by an amount that depends on the blur.
-    let wider = areas.iter().flat_map(|area| [150, 75].map(|part| area.grown([area.width() / part; 2], grey.bounds())));
-    let mut areas: Vec<_> = areas.iter().copied().chain(wider).collect();
+    let up_to = |cut: u8| Bitmap::of(&grey.colours[0], grey.width, |sample| sample <= cut);
+    let is_square = |area: &Rect| 12 * area.width().abs_diff(area.height()) <= area.width() && area.width() >= 21;
+    // A code may have no margin, or one of either tone.
+    let dark = up_to(middle);
+    let mut areas: Vec<_> = [dark.extent(), dark.inverted().extent(), cells::content(grey)]
+        .into_iter()
+        .flatten()
+        .filter(is_square)
+        .collect();
+    // A blurred one is mostly grey, and its true edge is about where it is as bright as it is on average.
+    let inner = *areas.iter().min_by_key(|own| own.area())?;
+    let mean = grey.crop(inner).resize(1, 1).colours[0][0];
+    let dark = up_to(mean);
+    areas.extend([dark.extent(), up_to(mean.midpoint(middle)).extent()].into_iter().flatten().filter(is_square));
     areas.sort_by_key(|area| (area.area(), area.left, area.top));
     areas.dedup();
     let may_be_code = |area: &Rect| {
-        let is_square = 12 * area.width().abs_diff(area.height()) <= area.width() && area.width() >= 21;
-        is_square
-            && (25..=75).contains(&(100 * dark.count(*area) / area.area()))
-            && dark.edges(*area) >= 5 * area.height()
+        (25..=75).contains(&(100 * dark.count(*area) / area.area())) && dark.edges(*area) >= 4 * area.height()
     };
     areas.into_iter().filter(may_be_code).find_map(|area| {
         let grids = sides().filter(|&side| side <= area.width()).map(|side| Modules::of(grey, area, side));
@@ -37,7 +42,8 @@ pub(super) fn read(grey: &Raster) -> Option<Vec<u8>> {
         let (fit, best) = grids.first()?;
         let mut formats = (0..32).filter(|_| *fit > 0.8);
         let blurred = grids.iter().filter(|(_, grid)| grid.is_grey() && grid.has_corners());
-        let sharpened = blurred.flat_map(|(_, grid)| [0.55, 0.75, 0.95].into_iter().map(|blur| grid.sharpened(blur)));
+        let sharpened =
+            blurred.flat_map(|(_, grid)| [0.55, 0.7, 0.82, 0.95].into_iter().map(|blur| grid.sharpened(blur)));
         plain.chain(sharpened).find_map(|grid| grid.read(None)).or_else(|| formats.find_map(|own| best.read(Some(own))))
     })
 }
@@ -84,7 +90,7 @@ impl Modules {
     fn is_grey(&self) -> bool {
         let (low, high) = self.range();
         let share = variance(self.levels.iter().copied()) / ((high - low) / 2.0).powi(2);
-        (0.12..0.7).contains(&share)
+        (0.05..0.7).contains(&share)
     }
 
     /// Whether three corners are darker in the middle than in the ring around that, as those of a blurred code are.

@@ -117,7 +117,7 @@ fn channels(picture: &Raster, is_deep: bool) -> Vec<Vec<View>> {
     }
     let rough = picture.rgb().map(|channel| roughness(channel, 1));
     for (own, next) in [(0, 1), (1, 2), (2, 0)] {
-        let is_covered = rough[own] > 0.0 && rough.iter().any(|&other| other > 20.0 && other > 1.15 * rough[own]);
+        let is_covered = rough[own] > 0.0 && rough.iter().any(|&other| other > 30.0 && other > 1.5 * rough[own]);
         found.extend((is_covered || is_deep).then(|| vec![View::Channel(Lane::ALL[own]), View::Contrast]));
         let some = picture.colours[own].iter().zip(&picture.colours[next]).step_by(picture.bounds().area() >> 14 | 1);
         let differences: Vec<_> = some.map(|(a, b)| a.wrapping_sub(*b) ^ 128).collect();
