@@ -183,7 +183,7 @@ mod tests {
         let blended = |[first, second]: [char; 2]| {
             let [mut own, other] = [first, second].map(|letter| printed(&format!("flag{{qzxjvk{letter}_wkvjxzq}}"), 1));
             own.iter_mut().flatten().zip(other.concat()).for_each(|(own, other)| *own |= other);
-            search(&page(&own)).findings[0].guess.clone()
+            search(&page(&own)).findings.into_iter().find(|own| own.format == "flag")?.guess
         };
         let guesses = [['c', 'x'], ['n', 'u'], ['b', 'd'], ['s', 'z']].map(blended);
         assert!(guesses.iter().flatten().any(|guess| guess.contains("character 12 may be")), "{guesses:?}");

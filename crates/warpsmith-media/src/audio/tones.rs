@@ -34,13 +34,22 @@ fn hertz(signal: &Signal, samples: Range<usize>) -> Option<f64> {
     let samples = signal.samples.get(samples)?;
     // Noise crosses zero too, so a wave must have been well below it.
     let (low, mut was_low) = (samples.iter().min()? / 3, false);
-    let rise = |(at, &[a, b]): (usize, &[i16; 2])| {
-        was_low |= a < low;
-        (a < 0 && b >= 0 && std::mem::take(&mut was_low))
-            .then(|| at as f64 + f64::from(a) / (f64::from(a) - f64::from(b)))
+    let is_rise = |&at: &usize| {
+        was_low |= samples[at] < low;
+        samples[at] < 0 && samples[at + 1] >= 0 && std::mem::take(&mut was_low)
     };
-    let rises: Vec<_> = samples.array_windows().enumerate().filter_map(rise).collect();
-    (rises.len() >= 3).then(|| (rises.len() - 1) as f64 * f64::from(signal.rate) / (rises[rises.len() - 1] - rises[0]))
+    let rises: Vec<_> = (0..samples.len() - 1).filter(is_rise).collect();
+    let &[first, _, .., last] = &rises[..] else { return None };
+    // In radians a sample. A high tone is far from straight between two samples, so a sine is fitted to them.
+    let turns = std::f64::consts::TAU * (rises.len() - 1) as f64;
+    let refined = |speed: f64| {
+        let moment = |at: usize| {
+            let [before, after] = [at, at + 1].map(|at| f64::from(samples[at]));
+            at as f64 + (-before * speed.sin()).atan2(after - before * speed.cos()) / speed
+        };
+        turns / (moment(last) - moment(first))
+    };
+    Some(refined(refined(turns / (last - first) as f64)) * f64::from(signal.rate) / std::f64::consts::TAU)
 }
 
 /// The pitch of each tone in hertz. One that lasts for several lengths counts as often.
