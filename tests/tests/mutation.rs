@@ -1,9 +1,9 @@
 //! Damaged layout names, patterns, settings and signatures give an error, or something that can be used.
 
-use warpsmith_extract::{Layout, Pattern, read_stream};
+use warpsmith_extract::{Backend, Extractor, Layout, Pattern, read_stream};
 use warpsmith_paths::settings::Bits;
 use warpsmith_paths::{Search, Settings, Signatures};
-use warpsmith_tests::mutation::{Counting, for_each_mutant};
+use warpsmith_tests::mutation::{Counting, for_each_mutant, peak_of};
 
 const MAX_BYTES: usize = 4 << 20;
 
@@ -42,13 +42,27 @@ fn steps_and_encoded_text() {
         "tar:repair;member:%61>selectors;layout:chunk:1,zlib",
     ];
     for_each_mutant(&steps, MAX_BYTES, |steps| drop(warpsmith_extract::replay(&file, &String::from_utf8_lossy(steps))));
-    let extractor = warpsmith_extract::Extractor::new(warpsmith_extract::Backend::Cpu).skip(&["sweep"]).unwrap();
+    let extractor = Extractor::new(Backend::Cpu).skip(&["sweep", "chains"]).unwrap();
     // The first search builds the tables that all later ones share.
     extractor.extract(text.as_bytes()).unwrap();
     for_each_mutant(&[text], MAX_BYTES, |text| {
         let outcome = extractor.extract(text);
         assert!(!format!("{outcome:?}").contains("failed on this file"), "{}", text.escape_ascii());
     });
+}
+
+/// It takes half a second and keeps every reading that it has yet to follow, so it has a test and a limit of its own.
+#[test]
+fn the_search_for_chains_holds_little_when_it_finds_nothing() {
+    const MAX_BYTES: usize = 64 << 20;
+    let extractor = Extractor::new(Backend::Cpu).only(&["chains"]).unwrap();
+    let noise = warpsmith_tests::payloads::noise(3000, 1);
+    let letters: Vec<_> = noise.iter().map(|own| b'a' + own % 26).collect();
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    for text in [&b"key: 0x6d,0x65 01e01101 --"[..], &noise[..40], &letters[..60], &letters] {
+        let peak = one_thread.install(|| peak_of(|| drop(extractor.extract(text).unwrap())));
+        assert!(peak <= MAX_BYTES, "{peak} bytes were held for {}", text.escape_ascii());
+    }
 }
 
 #[test]
