@@ -73,7 +73,7 @@ fn chosen(lines: &mut [Line], least: Promise, mut columns: usize) -> impl Parall
             () if text.contains("flag") || text.contains("ctf") => Promise::Named,
             () if brace.is_some() => Promise::Braces,
             () if text.split(' ').any(|word| word.len() >= 14) && line.evidence() > 3.0 => Promise::Token,
-            () if line.evidence() >= 2.0 || line.strip.odds > 0.85 => Promise::Writing,
+            () if line.evidence() >= 2.0 || line.strip.odds > 0.96 => Promise::Writing,
             () => Promise::Texture,
         };
         let promise = if open.0 > 0 { own.max(open.1) } else { own };

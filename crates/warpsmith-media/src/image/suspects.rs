@@ -9,7 +9,7 @@ use super::{Axis, Bitmap, Histogram, Lane, Raster, Rect, View, detail, stereogra
 pub struct Suspect {
     /// To be drawn one after the other.
     pub views: Vec<View>,
-    /// What they draw.
+    /// What they draw, or the parts of it that are in doubt.
     pub drawn: Raster,
 }
 
@@ -19,7 +19,7 @@ pub fn suspects(picture: &Raster, is_deep: bool) -> impl Iterator<Item = Suspect
     const LEAST_AREA: usize = 600;
     type Test = fn(&Raster, bool) -> Vec<Vec<View>>;
     let is_large_enough = picture.bounds().area() >= LEAST_AREA && picture.width.min(picture.height) >= 7;
-    let tests = [planes as Test, channels, disorder].into_iter().filter(move |_| is_large_enough);
+    let tests = [channels as Test, disorder].into_iter().filter(move |_| is_large_enough);
     let drawn = move |views: Vec<View>| {
         let first = views[0].draw(picture)?;
         let calm = |own: &Raster| roughness(own.rgb()[1], 1) + roughness(own.rgb()[1], own.width);
@@ -31,7 +31,12 @@ pub fn suspects(picture: &Raster, is_deep: bool) -> impl Iterator<Item = Suspect
         .into_iter()
         .filter(move |_| is_large_enough)
         .filter_map(move |test| test(picture, is_deep));
-    tests.flat_map(move |test| test(picture, is_deep)).filter_map(drawn).chain(others)
+    let planes =
+        is_large_enough.then(|| planes(picture, is_deep)).into_iter().flatten().filter_map(move |(view, calm)| {
+            let drawn = view.draw(picture)?;
+            Some(Suspect { views: vec![view], drawn: if is_deep { drawn } else { only_near(&drawn, &calm) } })
+        });
+    planes.chain(tests.flat_map(move |test| test(picture, is_deep)).filter_map(drawn)).chain(others)
 }
 
 /// Whether what a view of the same size shows in `area` cannot be seen in the picture, whose colours then change no more
@@ -58,26 +63,40 @@ pub fn is_grainy(picture: &Raster) -> bool {
     2 * changes > rows.len() * picture.width
 }
 
+/// The stretches in which a plane is calmer than the one above it. Each is two tiles, since a word is longer than one.
+fn calm_tiles(own: &Bitmap, above: &Bitmap) -> Vec<Rect> {
+    let tiles = (0..own.height).step_by(16).flat_map(|top| (0..own.columns()).map(move |column| (top, column)));
+    let is_calm = |&(top, column): &(usize, usize)| {
+        let edges = |plane: &Bitmap| {
+            (top..own.height.min(top + 16)).map(|y| plane.changes(column, y).count_ones()).sum::<u32>()
+        };
+        let (own, above) = (edges(own), edges(above));
+        // A drawing's colours have any bits, but none of its planes is as busy as that.
+        above >= 250 && own >= 16 && own + 24 < above - above / 5
+    };
+    let calm: Vec<_> = tiles.filter(is_calm).collect();
+    let pairs = calm.array_windows().filter(|[a, b]| *b == (a.0, a.1 + 1));
+    pairs.map(|&[(top, column), _]| Rect::new(64 * column, top, 128, 16)).collect()
+}
+
+/// Grey but for what lies near these areas, so that a reader spends no time on the rest.
+fn only_near(drawn: &Raster, areas: &[Rect]) -> Raster {
+    let mut kept = Raster::new(drawn.width, vec![vec![128; drawn.bounds().area()]; drawn.colours.len()]);
+    for area in areas.iter().map(|area| area.grown([128, 32], drawn.bounds())) {
+        for (to, from) in kept.colours.iter_mut().zip(&drawn.colours) {
+            let rows = to.chunks_mut(drawn.width).skip(area.top).zip(drawn.rows(from, area));
+            rows.for_each(|(to, from)| to[area.left..area.right].copy_from_slice(from));
+        }
+    }
+    kept
+}
+
 /// In a photo, a lower plane is everywhere at least as busy as the one above it.
-fn planes(picture: &Raster, is_deep: bool) -> Vec<Vec<View>> {
+fn planes(picture: &Raster, is_deep: bool) -> Vec<(View, Vec<Rect>)> {
     const MOST: usize = 4;
     if picture.is_lossy {
         return Vec::new();
     }
-    let calm_tiles = |own: &Bitmap, above: &Bitmap| {
-        let tiles = (0..own.height).step_by(16).flat_map(|top| (0..own.columns()).map(move |column| (top, column)));
-        let is_calm = |&(top, column): &(usize, usize)| {
-            let edges = |plane: &Bitmap| {
-                (top..own.height.min(top + 16)).map(|y| plane.changes(column, y).count_ones()).sum::<u32>()
-            };
-            let (own, above) = (edges(own), edges(above));
-            // A drawing's colours have any bits, but none of its planes is as busy as that.
-            above >= 250 && own >= 16 && own + 24 < above - above / 5
-        };
-        // A word is longer than one tile.
-        let calm: Vec<_> = tiles.filter(is_calm).collect();
-        calm.array_windows().filter(|[a, b]| *b == (a.0, a.1 + 1)).count()
-    };
     let (mut found, parity) = (Vec::new(), (picture.colours.len() == 3).then(|| colours_xored(picture)));
     let lanes = Lane::ALL.into_iter().filter_map(|lane| Some((Some(lane), lane.of(picture)?)));
     for (lane, samples) in lanes.chain(parity.as_deref().map(|samples| (None, samples))) {
@@ -85,18 +104,20 @@ fn planes(picture: &Raster, is_deep: bool) -> Vec<Vec<View>> {
         for bit in 0..if lane.is_none() { 1 } else { 7 } {
             let above = Bitmap::plane(samples, picture.width, bit + 1);
             let tiles = calm_tiles(&own, &above);
-            let is_odd = tiles >= 2 && above.busyness() > 0.15 && picture.indices.is_none();
+            let is_odd = tiles.len() >= 2 && above.busyness() > 0.15 && picture.indices.is_none();
             let view = lane.map_or(View::Parity, |lane| View::Plane(lane, bit));
             found.extend((is_odd || is_deep && own.busyness() > 0.0).then_some((tiles, view)));
             own = above;
         }
     }
-    found.sort_by_key(|&(tiles, _)| std::cmp::Reverse(tiles));
+    found.sort_by_key(|(tiles, _)| std::cmp::Reverse(tiles.len()));
     // Writing in a colour close to its ground's is in no one plane as clearly as in the lowest of all three.
     if found.iter().filter(|(_, view)| matches!(view, View::Plane(_, 0))).count() >= 2 {
-        found.insert(MOST.min(found.len() + 1) - 1, (0, View::Planes(1)));
+        let tiles =
+            found.iter().filter(|(_, view)| matches!(view, View::Plane(_, 0))).flat_map(|own| own.0.clone()).collect();
+        found.insert(MOST.min(found.len() + 1) - 1, (tiles, View::Planes(1)));
     }
-    found.into_iter().take(if is_deep { usize::MAX } else { MOST }).map(|(_, view)| vec![view]).collect()
+    found.into_iter().take(if is_deep { usize::MAX } else { MOST }).map(|(tiles, view)| (view, tiles)).collect()
 }
 
 /// Noise in some channels covers what is in another, and so does a texture that all have in common.
@@ -186,9 +207,9 @@ fn in_spectrum(picture: &Raster, is_deep: bool) -> Option<Suspect> {
 
 /// The part of a plane that is far calmer than noise, if that is not most of it. A code lies there, if anywhere.
 pub fn calm_part(plane: &Raster) -> Option<Rect> {
-    let ones = Bitmap::plane(&plane.colours[0], plane.width, 7);
     // Noise has no solid square of five pixels a side, and the margin of a code is made of them.
-    let margins = [ones.inverted(), ones].map(|own| own.eroded().eroded().extent());
+    let margins = [0, u8::MAX]
+        .map(|tone| Bitmap::of(&plane.colours[0], plane.width, |own| own == tone).eroded().eroded().extent());
     let area = margins.into_iter().flatten().reduce(Rect::union)?.grown([2, 2], plane.bounds());
     (area.width().min(area.height()) >= 21 && area.area() <= (1 << 20).min(3 * plane.bounds().area() / 4))
         .then_some(area)
