@@ -85,7 +85,7 @@ pub(crate) fn tell(out: &mut Proposals, picture: Node, sighting: &Sighting, plac
         Motif::Writing => "writing",
         Motif::Code => "a bar code",
     };
-    let is_spectrogram = picture.origin.path.names_backwards().any(|name| name == "spectrogram");
+    let is_spectrogram = picture.origin.has_step("spectrogram");
     let drawn = sighting.views.iter().try_fold(picture, |picture, &view| picture.then(view.into()))?;
     let Value::Picture(raster) = &drawn.value else { return Ok(()) };
     let [x, y, width, height] = [area.left, area.top, area.width(), area.height()].map(|length| length as u32);

@@ -73,8 +73,7 @@ pub(super) fn join(file: &Node, pieces: Vec<(Step, Vec<u8>)>, out: &mut Proposal
 }
 
 fn offer_joined(pieces: &[Vec<u8>], origin: Origin, out: &mut Proposals) {
-    let ends: Vec<_> =
-        pieces.iter().scan(0, |end, own| Some(std::mem::replace(end, *end + own.len()) + own.len())).collect();
+    let ends = sense::ends_of(pieces);
     sense::offer(Node::new(pieces.concat(), origin), Making::Joined { ends: &ends, is_order_known: true }, out);
 }
 

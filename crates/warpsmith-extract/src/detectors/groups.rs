@@ -197,8 +197,7 @@ fn combine(group: &Node, is_order_known: bool, out: &mut Proposals) -> Result<()
     }
     for form in &forms {
         let items = items(form);
-        let ends: Vec<_> =
-            items.iter().scan(0, |end, item| Some(std::mem::replace(end, *end + item.len()) + item.len())).collect();
+        let ends = sense::ends_of(&items);
         if !are_whole_files(&items)
             && sense::offer(form.derived(CONCAT.step(), "joined")?, Making::Joined { ends: &ends, is_order_known }, out)
         {

@@ -13,7 +13,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
     "Draws bytes of no known format as pixels, at the width at which their rows match, and reads that picture. Makes one \
      pixel of each cell in a picture of equal cells, and has those searched as bits and bytes.",
     |node| {
-        let is_shrunk = node.origin.path.names_backwards().any(|name| name == "cells");
+        let is_shrunk = node.origin.has_step("cells");
         let is_still = node.is_picture() && !matches!(node.kind, Kind::Samples(1..));
         !node.origin.is_incidental() && (node.kind == Kind::Data || (is_still || node.kind == Kind::View) && !is_shrunk)
     },

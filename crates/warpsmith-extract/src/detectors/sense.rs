@@ -16,6 +16,11 @@ pub(super) enum Making<'a> {
     Joined { ends: &'a [usize], is_order_known: bool },
 }
 
+/// Where each piece ends once they are joined.
+pub(super) fn ends_of(pieces: &[Vec<u8>]) -> Vec<usize> {
+    pieces.iter().scan(0, |end, piece| Some(std::mem::replace(end, *end + piece.len()) + piece.len())).collect()
+}
+
 /// Reports a file, a flag or writing, and has a text in some code searched. Says whether it was any of these.
 pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
     let (bytes, origin) = (node.bytes(), &node.origin);

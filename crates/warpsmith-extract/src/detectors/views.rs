@@ -18,7 +18,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
     "Looks at a picture's bit planes, single channels and their differences, faint shades, the colours under transparent \
      pixels, equal palette entries and the Fourier spectrum. Undoes stereograms, a false width and shifted rows or columns. \
      Writing, a code or a picture there that the picture itself does not show is saved as PNG.",
-    |node| node.is_picture() && node.origin.path.names_backwards().all(|name| name != "cells"),
+    |node| node.is_picture() && !node.origin.has_step("cells"),
     run,
 )
 .with_steps(&[

@@ -19,9 +19,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
     "Reads the writing in each picture, frame and view, in any direction, and has the text searched. In a picture that \
      anyone can see, only a flag is a finding.",
     // A picture's cells show nothing that it does not show better itself.
-    |node| {
-        (node.is_picture() || node.kind == Kind::View) && node.origin.path.names_backwards().all(|name| name != "cells")
-    },
+    |node| (node.is_picture() || node.kind == Kind::View) && !node.origin.has_step("cells"),
     run,
 )
 .with_steps(&[&READ])

@@ -102,6 +102,11 @@ impl Origin {
         Self { path, order, depth, guess, cost, intent, is_in_plain_sight, parent: Some(holder), ..Self::default() }
     }
 
+    /// Whether a step of this name lies on the way to it.
+    pub fn has_step(&self, name: &str) -> bool {
+        self.path.names_backwards().any(|own| own == name)
+    }
+
     pub fn is_deliberate(&self) -> bool {
         self.intent == Intent::Deliberate
     }
