@@ -52,11 +52,17 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn check_size(size: usize) -> Result<(), Self> {
+        Self::check_within(size, limits::FILE_BYTES)
+    }
+
+    pub(crate) fn check_size_on_disk(size: usize) -> Result<(), Self> {
+        Self::check_within(size, limits::ON_DISK_BYTES)
+    }
+
+    fn check_within(size: usize, limit: u64) -> Result<(), Self> {
         match size as u64 {
             0 => Err(Self::Empty),
-            size if size > limits::FILE_BYTES => {
-                Err(Self::OverLimit(format!("the file is over the limit of {} GiB", limits::FILE_BYTES >> 30)))
-            }
+            size if size > limit => Err(Self::OverLimit(format!("the file is over the limit of {} GiB", limit >> 30))),
             _ => Ok(()),
         }
     }

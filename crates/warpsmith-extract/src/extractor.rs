@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::hash::RandomState;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
@@ -16,7 +17,8 @@ use crate::detectors::{self, Detector};
 use crate::gpus::{Backend, Gpus};
 use crate::keyring::Passes;
 use crate::search::{self, Scene, Watcher};
-use crate::{Error, Event, Keys, Pattern, Report, limits};
+use crate::step::Step;
+use crate::{Error, Event, Keys, Pattern, Report, limits, together};
 
 /// Searches files. One extractor serves many threads at once, which then overlap decoding, transfers and sweeps.
 pub struct Extractor {
@@ -149,7 +151,7 @@ impl Extractor {
     /// As for [`extract`](Self::extract).
     pub fn extract_named(&self, name: &str, file: &[u8]) -> Result<Report, Error> {
         Error::check_size(file.len())?;
-        self.search(name, file.into(), None)
+        self.search(name, (file.into(), None), None)
     }
 
     /// As [`extract_named`](Self::extract_named), and tells `watcher` of findings and progress as they come, from any thread.
@@ -158,11 +160,11 @@ impl Extractor {
     /// As for [`extract`](Self::extract).
     pub fn extract_watched(&self, name: &str, file: &[u8], watcher: impl Fn(Event) + Sync) -> Result<Report, Error> {
         Error::check_size(file.len())?;
-        self.search(name, file.into(), Some(&watcher))
+        self.search(name, (file.into(), None), Some(&watcher))
     }
 
     /// As [`extract_watched`](Self::extract_watched), for a plain file on a disk and with the watcher left to choice. A
-    /// large archive is read where it lies, a member at a time, so it takes little memory.
+    /// large archive, capture or disk is read where it lies, so it takes little memory and may have up to 1 TiB.
     ///
     /// # Errors
     /// As for [`extract`](Self::extract), and if the file cannot be read.
@@ -172,13 +174,16 @@ impl Extractor {
         file: File,
         watcher: Option<&(dyn Fn(Event) + Sync)>,
     ) -> Result<Report, Error> {
-        let file = Blob::of_file(file).map_err(DecodeError::from)?;
-        Error::check_size(file.len())?;
-        self.search(
-            name,
-            if file.len() > limits::IN_MEMORY { file } else { file.load().map_err(DecodeError::from)? },
-            watcher,
-        )
+        self.search(name, (Blob::of_file(file).map_err(DecodeError::from)?, None), watcher)
+    }
+
+    /// As [`extract_file`](Self::extract_file), with the files beside it that belong to it: the other volumes of a split
+    /// archive, and the logs of a capture's TLS keys.
+    ///
+    /// # Errors
+    /// As for [`extract_file`](Self::extract_file).
+    pub fn extract_path(&self, path: &Path, watcher: Option<&(dyn Fn(Event) + Sync)>) -> Result<Report, Error> {
+        self.search(&path.file_name().unwrap_or_default().to_string_lossy(), together::of_path(path)?, watcher)
     }
 
     fn scene<'a>(&'a self, watcher: Option<Watcher<'a>>, is_preparing: bool) -> Scene<'a> {
@@ -186,15 +191,23 @@ impl Extractor {
         Scene { extractor: self, watcher, deadline, is_preparing }
     }
 
-    fn search(&self, name: &str, file: Blob, watcher: Option<Watcher>) -> Result<Report, Error> {
+    /// A file comes with the step that has made it, if there is one.
+    fn search(
+        &self,
+        name: &str,
+        (file, step): (Blob, Option<Step>),
+        watcher: Option<Watcher>,
+    ) -> Result<Report, Error> {
         let started = Instant::now();
+        Error::check_size_on_disk(file.len())?;
+        let file = if file.len() > limits::IN_MEMORY { file } else { file.load().map_err(DecodeError::from)? };
         if !self.is_quick() && self.gpus.would_start_for(file.len() as u64 * SWEPT_BITS_A_BYTE) {
             // A search that ends early does not wait for it.
             let (gpus, wanted) = (self.gpus.clone(), self.wanted.clone());
             _ = thread::Builder::new()
                 .spawn(move || _ = gpus.start().and_then(|device| warm_up(&device.stream(), &wanted)));
         }
-        let report = search::run(self.scene(watcher, false), name, file);
+        let report = search::run(self.scene(watcher, false), name, file, step);
         self.gpus.check_present()?;
         let mut report = report?;
         report.deep_tries_more &= !self.is_quick();
@@ -262,7 +275,11 @@ impl Extractor {
         self.is_stopped.load(Relaxed)
     }
 
+    pub(crate) fn runs(&self, name: &str) -> bool {
+        self.detectors.iter().any(|detector| detector.name() == name)
+    }
+
     pub(crate) fn guesses_passwords(&self) -> bool {
-        self.detectors.iter().any(|detector| detector.name() == detectors::PASSWORDS)
+        self.runs(detectors::PASSWORDS)
     }
 }

@@ -40,6 +40,8 @@ mod pattern;
 mod report;
 mod search;
 mod step;
+mod together;
+mod unpack;
 mod value;
 
 pub use detectors::{Detector, detectors};
@@ -53,7 +55,8 @@ pub use limits::{FILE_BYTES as MAX_FILE_BYTES, NESTING as DEFAULT_DEPTH};
 pub use pattern::{Pattern, PatternError};
 pub use report::{Area, EmbeddingRate, Finding, Hint, Metadata, NestedFile, Report, Stats, inert};
 pub use search::Event;
-pub use step::{StepManual, replay, steps};
+pub use step::{StepManual, replay, replay_path, steps};
+pub use unpack::{UnpackError, Unpacked, Unpacker};
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub use warpsmith_sweep::internals;

@@ -1,7 +1,10 @@
 //! The sizes past which input is refused. `docs/commands/limits.md` lists them for users.
 
-/// The largest file that is read.
-pub const FILE_BYTES: u64 = 2 << 30;
+/// The largest file that is held in memory, as one from a pipe is.
+pub const FILE_BYTES: u64 = warpsmith_formats::limits::WHOLE_BYTES;
+
+/// The largest file that is read where it lies.
+pub(crate) const ON_DISK_BYTES: u64 = 1 << 40;
 
 /// The most findings that are kept of one file, apart from flags.
 pub(crate) const FINDINGS: usize = 10_000;
@@ -35,16 +38,16 @@ pub(crate) struct Allowance {
     pub bytes: u64,
     pixels: u64,
     files: usize,
+    most_files: usize,
     nesting: usize,
 }
 
 impl Allowance {
-    const FILES: usize = 200_000;
-
     pub fn new(size: usize, nesting: usize) -> Self {
         let bytes = (size as u64).saturating_mul(100).clamp(1 << 30, warpsmith_formats::limits::UNPACKED_BYTES);
+        let (bytes, files) = (bytes.max(4 * size as u64), 2 * warpsmith_formats::limits::members(size));
         // A drawing has hundreds of pixels for each byte of its file.
-        Self { bytes, pixels: PIXELS + 512 * size as u64, files: Self::FILES, nesting }
+        Self { bytes, pixels: PIXELS + 512 * size as u64, files, most_files: files, nesting }
     }
 
     /// Layers of base64 count only as steps.
@@ -60,7 +63,7 @@ impl Allowance {
     }
 
     pub fn count_file(&mut self) -> Result<(), String> {
-        let too_many = || format!("more nested files than the limit of {}", Self::FILES);
+        let too_many = || format!("more nested files than the limit of {}", self.most_files);
         self.files.checked_sub(1).map(|left| self.files = left).ok_or_else(too_many)
     }
 

@@ -79,7 +79,7 @@ impl Opened {
     /// Decodes a member, and notes in the budget what that took and what was wrong.
     pub fn member(&self, place: usize, budget: &mut Budget) -> Blob {
         let unpacked = self.contents.members[place].unpack(budget.left());
-        budget.spent += unpacked.weight.max(unpacked.bytes.len() as u64 / 8);
+        budget.spent += unpacked.weight.max(unpacked.bytes.filled_len() as u64 / 8);
         budget.warnings.extend(unpacked.warning);
         budget.gaps.extend(unpacked.gap);
         unpacked.bytes
@@ -136,7 +136,11 @@ impl Value {
 
     /// Shows its bytes in memory.
     pub fn with_bytes<T>(&self, read: impl FnOnce(&[u8]) -> T) -> Result<T, Problem> {
-        Ok(read(&self.blob().read().map_err(DecodeError::from)?))
+        let bytes = self.blob();
+        if bytes.len() as u64 > crate::MAX_FILE_BYTES {
+            return Err(Problem::Unfit(format!("takes at most {} GiB", crate::MAX_FILE_BYTES >> 30)));
+        }
+        Ok(read(&bytes.read().map_err(DecodeError::from)?))
     }
 
     /// Bytes of no known format open as a file with nothing in it.

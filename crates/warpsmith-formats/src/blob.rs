@@ -1,4 +1,4 @@
-//! Bytes that lie in memory or in a file, and are shared and cut without being copied.
+//! Bytes that lie in memory or in a file, and are shared, cut and joined without being copied.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,7 +7,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::Tape;
+use crate::{Tape, limits};
 
 /// A stretch of some bytes. A clone shares them.
 #[derive(Clone)]
@@ -20,6 +20,20 @@ pub struct Blob {
 enum Store {
     Memory(Arc<Vec<u8>>),
     File(Arc<File>),
+    Zeros,
+    /// Pieces that are not empty, each with the position of its start.
+    Joined(Arc<[(usize, Blob)]>),
+}
+
+impl Store {
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Memory(own), Self::Memory(other)) => Arc::ptr_eq(own, other),
+            (Self::File(own), Self::File(other)) => Arc::ptr_eq(own, other),
+            (Self::Joined(own), Self::Joined(other)) => Arc::ptr_eq(own, other),
+            _ => false,
+        }
+    }
 }
 
 impl Blob {
@@ -29,6 +43,108 @@ impl Blob {
     /// If its size cannot be told.
     pub fn of_file(file: File) -> io::Result<Self> {
         Ok(Self { range: 0..file.metadata()?.len() as usize, store: Store::File(file.into()) })
+    }
+
+    /// They take no memory.
+    pub(crate) fn zeros(length: usize) -> Self {
+        Self { store: Store::Zeros, range: 0..length }
+    }
+
+    /// The pieces end to end, each left where it lies.
+    pub fn joined(pieces: impl IntoIterator<Item = Self>) -> Self {
+        /// Far past any file, so that forged lengths cannot make a sum overflow.
+        const LONGEST: usize = 1 << 55;
+        let (mut placed, mut length) = (Vec::<(usize, Self)>::new(), 0);
+        for piece in pieces {
+            let piece = if piece.len() > LONGEST - length { piece.slice(0..LONGEST - length) } else { piece };
+            let size = piece.len();
+            match placed.last_mut() {
+                _ if size == 0 => {}
+                Some((_, last)) if last.range.end == piece.range.start && last.store.is(&piece.store) => {
+                    last.range.end = piece.range.end;
+                }
+                _ => placed.push((length, piece)),
+            }
+            length += size;
+        }
+        match placed.len() {
+            0 | 1 => placed.pop().map(|(_, only)| only).unwrap_or_default(),
+            _ => Self { store: Store::Joined(placed.into()), range: 0..length },
+        }
+    }
+
+    /// The stretches that are not known to be zeros, in order. The holes of a sparse file lie between them.
+    pub fn filled(&self) -> Vec<Range<usize>> {
+        let mut stretches = Vec::new();
+        self.add_filled(0, &mut stretches);
+        stretches
+    }
+
+    /// How many bytes are not known to be zeros.
+    pub fn filled_len(&self) -> usize {
+        self.filled().iter().map(Range::len).sum()
+    }
+
+    /// Whether it may be read whole. A small file can claim a long member that is nearly all a hole.
+    pub fn fits_in_memory(&self) -> bool {
+        self.len() <= limits::SURELY_WHOLE
+            || self.len() as u64 <= limits::WHOLE_BYTES && self.len() <= 64 * self.filled_len()
+    }
+
+    fn add_filled(&self, start: usize, stretches: &mut Vec<Range<usize>>) {
+        let mut add = |own: Range<usize>| {
+            let own = own.start - self.range.start + start..own.end - self.range.start + start;
+            match stretches.last_mut() {
+                Some(last) if last.end == own.start => last.end = own.end,
+                _ => stretches.extend(Some(own).filter(|own| !own.is_empty())),
+            }
+        };
+        match &self.store {
+            Store::Zeros => {}
+            // Asking the system takes as long as reading a short stretch does.
+            #[cfg(target_os = "linux")]
+            Store::File(file) if self.len() > 1 << 16 => outside_holes(file, self.range.clone()).for_each(add),
+            Store::Memory(_) | Store::File(_) => add(self.range.clone()),
+            Store::Joined(pieces) => {
+                let first = pieces.partition_point(|(at, _)| *at <= self.range.start) - 1;
+                for (at, piece) in pieces[first..].iter().take_while(|(at, _)| *at < self.range.end) {
+                    let own = piece.slice(self.range.start.saturating_sub(*at)..self.range.end - at);
+                    own.add_filled(start + at.saturating_sub(self.range.start), stretches);
+                }
+            }
+        }
+    }
+
+    /// The file that it is all of, if there is one.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn as_file(&self) -> Option<&File> {
+        let Store::File(file) = &self.store else { return None };
+        (self.range == (0..file.metadata().ok()?.len() as usize)).then_some(file)
+    }
+
+    /// Reads some bytes from position `start` on, which must lie within it.
+    fn read_at(&self, start: usize, out: &mut [u8]) -> io::Result<usize> {
+        let room = out.len().min(self.len() - start);
+        let (at, out) = (self.range.start + start, &mut out[..room]);
+        match &self.store {
+            _ if room == 0 => Ok(0),
+            Store::Memory(bytes) => (&bytes[at..]).read(out),
+            #[cfg(unix)]
+            Store::File(file) => std::os::unix::fs::FileExt::read_at(&**file, out, at as u64),
+            #[cfg(windows)]
+            Store::File(file) => std::os::windows::fs::FileExt::seek_read(&**file, out, at as u64),
+            Store::Zeros => io::repeat(0).read(out),
+            Store::Joined(pieces) => {
+                let mut count = 0;
+                for (first, piece) in &pieces[pieces.partition_point(|(first, _)| *first <= at) - 1..] {
+                    count += piece.read_at(at + count - first, &mut out[count..])?;
+                    if count == room || at + count < first + piece.len() {
+                        break;
+                    }
+                }
+                Ok(count)
+            }
+        }
     }
 
     /// How many bytes there are.
@@ -91,6 +207,21 @@ impl Blob {
     }
 }
 
+/// The stretches of `within` in which a file has data. Where the system cannot tell, that is all the rest.
+#[cfg(target_os = "linux")]
+fn outside_holes(file: &File, mut within: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    use rustix::fs::{SeekFrom, seek};
+    std::iter::from_fn(move || {
+        let start = match seek(file, SeekFrom::Data(within.start as u64)) {
+            Err(rustix::io::Errno::NXIO) => within.end,
+            found => found.map_or(within.start, |start| start as usize),
+        };
+        let end = seek(file, SeekFrom::Hole(start as u64)).map_or(within.end, |end| within.end.min(end as usize));
+        within.start = end;
+        (start < end).then_some(start..end)
+    })
+}
+
 impl Default for Blob {
     fn default() -> Self {
         Vec::new().into()
@@ -125,15 +256,7 @@ pub struct BlobReader {
 impl Read for BlobReader {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let start = usize::try_from(self.position).unwrap_or(usize::MAX).min(self.blob.len());
-        let room = out.len().min(self.blob.len() - start);
-        let (at, out) = (self.blob.range.start + start, &mut out[..room]);
-        let count = match &self.blob.store {
-            Store::Memory(bytes) => (&bytes[at..]).read(out)?,
-            #[cfg(unix)]
-            Store::File(file) => std::os::unix::fs::FileExt::read_at(&**file, out, at as u64)?,
-            #[cfg(windows)]
-            Store::File(file) => std::os::windows::fs::FileExt::seek_read(&**file, out, at as u64)?,
-        };
+        let count = self.blob.read_at(start, out)?;
         self.position += count as u64;
         Ok(count)
     }
@@ -202,7 +325,21 @@ pub fn is_blank(bytes: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::Spool;
+    use super::{Blob, Spool};
+
+    #[test]
+    fn any_stretch_of_joined_pieces_is_read_and_knows_its_holes() {
+        let letters = Blob::from(&b"abcdefgh"[..]);
+        let inner = Blob::joined([letters.slice(4..6), letters.slice(6..8), Blob::zeros(3), letters.slice(0..2)]);
+        let joined = Blob::joined([Blob::zeros(1), Blob::default(), inner.slice(1..99), letters.slice(2..3)]);
+        let expected = b"\0fgh\0\0\0abc";
+        for range in (0..=10).flat_map(|start| (start..=10).map(move |end| start..end)) {
+            let (own, expected) = (joined.slice(range.clone()), &expected[range]);
+            assert_eq!(own.read().unwrap(), expected);
+            let filled: Vec<_> = own.filled().into_iter().flatten().collect();
+            assert_eq!(filled, Vec::from_iter((0..expected.len()).filter(|&at| expected[at] != 0)));
+        }
+    }
 
     #[test]
     fn pieces_come_back_from_memory_and_from_the_file() {

@@ -46,3 +46,13 @@ pub(crate) fn gaps(mut used: Vec<std::ops::Range<usize>>, length: usize) -> Vec<
     }
     gaps
 }
+
+/// The little-endian number of as many of the `length` bytes at `at` as there are, capped as a tape's numbers are.
+pub(crate) fn le(bytes: &[u8], at: usize, length: usize) -> usize {
+    crate::tape::number(clip(bytes, at, length).iter().rev())
+}
+
+/// The same for a big-endian number.
+pub(crate) fn be(bytes: &[u8], at: usize, length: usize) -> usize {
+    crate::tape::number(clip(bytes, at, length))
+}

@@ -74,6 +74,11 @@ impl Output {
         Self { budget, spool: Some(Spool::new(limits::IN_MEMORY, 0)), ..Self::discarding(file_length) }
     }
 
+    /// With a limit in place of the ratio that marks a bomb.
+    pub fn limited_to(self, limit: u64) -> Self {
+        Self { stated_limit: Some(limit), ..self }
+    }
+
     pub fn discarding(file_length: usize) -> Self {
         Self {
             file_length: file_length as u64,
@@ -207,7 +212,7 @@ pub(crate) fn inflate_up_to(packed: &[u8], expected: usize, limit: usize) -> (Ve
     /// Deflate cannot expand a byte to more than this many.
     const RATIO: usize = 1032;
     let mut bytes = Vec::with_capacity(expected.min(packed.len().saturating_mul(RATIO)));
-    let mut output = Output { stated_limit: Some(limit as u64), ..Output::discarding(packed.len()) };
+    let mut output = Output::discarding(packed.len()).limited_to(limit as u64);
     let keep = |piece: &[u8]| bytes.extend_from_slice(piece);
     let decoded = inflate(&mut Tape::of(packed), 0..packed.len(), Trust::Vouched, &mut output, keep);
     bytes.truncate(limit);
@@ -217,7 +222,7 @@ pub(crate) fn inflate_up_to(packed: &[u8], expected: usize, limit: usize) -> (Ve
 /// Up to `limit` bytes of what a library's decoder gives before it ends or fails.
 pub(crate) fn read_up_to(decoder: impl Read, limit: usize) -> Vec<u8> {
     let mut bytes = Vec::new();
-    let mut output = Output { stated_limit: Some(limit as u64), ..Output::discarding(0) };
+    let mut output = Output::discarding(0).limited_to(limit as u64);
     drain(decoder, |_| 0, 0..usize::MAX, &mut output, |piece| bytes.extend_from_slice(piece));
     bytes.truncate(limit);
     bytes

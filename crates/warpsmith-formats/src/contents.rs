@@ -25,6 +25,10 @@ pub struct Contents {
     pub coefficients: Option<Coefficients>,
     /// Whether it holds sound that only a codec can make samples of.
     pub has_coded_sound: bool,
+    /// Its tracks of video.
+    pub videos: Vec<crate::film::Video>,
+    /// The rows of like things in it, such as one field of a flow's packets.
+    pub channels: Vec<Channel>,
     /// The parts that are neither samples nor whole files.
     pub regions: Vec<Region>,
     /// Metadata by name and value.
@@ -108,6 +112,8 @@ pub enum Role {
     MetadataWithFiles,
     /// The format's own working data, such as a font's table; only a flag in it is a finding.
     Internal,
+    /// What is left over, such as free space. It is searched as working data is, and sentences in it get a hint.
+    Remains,
     /// Text that a viewer shows, in UTF-8.
     Text,
     /// The same text with nothing put between its runs. It would spell words that nobody wrote, so only steps reach it.
@@ -116,6 +122,28 @@ pub enum Role {
     HiddenText,
     /// A choice that the writer was free to make many times, as one UTF-8 character for each time.
     Choices,
+}
+
+/// A row of like things that may spell something together.
+#[derive(Debug)]
+pub struct Channel {
+    /// Unique in its file, and in words: `ttl of icmp from 10.0.0.1 to 10.0.0.2`.
+    pub name: String,
+    /// In the order of time.
+    pub items: Items,
+}
+
+/// What a channel is a row of.
+#[derive(Debug, PartialEq)]
+pub enum Items {
+    /// Values that are exact.
+    Numbers(Vec<i64>),
+    /// Lengths of time, which are measured.
+    Gaps(Vec<i64>),
+    /// Short pieces of bytes.
+    Pieces(Vec<Vec<u8>>),
+    /// Lines through points, with y counted downwards.
+    Strokes(Vec<Vec<[i64; 2]>>),
 }
 
 /// One piece of metadata.
@@ -164,6 +192,10 @@ impl Contents {
         } else if self.warnings.len() == WARNINGS {
             self.warnings.push("further warnings are left out".into());
         }
+    }
+
+    pub(crate) fn hint(&mut self, hint: String) {
+        self.hints.extend((self.hints.len() < 4 * WARNINGS).then_some(hint));
     }
 
     /// Names a part that is past a limit or has no decoder.
@@ -221,6 +253,19 @@ impl Contents {
         if choices.len() >= 6 && choices.iter().any(|&choice| choice != choices[0]) {
             self.add(name, place, String::from_iter(choices).as_bytes(), Role::Choices);
         }
+    }
+
+    /// Adds a channel, if its items vary and are enough to spell a word.
+    pub(crate) fn add_channel(&mut self, name: impl FnOnce() -> String, items: Items) {
+        fn varies<T: PartialEq>(items: &[T], fewest: usize) -> bool {
+            items.len() >= fewest && items.iter().any(|item| *item != items[0])
+        }
+        let may_spell = match &items {
+            Items::Numbers(numbers) | Items::Gaps(numbers) => varies(numbers, 8),
+            Items::Pieces(pieces) => varies(pieces, 2) || pieces.len() == 1 && pieces[0].len() >= 16,
+            Items::Strokes(strokes) => strokes.iter().map(Vec::len).sum::<usize>() >= 32,
+        };
+        self.channels.extend(may_spell.then(|| Channel { name: name(), items }));
     }
 
     /// Adds a field, unless its value is blank.

@@ -2,12 +2,15 @@
 
 use std::fmt;
 
-use crate::archive::{ar, compressed, rar, seven_zip, tar, zip};
+use crate::archive::{ar, cab, compressed, cpio, git, packers, rar, seven_zip, tar, zip};
+use crate::database::sqlite;
+use crate::disk::{exfat, ext, fat, iso, ntfs, partitions, squashfs};
 use crate::document::{mail, pdf, text};
-use crate::picture::{bmp, gif, ico, jpeg, pcx, png, pnm, qoi, tga, tiff, webp};
+use crate::film::{avi, matroska, mp4};
+use crate::picture::{bmp, gif, ico, jpeg, jpeg_2000, jpeg_xl, pcx, png, pnm, psd, qoi, tga, tiff, webp};
 use crate::program::{elf, pe, woff};
-use crate::sound::{aiff, au, flac, mp3, ogg, wav};
-use crate::{Blob, Body, Contents, DecodeError, Signature, Tape, evidence, mp4, other};
+use crate::sound::{aiff, au, flac, midi, mp3, ogg, wav};
+use crate::{Blob, Body, Contents, DecodeError, Signature, Tape, capture, evidence, other};
 
 /// Every format, in the order in which a file is offered to them. Those with little or no magic come last.
 pub static FORMATS: &[&Format] = &[
@@ -38,6 +41,32 @@ pub static FORMATS: &[&Format] = &[
     &pe::PE,
     &woff::WOFF,
     &mp4::MP4,
+    &matroska::MATROSKA,
+    &avi::AVI,
+    &jpeg_xl::JPEG_XL,
+    &jpeg_2000::JPEG_2000,
+    &psd::PSD,
+    &midi::MIDI,
+    &capture::PCAP,
+    &capture::PCAPNG,
+    &sqlite::SQLITE,
+    &sqlite::WAL,
+    &git::PACK,
+    &git::OBJECT,
+    &cab::CAB,
+    &cpio::CPIO,
+    &packers::LZIP,
+    &packers::LZ4,
+    &packers::PPMD,
+    &packers::COMPRESS,
+    &squashfs::SQUASHFS,
+    &iso::ISO,
+    &ntfs::NTFS,
+    &exfat::EXFAT,
+    &fat::FAT,
+    &ext::EXT,
+    &partitions::GPT,
+    &partitions::MBR,
     &mp3::MP3,
     &compressed::ZLIB,
     &compressed::LZMA,
@@ -46,6 +75,7 @@ pub static FORMATS: &[&Format] = &[
     &tga::TGA,
     &mail::MAIL,
     &text::TEXT,
+    &packers::BROTLI,
     &other::OTHER,
 ];
 
@@ -75,7 +105,7 @@ pub enum Class {
     Sound,
     /// Pictures, sound or both.
     Film,
-    /// Named members.
+    /// Named members, as disks and captures have too.
     Archive,
     /// One stream.
     Compressed,
@@ -101,11 +131,13 @@ pub(crate) type Opened = Result<Option<Contents>, DecodeError>;
 pub struct Options {
     /// How many bytes its members may have together.
     pub budget: u64,
+    /// Whether its channels are wanted, which take time to gather.
+    pub wants_channels: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { budget: crate::limits::UNPACKED_BYTES }
+        Self { budget: crate::limits::UNPACKED_BYTES, wants_channels: true }
     }
 }
 
@@ -130,7 +162,8 @@ impl Format {
     pub fn for_extension(extension: &str) -> Option<&'static Self> {
         let is_it = |own: &str| own.eq_ignore_ascii_case(extension);
         // Many programs use these for files of their own.
-        let is_telling = !["a", "au", "bin", "eml", "lzma"].into_iter().any(is_it);
+        let is_telling =
+            !["a", "au", "bin", "br", "eml", "img", "iso", "lzma", "pack", "wal", "z"].into_iter().any(is_it);
         let fits = |format: &&Self| is_it(format.extension()) || format.extensions.iter().copied().any(is_it);
         FORMATS.iter().copied().find(fits).filter(|format| is_telling && format.class != Class::Program)
     }
@@ -151,7 +184,13 @@ impl Format {
                 (Ok(Some(Contents { format, gaps, .. })), Class::Text | Class::Other) => {
                     Ok(Some(Contents { gaps, body: Body::Large, ..Contents::new(format) }))
                 }
-                _ => open(&file.read()?, options),
+                _ if file.fits_in_memory() => open(&file.read()?, options),
+                _ => {
+                    let mut contents = Contents { body: Body::Large, ..Contents::new(self.name) };
+                    contents
+                        .leave_out(format!("the {} file is too large to open; only its bytes are searched", self.name));
+                    Ok(Some(contents))
+                }
             },
         }
     }
@@ -289,6 +328,16 @@ pub fn may_begin_file(head: &[u8]) -> bool {
     const UNSIGNED: [&[u8]; 6] = [b"II*\0", b"MM\0*", b"fLaC", b"qoif", b".snd", b"\xFF\xD8\xFF"];
     UNSIGNED.iter().any(|magic| head.starts_with(magic))
         || FORMATS.iter().flat_map(|format| format.signatures).any(|signature| signature.matches(head))
+}
+
+/// The name of the format that a file with these first bytes is likely to be in, or `data`.
+pub fn guess_format(head: &[u8]) -> &'static str {
+    let signed = FORMATS.iter().find(|format| format.signatures.iter().any(|signature| signature.matches(head)));
+    if crate::is_text(head) && !head.starts_with(b"%PDF") {
+        "text"
+    } else {
+        signed.map_or("data", |format| format.name)
+    }
 }
 
 /// Repairs a file whose magic, names or sizes were corrupted. Gives nothing unless the result is a sound file.

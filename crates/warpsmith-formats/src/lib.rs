@@ -7,19 +7,22 @@
 mod archive;
 mod blob;
 mod bytes;
+mod capture;
 mod codec;
 pub mod coefficients;
 mod contents;
+mod database;
+mod disk;
 mod document;
 mod error;
 mod evidence;
+pub mod film;
 mod format;
 mod iff;
 pub mod limits;
 mod locked;
 mod member;
 mod metadata;
-mod mp4;
 mod other;
 mod picture;
 mod program;
@@ -29,18 +32,20 @@ mod sound;
 mod tape;
 #[cfg(test)]
 mod tests;
+pub mod together;
 mod trailer;
 
 pub use archive::compressed::{ZLIB, breaks_as_zlib, inflate_zlib};
 pub use blob::{Blob, BlobReader, is_blank};
-pub use contents::{Body, Contents, Field, Gap, Region, Role, is_padding};
+pub use contents::{Body, Channel, Contents, Field, Gap, Items, Region, Role, is_padding};
 pub use document::text::is_text;
 pub use error::DecodeError;
 pub use format::{
-    Class, FORMATS, Format, Options, Parsed, Repaired, identify, identify_on, may_begin_file, open, repair,
+    Class, FORMATS, Format, Options, Parsed, Repaired, guess_format, identify, identify_on, may_begin_file, open,
+    repair,
 };
 pub use locked::{PasswordTest, ZipCrypto, unlock};
-pub use member::{Member, Unpacked};
+pub use member::{Member, Standing, Unpacked};
 pub use picture::{jpeg::thumbnail, zsteg_part};
 pub use samples::{Coding, Colour, Grid, Picture, Samples, Showing, Sound, Surface};
 pub use signature::Signature;

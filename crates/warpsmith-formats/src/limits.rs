@@ -12,8 +12,16 @@ pub(crate) const IN_MEMORY: usize = 32 << 20;
 /// The most frames or pages that are read.
 pub(crate) const FRAMES: usize = 4096;
 
-/// The most members that are taken out of one archive.
-pub(crate) const MEMBERS: usize = 100_000;
+/// The largest file that a parser is given whole, in memory.
+pub const WHOLE_BYTES: u64 = 2 << 30;
+
+/// A file of up to this size is read whole even where it could be read in parts.
+pub const SURELY_WHOLE: usize = 256 << 20;
+
+/// The most members that are taken out of an archive, a disk or a capture of `length` bytes.
+pub fn members(length: usize) -> usize {
+    (length / 4096).clamp(100_000, 4_000_000)
+}
 
 /// The most that a decompressor may set aside for its dictionary or its model.
 pub(crate) const DECODER_BYTES: u64 = 512 << 20;

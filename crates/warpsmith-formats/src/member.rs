@@ -14,7 +14,26 @@ pub struct Member {
     pub name: Option<String>,
     /// About how many bytes it has. The archive states this, and may be wrong.
     pub size: u64,
+    /// How it comes to be there.
+    pub standing: Standing,
     source: Source,
+}
+
+/// How a member comes to be in its file, which decides how it is searched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// A file that somebody put there.
+    Listed,
+    /// One that was deleted, as far as it can be recovered.
+    Deleted,
+    /// A picture or a sound out of a lossy codec, whose low bits hold nothing.
+    Lossy,
+    /// What programs say to each other or keep for themselves, in which only a flag is a finding.
+    Working,
+    /// Bytes with no structure as a whole, such as free space, out of which files are carved.
+    Remains,
+    /// All that it holds is in other members, so it is not searched.
+    Explained,
 }
 
 #[derive(Clone)]
@@ -36,16 +55,31 @@ pub struct Unpacked {
     pub gap: Option<Gap>,
 }
 
+impl Unpacked {
+    pub(crate) fn missing(gap: Gap) -> Self {
+        Self { gap: Some(gap), ..Self::default() }
+    }
+}
+
 impl Member {
     /// One that needs no decoding.
     pub fn new(name: Option<String>, bytes: impl Into<Blob>) -> Self {
         let bytes = bytes.into();
-        Self { name, size: bytes.len() as u64, source: Source::Ready(bytes) }
+        Self { name, size: bytes.len() as u64, standing: Standing::Listed, source: Source::Ready(bytes) }
     }
 
     /// `decode` is given the most weight that the result may have.
     pub(crate) fn packed(name: String, size: u64, decode: impl Fn(u64) -> Unpacked + Send + Sync + 'static) -> Self {
-        Self { name: Some(name), size, source: Source::Packed(Arc::new(decode)) }
+        Self { name: Some(name), size, standing: Standing::Listed, source: Source::Packed(Arc::new(decode)) }
+    }
+
+    pub(crate) fn taken_as(self, standing: Standing) -> Self {
+        Self { standing, ..self }
+    }
+
+    /// Its bytes, if they need no decoding.
+    pub fn ready(&self) -> Option<&Blob> {
+        if let Source::Ready(bytes) = &self.source { Some(bytes) } else { None }
     }
 
     /// Decodes it, unless it weighs more than `budget`.

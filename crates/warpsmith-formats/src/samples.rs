@@ -115,6 +115,15 @@ impl Surface {
         self
     }
 
+    /// As a picture that went through lossy compression, if it did.
+    #[must_use]
+    pub fn lossy_if(mut self, is_lossy: bool) -> Self {
+        if let Samples::Picture(picture) = &mut self.samples {
+            picture.is_lossy |= is_lossy;
+        }
+        self
+    }
+
     /// A picture of 8-bit grey, grey and alpha, RGB or RGBA pixels, by the number of `channels`.
     pub fn picture(width: u32, height: u32, channels: usize, bytes: Vec<u8>) -> Self {
         assert_eq!(bytes.len(), width as usize * height as usize * channels);

@@ -81,8 +81,10 @@ impl<'a> Tape<'a> {
             }
             Source::Window(file, first) => {
                 if start < *first || end > *first + self.buffer.len() {
-                    (*first, self.buffer) =
-                        (start, file.slice(start..self.length).head((end - start).max(1 << 14)).into());
+                    // A parser that reads straight on gets ever more at once.
+                    let goes_on = (*first..=*first + self.buffer.len()).contains(&start);
+                    let size = if goes_on { 2 * self.buffer.len() } else { 0 }.clamp(1 << 12, 1 << 18);
+                    (*first, self.buffer) = (start, file.slice(start..self.length).head(size.max(end - start)).into());
                 }
                 return self.buffer.get(start - *first..end - *first).unwrap_or_default();
             }

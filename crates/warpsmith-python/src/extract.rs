@@ -35,6 +35,13 @@ impl Content {
         }
     }
 
+    /// Its path and size, if it is a plain file that can be read where it lies.
+    fn on_disk(&self) -> Option<(&Path, u64)> {
+        let Self::Path(path) = self else { return None };
+        let size = path.is_file().then(|| File::open(path).and_then(|file| file.metadata()))?.ok()?.len();
+        (size > 0).then_some((path, size))
+    }
+
     pub fn read(&self) -> Result<Cow<'_, [u8]>> {
         match self {
             Self::Bytes(bytes) => Ok(Cow::Borrowed(bytes)),
@@ -114,14 +121,12 @@ impl Extractor {
     fn search(&self, py: Python, name: &str, content: Content, title: Option<&str>) -> Result<Searched> {
         py.detach(|| {
             // A large archive is then read where it lies. A page needs all of a file at hand.
-            let is_plain = |file: &File| file.metadata().is_ok_and(|own| own.is_file() && own.len() > 0);
-            let on_disk = match &content {
-                Content::Path(path) if title.is_none() && path.is_file() => File::open(path).ok().filter(is_plain),
-                _ => None,
+            let file = match content.on_disk() {
+                Some((_, size)) if title.is_none() || size > warpsmith_extract::MAX_FILE_BYTES => Cow::default(),
+                _ => content.read()?,
             };
-            let file = if on_disk.is_some() { Cow::default() } else { content.read()? };
-            let report = match on_disk {
-                Some(on_disk) => self.0.extract_file(name, on_disk, None)?,
+            let report = match content.on_disk() {
+                Some((path, _)) => self.0.extract_path(path, None)?,
                 None => self.0.extract_named(name, &file)?,
             };
             let section = title.map(|title| section(|page| page.add(title, &file, &report))).transpose()?;
@@ -160,7 +165,12 @@ pub fn page_frame() -> PyResult<(Vec<u8>, Vec<u8>)> {
 
 #[pyfunction]
 pub fn replay(py: Python, content: Content, steps: &str) -> Result<Vec<u8>> {
-    py.detach(|| Ok(warpsmith_extract::replay(&content.read()?, steps)?))
+    py.detach(|| {
+        let Some((path, _)) = content.on_disk() else { return Ok(warpsmith_extract::replay(&content.read()?, steps)?) };
+        let mut bytes = Vec::new();
+        let read = io::Read::read_to_end(&mut warpsmith_extract::replay_path(path, steps)?, &mut bytes);
+        read.map(|_| bytes).map_err(|error| Failure::of_file(&error, path))
+    })
 }
 
 #[pyfunction]

@@ -58,6 +58,26 @@ pub fn rungs(numbers: &[i64]) -> Option<Vec<i64>> {
     (1..=MOST_STEPS).find_map(with_steps)
 }
 
+/// A digit for each number, by its place among the different ones, if there are at most eight.
+pub fn ranks(numbers: &[i64]) -> Option<String> {
+    let mut kinds = std::collections::BTreeSet::new();
+    numbers.iter().all(|number| (kinds.insert(number), kinds.len() <= 8).1).then_some(())?;
+    Some(numbers.iter().map(|number| char::from(b'0' + kinds.range::<&i64, _>(..number).count() as u8)).collect())
+}
+
+/// 0 for each small number and 1 for each large one, if the middle ones fall into two sets with clear room between them.
+pub fn short_or_long(numbers: &[i64]) -> Option<String> {
+    let mut sorted = numbers.to_vec();
+    sorted.sort_unstable();
+    // Text has about as many ones as zeros, so the room lies among the middle numbers.
+    let (outer, inner) = (sorted.len() / 20, sorted.len() / 6);
+    let pairs = sorted.get(inner..sorted.len() - inner)?.array_windows();
+    let &[short, long] = pairs.max_by_key(|[a, b]| b.saturating_sub(*a))?;
+    let spread = sorted[sorted.len() - 1 - outer].saturating_sub(sorted[outer]);
+    (long.saturating_sub(short) > spread / 5)
+        .then(|| numbers.iter().map(|&own| if own > short { '1' } else { '0' }).collect())
+}
+
 /// What is typed on a US keyboard by the key codes of Windows and of browsers. Shift holds for the next key.
 pub fn typed(codes: &[i64]) -> String {
     const SIGNS: [(i64, &str, &str); 3] =
@@ -88,6 +108,9 @@ mod tests {
     fn numbers_are_read_in_any_dress() {
         assert_eq!(written_in(b"[-3, 0x1F,7-8] 0x 99999999999999999999"), [-3, 31, 7, 8, 0, i64::MAX]);
         assert_eq!(rungs(&[1037, 1000, 1251, 1124, 1012]), Some(vec![3, 0, 20, 10, 1]));
+        assert_eq!(ranks(&[64, 3, 128, 64]).unwrap(), "1021");
+        assert_eq!(short_or_long(&[98, 310, 104, 290, 305, 101, 99, 300]).unwrap(), "01011001");
+        assert_eq!(short_or_long(&Vec::from_iter(100..140)), None);
         assert_eq!(common_divisor(&[-12, 0, 18]), 6);
     }
 

@@ -96,7 +96,7 @@ pub(super) fn read_frame(
     first
 }
 
-fn tell(
+pub(super) fn tell(
     codes: Vec<Barcode>,
     picture: &Origin,
     is_passing: bool,

@@ -10,9 +10,9 @@ use crate::search::{Claim, Intent, Kind, Node, Proposals};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "embedded",
-    "Opens the pictures, archives and compressed streams inside programs, fonts, databases and other formats whose \
-     structure is not read. They are searched, but are no findings themselves, except for an archive that a PDF document does not list.",
-    |node| node.kind == Kind::Region(Role::Internal),
+    "Opens the pictures, archives and compressed streams inside programs, fonts and other formats whose structure is \
+     not read, and carves them out of free space. They are searched, but are no findings themselves, except for an archive that a PDF document does not list.",
+    |node| matches!(node.kind, Kind::Region(Role::Internal | Role::Remains)),
     run,
 );
 
@@ -37,8 +37,14 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     };
     // A region may be a file as a whole. The bytes of a file that has been opened are not taken for one again.
     let is_region = node.origin.part.as_deref() != Some(crate::layout::FILE) && node.origin.bit_offset.is_none();
-    if let Some((format, parsed)) = warpsmith_formats::identify(bytes).filter(|_| is_region) {
-        examine(0, bytes.len(), Content::File { format, damage: parsed.damage }, parsed.evidence);
+    let is_carved = node.kind == Kind::Region(Role::Remains);
+    if let Some((format, parsed)) = warpsmith_formats::identify(bytes).filter(|_| is_region || is_carved) {
+        examine(
+            0,
+            if is_carved { parsed.length } else { bytes.len() },
+            Content::File { format, damage: parsed.damage },
+            parsed.evidence,
+        );
     }
     for file in files {
         examine(file.start as usize / 8, file.length, file.content, file.evidence);

@@ -30,6 +30,11 @@ static STEP: StepKind<(Unlocked, Password)> = StepKind::new(
     },
 );
 
+/// The step to the member of this number among those that a password opens.
+pub(crate) fn unlocking(number: usize, password: &[u8]) -> crate::step::Step {
+    STEP.with((Unlocked::Member(number), Password(password.into())))
+}
+
 #[derive(Clone, Copy)]
 enum Unlocked {
     Names,

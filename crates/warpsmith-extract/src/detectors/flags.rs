@@ -30,7 +30,7 @@ const ORDERS: [(Charset, usize); 2] = [(Charset::Utf16Le, 0), (Charset::Utf16Be,
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let bytes = node.bytes();
     let is_technical = match node.kind {
-        Kind::Region(Role::Internal) => true,
+        Kind::Region(Role::Internal | Role::Remains) => true,
         // An archive's members are judged by what each is.
         Kind::Raw if Format::named(node.format()).is_some_and(|own| own.class == Class::Archive) => true,
         // Samples spell letters by themselves, and the sweep weighs those against their neighbours.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use warpsmith_formats::Role;
+use warpsmith_formats::{Role, Standing};
 use warpsmith_text::codes::{self, Code};
 use warpsmith_text::transform::Transform;
 
@@ -107,7 +107,7 @@ fn group(items: impl Iterator<Item = Value>) -> Result<Value, Problem> {
     if items.is_empty() { Err(NO_ITEMS.into()) } else { Ok(Value::Group(items.into(), Joint::Lines)) }
 }
 
-fn bytes_of(group: &Value, budget: &mut Budget) -> Result<Vec<Vec<u8>>, Problem> {
+pub(super) fn bytes_of(group: &Value, budget: &mut Budget) -> Result<Vec<Vec<u8>>, Problem> {
     group.items(budget)?.iter().map(|item| item.with_bytes(<[u8]>::to_vec)).collect()
 }
 
@@ -149,11 +149,13 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     const FEW_BYTES: u64 = 4 << 20;
     let Some(file) = node.file() else { return Ok(()) };
     let (contents, mut groups) = (&file.contents, Vec::new());
-    let members = || contents.members.iter().map(|member| (member.name.as_deref().unwrap_or_default(), member.size));
+    let files = || contents.members.iter().filter(|own| matches!(own.standing, Standing::Listed | Standing::Deleted));
+    let members = || files().map(|member| (member.name.as_deref().unwrap_or_default(), member.size));
     let shapes = commonest(members().filter(|(name, _)| !open::is_named_as_media(name)));
     let is_one_shape = shapes.first().is_some_and(|shape| members().all(|(name, _)| shape_of(name) == *shape));
     let bytes = members().fold(0u64, |sum, (_, size)| sum.saturating_add(size));
-    if !is_one_shape && (2..=FEW_MEMBERS).contains(&contents.members.len()) && bytes <= FEW_BYTES {
+    let are_all_files = files().count() == contents.members.len() && contents.videos.is_empty();
+    if !is_one_shape && are_all_files && (2..=FEW_MEMBERS).contains(&contents.members.len()) && bytes <= FEW_BYTES {
         groups.push((MEMBERS.with(None), "in the members", false));
     }
     groups.extend(shapes.into_iter().map(|shape| (MEMBERS.with(Some(shape)), "in the members", true)));
@@ -175,8 +177,12 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     Ok(())
 }
 
-fn combine(group: &Node, is_order_known: bool, out: &mut Proposals) -> Result<(), Error> {
-    let items = |group: &Node| bytes_of(&group.value, &mut Budget::whole()).ok().unwrap_or_default();
+fn items(group: &Node) -> Vec<Vec<u8>> {
+    bytes_of(&group.value, &mut Budget::whole()).ok().unwrap_or_default()
+}
+
+/// The group as it stands, and with each item trimmed or decoded where that changes it.
+fn forms(group: &Node) -> Result<Vec<Node>, Error> {
     let own = items(group);
     let mut forms = vec![group.clone()];
     if own.iter().all(|item| item.is_ascii()) {
@@ -195,15 +201,27 @@ fn combine(group: &Node, is_order_known: bool, out: &mut Proposals) -> Result<()
             forms.push(group.derived(each, &format!("each decoded from {}", code.name))?);
         }
     }
-    for form in &forms {
-        let items = items(form);
-        let ends = sense::ends_of(&items);
-        if !are_whole_files(&items)
-            && sense::offer(form.derived(CONCAT.step(), "joined")?, Making::Joined { ends: &ends, is_order_known }, out)
-        {
-            return Ok(());
+    Ok(forms)
+}
+
+/// Says whether the items spell something when they are put end to end.
+fn offer_joined(form: &Node, is_order_known: bool, out: &mut Proposals) -> Result<bool, Error> {
+    let items = items(form);
+    let making = Making::Joined { ends: &sense::ends_of(&items), is_order_known };
+    Ok(!are_whole_files(&items) && sense::offer(form.derived(CONCAT.step(), "joined")?, making, out))
+}
+
+/// The same, in any of the group's forms.
+pub(super) fn join(group: &Node, is_order_known: bool, out: &mut Proposals) -> Result<bool, Error> {
+    forms(group)?.iter().try_fold(false, |is_found, form| Ok(is_found || offer_joined(form, is_order_known, out)?))
+}
+
+fn combine(group: &Node, is_order_known: bool, out: &mut Proposals) -> Result<(), Error> {
+    for form in forms(group)? {
+        if offer_joined(&form, is_order_known, out)? {
+            break;
         }
-        compare(form, &items, out)?;
+        compare(&form, &items(&form), out)?;
     }
     Ok(())
 }

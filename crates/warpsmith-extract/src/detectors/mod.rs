@@ -30,11 +30,14 @@ detectors! {
     selections,
     numbers,
     groups,
+    channels,
     embedded,
+    remains,
     pieces,
     pictures,
     plots,
     frames,
+    films,
     thumbnail,
     siblings,
     barcodes,
@@ -70,12 +73,14 @@ pub(crate) const OPEN: &str = "open";
 pub(crate) static OPENER: &Detector = &open::DETECTOR;
 /// The one that guesses passwords for others.
 pub(crate) const PASSWORDS: &str = "passwords";
+pub(crate) const CHANNELS: &str = "channels";
 pub(crate) const PIECES: &str = "pieces";
 pub(crate) const SWEEP: &str = "sweep";
 
+pub(crate) use encrypted::unlocking;
 #[cfg(test)]
 pub(crate) use open::MEMBER;
-pub(crate) use open::takes_a_member;
+pub(crate) use open::{PART, add_windows, hint_at_deleted, member_step, takes_a_member, windows};
 pub(crate) use pieces::{Piece, Pieces};
 pub(crate) use siblings::{Sibling, Siblings};
 pub(crate) use sweep::sweep_to;

@@ -44,14 +44,15 @@ static RUN_LENGTHS: StepKind<Option<u8>> = StepKind::new(
     "the length of each run of equal bytes, or of the byte with this number",
     |&of, value, _| value.with_bytes(|bytes| numbers::run_lengths(bytes, of).into()),
 );
-static DIFFERENCES: StepKind<()> =
+pub(super) static DIFFERENCES: StepKind<()> =
     StepKind::new("differences", "each number less the one before it", |(), value, _| {
         Ok(numbers::differences(&value.numbers()?).into())
     });
-static DIVIDE: StepKind<i64> = StepKind::new("divide:N", "each number divided by N", |&divisor, value, _| {
-    let quotients: Option<Vec<_>> = value.numbers()?.iter().map(|number| number.checked_div(divisor)).collect();
-    Ok(quotients.ok_or("cannot divide by that")?.into())
-});
+pub(super) static DIVIDE: StepKind<i64> =
+    StepKind::new("divide:N", "each number divided by N", |&divisor, value, _| {
+        let quotients: Option<Vec<_>> = value.numbers()?.iter().map(|number| number.checked_div(divisor)).collect();
+        Ok(quotients.ok_or("cannot divide by that")?.into())
+    });
 static RUNGS: StepKind<()> = StepKind::new(
     "rungs",
     "how many equal steps each number lies above the least, where they stand at about such steps",
@@ -63,9 +64,10 @@ static AS_DIGITS: StepKind<()> =
             value.numbers()?.iter().map(|&number| char::from_digit(number.try_into().ok()?, 16)).collect();
         Ok(digits.ok_or("takes numbers from 0 to 15")?.into())
     });
-static AS_BYTES: StepKind<()> = StepKind::new("as-bytes", "the lowest byte of each number", |(), value, _| {
-    Ok(Vec::from_iter(value.numbers()?.iter().map(|&number| number as u8)).into())
-});
+pub(super) static AS_BYTES: StepKind<()> =
+    StepKind::new("as-bytes", "the lowest byte of each number", |(), value, _| {
+        Ok(Vec::from_iter(value.numbers()?.iter().map(|&number| number as u8)).into())
+    });
 static AS_CHARACTERS: StepKind<()> =
     StepKind::new("as-characters", "the Unicode character of each number", |(), value, _| {
         let character =

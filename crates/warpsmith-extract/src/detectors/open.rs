@@ -1,14 +1,18 @@
 //! Takes a file apart.
 
+use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::Arc;
 
-use warpsmith_formats::{Body, Class, DecodeError, Field, Format, Region, Role, Samples};
+use warpsmith_formats::limits::SURELY_WHOLE;
+use warpsmith_formats::together::Together;
+use warpsmith_formats::{Blob, Body, Class, DecodeError, Field, Format, Region, Role, Samples, Standing};
 
 use super::{Detector, OPEN};
-use crate::search::{Kind, Label, Node, Origin, Proposals, Unmade};
-use crate::step::{BYTES, Budget, Problem, StepKind};
+use crate::search::{Intent, Kind, Label, Node, Origin, Proposals, Unmade, shortened, text_start};
+use crate::step::{BYTES, Budget, Problem, Step, StepKind};
 use crate::value::{Joint, Opened, Value};
-use crate::{Error, NestedFile, layout};
+use crate::{Error, NestedFile, layout, limits, together};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     OPEN,
@@ -17,7 +21,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
     |node| node.kind == Kind::File,
     run,
 )
-.with_steps(&[&UNPACK, &MEMBER, &NAMES, &FRAMING, &PART, &FIELD]);
+.with_steps(&[&UNPACK, &MEMBER, &NAMES, &FRAMING, &PART, &FIELD, &together::STEP]);
 
 const ABSENT: &str = "names something that the file does not have";
 
@@ -25,7 +29,7 @@ static UNPACK: StepKind<()> =
     StepKind::new("unpack", "what a compressed file holds", |(), value, budget| member("", value, budget));
 pub(crate) static MEMBER: StepKind<String> = StepKind::new(
     "member:NAME",
-    "one member of an archive. The second of one name is `NAME#2`.",
+    "one member of an archive, a capture, a disk or a film. The second of one name is `NAME#2`.",
     |key, value, budget| member(key, value, budget),
 );
 static NAMES: StepKind<()> = StepKind::new("names", "the names of its members", |(), value, _| {
@@ -39,7 +43,7 @@ static FRAMING: StepKind<()> =
             .join(stretches.iter().map(|stretch| file.bytes.slice(stretch.clone()).head(usize::MAX)))
             .into())
     });
-static PART: StepKind<String> =
+pub(crate) static PART: StepKind<String> =
     StepKind::new("part:NAME", "a region such as `trailer`, `folders` or `words`", |name, value, _| {
         Ok(Value::Bytes(value.opened()?.region(name).ok_or(ABSENT)?.clone()))
     });
@@ -57,7 +61,11 @@ fn member(key: &str, value: &Value, budget: &mut Budget) -> Result<Value, Proble
 }
 
 pub(crate) fn takes_a_member(step: &str) -> bool {
-    step == MEMBER.name() || step == UNPACK.name()
+    [MEMBER.name(), UNPACK.name(), together::STEP.name()].contains(&step)
+}
+
+pub(crate) fn member_step(key: String) -> Step {
+    if key.is_empty() { UNPACK.step() } else { MEMBER.with(key) }
 }
 
 /// Deeper files and their metadata are not listed, since each would repeat all the steps of the one before.
@@ -69,20 +77,37 @@ fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
     let is_unstructured =
         matches!(&opened, Ok(contents) if contents.as_ref().is_none_or(|own| own.body == Body::Large));
     let format = opened.as_ref().ok().and_then(Option::as_ref).map(|contents| contents.format);
-    let is_container =
-        format.and_then(Format::named).is_some_and(|own| matches!(own.class, Class::Archive | Class::Compressed));
-    if !origin.path.is_empty() && origin.depth <= LISTED_DEPTH && (format.is_some() || !origin.is_incidental()) {
+    let class = format.and_then(Format::named).map(|own| own.class);
+    let is_container = matches!(class, Some(Class::Archive | Class::Compressed));
+    if !is_outermost(origin) && origin.depth <= LISTED_DEPTH && (format.is_some() || !origin.is_incidental()) {
         let (name, steps) = (origin.file_name.clone(), origin.path.written());
         out.list_file(NestedFile { name, format: format.unwrap_or("data"), length: bytes.len(), steps });
     }
-    if bytes.in_memory().is_none() && !is_container {
-        if is_unstructured && origin.depth > 0 {
+    let is_long_film = class == Some(Class::Film) && bytes.len() > SURELY_WHOLE;
+    if bytes.in_memory().is_none() && !is_container && !is_long_film {
+        if is_unstructured && origin.depth > 0 || !bytes.fits_in_memory() {
             opened.iter().flatten().for_each(|contents| out.note_flaws(origin, &contents.warnings, &contents.gaps));
-            add_windows(file, format.is_none() && !origin.is_incidental(), out);
-            return Ok(());
+            let is_data = format.is_none() && !origin.is_incidental();
+            if is_data && !bytes.fits_in_memory() && bytes.filled_len() > SURELY_WHOLE {
+                out.leave_out(
+                    origin,
+                    "it is of no known type and too large to read in layouts; its bytes are searched",
+                );
+            }
+            let is_swept = is_data && (bytes.fits_in_memory() || bytes.filled_len() <= SURELY_WHOLE);
+            add_windows(file, if is_swept { Kind::Data } else { Kind::Region(Role::Internal) }, out);
+            return opened.map(drop).map_err(Error::from);
         }
         bytes = bytes.load().map_err(DecodeError::from)?;
-        opened = if is_unstructured { warpsmith_formats::open(&bytes, &out.options()) } else { opened };
+        opened = if is_unstructured || class == Some(Class::Film) {
+            warpsmith_formats::open(&bytes, &out.options())
+        } else {
+            opened
+        };
+    }
+    if let (Ok(Some(contents)), true) = (&mut opened, origin.is_lossy) {
+        contents.surfaces = std::mem::take(&mut contents.surfaces).into_iter().map(|own| own.lossy_if(true)).collect();
+        contents.has_coded_sound = contents.format == "wav";
     }
     let unopened = |kind| as_a_whole(Value::Bytes(bytes.clone()), origin).taken_for(kind);
     match opened {
@@ -110,30 +135,49 @@ fn as_a_whole(value: Value, origin: &Origin) -> Node {
     Node::new(value, Origin { part: origin.part.clone().or_else(|| Some(layout::FILE.to_owned())), ..origin.clone() })
 }
 
-/// They overlap by more than a flag or a message takes.
-fn add_windows(file: &Node, is_data: bool, out: &mut Proposals) {
+fn is_outermost(origin: &Origin) -> bool {
+    origin.path.is_empty() || origin.depth == 0 && origin.path.names_backwards().eq([together::STEP.name()])
+}
+
+/// Stretches that cover all of a file but its holes. They overlap by more than a flag or a message takes.
+pub(crate) fn windows(file: &Blob) -> Vec<Range<usize>> {
     const STEP: usize = 8 << 20;
     const OVERLAP: usize = 64 << 10;
+    let mut starts = Vec::from_iter(file.filled().into_iter().flat_map(|own| own.start / STEP..own.end.div_ceil(STEP)));
+    starts.dedup();
+    starts.into_iter().map(|index| index * STEP..file.len().min((index + 1) * STEP + OVERLAP)).collect()
+}
+
+pub(crate) fn add_windows(file: &Node, kind: Kind, out: &mut Proposals) {
     let from = as_a_whole(file.value.clone(), &file.origin).with_intent(file.origin.intent_of_part(false));
-    let (kind, length) = (if is_data { Kind::Data } else { Kind::Region(Role::Internal) }, file.blob().len());
-    for start in (0..length).step_by(STEP) {
-        let size = (length - start).min(STEP + OVERLAP);
-        let step = BYTES.with((start, Some(size)));
+    for window in windows(&file.blob()) {
+        let (step, window_at, size) =
+            (BYTES.with((window.start, Some(window.len()))), Some(window.start), window.len());
         out.make_later(Unmade {
             from: from.clone(),
             step,
             kind,
             file_name: None,
-            window_at: Some(start),
+            is_deleted: false,
+            window_at,
             size,
-            work: STEP,
+            work: 8 << 20,
         });
     }
 }
 
+pub(crate) fn hint_at_deleted(file: &Node, out: &mut Proposals) {
+    let hint = match (file.blob().len(), text_start(file.bytes())) {
+        (0, _) => "a deleted file, of which only the name is left".into(),
+        (length, None) => format!("a deleted file of {length} bytes"),
+        (length, Some(text)) => format!("a deleted file of {length} bytes: {}", shortened(text.trim_end())),
+    };
+    out.hint(&file.origin, hint);
+}
+
 fn take_apart(file: &Arc<Opened>, origin: &Origin, is_container: bool, out: &mut Proposals) -> Result<(), Error> {
     let (contents, value) = (&file.contents, Value::File(file.clone()));
-    if origin.path.is_empty() && origin.parent.is_none() {
+    if is_outermost(origin) {
         out.name_format(contents.format);
     }
     let is_misnamed = check_extension(contents.format, origin, out);
@@ -148,10 +192,14 @@ fn take_apart(file: &Arc<Opened>, origin: &Origin, is_container: bool, out: &mut
     }
     // What a file that was decoded from a part holds is named within that file, and no layout of the outer one reads it.
     let intent = origin.intent_of_part(false);
-    let inner = Node::new(value.clone(), Origin { file_name: None, bit_offset: None, intent, ..origin.clone() });
+    let inner = Node::new(
+        value.clone(),
+        Origin { file_name: None, bit_offset: None, is_lossy: false, intent, ..origin.clone() },
+    );
     add_regions_and_fields(file, &inner, out)?;
     add_members(file, &inner, out)?;
-    for index in 0..contents.surfaces.len() {
+    // Sound out of a lossy codec is only listened to.
+    for index in (0..contents.surfaces.len()).filter(|_| !(origin.is_lossy && contents.has_coded_sound)) {
         let origin = Origin { part: layout::frame_name(index), among: contents.surfaces.len(), ..inner.origin.clone() };
         out.examine(Node::new(value.clone(), origin).taken_for(Kind::Samples(index)));
     }
@@ -161,6 +209,12 @@ fn take_apart(file: &Arc<Opened>, origin: &Origin, is_container: bool, out: &mut
         .is_some_and(|own| matches!(&own.samples, Samples::Picture(own) if own.showing.is_some()))
     {
         out.examine(inner.clone().taken_for(Kind::Frames));
+    }
+    for (kind, is_there) in [(Kind::Film, !contents.videos.is_empty()), (Kind::Channels, !contents.channels.is_empty())]
+    {
+        if is_there {
+            out.examine(inner.clone().taken_for(kind));
+        }
     }
     if contents.coefficients.is_some() {
         out.examine(whole(Kind::Coefficients).with_intent(intent));
@@ -180,6 +234,7 @@ fn take_apart(file: &Arc<Opened>, origin: &Origin, is_container: bool, out: &mut
                 out.examine(inner.derived(FRAMING.step(), "around the members")?.taken_for(Kind::Raw));
             }
         }
+        Body::Opaque(_) if file.bytes.in_memory().is_none() => add_windows(&inner, Kind::Region(Role::Internal), out),
         Body::Opaque(length) => out.examine(whole(Kind::Region(Role::Internal)).cut_to(length).with_intent(intent)),
         Body::Decoded => out.examine(whole(Kind::Raw).with_intent(intent)),
         Body::Text | Body::Large => {}
@@ -249,7 +304,11 @@ fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), E
     let (contents, origin) = (&file.contents, &inner.origin);
     // A name can spell something too, and so can all of them together.
     out.examine(inner.derived(NAMES.step(), "in the members' names")?.taken_for(Kind::TEXT));
+    let (mut joined, mut working) = (HashSet::new(), 0);
     for (own, key) in contents.members.iter().zip(file.member_keys()) {
+        if own.standing == Standing::Explained || joined.contains(&key) {
+            continue;
+        }
         let shown = own.name.clone().unwrap_or_else(|| format!("({} contents)", contents.format));
         let member = origin.member.as_ref().map_or_else(
             || shown.clone(),
@@ -261,14 +320,30 @@ fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), E
         // An archive that is a finding has been counted as a level already.
         let depth = origin.depth + usize::from(origin.parent.is_none() || origin.member.is_some());
         let is_unused = own.name.as_ref().is_some_and(|name| contents.unused.contains(name));
-        let intent = origin.intent_of_part(is_unused);
-        let origin = Origin { intent, depth, member: Some(member), part: None, place: None, ..origin.clone() };
+        working += usize::from(own.standing == Standing::Working);
+        // The long searches are kept for the first streams that are short enough for a person to have made them.
+        let is_bulk = own.standing == Standing::Working && (own.size > 1 << 18 || working > 256);
+        let intent = if is_bulk { Intent::Incidental } else { origin.intent_of_part(is_unused) };
+        let mut origin = Origin { intent, depth, member: Some(member), part: None, place: None, ..origin.clone() };
+        origin.is_in_plain_sight |= own.standing == Standing::Working;
+        origin.is_lossy = own.standing == Standing::Lossy;
+        let mut budget = Budget::new(out.bytes_left);
+        if let Some(Together { bytes, names }) = together::of_member(&key, file, &mut budget) {
+            let origin = origin.then(together::STEP.with(Some(key)));
+            out.note_flaws(&origin, &budget.warnings, &budget.gaps);
+            let bytes =
+                if bytes.len() > limits::IN_MEMORY { bytes } else { bytes.load().map_err(DecodeError::from)? };
+            out.examine(Node::new(Value::Bytes(bytes), origin));
+            joined.extend(names);
+            continue;
+        }
         let size = own.size.min(1 << 32) as usize;
         out.make_later(Unmade {
             from: Node::new(inner.value.clone(), origin),
-            step: if key.is_empty() { UNPACK.step() } else { MEMBER.with(key) },
-            kind: Kind::File,
-            file_name: own.name.clone(),
+            step: member_step(key),
+            kind: if own.standing == Standing::Remains { Kind::Region(Role::Remains) } else { Kind::File },
+            file_name: own.name.clone().filter(|_| own.standing != Standing::Working),
+            is_deleted: own.standing == Standing::Deleted,
             window_at: None,
             size,
             work: size * if is_named_as_media(&shown) { OF_MEDIA } else { 1 },

@@ -32,7 +32,7 @@ pub(super) fn may_show(format: &str) -> bool {
 
 /// The `findings` that lie among its pixels are marked there.
 pub(super) fn of_file(file: &[u8], detail: Detail, findings: &[Finding]) -> Markup {
-    let opened = warpsmith_formats::open(&file[..].into(), &Options { budget: 0 });
+    let opened = warpsmith_formats::open(&file[..].into(), &Options { budget: 0, wants_channels: false });
     let Some(contents) = opened.ok().flatten().filter(|contents| may_show(contents.format)) else { return html! {} };
     let shown_frames = if detail == Detail::Full { FRAMES } else { 1 };
     let frames = (0..shown_frames).filter_map(|index| {

@@ -29,13 +29,14 @@ use self::workers::{MOST_MADE, Workers};
 use crate::detectors::{self, Pieces, Siblings};
 use crate::keyring::{self, Keyring, PendingLock};
 use crate::limits::{self, Allowance};
+use crate::step::Step;
 use crate::value::Value;
 use crate::{Detector, Error, Finding, Report};
 
 pub(crate) const STOPPED: &str = "the search was stopped before its end";
 
-pub(crate) fn run(scene: Scene, name: &str, file: Blob) -> Result<Report, Error> {
-    let mut search = Search::new(scene, name, file);
+pub(crate) fn run(scene: Scene, name: &str, file: Blob, step: Option<Step>) -> Result<Report, Error> {
+    let mut search = Search::new(scene, name, file, step);
     search.go_on()?;
     keyring::name_locked(&mut search)?;
     search.ledger.report.complete &= !search.is_over();
@@ -44,7 +45,7 @@ pub(crate) fn run(scene: Scene, name: &str, file: Blob) -> Result<Report, Error>
 
 /// The locks of a file that no guess opens, as far as they show without the slow detectors.
 pub(crate) fn pending_locks(scene: Scene, name: &str, file: Blob) -> Result<Vec<PendingLock>, Error> {
-    let mut search = Search::new(scene, name, file);
+    let mut search = Search::new(scene, name, file, None);
     search.go_on()?;
     Ok(search.keyring.pending)
 }
@@ -68,7 +69,7 @@ pub(crate) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(scene: Scene<'a>, name: &str, file: Blob) -> Self {
+    fn new(scene: Scene<'a>, name: &str, file: Blob, step: Option<Step>) -> Self {
         let mut search = Self {
             scene,
             keyring: Keyring::default(),
@@ -82,7 +83,8 @@ impl<'a> Search<'a> {
             pieces: Pieces::default(),
             siblings: Siblings::default(),
         };
-        let root = Node::new(Value::Bytes(file), Origin { file_name: Some(name.to_owned()), ..Origin::default() });
+        let origin = step.into_iter().fold(Origin::default(), |origin, step| origin.then(step));
+        let root = Node::new(Value::Bytes(file), Origin { file_name: Some(name.to_owned()), ..origin });
         let key = scene.key(&root);
         search.examine(root, key);
         search
@@ -179,12 +181,10 @@ impl<'a> Search<'a> {
                 Proposal::Report(found, is_to_examine) => self.report(order, found, is_to_examine)?,
                 Proposal::Dismiss(flag) => self.ledger.dismiss_flag(flag),
                 Proposal::Preview(origin, preview) => self.ledger.set_preview(&origin, preview),
+                Proposal::Hint(origin, _) | Proposal::Warning(origin, _) if origin.is_in_plain_sight => {}
                 // A misread letter is no damage to the file.
-                Proposal::Hint(origin, _)
-                | Proposal::Warning(origin, _)
-                | Proposal::Gap(origin, _)
-                | Proposal::Failure(origin, Error::Damaged(_))
-                    if origin.is_in_plain_sight => {}
+                Proposal::Gap(origin, _) | Proposal::Failure(origin, Error::Damaged(_))
+                    if origin.is_in_plain_sight && origin.has_step("read") => {}
                 Proposal::Hint(origin, text) => self.ledger.hint(&origin, detector, &text),
                 // The bits of a payload make patterns, and a picture that is sent as sound shows in the spectrogram.
                 Proposal::ViewHint(..)

@@ -49,6 +49,10 @@ pub(crate) enum Kind {
     Locked,
     /// An animation.
     Frames,
+    /// A file with tracks of video.
+    Film,
+    /// A file with channels.
+    Channels,
     /// A picture that a detector has drawn. It has no bytes of anyone's choosing, only pixels.
     View,
     /// Two pictures of one size.

@@ -55,8 +55,10 @@ pub(crate) struct Origin {
     /// The bits that the choices since the last finding cost.
     pub cost: f64,
     pub intent: Intent,
-    /// Whether it comes of writing that anyone can see. Then only a flag is a finding.
+    /// Whether it comes of writing that anyone can see, or of the talk of programs. Then only a flag is a finding.
     pub is_in_plain_sight: bool,
+    /// Whether it is a file whose samples came out of a lossy codec.
+    pub is_lossy: bool,
 }
 
 impl Origin {

@@ -72,7 +72,12 @@ impl Scene<'_> {
     /// What nodes share that need to be examined only once.
     pub(super) fn key(&self, node: &Node) -> Option<u128> {
         let label = node.label.as_ref().map(|label| (label, node.origin.order, &node.origin.part));
-        let of_kind = self.extractor.salt.hash_one((node.kind, node.origin.is_deliberate(), label));
+        let of_kind = self.extractor.salt.hash_one((
+            node.kind,
+            node.origin.is_deliberate(),
+            node.origin.is_in_plain_sight,
+            label,
+        ));
         (!node.bytes().is_empty() && node.window_on.is_none()).then(|| self.fingerprint(node) ^ u128::from(of_kind))
     }
 }
@@ -124,6 +129,7 @@ pub(crate) struct Unmade {
     pub step: Step,
     pub kind: Kind,
     pub file_name: Option<String>,
+    pub is_deleted: bool,
     /// Its start in `from`, if it is a window.
     pub window_at: Option<usize>,
     /// About how many bytes it gives.
@@ -183,7 +189,7 @@ impl<'a> Proposals<'a> {
 
     /// How to open a file within what is left of the limits.
     pub fn options(&self) -> Options {
-        Options { budget: self.bytes_left }
+        Options { budget: self.bytes_left, wants_channels: self.scene.extractor.runs(crate::detectors::CHANNELS) }
     }
 
     /// Whether the user has asked for the running detector by name.

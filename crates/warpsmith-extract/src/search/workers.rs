@@ -10,7 +10,7 @@ use warpsmith_sweep::layout::Depth;
 
 use super::proposals::{Proposal, Unmade};
 use super::queue::{Job, Outcome, Stage, Subject, Task};
-use super::{Event, Node, Proposals, Scene};
+use super::{Event, Kind, Node, Proposals, Scene};
 use crate::step::Budget;
 use crate::value::Value;
 use crate::{Error, detectors, limits};
@@ -85,7 +85,10 @@ impl Workers<'_> {
     }
 }
 
-fn make(Unmade { from, step, kind, file_name, window_at, .. }: &Unmade, out: &mut Proposals) -> Result<(), Error> {
+fn make(
+    Unmade { from, step, kind, file_name, window_at, is_deleted, .. }: &Unmade,
+    out: &mut Proposals,
+) -> Result<(), Error> {
     let mut budget = Budget::new(out.bytes_left);
     let mut value = step.apply(&from.value, &mut budget)?;
     let mut origin = from.origin.then(step.clone());
@@ -99,6 +102,14 @@ fn make(Unmade { from, step, kind, file_name, window_at, .. }: &Unmade, out: &mu
     }
     let mut node = Node::new(value, origin).taken_for(*kind);
     node.window_on = window_at.map(|start| Arc::new((from.clone(), start)));
-    out.examine(node);
+    if *is_deleted {
+        detectors::hint_at_deleted(&node, out);
+    }
+    match node.blob().in_memory().map(warpsmith_formats::is_blank) {
+        _ if *kind == Kind::File => out.examine(node),
+        Some(true) => {}
+        Some(false) => out.examine(node),
+        None => detectors::add_windows(&node, *kind, out),
+    }
     Ok(())
 }

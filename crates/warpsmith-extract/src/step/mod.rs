@@ -15,7 +15,7 @@ pub(crate) use self::common::{BYTES, Chains, joining};
 pub(crate) use self::path::Path;
 pub(crate) use self::transforms::describe;
 use crate::value::Value;
-use crate::{Error, detectors};
+use crate::{Error, detectors, together};
 
 /// One move, written as a name such as `base64`, or as a name and an argument such as `member:a.png`.
 #[derive(Clone)]
@@ -235,20 +235,36 @@ pub fn replay(file: &[u8], steps: &str) -> Result<Vec<u8>, Error> {
     Ok(made.read().map_err(DecodeError::from)?.into_owned())
 }
 
+/// As [`replay`], for a plain file that is read only as far as the steps ask. It gives a reader of the result.
+///
+/// # Errors
+/// As for [`replay`], and if the file cannot be read.
+pub fn replay_path(path: &std::path::Path, steps: &str) -> Result<impl std::io::Read + use<>, Error> {
+    let mut steps = parse_all(steps.split('|'))?;
+    let is_together = steps.first().is_some_and(|first| first.to_string() == together::STEP.name());
+    let (file, taken) = if is_together { together::of_path(path)? } else { (together::alone(path)?, None) };
+    Error::check_size_on_disk(file.len())?;
+    if is_together {
+        let (step, problem) = (steps.remove(0).to_string(), "finds nothing beside the file that belongs to it".into());
+        taken.ok_or(Error::Step { step, problem })?;
+    }
+    Ok(apply_all(&steps, &at_hand(Value::Bytes(file))?)?.blob().reader())
+}
+
+/// What a step unpacks may go to a temporary file, and most steps want it in memory.
+fn at_hand(value: Value) -> Result<Value, Error> {
+    match value {
+        Value::Bytes(bytes) if bytes.fits_in_memory() => Ok(Value::Bytes(bytes.load().map_err(DecodeError::from)?)),
+        value => Ok(value),
+    }
+}
+
 fn parse_all<'s>(steps: impl Iterator<Item = &'s str>) -> Result<Vec<Step>, Error> {
     steps.filter(|step| !step.trim().is_empty()).map(Step::parse).collect()
 }
 
 fn apply_all(steps: &[Step], value: &Value) -> Result<Value, Error> {
-    steps.iter().try_fold(value.clone(), |value, step| {
-        // What a step unpacks may go to a temporary file, and most steps want it in memory.
-        match step.apply(&value, &mut Budget::whole())? {
-            Value::Bytes(bytes) if bytes.len() as u64 <= crate::MAX_FILE_BYTES => {
-                Ok(Value::Bytes(bytes.load().map_err(DecodeError::from)?))
-            }
-            made => Ok(made),
-        }
-    })
+    steps.iter().try_fold(value.clone(), |value, step| at_hand(step.apply(&value, &mut Budget::whole())?))
 }
 
 #[cfg(test)]

@@ -407,16 +407,24 @@ fn zstd(tape: &mut Tape, mut start: usize, output: &mut Output) -> Option<Stream
     Some(Stream { evidence: MAGIC_BITS + structure + progress(start, &decoded), decoded })
 }
 
-/// The header of `xz --format=lzma` and of 7-Zip: the usual properties, a round dictionary, and a size or none.
+/// The header of `xz --format=lzma` and of 7-Zip: any properties, a round dictionary, and a size or none.
 fn lzma(tape: &mut Tape, output: &mut Output) -> Option<Stream> {
-    let [0x5D, 0, 0, _, _, _, _, _, _, _, 0 | 0xFF, 0 | 0xFF, 0 | 0xFF, 0] = tape.array(0)? else { return None };
+    const USUAL: u8 = 0x5D;
+    let [properties @ ..225, 0, _, _, _, _, _, _, _, _, 0 | 0xFF, 0 | 0xFF, 0 | 0xFF, 0] = tape.array(0)? else {
+        return None;
+    };
+    tape.le::<4>(1).filter(|size| {
+        (1..=2).contains(&size.count_ones()) && *size >= 1 << 12 || properties == USUAL && size % (1 << 16) == 0
+    })?;
     let length = tape.len();
     let decoder = lzma_reader(tape.cursor(0))?;
     let mut decoded = codec::drain(decoder, |decoder| decoder.inner().position(), 0..length, output, |_| {});
     // The decoder reads ahead, so where the stream ends is not known.
     decoded.end = length;
-    let is_believed =
-        decoded.stop == Stop::End || decoded.stop.is_bomb() || decoded.stop == Stop::CutOff && length > 64;
+    // Zeros decode under any properties.
+    let is_likely = properties == USUAL || evidence::is_varied(tape.up_to(13, 32)) && decoded.produced >= length / 2;
+    let is_believed = is_likely
+        && (decoded.stop == Stop::End || decoded.stop.is_bomb() || decoded.stop == Stop::CutOff && length > 64);
     is_believed.then_some(Stream { decoded, evidence: 0.0 })
 }
 

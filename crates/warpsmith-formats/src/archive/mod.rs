@@ -1,7 +1,12 @@
 //! Archives and compressed files, and the accounting that all of them share.
 
 pub(crate) mod ar;
+pub(crate) mod cab;
 pub(crate) mod compressed;
+pub(crate) mod cpio;
+pub(crate) mod git;
+mod lzc;
+pub(crate) mod packers;
 pub(crate) mod rar;
 pub(crate) mod seven_zip;
 pub(crate) mod tar;
@@ -11,8 +16,7 @@ use std::io::Read;
 
 use crate::codec::{self, Output, Stop};
 use crate::format::Opened;
-use crate::limits::MEMBERS;
-use crate::{Blob, Contents, DecodeError, Gap, Member, Options, Role};
+use crate::{Blob, Contents, DecodeError, Gap, Member, Options, Role, Standing, limits};
 
 /// Collects a file's members within the budget. A damaged one is given as far as it decodes. One that is too large is
 /// named as a gap, and costs the others nothing.
@@ -20,12 +24,23 @@ pub(crate) struct Unpacker {
     pub contents: Contents,
     pub output: Output,
     folders: Vec<String>,
+    most_members: usize,
 }
 
 impl Unpacker {
     pub fn new(format: &'static str, file_length: usize, options: &Options) -> Self {
         let output = Output::keeping(file_length, options.budget);
-        Self { contents: Contents::new(format), output, folders: Vec::new() }
+        Self {
+            contents: Contents::new(format),
+            output,
+            folders: Vec::new(),
+            most_members: limits::members(file_length),
+        }
+    }
+
+    /// For contents that have been gathered already.
+    pub fn around(contents: Contents, file_length: usize) -> Self {
+        Self { contents, ..Self::new("", file_length, &Options::default()) }
     }
 
     /// For a library that does not tell how much of the file it has read, so that all of it counts as read.
@@ -61,13 +76,21 @@ impl Unpacker {
     pub fn add(&mut self, member: Member) -> bool {
         match member.name {
             Some(name) if member.size == 0 && name.ends_with('/') => self.add_folder(name),
-            _ if self.contents.members.len() == MEMBERS => {
-                self.contents.leave_out(format!("members after the first {MEMBERS} are left out"));
+            _ if self.contents.members.len() == self.most_members => {
+                self.contents.leave_out(format!("members after the first {} are left out", self.most_members));
                 return false;
             }
             _ => self.contents.members.push(member),
         }
         true
+    }
+
+    /// Adds bytes that no other member has, if there are any. They are added whatever the limit on members.
+    pub fn add_remains(&mut self, name: &str, bytes: Blob) {
+        let remains = Some(bytes).filter(|bytes| !bytes.is_empty());
+        self.contents
+            .members
+            .extend(remains.map(|own| Member::new(Some(name.into()), own).taken_as(Standing::Remains)));
     }
 
     pub fn add_folder(&mut self, name: String) {
@@ -85,8 +108,12 @@ impl Unpacker {
     }
 
     /// Ends an archive that takes the first `end` bytes of `file`.
-    pub fn finish_at(self, file: &Blob, end: usize) -> Opened {
-        self.finish(&file.slice(end..usize::MAX).read()?)
+    pub fn finish_at(mut self, file: &Blob, end: usize) -> Opened {
+        let mut trailer = file.slice(end..usize::MAX);
+        if !trailer.fits_in_memory() {
+            self.add_remains("[after the end]", std::mem::take(&mut trailer));
+        }
+        self.finish(&trailer.read()?)
     }
 
     /// Ends the archive, with what followed it in the file.

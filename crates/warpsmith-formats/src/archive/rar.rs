@@ -162,6 +162,9 @@ impl Write for Shared {
 
 /// With a password, it gives the members that the password opens.
 pub(crate) fn read(file: &[u8], password: Option<&[u8]>, options: &Options) -> Opened {
+    if let Some(opened) = read_volumes(file, password, options) {
+        return opened;
+    }
     let Some(end) = RAR.measure(&mut Tape::of(file)).and_then(|parsed| parsed.end_among(file.len())) else {
         return Ok(None);
     };
@@ -230,4 +233,39 @@ pub(crate) fn read(file: &[u8], password: Option<&[u8]>, options: &Options) -> O
     unpacker.contents.locked.retain(|name| !opened.contains(name));
     _ = members.into_iter().all(|(name, bytes)| unpacker.read(Some(name), &bytes.0.take()[..]));
     unpacker.finish(tail(file, end))
+}
+
+/// Gives nothing unless the file is the volumes of one archive, end to end.
+fn read_volumes(file: &[u8], password: Option<&[u8]>, options: &Options) -> Option<Opened> {
+    file.starts_with(b"Rar!").then_some(())?;
+    // Zeros may fill a volume up to its size.
+    let next = |&at: &usize| {
+        let end = at + RAR.measure(&mut Tape::of(tail(file, at)))?.length;
+        Some(end + tail(file, end).iter().take_while(|&&byte| byte == 0).count())
+    };
+    let starts: Vec<_> = std::iter::successors(Some(0), next).collect();
+    (starts.len() > 2).then_some(())?;
+    let mut unpacker = Unpacker::for_library("rar", file.len(), options);
+    let options = ArchiveReadOptions::with_optional_password(password)
+        .with_max_total_output_bytes(unpacker.output.limit())
+        .with_max_reader_workspace_bytes(limits::DECODER_BYTES);
+    let volumes =
+        starts.array_windows().map(|&[start, end]| ArchiveReader::read_with_options(&file[start..end], options));
+    let volumes: Vec<_> = volumes.collect::<Result<_, _>>().ok()?;
+    volumes.iter().flat_map(|volume| volume.members()).any(|member| member.meta.is_split_after).then_some(())?;
+    let mut members = Vec::new();
+    let outcome = rars::extract_volumes_to_with_options(&volumes, options, |entry| {
+        let bytes = Shared::default();
+        members.extend((!entry.is_directory).then(|| (entry.name_lossy(), bytes.clone())));
+        Ok(Box::new(bytes))
+    });
+    match outcome.map_err(|error| (error.kind(), error)) {
+        Err((ErrorKind::PasswordRequired | ErrorKind::BadPassword, _)) => unpacker.contents.locked.push(String::new()),
+        Err(_) if password.is_some() => unpacker.contents.locked.push(String::new()),
+        Err((_, error)) => unpacker.contents.leave_out(format!("the RAR volumes are not opened in full: {error}")),
+        Ok(()) => {}
+    }
+    members.retain(|_| unpacker.contents.locked.is_empty());
+    _ = members.into_iter().all(|(name, bytes)| unpacker.read(Some(name), &bytes.0.take()[..]));
+    Some(unpacker.finish(tail(file, starts[starts.len() - 1])))
 }

@@ -4,7 +4,7 @@ use super::markup::Text;
 use crate::archive::Unpacker;
 use crate::bytes::clip;
 use crate::format::Opened;
-use crate::{Body, Class, Format, Options, Role, metadata};
+use crate::{Body, Class, Format, Items, Options, Role, metadata};
 
 pub(crate) static TEXT: Format =
     Format { extensions: &["txt", "svg", "html", "xml", "json", "csv"], ..Format::new("text", Class::Text, open) };
@@ -59,7 +59,19 @@ fn open(file: &[u8], options: &Options) -> Opened {
         joined.add(&text, &mut Vec::new());
         joined.add_shown_to(&mut unpacker.contents, "in the text between the tags");
     }
+    unpacker.contents.add_channel(|| "subtitles".into(), Items::Pieces(cues(&text)));
     unpacker.finish(&[])
+}
+
+/// The text of each cue of SubRip or WebVTT, which follows a line with its times.
+fn cues(text: &str) -> Vec<Vec<u8>> {
+    let is_times = |line: &str| line.contains(" --> ") && line.starts_with(|first: char| first.is_ascii_digit());
+    let (mut lines, mut cues) = (text.lines(), Vec::new());
+    let has_cues = lines.clone().take(16).any(is_times);
+    while has_cues && lines.any(is_times) {
+        cues.push(Vec::from_iter(lines.by_ref().take_while(|line| !line.trim().is_empty())).join("\n").into());
+    }
+    cues
 }
 
 fn data_urls(text: &str) -> impl Iterator<Item = Vec<u8>> {

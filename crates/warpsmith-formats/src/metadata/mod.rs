@@ -19,7 +19,7 @@ pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 /// Whether a field of this name is one that people write.
-fn is_written(name: &str) -> bool {
+pub(crate) fn is_written(name: &str) -> bool {
     const WORDS: [&str; 18] = [
         "title",
         "comment",

@@ -177,3 +177,9 @@ impl<'a> Reader<'a> {
         Some(bytes)
     }
 }
+
+/// A PAM file of interleaved big-endian samples of so many bits.
+pub(crate) fn pam([width, height]: [usize; 2], channels: usize, bits: usize, samples: &[u8]) -> Vec<u8> {
+    let header = format!("P7\nWIDTH {width}\nHEIGHT {height}\nDEPTH {channels}\nMAXVAL {}\nENDHDR\n", (1 << bits) - 1);
+    [header.as_bytes(), samples].concat()
+}

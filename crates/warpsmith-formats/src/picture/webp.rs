@@ -5,10 +5,10 @@ use std::io::Cursor;
 use image_webp::{DecodingError, WebPDecoder};
 
 use super::raster::{PixelFormat, Rows};
-use crate::bytes::{clip, le16, tail};
+use crate::bytes::{clip, le, le16, tail};
 use crate::format::Opened;
 use crate::iff::{self, Chunk, RIFF};
-use crate::{Class, Contents, DecodeError, Format, Options, Parsed, Role, Samples, Signature, Tape, metadata};
+use crate::{Class, Contents, DecodeError, Format, Options, Parsed, Role, Showing, Signature, Tape, metadata};
 
 pub(crate) static WEBP: Format =
     Format { signatures: &[Signature::new(8, b"WEBPVP8")], measure, ..Format::new("webp", Class::Picture, open) };
@@ -39,11 +39,12 @@ fn open(file: &[u8], _: &Options) -> Opened {
     if outer.is_empty() {
         return Err(DecodeError::damaged("WebP", "it has no readable chunk"));
     }
-    let mut chunks = Vec::new();
+    let (mut chunks, mut showings) = (Vec::new(), Vec::new());
     for chunk in outer {
         if &chunk.kind == b"ANMF" {
             let frame_end = chunk.extent.end.min(file.len());
             let start = frame_end.min(chunk.extent.start + FRAME_HEADER);
+            showings.push(showing(chunk.data(file)));
             let (inner, rest) = RIFF.chunks(&file[..frame_end], start..frame_end, is_picture, &mut contents);
             chunks.extend(inner);
             // What is left of the frame stands in for it.
@@ -82,8 +83,19 @@ fn open(file: &[u8], _: &Options) -> Opened {
             _ => _ = chunk.add_to(&mut contents, file, number, Role::Unknown),
         }
     }
+    if showings.len() == contents.surfaces.len() {
+        let frames = std::mem::take(&mut contents.surfaces).into_iter().zip(showings);
+        contents.surfaces = frames.map(|(frame, showing)| frame.shown(showing)).collect();
+    }
     contents.add_trailer("after the last chunk", tail(file, end));
     Ok(Some(contents))
+}
+
+/// From the start of an ANMF chunk, which counts its corner in pairs of pixels.
+fn showing(frame: &[u8]) -> Showing {
+    const IS_DISPOSED: usize = 1;
+    let [x, y, delay_ms] = [0, 3, 12].map(|at| le(frame, at, 3) as u32);
+    Showing { corner: [2 * x, 2 * y], delay_ms, transparent_index: None, stays: le(frame, 15, 1) & IS_DISPOSED == 0 }
 }
 
 fn is_picture(kind: &[u8; 4]) -> bool {
@@ -122,10 +134,6 @@ fn add_picture(chunks: &[(&[u8; 4], &[u8])], contents: &mut Contents) -> Result<
         return Ok(false);
     }
     let rows = Rows::top_down(bytes, width, format.row_bytes(width), format.pixel_bits());
-    let Some(mut surface) = rows.map(|rows| rows.direct(format)) else { return Ok(true) };
-    if let Samples::Picture(picture) = &mut surface.samples {
-        picture.is_lossy = decoder.is_lossy();
-    }
-    contents.surfaces.push(surface);
+    contents.surfaces.extend(rows.map(|rows| rows.direct(format).lossy_if(decoder.is_lossy())));
     Ok(true)
 }

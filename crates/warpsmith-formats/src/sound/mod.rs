@@ -3,6 +3,7 @@
 pub(crate) mod aiff;
 pub(crate) mod au;
 pub(crate) mod flac;
+pub(crate) mod midi;
 pub(crate) mod mp3;
 pub(crate) mod ogg;
 pub(crate) mod wav;

@@ -34,6 +34,12 @@ impl Raster {
         Self { width, height: colours[0].len() / width, colours, alpha: None, indices: None, is_lossy: false }
     }
 
+    /// From interleaved red, green and blue.
+    pub fn of_rgb(width: usize, samples: &[u8]) -> Self {
+        let pixels = samples.as_chunks::<3>().0;
+        Self::new(width, (0..3).map(|colour| pixels.iter().map(|pixel| pixel[colour]).collect()).collect())
+    }
+
     /// Samples of another depth are scaled to eight bits.
     pub fn of_surface(surface: &Surface) -> Option<Self> {
         let Samples::Picture(picture) = &surface.samples else { return None };

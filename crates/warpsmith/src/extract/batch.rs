@@ -114,8 +114,12 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, start_worker: &dyn Fn() ->
 
 /// Where the worker can read a file for itself.
 fn for_worker(path: &Path) -> Option<PathBuf> {
-    path.canonicalize()
+    // A link keeps its own name, unless only this process can follow it, as with `/dev/stdin`.
+    let is_own = |own: &PathBuf| !["/dev", "/proc"].iter().any(|start| own.starts_with(start));
+    std::path::absolute(path)
         .ok()
+        .filter(is_own)
+        .or_else(|| path.canonicalize().ok())
         .filter(|own| own.is_file() && own.to_str().is_some() && path != Path::new(files::STANDARD_STREAM))
 }
 

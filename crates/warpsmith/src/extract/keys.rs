@@ -50,6 +50,10 @@ impl Flags {
         self.seeds || !self.wordlist.is_empty() || !self.mask.is_empty()
     }
 
+    pub fn passwords(&self) -> impl Iterator<Item = &[u8]> {
+        self.password.iter().map(|password| password.as_encoded_bytes())
+    }
+
     /// The paths that may be read for keys.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.wordlist.iter().chain(&self.rules).map(PathBuf::as_path).chain(self.mask.iter().map(Path::new))

@@ -9,21 +9,22 @@ mod progress;
 mod save;
 mod sketch;
 mod story;
+mod tree;
 mod worker;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use warpsmith_extract::{Backend, DEFAULT_DEPTH, Extractor, Layout, MAX_FILE_BYTES, Pattern};
+use anyhow::{Context, Result, bail, ensure};
+use warpsmith_extract::{Backend, DEFAULT_DEPTH, Extractor, Layout, MAX_FILE_BYTES, Pattern, Unpacker};
 
 pub use self::worker::Invocation;
 use crate::{Status, files, gpu, output, signals, terminal};
 
-const SEARCH_FLAGS: [&str; 18] = [
-    "out", "json", "report", "pattern", "shard", "only", "skip", "quick", "first", "password", "wordlist", "mask",
-    "seeds", "rules", "deep", "timeout", "quiet", "flags",
+const SEARCH_FLAGS: [&str; 19] = [
+    "unpack", "out", "json", "report", "pattern", "shard", "only", "skip", "quick", "first", "password", "wordlist",
+    "mask", "seeds", "rules", "deep", "timeout", "quiet", "flags",
 ];
 
 /// Recover data hidden in pictures, recordings, archives, documents and other files
@@ -37,6 +38,10 @@ pub struct Arguments {
     /// Write each finding's bytes to a new file in this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+
+    /// Write every file inside each input as a tree in this folder; nothing is searched unless a further flag asks for it
+    #[arg(long, value_name = "DIR")]
+    unpack: Option<PathBuf>,
 
     /// Print one JSON object for each file, one to a line
     #[arg(long)]
@@ -117,6 +122,18 @@ pub struct Arguments {
     keys: keys::Flags,
 }
 
+impl Arguments {
+    /// Whether a flag was given that only a search has a use for.
+    fn asks_for_search(&self) -> bool {
+        let Self { json, flags, quick, deep, first, .. } = *self;
+        [json, flags, quick, deep, first, self.keys.are_searched(), !self.only.is_empty(), !self.skip.is_empty()]
+            .contains(&true)
+            || self.out.is_some()
+            || self.report.is_some()
+            || self.pattern.is_some()
+    }
+}
+
 fn seconds(written: &str) -> Result<Duration, &'static str> {
     let seconds = written.parse().ok().filter(|&seconds: &f64| seconds > 0.0);
     seconds
@@ -131,12 +148,22 @@ pub fn run(arguments: Arguments, invocation: Invocation) -> Result<Status> {
     if let Some(name) = &arguments.layout {
         let layout: Layout = name.parse().context("bad --layout")?;
         let offset = arguments.offset.unwrap_or(0);
-        return write_bytes(&arguments, "--layout", |file| {
-            warpsmith_extract::read_stream(file, &layout, offset, arguments.length)
+        return write_bytes(&arguments, "--layout", |path| {
+            let bytes = warpsmith_extract::read_stream(&read_file(path)?, &layout, offset, arguments.length)?;
+            Ok(Box::new(io::Cursor::new(bytes)))
         });
     }
     if let Some(steps) = &arguments.steps {
-        return write_bytes(&arguments, "--steps", |file| warpsmith_extract::replay(file, steps));
+        return write_bytes(&arguments, "--steps", |path| {
+            Ok(
+                match path.metadata().is_ok_and(|own| own.is_file() && own.len() > 0)
+                    && !files::is_standard_stream(path)
+                {
+                    true => Box::new(warpsmith_extract::replay_path(path, steps)?),
+                    false => Box::new(io::Cursor::new(warpsmith_extract::replay(&read_file(path)?, steps)?)),
+                },
+            )
+        });
     }
     let shard = arguments.shard.as_deref().map(str::parse).transpose().context("bad --shard")?;
     let pattern = arguments.pattern.as_deref().map(Pattern::new).transpose().context("bad --pattern")?;
@@ -163,6 +190,22 @@ pub fn run(arguments: Arguments, invocation: Invocation) -> Result<Status> {
     // A folder may hold the report of the last run on it, which is this run's output and not its input.
     if let Some(report) = arguments.report.as_deref().filter(|report| save::REPORT.is_at(report)) {
         inputs.retain(|input| !input.is_in_folder || !output::is_same_file(report, &input.path));
+    }
+    if let Some(folder) = &arguments.unpack {
+        let is_searched = arguments.asks_for_search();
+        let is_pipe = |input: &inputs::Input| {
+            input.path.exists() && !input.path.is_file() || files::is_standard_stream(&input.path)
+        };
+        ensure!(
+            !is_searched || !inputs.iter().any(is_pipe),
+            "a pipe can be read only once, so it cannot be both unpacked and searched"
+        );
+        let unpacker =
+            arguments.keys.passwords().fold(Unpacker::default().with_depth(arguments.depth), Unpacker::with_password);
+        let status = tree::run(folder, &inputs, &unpacker, is_searched)?;
+        if !is_searched {
+            return Ok(status);
+        }
     }
     let status = batch::run(&arguments, inputs, &|| worker::Worker::start(&invocation, &lists.paths));
     drop(lists);
@@ -210,23 +253,18 @@ fn list_detectors(as_json: bool) -> Result<Status> {
 }
 
 /// Writes what `read` makes of the one file to standard output.
-fn write_bytes(
-    arguments: &Arguments,
-    flag: &str,
-    read: impl FnOnce(&[u8]) -> Result<Vec<u8>, warpsmith_extract::Error>,
-) -> Result<Status> {
+fn write_bytes(arguments: &Arguments, flag: &str, read: impl FnOnce(&Path) -> Result<Box<dyn Read>>) -> Result<Status> {
     let [path] = &arguments.paths[..] else { bail!("{flag} reads one file, and {} were given", arguments.paths.len()) };
-    let bytes = read_file(path).and_then(|file| Ok(read(&file)?));
-    let bytes = bytes.with_context(|| path.display().to_string())?;
-    if arguments.length.is_some_and(|length| bytes.len() < length) {
-        terminal::complain(&format!("{}: the stream ends after {} bytes", path.display(), bytes.len()));
+    let mut bytes = read(path).with_context(|| path.display().to_string())?;
+    let (mut out, is_terminal) = (terminal::Output::default(), io::stdout().is_terminal());
+    let (mut buffer, mut written) = (vec![0; 1 << 20], 0);
+    while let count @ 1.. = bytes.read(&mut buffer).with_context(|| path.display().to_string())? {
+        written += count;
+        if is_terminal { write!(out, "{}", buffer[..count].escape_ascii()) } else { out.write_all(&buffer[..count]) }?;
     }
-
-    let mut out = terminal::Output::default();
-    if io::stdout().is_terminal() {
-        writeln!(out, "{}", bytes.escape_ascii())?;
-    } else {
-        out.write_all(&bytes)?;
+    is_terminal.then(|| writeln!(out)).transpose()?;
+    if arguments.length.is_some_and(|length| written < length) {
+        terminal::complain(&format!("{}: the stream ends after {written} bytes", path.display()));
     }
     Ok(Status::Success)
 }

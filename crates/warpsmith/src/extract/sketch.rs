@@ -9,7 +9,8 @@ const MOST_DOTS_DOWN: usize = 4 * 24;
 
 /// The lines of a sketch that is at most `columns` wide. There are none if `file` is no picture.
 pub fn lines(file: &[u8], columns: usize) -> Vec<String> {
-    let contents = warpsmith_formats::open(&file[..].into(), &Options { budget: 0 }).ok().flatten();
+    let contents =
+        warpsmith_formats::open(&file[..].into(), &Options { budget: 0, wants_channels: false }).ok().flatten();
     let Some(picture) = contents.and_then(|contents| Raster::of_file(file, &contents, 0)) else { return Vec::new() };
     let (width, height) = (picture.width as f64, picture.height as f64);
     let scale = (2.0 * columns as f64 / width).min(MOST_DOTS_DOWN as f64 / height).min(1.0);

@@ -6,7 +6,6 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
@@ -295,14 +294,16 @@ fn own_name(name: &str) -> Cow<'_, str> {
 
 fn search(mut job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mutex<Page<Vec<u8>>>) -> Result<Searched> {
     let name = own_name(&job.name);
-    // A page shows the file itself, and so needs all of it at hand.
-    let (file, on_disk) = match job.path.take() {
-        Some(path) if arguments.report.is_none() && path.metadata()?.len() > 0 => (Vec::new(), Some(File::open(path)?)),
-        Some(path) => (files::read(&path, MAX_FILE_BYTES)?, None),
-        None => (std::mem::take(&mut job.bytes), None),
+    let size = job.path.as_ref().map(|path| path.metadata()).transpose()?.map_or(0, |own| own.len());
+    // A page shows the file itself, and so needs all of it at hand. The files of `/proc` have no size.
+    let file = match &job.path {
+        Some(path) if size == 0 || arguments.report.is_some() && size <= MAX_FILE_BYTES => {
+            files::read(path, MAX_FILE_BYTES)?
+        }
+        _ => std::mem::take(&mut job.bytes),
     };
-    let extract = |watcher: Option<&(dyn Fn(Event) + Sync)>| match (on_disk, watcher) {
-        (Some(on_disk), _) => extractor.extract_file(&name, on_disk, watcher),
+    let extract = |watcher: Option<&(dyn Fn(Event) + Sync)>| match (job.path.as_ref().filter(|_| size > 0), watcher) {
+        (Some(path), _) => extractor.extract_path(path, watcher),
         (None, Some(watcher)) => extractor.extract_watched(&name, &file, watcher),
         (None, None) => extractor.extract_named(&name, &file),
     };

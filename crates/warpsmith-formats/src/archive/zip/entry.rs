@@ -1,5 +1,6 @@
 //! One entry of a ZIP archive: its two headers, and its data.
 
+use std::collections::HashMap;
 use std::io::{BufRead, Read};
 use std::ops::Range;
 
@@ -20,6 +21,7 @@ const BZIP2: usize = 12;
 const LZMA: usize = 14;
 const ZSTD: usize = 93;
 const XZ: usize = 95;
+const PPMD: usize = 98;
 
 /// Stands in a 32-bit field whose value is in the ZIP64 extra field.
 const SEE_ZIP64: usize = 0xFFFF_FFFF;
@@ -153,7 +155,7 @@ impl Entry {
                 Ok(Stop::End) => Ok(()),
                 _ => Err(Unopened::Encrypted),
             },
-            STORED | DEFLATED | DEFLATED_64 | BZIP2 | LZMA | ZSTD | XZ => Ok(()),
+            STORED | DEFLATED | DEFLATED_64 | BZIP2 | LZMA | ZSTD | XZ | PPMD => Ok(()),
             _ if self.data.is_empty() => Ok(()),
             method => Err(Unopened::Method(method)),
         }
@@ -176,7 +178,7 @@ impl Entry {
         let stop = match self.method {
             _ if self.data.is_empty() => Stop::End,
             DEFLATED => codec::inflate(tape, self.data.clone(), Trust::Vouched, output, |bytes| crc.update(bytes)).stop,
-            STORED | DEFLATED_64 | BZIP2 | LZMA | ZSTD | XZ => {
+            STORED | DEFLATED_64 | BZIP2 | LZMA | ZSTD | XZ | PPMD => {
                 let present = self.data.len().min(tape.len().saturating_sub(self.data.start));
                 let packed = tape.cursor(self.data.start).take(present as u64);
                 let read = |decoder| codec::drain(decoder, |_| present, 0..usize::MAX, output, |b| crc.update(b)).stop;
@@ -198,6 +200,14 @@ impl Entry {
             BZIP2 => Box::new(bzip2::bufread::BzDecoder::new(packed)),
             ZSTD => Box::new(ruzstd::decoding::StreamingDecoder::new(packed).ok()?),
             XZ => Box::new(lzma_rust2::XzReader::new(packed, false)),
+            PPMD => {
+                let mut header = [0; 2];
+                packed.read_exact(&mut header).ok()?;
+                let settings = u16::from_le_bytes(header);
+                let (order, memory) = (u32::from(settings & 15) + 1, (u32::from(settings >> 4 & 0xFF) + 1) << 20);
+                let decoder = ppmd_rust::Ppmd8Decoder::new(packed, order, memory, (settings >> 12).into()).ok()?;
+                Box::new(decoder.take(self.unpacked as u64))
+            }
             _ => {
                 let mut header = [0; 9];
                 packed.read_exact(&mut header).ok()?;
@@ -211,6 +221,13 @@ impl Entry {
 }
 
 impl Listing {
+    /// In volumes that have been joined, offsets count from starts that are no longer known. So its own header is found
+    /// among `locals` by its name.
+    pub(super) fn locate_among(self, tape: &mut Tape, locals: &mut HashMap<String, usize>) -> Option<Entry> {
+        let header = locals.remove(&self.entry.name(tape))?;
+        Self { entry: Entry { header, ..self.entry } }.locate(tape, 0)
+    }
+
     /// Finds the data behind the local header, in an archive whose offsets are too large by `shift`.
     pub(super) fn locate(self, tape: &mut Tape, shift: usize) -> Option<Entry> {
         let at = self.entry.header.checked_sub(shift).filter(|&at| tape.has(at, LOCAL_HEADER))?;

@@ -17,7 +17,8 @@ pub(crate) fn lock(file: &Blob, locked: &[String]) -> Option<PasswordTest> {
     /// A CRC of fewer bytes than its own lets wrong passwords through.
     const SHORTEST: u64 = 4;
     let mut archive = ZipArchive::new(file.reader()).ok()?;
-    let (count, locked) = (archive.len().min(limits::MEMBERS), std::collections::HashSet::<_>::from_iter(locked));
+    let (count, locked) =
+        (archive.len().min(limits::members(file.len())), std::collections::HashSet::<_>::from_iter(locked));
     let rank = |index: usize| {
         let member = archive.by_index_raw(index).ok()?;
         let is_known = zip::SUPPORTED_COMPRESSION_METHODS.contains(&member.compression());

@@ -13,7 +13,7 @@ use crate::codec::{Output, Stop};
 use crate::document::office;
 use crate::format::{CUT_OFF, Opened};
 use crate::{Blob, Class, Format, Member, Options, Parsed, Role, Signature, Tape, evidence, metadata};
-use entry::{CENTRAL_HEADER, Entry, Unopened};
+use entry::{CENTRAL_HEADER, Entry, Listing, Unopened};
 
 pub(crate) static ZIP: Format = Format {
     signatures: &[Signature::new(0, b"PK\x03\x04\0").masked(0xFFFF_FFFF_8000_0000)],
@@ -23,6 +23,7 @@ pub(crate) static ZIP: Format = Format {
     ..Format::lazy("zip", Class::Archive, open)
 };
 
+const FIRST_VOLUME: &[u8] = b"PK\x07\x08";
 const END_RECORD: &[u8] = b"PK\x05\x06";
 const ZIP64_END_RECORD: &[u8] = b"PK\x06\x06";
 const ZIP64_LOCATOR: &[u8] = b"PK\x06\x07";
@@ -101,6 +102,9 @@ fn open(file: &Blob, options: &Options) -> Opened {
     unpacker.contents.framing = Some(gaps(stored, end));
     let contents = &mut unpacker.contents;
     archive.outline.damage.iter().for_each(|damage| contents.warn(damage));
+    if archive.directory.is_none() && tape.has(0, FIRST_VOLUME) {
+        contents.leave_out("it is the first volume of a split archive, and the others do not lie beside it");
+    }
     for entry in &archive.entries[archive.entries.len() - archive.unlisted..] {
         contents.hints.push(format!("the archive's directory leaves out the member {:?}", entry.name(tape)));
     }
@@ -123,7 +127,8 @@ fn open(file: &Blob, options: &Options) -> Opened {
 
 impl Archive {
     fn read(tape: &mut Tape) -> Option<Self> {
-        let (first, mut at) = Entry::local(tape, 0)?;
+        let start = if tape.has(0, FIRST_VOLUME) { FIRST_VOLUME.len() } else { 0 };
+        let (first, mut at) = Entry::local(tape, start)?;
         let mut entries = vec![first];
         while let Some((entry, end)) = Entry::local(tape, at) {
             entries.push(entry);
@@ -132,7 +137,10 @@ impl Archive {
         let local_bits = RECORD_BITS * entries.len() as f64;
         // A wrong size in the last header may have led past the directory, so that entry's data is searched too.
         let starts = [at, entries.last()?.data.start];
-        if let Some(mut archive) = starts.into_iter().find_map(|from| Self::find_directory(tape, from, at)) {
+        if let Some(mut archive) = starts
+            .into_iter()
+            .find_map(|from| Self::find_directory(tape, from, at, if start > 0 { &entries } else { &[] }))
+        {
             archive.outline.evidence += local_bits;
             let listed: HashMap<_, _> =
                 archive.entries.iter().map(|entry| (entry.header, entry.data.clone())).collect();
@@ -153,8 +161,9 @@ impl Archive {
         Some(Self { entries, outline, directory: None, unlisted: 0 })
     }
 
-    /// Reads the first directory between `from` and a little past `entries_end`.
-    fn find_directory(tape: &mut Tape, from: usize, entries_end: usize) -> Option<Self> {
+    /// Reads the first directory between `from` and a little past `entries_end`. `split` has the local entries of an
+    /// archive in volumes.
+    fn find_directory(tape: &mut Tape, from: usize, entries_end: usize, split: &[Entry]) -> Option<Self> {
         let start = tape.find(from..entries_end + LONGEST_GAP, CENTRAL_HEADER)?;
         let (mut listed, mut at) = (Vec::new(), start);
         while let Some((entry, end)) = Entry::central(tape, at) {
@@ -178,9 +187,12 @@ impl Archive {
 
         // Offsets count from the start of whatever the archive was once appended to. A directory that claims to start
         // earlier than it does belongs to an archive stored inside this one.
-        let shift = stated_start.checked_sub(start)?;
-        let count = listed.len();
-        let entries: Vec<_> = listed.into_iter().filter_map(|listing| listing.locate(tape, shift)).collect();
+        let shift = if split.is_empty() { stated_start.checked_sub(start)? } else { 0 };
+        let (count, mut locals) = (listed.len(), split.iter().map(|entry| (entry.name(tape), entry.header)).collect());
+        let locate = |listing: Listing| {
+            if split.is_empty() { listing.locate(tape, shift) } else { listing.locate_among(tape, &mut locals) }
+        };
+        let entries: Vec<_> = listed.into_iter().filter_map(locate).collect();
         if entries.len() < count {
             outline.flaw(format!("{} of {count} entries are missing", count - entries.len()));
         }

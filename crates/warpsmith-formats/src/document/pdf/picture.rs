@@ -143,8 +143,8 @@ fn as_file(
     };
     let Raster { width, height, bits, samples } = raster;
     let channels = samples.len().checked_div(width as usize * height as usize * bits.div_ceil(8)).unwrap_or(0);
-    let header = format!("P7\nWIDTH {width}\nHEIGHT {height}\nDEPTH {channels}\nMAXVAL {}\nENDHDR\n", (1 << bits) - 1);
-    Ok(if (1..=4).contains(&channels) { [header.into_bytes(), samples].concat() } else { samples })
+    let size = [width as usize, height as usize];
+    Ok(if (1..=4).contains(&channels) { crate::picture::pnm::pam(size, channels, bits, &samples) } else { samples })
 }
 
 /// The samples of rows that each start at a whole byte, and any bytes after them. The data's length tells the channels.

@@ -6,7 +6,7 @@ use super::EXIF;
 use super::segments::{APP0, APP15, Outline};
 use crate::bytes::tail;
 use crate::picture::tiff::Tiff;
-use crate::{Contents, Role, Tape, is_padding, mp4};
+use crate::{Contents, Role, Tape, film, is_padding};
 
 pub(super) const MPF: &[u8] = b"MPF\0";
 const START: &[u8] = b"\xFF\xD8\xFF";
@@ -76,7 +76,7 @@ impl Announced {
             outline.end.filter(|_| self.has_items || self.is_from_camera && self.is_shaped_like(outline.size(rest)))
         });
         let video = after_padding(b"ftyp", 4).filter(|_| self.has_video || self.is_from_camera);
-        let video = video.map(|at| at + mp4::boxes_end(&mut Tape::of(&rest[at..]))).filter(|&end| end > 0);
+        let video = video.map(|at| at + film::boxes::end(&mut Tape::of(&rest[at..]))).filter(|&end| end > 0);
         picture.into_iter().chain(video).min()
     }
 

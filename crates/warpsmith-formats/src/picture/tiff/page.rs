@@ -8,6 +8,7 @@ use super::directory::Directory;
 use super::{Allowance, tag};
 use crate::bytes::clip;
 use crate::picture::lzw;
+use crate::picture::pack_bits::unpack_bits;
 use crate::picture::raster::{Palette, PixelFormat, Rows};
 use crate::{Contents, Surface, codec, inflate_zlib};
 
@@ -205,22 +206,4 @@ fn accumulate(line: &mut [u8], format: PixelFormat) {
         let [left, difference] = [samples[i - format.channels], samples[i]].map(u16::from_le_bytes).map(in_order);
         samples[i] = in_order(left.wrapping_add(difference)).to_le_bytes();
     }
-}
-
-fn unpack_bits(mut packed: &[u8], length: usize) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    while bytes.len() < length
-        && let [code, rest @ ..] = packed
-    {
-        let (used, repeats) = match usize::from(*code) {
-            code @ ..128 => (code + 1, 1),
-            128 => (0, 0),
-            code => (1, 257 - code),
-        };
-        let run = clip(rest, 0, used);
-        bytes.extend(std::iter::repeat_n(run, repeats).flatten());
-        packed = &rest[run.len()..];
-    }
-    bytes.truncate(length);
-    bytes
 }

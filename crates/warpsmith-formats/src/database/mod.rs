@@ -1,0 +1,4 @@
+//! Databases.
+
+mod record;
+pub(crate) mod sqlite;
