@@ -45,15 +45,15 @@ def unpack(binary: Path, file: Path, folder: Path, *flags: Word) -> list[dict[st
 
 def streams(capture: Path, protocol: str) -> Iterator[bytes]:
     """Each side of each stream as tshark follows it, with zeros where it says that bytes are missing."""
-    numbers = set(run("tshark", "-r", capture, "-Tfields", f"-e{protocol}.stream", "-Eoccurrence=l").split())
-    followed = run("tshark", "-qr", capture, *(f"-zfollow,{protocol},raw,{int(number)}" for number in numbers))
+    numbers = set(run("tshark", "-nr", capture, "-Tfields", f"-e{protocol}.stream", "-Eoccurrence=l").split())
+    followed = run("tshark", "-nqr", capture, *(f"-zfollow,{protocol},raw,{int(number)}" for number in numbers))
     for stream in followed.decode().split("Follow: ")[1:]:
-        sides = [b"", b""]
+        sides = [bytearray(), bytearray()]
         for line in re.findall(r"^\t?[0-9a-f]+$", stream, re.MULTILINE):
             data = bytes.fromhex(line.strip())
             missing = re.fullmatch(rb"\[(\d+) bytes missing in capture file\]\0?", data)
-            sides[line.startswith("\t")] += bytes(int(missing[1])) if missing else data
-        yield from (side for side in sides if side.strip(b"\0"))
+            sides[line.startswith("\t")] += bytes(int(missing[1]) * (int(missing[1]) <= 16 * MEBIBYTE)) if missing else data
+        yield from (bytes(side) for side in sides if side.strip(b"\0"))
 
 
 def compare_captures(binary: Path, captures: Path) -> None:
@@ -61,16 +61,25 @@ def compare_captures(binary: Path, captures: Path) -> None:
     for capture in sorted(captures.iterdir()):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            ours = {row["sha256"] for row in unpack(binary, capture, folder / "ours")}
-            run("tshark", "-qr", capture, "-otcp.reassemble_out_of_order:TRUE", f"--export-objects=http,{folder / 'b'}")
-            theirs = {kind: [digest(side) for side in streams(capture, kind)] for kind in ("tcp", "udp")}
+            rows = unpack(binary, capture, folder / "ours", "--depth=1")
+            ours = {row["sha256"] for row in rows}
+            sides = [next(folder.glob("ours/*")) / row["path"] for row in rows if row["name"].startswith("tcp/")]
+            holed = [own for side in sides if b"\0" in (own := side.read_bytes())]
+            run("tshark", "-nqr", capture, "-otcp.reassemble_out_of_order:TRUE", f"--export-objects=http,{folder / 'b'}")
+            followed = {kind: list(streams(capture, kind)) for kind in ("tcp", "udp")}
+            theirs = {kind: [digest(side) for side in own] for kind, own in followed.items()}
             theirs["http"] = list(digests(folder / "b").values())
+        # Where a segment is missing and was never acknowledged, tshark's stream ends, and ours goes on.
+        cut = [side for side in followed["tcp"] if digest(side) not in ours]
+        cut = [side for side in cut if any(own.startswith(side) and own[len(side) :][:1] == b"\0" for own in holed)]
+        counts["tcp that tshark ends at a gap"] += len(cut)
+        ours |= set(map(digest, cut))
         unequal = {kind: sum(own not in ours for own in hashes) for kind, hashes in theirs.items()}
         counts.update({kind: len(hashes) for kind, hashes in theirs.items()})
         counts.update({f"unequal {kind}": count for kind, count in unequal.items()})
         counts.update(["captures", *["captures that are all equal"] * (not any(unequal.values()))])
         if any(unequal.values()):
-            print(capture.name, {kind: f"{unequal[kind]} of {len(theirs[kind])}" for kind in theirs if unequal[kind]})
+            print(capture.name, {kind: f"{unequal[kind]} of {len(theirs[kind])}" for kind in theirs if unequal[kind]}, flush=True)
     print(dict(counts))
 
 
@@ -188,7 +197,7 @@ def compare_speed(binary: Path, rounds: int) -> None:
         unpacking: list[Word] = [binary, "extract", file, "--unpack", out]
         ours = {"ours": on_one_core(*unpacking), "ours with --depth 1": on_one_core(*unpacking, "--depth=1")}
         make_capture(file, tree)
-        race("capture", out, rounds, {"tshark": on_one_core("tshark", "-qr", file, f"--export-objects=http,{out}")} | ours)
+        race("capture", out, rounds, {"tshark": on_one_core("tshark", "-nqr", file, f"--export-objects=http,{out}")} | ours)
         for kind in ("fat -F32", "ext4", "ntfs"):
             make_disk(kind, tree, file, 1024)
             race(kind, out, rounds, {"tsk_recover": on_one_core("tsk_recover", "-a", file, out)} | ours)

@@ -37,7 +37,7 @@ pub struct Unpacked<'a> {
     pub format: &'static str,
     /// Its size in bytes.
     pub length: usize,
-    /// The steps that lead to its bytes.
+    /// The steps that lead to its bytes. There are none past 256, since each file would repeat those of all before it.
     pub steps: Vec<String>,
     /// There are none for what only holds other files: a partition with a file system, or free space.
     pub bytes: Option<&'a mut dyn Read>,
@@ -119,8 +119,11 @@ impl Unpacker {
             }
             if number > 0 {
                 let (Waiting { parent, name, .. }, reader) = (&own, &mut bytes.reader());
-                let (length, steps, bytes) =
-                    (bytes.len(), path.written(), (!is_holder).then_some(reader as &mut dyn Read));
+                let (length, steps, bytes) = (
+                    bytes.len(),
+                    if path.len() <= 256 { path.written() } else { Vec::new() },
+                    (!is_holder).then_some(reader as &mut dyn Read),
+                );
                 each(Unpacked { number, parent: *parent, name, format, length, steps, bytes })?;
             }
             waiting.extend(inner.into_iter().rev());
@@ -284,7 +287,7 @@ impl Parts<'_> {
                     .then(|| warpsmith_formats::identify_on(&mut bytes.slice(start..end).tape()))
                     .flatten();
                 let is_sound = |(format, own): &(&Format, warpsmith_formats::Parsed)| {
-                    own.damage.is_none() || format.class == Class::Archive
+                    own.damage.is_none() || detectors::is_worth_having_in_part(format)
                 };
                 if let Some((format, parsed)) = found.filter(|found| is_wanted(found.0) && is_sound(found)) {
                     let name = format!("{start}.{}", format.extension());

@@ -35,7 +35,7 @@ pub struct Contents {
     pub fields: Vec<Field>,
     /// The files that it holds by design.
     pub members: Vec<Member>,
-    /// The names of those that a document does not show.
+    /// The names of those that a document or a film does not show.
     pub unused: Vec<String>,
     /// The stretches of an archive that lie around its members, if those are known.
     pub framing: Option<Vec<Range<usize>>>,

@@ -26,6 +26,8 @@ pub enum Standing {
     Listed,
     /// One that was deleted, as far as it can be recovered.
     Deleted,
+    /// One of which a capture lacks some bytes, so that its being broken means nothing.
+    Partial,
     /// A picture or a sound out of a lossy codec, whose low bits hold nothing.
     Lossy,
     /// What programs say to each other or keep for themselves, in which only a flag is a finding.

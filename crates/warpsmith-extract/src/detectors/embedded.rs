@@ -1,7 +1,7 @@
 //! Opens the files that programs, fonts, databases and documents hold as a matter of course.
 
 use crate::judge::Case;
-use warpsmith_formats::Role;
+use warpsmith_formats::{Format, Role};
 use warpsmith_sweep::search::{self, Content};
 
 use super::Detector;
@@ -12,11 +12,35 @@ pub(super) static DETECTOR: Detector = Detector::new(
     "embedded",
     "Opens the pictures, archives and compressed streams inside programs, fonts and other formats whose structure is \
      not read, and carves them out of free space. They are searched, but are no findings themselves, except for an archive that a PDF document does not list.",
-    |node| matches!(node.kind, Kind::Region(Role::Internal | Role::Remains)),
+    |node| matches!(node.kind, Kind::Region(Role::Internal | Role::Remains)) || is_plain_carrier(node),
     run,
 );
 
+/// Whether what is left of such a file is still opened where it is come upon, since its members stand by themselves.
+pub(crate) fn is_worth_having_in_part(format: &Format) -> bool {
+    matches!(format.name, "zip" | "7z" | "rar")
+}
+
+/// Whether its samples are its bytes as they stand.
+fn is_plain_carrier(node: &Node) -> bool {
+    node.kind == Kind::Raw && matches!(node.format(), "wav" | "aiff" | "au" | "bmp" | "pnm") && !node.origin.is_incidental()
+}
+
+/// The sweep of samples looks only for the commoner formats.
+fn report_rare_files(carrier: &Node, out: &mut Proposals) {
+    for file in search::embedded_files(carrier.bytes(), Case::Swept.margin()).0 {
+        if matches!(&file.content, Content::File { format, .. } if format.signatures.iter().all(|own| own.is_rare)) && file.evidence >= 64.0 {
+            let start = file.start as usize / 8;
+            out.report(carrier.stretch(start..start + file.length), Claim::new(file.content, file.evidence));
+        }
+    }
+}
+
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    if node.kind == Kind::Raw {
+        report_rare_files(node, out);
+        return Ok(());
+    }
     let bytes = node.bytes();
     let (files, is_complete) = search::embedded_files(bytes, Case::Swept.margin());
     if !is_complete {
@@ -28,7 +52,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         |archive: &[u8]| document.is_some_and(|file| file.contents.members.iter().all(|own| own.to_vec() != archive));
     let mut examine = |start: usize, length: usize, content: Content, evidence: f64| {
         let Content::File { format, damage } = &content else { return };
-        let (file, is_archive) = (node.stretch(start..start + length), matches!(format.name, "zip" | "7z" | "rar"));
+        let (file, is_archive) = (node.stretch(start..start + length), is_worth_having_in_part(format));
         if is_archive && is_unlisted(file.bytes()) {
             out.report(file, Claim::new(content, evidence));
         } else if damage.is_none() || is_archive || file.blob().len() > length {

@@ -77,6 +77,7 @@ pub(crate) const CHANNELS: &str = "channels";
 pub(crate) const PIECES: &str = "pieces";
 pub(crate) const SWEEP: &str = "sweep";
 
+pub(crate) use embedded::is_worth_having_in_part;
 pub(crate) use encrypted::unlocking;
 #[cfg(test)]
 pub(crate) use open::MEMBER;

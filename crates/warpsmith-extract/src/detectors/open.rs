@@ -9,7 +9,7 @@ use warpsmith_formats::together::Together;
 use warpsmith_formats::{Blob, Body, Class, DecodeError, Field, Format, Region, Role, Samples, Standing};
 
 use super::{Detector, OPEN};
-use crate::search::{Intent, Kind, Label, Node, Origin, Proposals, Unmade, shortened, text_start};
+use crate::search::{Claim, Intent, Kind, Label, Node, Origin, Proposals, Unmade, shortened, text_start};
 use crate::step::{BYTES, Budget, Problem, Step, StepKind};
 use crate::value::{Joint, Opened, Value};
 use crate::{Error, NestedFile, layout, limits, together};
@@ -323,7 +323,7 @@ fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), E
         working += usize::from(own.standing == Standing::Working);
         // The long searches are kept for the first streams that are short enough for a person to have made them.
         let is_bulk = own.standing == Standing::Working && (own.size > 1 << 18 || working > 256);
-        let intent = if is_bulk { Intent::Incidental } else { origin.intent_of_part(is_unused) };
+        let intent = if is_bulk || own.standing == Standing::Partial { Intent::Incidental } else { origin.intent_of_part(is_unused) };
         let mut origin = Origin { intent, depth, member: Some(member), part: None, place: None, ..origin.clone() };
         origin.is_in_plain_sight |= own.standing == Standing::Working;
         origin.is_lossy = own.standing == Standing::Lossy;
@@ -335,6 +335,12 @@ fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), E
                 if bytes.len() > limits::IN_MEMORY { bytes } else { bytes.load().map_err(DecodeError::from)? };
             out.examine(Node::new(Value::Bytes(bytes), origin));
             joined.extend(names);
+            continue;
+        }
+        if is_unused && contents.format == "matroska" && own.size <= limits::IN_MEMORY as u64 {
+            let attached = Node::new(own.to_vec(), origin.then(member_step(key)).placed("attached to the film"));
+            let claim = Claim::of(&attached, Claim::SURE);
+            out.report(attached, claim);
             continue;
         }
         let size = own.size.min(1 << 32) as usize;

@@ -4,12 +4,12 @@ use crate::judge::Case;
 use std::collections::BTreeMap;
 
 use warpsmith_formats::Role;
-use warpsmith_text::charsets;
+use warpsmith_text::{charsets, codes};
 use warpsmith_text::language::{self, legibility};
 
 use super::Detector;
 use crate::Error;
-use crate::search::{Claim, Kind, Node, Proposals};
+use crate::search::{Claim, Intent, Kind, Node, Proposals};
 use crate::step::{Argument, StepKind};
 
 pub(super) static DETECTOR: Detector = Detector::new(
@@ -19,7 +19,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
     |node| node.kind == Kind::Region(Role::Choices) || node.is_text() && node.origin.is_deliberate(),
     run,
 )
-.with_steps(&[&STEP]);
+.with_steps(&[&STEP, &SIGNS]);
 
 static STEP: StepKind<Reading> = StepKind::new(
     "digits:MEANINGS:WIDTH:SKIP",
@@ -31,6 +31,32 @@ static STEP: StepKind<Reading> = StepKind::new(
         Ok(reading.read(&ranks, usize::MAX).into())
     },
 );
+
+static SIGNS: StepKind<String> = StepKind::new(
+    "signs:MEANINGS",
+    "symbols as Morse. MEANINGS has `.`, `-` or `s` for a space for each different symbol, in the order of their codes.",
+    |meanings, value, _| {
+        let (ranks, _) = value.with_bytes(ranked)?.ok_or("needs text of at most eight symbols")?;
+        Ok(as_signs(&ranks, meanings.as_bytes()).into())
+    },
+);
+
+fn as_signs(ranks: &[u8], meanings: &[u8]) -> Vec<u8> {
+    ranks.iter().filter_map(|&rank| meanings.get(usize::from(rank))).map(|&own| if own == b's' { b' ' } else { own }).collect()
+}
+
+/// Has three symbols searched as Morse, in each way in which all their groups are letters.
+fn read_morse(node: &Node, ranks: &[u8], out: &mut Proposals) -> Result<(), Error> {
+    for meanings in [".-s", "-.s", ".s-", "-s.", "s.-", "s-."] {
+        let letters = codes::morse(&as_signs(&ranks[..ranks.len().min(1024)], meanings.as_bytes()));
+        let kinds = letters.iter().collect::<std::collections::BTreeSet<_>>().len();
+        if letters.len() >= 12 && kinds >= 7 && !letters.contains(&codes::MORSE_GAP) {
+            let signs = node.derived(SIGNS.with(meanings.into()), "read as Morse")?.among_choices(6);
+            out.examine(signs.taken_for(Kind::TEXT).with_intent(Intent::Deliberate));
+        }
+    }
+    Ok(())
+}
 
 const MOST_SYMBOLS: usize = 8;
 /// A reading is judged by so many of its bytes.
@@ -201,6 +227,9 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         }
         return Ok(());
     };
+    if counts.len() == 3 && !node.is_text() {
+        read_morse(node, &ranks, out)?;
+    }
     let readings = readings(&counts);
     let weigh = |reading: &Reading| {
         let head = reading.read(&ranks, HEAD);

@@ -262,7 +262,9 @@ impl<'a> Proposals<'a> {
     /// Passes on what a parser has said of a file.
     pub fn note_flaws(&mut self, origin: &Origin, warnings: &[String], gaps: &[Gap]) {
         warnings.iter().filter(|_| !origin.is_incidental()).for_each(|warning| self.warn(origin, warning));
-        for gap in gaps.iter().filter(|gap| !(gap.may_be_chance && origin.is_incidental())) {
+        for gap in
+            gaps.iter().filter(|gap| !(gap.may_be_chance && (origin.is_incidental() || origin.is_in_plain_sight)))
+        {
             self.leave_out(origin, &gap.reason);
         }
     }

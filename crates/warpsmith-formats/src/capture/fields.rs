@@ -1,6 +1,6 @@
 //! Makes channels of the packets that belong together: each field of their headers, their gaps and their data.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::net::{IpAddr, SocketAddr};
 
 use etherparse::{IpNumber, LaxIpSlice};
@@ -12,6 +12,7 @@ const MOST_PACKETS: usize = 1 << 18;
 const MOST_GROUPS: usize = 4096;
 /// Of the data of one group's packets, and of all groups' together.
 const MOST_DATA: [usize; 2] = [16 << 20, 64 << 20];
+const MOST_SHORT: usize = 1 << 16;
 
 const OF_IP: [&str; 8] = ["ttl", "id", "tos", "flags", "offset", "flow label", "source address", "destination address"];
 
@@ -155,17 +156,31 @@ impl Fields {
             let (protocol, fields) = protocol(group.protocol);
             let mut add =
                 |what: &str, items| contents.add_channel(|| format!("{what} of {}", group.name(&protocol)), items);
-            for (index, name) in OF_IP.into_iter().enumerate() {
-                add(name, Items::Numbers(packets().map(|(header, _)| header.of_ip[index].into()).collect()));
-            }
-            for &field in fields {
-                add(field.0, Items::Numbers(packets().map(|(header, _)| header.field(field)).collect()));
+            let of_ip = OF_IP
+                .into_iter()
+                .enumerate()
+                .map(|(index, name)| (name, Vec::from_iter(packets().map(|(header, _)| header.of_ip[index].into()))));
+            let of_transport =
+                fields.iter().map(|&field| (field.0, Vec::from_iter(packets().map(|(header, _)| header.field(field)))));
+            let size: usize = packets().map(|(_, data)| data.len()).sum();
+            for (index, (name, values)) in of_ip.chain(of_transport).enumerate() {
+                // One value of a field may mark the packets whose data counts.
+                let marks: BTreeSet<i64> = values.iter().copied().collect();
+                let is_mark =
+                    marks.len() == 2 && (index < 4 || protocol == "icmp") && values.len() >= 16 && size <= MOST_SHORT;
+                for mark in marks.into_iter().filter(|_| is_mark) {
+                    let marked = packets().zip(&values).filter(|(_, value)| **value == mark);
+                    add(
+                        &format!("data with {name} {mark}"),
+                        Items::Pieces(marked.map(|((_, data), _)| data.head(usize::MAX)).collect()),
+                    );
+                }
+                add(name, Items::Numbers(values));
             }
             add("length", Items::Numbers(packets().map(|(_, data)| data.len() as i64).collect()));
             add("gaps", Items::Gaps(packets().zip(packets().skip(1)).map(|(a, b)| b.0.time - a.0.time).collect()));
             // A stream has the data of its segments already, so those count only as short messages.
-            let most = if protocol == "tcp" { 1 << 16 } else { MOST_DATA[0] };
-            let size: usize = packets().map(|(_, data)| data.len()).sum();
+            let most = if protocol == "tcp" { MOST_SHORT } else { MOST_DATA[0] };
             if size <= most.min(data_left) {
                 data_left -= size;
                 let pieces = packets().filter(|(_, data)| !data.is_empty()).map(|(_, data)| data.head(usize::MAX));

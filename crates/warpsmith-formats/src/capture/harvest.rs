@@ -42,10 +42,15 @@ impl Harvest {
     pub fn talk(&mut self, name: String, bytes: Blob) {
         let is_file = crate::may_begin_file(&bytes.head(64))
             && crate::identify_on(&mut bytes.tape()).is_some_and(|(_, own)| own.end_among(bytes.len()).is_some());
+        if is_file && name.starts_with("tcp/") {
+            self.contents().hint(format!("{name:?} is a file that is sent with no protocol"));
+        }
         self.member(name, bytes, if is_file { Standing::Listed } else { Standing::Working });
     }
 
-    fn member(&mut self, name: String, bytes: Blob, standing: Standing) {
+    pub fn member(&mut self, name: String, bytes: Blob, standing: Standing) {
+        let has_holes = standing == Standing::Listed && bytes.filled_len() < bytes.len();
+        let standing = if has_holes { Standing::Partial } else { standing };
         if !bytes.is_empty() {
             self.unpacker.add(Member::new(Some(name), bytes).taken_as(standing));
         }

@@ -13,7 +13,7 @@ use super::websocket;
 use crate::archive::compressed::is_zlib_header;
 use crate::bytes::gaps;
 use crate::codec::{self, Output, Stop};
-use crate::{Blob, Member, Tape, Unpacked, metadata};
+use crate::{Blob, Member, Standing, Tape, Unpacked, metadata};
 
 const VERSION: &[u8] = b"HTTP/1.";
 const LONGEST_HEAD: usize = 1 << 17;
@@ -29,6 +29,8 @@ struct Message {
     /// With their names in lower case.
     headers: Vec<(String, String)>,
     body: Blob,
+    /// Whether the stream ends before the body does.
+    is_cut: bool,
 }
 
 impl Message {
@@ -113,6 +115,10 @@ impl Side {
                 }
             };
             message.body = Blob::joined(pieces.iter().map(|piece| stream.slice(piece.clone())));
+            message.is_cut = match is_chunked {
+                true => pieces.last().is_some_and(|last| !last.is_empty()),
+                false => !pieces.is_empty() && length.is_some_and(|length| message.body.len() < length),
+            };
             side.taken.extend(pieces);
             let is_upgrade = message.header("upgrade").is_some_and(|own| own.eq_ignore_ascii_case("websocket"))
                 && (message.status == 101
@@ -283,10 +289,12 @@ fn add_response(response: &Message, name: String, harvest: &mut Harvest) {
 
 fn add_body(message: &Message, name: String, harvest: &mut Harvest) {
     let (coding, body) = (message.header("content-encoding").unwrap_or_default().to_lowercase(), message.body.clone());
+    let standing = if message.is_cut || body.filled_len() < body.len() { Standing::Partial } else { Standing::Listed };
     if body.is_empty() || !["gzip", "x-gzip", "deflate", "br", "zstd"].contains(&&*coding) {
-        return harvest.file(name, body);
+        return harvest.member(name, body, standing);
     }
-    harvest.unpacker.add(Member::packed(name, 4 * body.len() as u64, move |budget| decoded(&body, &coding, budget)));
+    let member = Member::packed(name, 4 * body.len() as u64, move |budget| decoded(&body, &coding, budget));
+    harvest.unpacker.add(member.taken_as(standing));
 }
 
 /// A body that is not in the coding that it claims is given as it is.

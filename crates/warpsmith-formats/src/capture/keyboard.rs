@@ -84,7 +84,8 @@ impl Editor {
         const DELETE: u8 = 0x4C;
         const END: u8 = 0x4D;
         const ARROWS: [u8; 4] = [0x4F, 0x50, 0x51, 0x52];
-        if key == BACKSPACE && self.cursor > 0 {
+        // Enter most often sends a line off, so erasing stops there.
+        if key == BACKSPACE && self.cursor > 0 && self.text[self.cursor - 1] != b'\n' {
             self.cursor -= 1;
             self.text.remove(self.cursor);
         } else if key == DELETE && self.cursor < self.text.len() {

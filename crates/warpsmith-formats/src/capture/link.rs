@@ -24,6 +24,8 @@ pub(super) fn carried(link: u16, frame: &[u8]) -> Carried<'_> {
         104 => be16(frame, 2).and_then(|kind| typed(kind, tail(frame, 4))),
         113 => be16(frame, 14).and_then(|kind| typed(kind, tail(frame, 16))),
         276 => be16(frame, 0).and_then(|kind| typed(kind, tail(frame, 20))),
+        // Token Ring and FDDI.
+        6 | 10 => after_snap(frame, 13..=32),
         105 => wireless(frame),
         // Prism's header, and those of radiotap and PPI.
         119 => le32(frame, 4).and_then(|length| wireless(tail(frame, length as usize))),
@@ -74,15 +76,17 @@ pub(super) fn typed(mut kind: u16, mut rest: &[u8]) -> Option<Carried<'_>> {
 
 const SNAP: &[u8] = b"\xAA\xAA\x03\0\0\0";
 
+/// What follows a header of one of these lengths, and then SNAP's.
+fn after_snap(frame: &[u8], mut lengths: std::ops::RangeInclusive<usize>) -> Option<Carried<'_>> {
+    let rest = lengths.find_map(|length| tail(frame, length).strip_prefix(SNAP))?;
+    typed(be16(rest, 0)?, tail(rest, 2))
+}
+
 /// An 802.11 frame of data.
 fn wireless(frame: &[u8]) -> Option<Carried<'_>> {
     const PROTECTED: u8 = 0x40;
-    const HEADERS: std::ops::RangeInclusive<usize> = 24..=54;
     let (kind, flags) = (*frame.first()?, *frame.get(1)?);
     (kind & 0x4C == 0x08).then_some(())?;
     // The header's length depends on the addresses, on quality of service, and on padding that only the driver knows.
-    match HEADERS.step_by(2).find_map(|length| tail(frame, length).strip_prefix(SNAP)) {
-        Some(rest) => typed(be16(rest, 0)?, tail(rest, 2)),
-        None => (flags & PROTECTED != 0).then_some(Carried::Encrypted),
-    }
+    after_snap(frame, 24..=54).or((flags & PROTECTED != 0).then_some(Carried::Encrypted))
 }

@@ -157,7 +157,7 @@ pub(super) fn walk_pcapng(tape: &mut Tape, each: &mut dyn FnMut(Record)) -> Opti
                     }
                     _ => {}
                 }
-                each(Record::Other(at..at + length));
+                each(Record::Other(at + 12..at + length));
             }
         }
     }

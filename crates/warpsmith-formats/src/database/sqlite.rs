@@ -216,6 +216,7 @@ fn open(file: &Blob, options: &Options) -> Opened {
     let mut reader = Reader::new("sqlite", file, page_size(be(&head, 16, 2)).unwrap_or(512), options);
     reader.usable -= be(&head, 20, 1);
     reader.encoding = [UTF_8, UTF_8, UTF_16LE, UTF_16BE][be(&head, 59, 1) % 4];
+    reader.used.push(0..HEADER);
     if length > file.len() {
         reader.unpacker.contents.warn(format!("the database is cut off: it has {} of its {length} bytes", file.len()));
     }

@@ -11,7 +11,9 @@ use crate::{Blob, Class, Format, Options, Parsed, Signature, Tape};
 pub(crate) static EXFAT: Format = Format {
     extensions: &["img"],
     signatures: &[Signature::new(3, b"EXFAT   ").rare()],
-    measure: |tape| Geometry::read(tape).map(|own| Parsed::new(own.length, 80.0)),
+    measure: |tape| {
+        Geometry::read(tape).filter(|own| tape.has(own.table, b"\xF8\xFF")).map(|own| Parsed::new(own.length, 80.0))
+    },
     ..Format::lazy("exfat", Class::Archive, open)
 };
 

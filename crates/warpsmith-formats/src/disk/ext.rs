@@ -1,7 +1,8 @@
 //! ext2, ext3 and ext4, after `Documentation/filesystems/ext4` of Linux.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
+use super::journal;
 use super::volume::{Endless, Path, Runs, Volume};
 use crate::bytes::{clip, le, tail};
 use crate::format::Opened;
@@ -46,6 +47,8 @@ impl Superblock {
         let is_sound = (1..=8 * block).contains(&word(40))
             && word(0).is_multiple_of(word(40))
             && word(20) <= 1
+            // The copies of the superblock have the numbers of their groups.
+            && le(&bytes, 90, 2) == 0
             && blocks > 0
             && [(inode_size, 128), (descriptor_size, 32)]
                 .iter()
@@ -131,6 +134,8 @@ struct Reader<'v, 'a> {
     seen: HashSet<usize>,
     /// The entries that are deleted, which wait until all others have their inodes.
     deleted: Vec<(Path, usize)>,
+    /// Earlier states of blocks, by their numbers.
+    journal: HashMap<usize, Vec<Blob>>,
 }
 
 fn open(image: &Blob, options: &Options) -> Opened {
@@ -138,7 +143,13 @@ fn open(image: &Blob, options: &Options) -> Opened {
     Volume::open("ext", image, superblock.length, options, |volume| {
         volume.contents().add_field(None, "Label", &metadata::text(clip(&superblock.bytes, 120, 16)), true);
         let (descriptors, tables) = (image.tape(), image.tape());
-        let mut reader = Reader { volume, superblock, descriptors, tables, seen: HashSet::new(), deleted: Vec::new() };
+        let (seen, deleted, journal) = Default::default();
+        let mut reader = Reader { volume, superblock, descriptors, tables, seen, deleted, journal };
+        if let Some(journal) = reader.inode(reader.superblock.word(224)) {
+            let bytes = reader.runs(&journal)?.bytes(image);
+            reader.volume.spend(bytes.filled_len())?;
+            reader.journal = journal::copies(&bytes, reader.superblock.block);
+        }
         if reader.inode(ROOT).is_none_or(|root| root.kind() != Inode::DIRECTORY) {
             reader.volume.contents().warn("the root directory is lost, so files are named by their inodes");
         }
@@ -160,11 +171,20 @@ impl Reader<'_, '_> {
         (start > 0).then_some((start, inodes_a_group.saturating_sub(unused)))
     }
 
+    /// One that was cleared when it was deleted is given as the journal last had it.
     fn inode(&mut self, number: usize) -> Option<Inode> {
-        let Superblock { inodes, inodes_a_group, inode_size, .. } = self.superblock;
+        const MOST_COPIES: usize = 256;
+        let Superblock { inodes, inodes_a_group, inode_size, block, .. } = self.superblock;
         let index = number.checked_sub(1).filter(|&index| index < inodes)?;
         let at = self.table(index / inodes_a_group)?.0 + index % inodes_a_group * inode_size;
-        Some(Inode(self.tables.get(at, inode_size)?.to_vec()))
+        let own = Inode(self.tables.get(at, inode_size)?.to_vec());
+        let copies =
+            self.journal.get(&(at / block)).filter(|_| own.is_deleted() && own.size() == 0).into_iter().flatten();
+        let earlier = copies.take(MOST_COPIES).map(|copy| Inode(copy.slice(at % block..usize::MAX).head(inode_size)));
+        Some(earlier.filter(|copy| copy.0.len() == inode_size).find(|copy| copy.size() > 0).map_or(own, |mut copy| {
+            copy.0[26..28].fill(0);
+            copy
+        }))
     }
 
     fn add_tree(&mut self, path: Path, number: usize) -> Result<(), Endless> {
@@ -185,11 +205,35 @@ impl Reader<'_, '_> {
                     true => (tail(&inode.inline(), 4).to_vec(), usize::MAX),
                     false => (self.runs(&inode).and_then(|runs| self.volume.read(&runs))?, self.superblock.block),
                 };
-                for (name, number, is_deleted) in directory.chunks(block).flat_map(entries) {
+                let mut listed = Vec::from_iter(directory.chunks(block).flat_map(entries));
+                self.add_earlier_entries(&inode, &mut listed)?;
+                for (name, number, is_deleted) in listed {
                     let own = path.child(&name, is_deleted);
                     if own.is_deleted { self.deleted.push((own, number)) } else { waiting.push_back((own, number)) }
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Newer kernels wipe an entry that they delete, and then only the journal has its name.
+    fn add_earlier_entries(
+        &mut self,
+        directory: &Inode,
+        listed: &mut Vec<(String, usize, bool)>,
+    ) -> Result<(), Endless> {
+        let (block, mut known) = (self.superblock.block, HashSet::<_>::from_iter(listed.iter().map(|own| own.1)));
+        let runs = if self.journal.is_empty() || directory.has(Inode::IS_INLINE) {
+            Runs::default()
+        } else {
+            self.runs(directory)?
+        };
+        let blocks =
+            runs.0.iter().filter_map(|run| Some(run.at? / block..run.at? / block + run.length / block)).flatten();
+        for copy in blocks.take(1 << 14).filter_map(|number| self.journal.get(&number)).flatten() {
+            self.volume.spend(block)?;
+            let earlier = entries(&copy.head(block)).into_iter().filter(|own| own.1 != 0 && known.insert(own.1));
+            listed.extend(earlier.map(|(name, number, _)| (name, number, true)));
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ pub(crate) mod exfat;
 pub(crate) mod ext;
 pub(crate) mod fat;
 pub(crate) mod iso;
+mod journal;
 pub(crate) mod ntfs;
 pub(crate) mod partitions;
 pub(crate) mod squashfs;

@@ -12,7 +12,9 @@ use crate::{Blob, Class, Format, Member, Options, Parsed, Signature, Tape, Unpac
 pub(crate) static NTFS: Format = Format {
     extensions: &["img"],
     signatures: &[Signature::new(3, b"NTFS    ").rare()],
-    measure: |tape| Geometry::read(tape).map(|own| Parsed::new(own.length, 80.0)),
+    measure: |tape| {
+        Geometry::read(tape).filter(|own| tape.has(own.table, b"FILE")).map(|own| Parsed::new(own.length, 80.0))
+    },
     ..Format::lazy("ntfs", Class::Archive, open)
 };
 
@@ -42,7 +44,7 @@ impl Geometry {
         let record = sized(tape.byte(64)?, cluster, 1).filter(|size| (512..=1 << 16).contains(size))?;
         // A copy of the boot sector follows those that are counted.
         let length = (tape.le::<8>(40).filter(|&sectors| sectors < 1 << 42)? + 1) * sector;
-        Some(Self { length, cluster, table: tape.le::<8>(48)?.checked_mul(cluster)?, record })
+        Some(Self { length, cluster, table: tape.le::<8>(48)?.checked_mul(cluster).filter(|&at| at < length)?, record })
     }
 }
 

@@ -140,7 +140,7 @@ fn open(file: &Blob, options: &Options) -> Opened {
     };
     if add_files(&image.into(), &head, &mut unpacker).is_none() {
         unpacker.contents.lose("the file system is damaged, and is not read to its end");
-        unpacker.add_remains("[all bytes]", file.slice(0..length));
+        unpacker.add_remains("[all bytes]", file.slice(SUPERBLOCK..length));
     }
     unpacker.finish_at(file, length)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::archive::Unpacker;
 use crate::bytes::gaps;
 use crate::format::Opened;
-use crate::{Blob, Contents, Member, Options, Standing, is_blank};
+use crate::{Blob, Contents, Format, Member, Options, Standing, is_blank};
 
 /// No directory that people make is larger.
 const LONGEST_DIRECTORY: usize = 64 << 20;
@@ -114,7 +114,9 @@ impl<'a> Volume<'a> {
             volume.contents().lose("the file system is not read to its end, since it loops or has too many files");
         }
         let Self { mut unpacker, mut used, slack, .. } = volume;
-        used.extend(slack.iter().cloned());
+        // With its own signature, the free space would be carved as the same file system again.
+        let signatures = Format::named(format).into_iter().flat_map(|own| own.signatures);
+        used.extend(signatures.map(|own| own.offset..own.offset + 2).chain(slack.iter().cloned()));
         let joined = |stretches: Vec<Range<usize>>| Blob::joined(stretches.into_iter().map(|own| image.slice(own)));
         let (slack, after_end) = (joined(slack), image.slice(length..usize::MAX));
         // What follows a file system that fills only a part of its partition is free space too.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use file_format::{FileFormat, Kind};
+
 use super::tracks::{self, Track};
 use crate::format::Opened;
 use crate::tape::number;
@@ -87,14 +89,15 @@ fn open(file: &Blob, _: &Options) -> Opened {
                     let name = text(tape, entry.clone(), &[0x466E]);
                     let member = |data| Member::new(Some(format!("attachments/{name}")), file.slice(data));
                     let members = Vec::from_iter(under(tape, entry, &[0x465C]).into_iter().map(member));
-                    // Films carry their fonts and their covers so.
+                    // Films carry their covers and the fonts of their subtitles so.
                     let is_usual = |own: &Member| {
-                        crate::identify(&own.to_vec()).is_none_or(|(own, _)| own.class != Class::Archive)
+                        let kind =
+                            FileFormat::from_bytes(own.ready().map(|own| own.head(64)).unwrap_or_default()).kind();
+                        kind == Kind::Font || kind == Kind::Image && name.to_lowercase().contains("cover")
                     };
                     contents
                         .unused
                         .extend(members.iter().filter(|own| !is_usual(own)).filter_map(|own| own.name.clone()));
-                    contents.hint(format!("the file {name:?} is attached"));
                     contents.members.extend(members);
                 }
             }
