@@ -1,5 +1,6 @@
 //! What the workspace's tests and benchmarks share: the devices at hand, and seeded inputs.
 
+pub mod captures;
 pub mod carriers;
 pub mod chains;
 pub mod circuits;
@@ -29,6 +30,17 @@ pub fn gpu() -> Option<Device> {
             None
         }
     }
+}
+
+/// Whether FFmpeg is on the PATH. If not, a line says that a test was skipped; `WARPSMITH_REQUIRE_FFMPEG=1` makes that a
+/// failure.
+pub fn has_ffmpeg() -> bool {
+    let is_there = std::process::Command::new("ffmpeg").arg("-version").output().is_ok();
+    if !is_there {
+        assert!(std::env::var("WARPSMITH_REQUIRE_FFMPEG").as_deref() != Ok("1"), "FFmpeg is required");
+        skipped("the decoding of video", "ffmpeg is not on the PATH");
+    }
+    is_there
 }
 
 /// Says that a part of the running test was left out, past the test harness, which would hide it.

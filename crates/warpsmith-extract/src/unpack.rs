@@ -6,15 +6,13 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::Arc;
 
-use warpsmith_formats::{Blob, Body, Class, DecodeError, Format, Options, Role, Standing, Tape, ZLIB};
-use warpsmith_sweep::search::{self, Content};
+use warpsmith_formats::{Blob, Body, Class, Format, Gap, Options, Parsed, Role, Standing, ZLIB};
 
-use crate::detectors::{self, windows};
 use crate::judge::Case;
 use crate::limits::{self, Allowance};
 use crate::step::{self, BYTES, Budget, Step};
 use crate::value::{Opened, Value};
-use crate::{Error, together};
+use crate::{Error, detectors, together};
 
 /// Takes files apart. It gives the members of archives, captures, disks and films, what follows a file's end, and the
 /// files that lie amid other bytes.
@@ -132,19 +130,16 @@ impl Unpacker {
     }
 
     fn take_out(&self, own: &Waiting, number: usize, budget: &mut Budget) -> Result<Taken, Error> {
-        let mut bytes =
+        let bytes =
             own.step.as_ref().map_or_else(|| Ok(own.from.clone()), |step| step.apply(&own.from, budget))?.blob();
-        if bytes.len() <= limits::IN_MEMORY {
-            bytes = bytes.load().map_err(DecodeError::from)?;
-        }
         let path = own.step.iter().fold(own.path.clone(), |path, step| path.then(step.clone()));
         let mut parts =
             Parts { bytes: &bytes, format: "data", from: Value::Bytes(bytes.clone()), list: Vec::new(), budget };
         match own.standing {
-            Standing::Remains => parts.carve(0, bytes.len(), |_| true),
-            Standing::Explained | Standing::Lossy => {}
             // A partition is no level of its own, since it is not written.
             _ if own.depth >= self.depth.into() && !own.name.starts_with("partition ") => {}
+            Standing::Remains => parts.carve(0, bytes.len(), |_| true),
+            Standing::Explained | Standing::Lossy => {}
             _ => parts.open(&self.passwords),
         }
         let Parts { format, from, list, .. } = parts;
@@ -192,29 +187,36 @@ struct Parts<'a> {
 
 impl Parts<'_> {
     fn open(&mut self, passwords: &[Vec<u8>]) {
-        let is_no_stream = |format: &Format| *format != ZLIB;
+        /// Enough for a parser to tell its own files.
+        const HEAD: usize = 1 << 12;
+        let (whole, head) = (self.bytes, self.bytes.head(HEAD));
         // Samples hold no files that could be seen without a search, so they are not decoded.
-        let is_media =
-            |(format, _): &(&Format, _)| matches!(format.name, "png" | "jpeg" | "gif" | "bmp" | "webp" | "wav" | "mp3");
+        let media = ["png", "jpeg", "gif", "bmp", "webp", "wav", "mp3"].into_iter().filter_map(Format::named);
+        let mut media = media.filter(|format| format.signatures.iter().any(|own| own.matches(&head)));
         if let Some((format, parsed)) =
-            self.bytes.in_memory().filter(|own| warpsmith_formats::may_begin_file(own)).and_then(|own| {
-                let mut formats = warpsmith_formats::FORMATS.iter().copied().filter(|&format| is_media(&(format, ())));
-                formats.find_map(|format| {
-                    Some((format, format.measure(&mut Tape::of(own)).filter(|own| own.damage.is_none())?))
-                })
-            })
+            media.find_map(|own| Some((own, own.measure(&mut whole.tape()).filter(|own| own.damage.is_none())?)))
         {
             self.format = format.name;
-            self.carve(1, parsed.length, is_no_stream);
-            if !warpsmith_formats::is_padding(&self.bytes.slice(parsed.length..usize::MAX).head(usize::MAX)) {
+            self.carve(1, parsed.length, |format| *format != ZLIB);
+            if !warpsmith_formats::is_padding(&whole.slice(parsed.length..usize::MAX).head(HEAD)) {
                 self.list.push((BYTES.with((parsed.length, None)), "trailer".into(), Standing::Listed));
             }
             return;
         }
-        match warpsmith_formats::open(self.bytes, &Options { budget: self.budget.left(), wants_channels: false }) {
-            Ok(Some(contents)) => self.add_contents(Opened::new(self.bytes.clone(), contents).into(), passwords),
-            Ok(None) => self.carve(1, self.bytes.len(), |_| true),
-            Err(error) => self.budget.gaps.push(warpsmith_formats::Gap::lost(error.to_string())),
+        // Most files hold no others, and are then never in memory as a whole.
+        let options = Options { budget: self.budget.left(), wants_channels: false };
+        let opened = warpsmith_formats::open_by(whole, &head, &options).and_then(|own| {
+            let mut has_urls = false;
+            if own.as_ref().is_some_and(|own| own.format == "text" && own.body == Body::Large) && whole.fits_in_memory()
+            {
+                scan(whole, |_, piece| has_urls |= memchr::memmem::find(piece, b"data:").is_some());
+            }
+            if has_urls { warpsmith_formats::open(&whole.load()?, &options) } else { Ok(own) }
+        });
+        match opened {
+            Ok(Some(contents)) => self.add_contents(Opened::new(whole.clone(), contents).into(), passwords),
+            Ok(None) => self.carve(1, whole.len(), |_| true),
+            Err(error) => self.budget.gaps.push(Gap::lost(error.to_string())),
         }
     }
 
@@ -254,7 +256,7 @@ impl Parts<'_> {
             locked = opened.still_locked(&locked);
         }
         if !locked.is_empty() {
-            self.budget.gaps.push(warpsmith_formats::Gap::left_out("it needs a password, which --password gives"));
+            self.budget.gaps.push(Gap::left_out("it needs a password, which --password gives"));
         }
         let is_listed_in_full =
             Format::named(self.format).is_some_and(|own| matches!(own.class, Class::Document | Class::Film));
@@ -267,34 +269,53 @@ impl Parts<'_> {
 
     /// Lists the files that start between two positions, but for those that lie inside others.
     fn carve(&mut self, mut from: usize, end: usize, is_wanted: impl Fn(&Format) -> bool) {
-        let bytes = self.bytes.slice(0..end);
-        for window in windows(&bytes) {
-            let own = bytes.slice(window.clone());
-            let Some(own) = own.read().ok().filter(|own| window.end > from && !warpsmith_formats::is_blank(own)) else {
-                continue;
-            };
-            let (files, _) = search::embedded_files(&own, Case::Swept.margin());
-            let mut starts = Vec::from_iter(
-                files
-                    .iter()
-                    .filter(|own| matches!(own.content, Content::File { .. }))
-                    .map(|own| own.start as usize / 8),
-            );
-            starts.extend(warpsmith_formats::may_begin_file(&own).then_some(0));
-            starts.sort_unstable();
-            for start in starts.into_iter().map(|start| window.start + start) {
-                let found = (start >= from)
-                    .then(|| warpsmith_formats::identify_on(&mut bytes.slice(start..end).tape()))
-                    .flatten();
-                let is_sound = |(format, own): &(&Format, warpsmith_formats::Parsed)| {
-                    own.damage.is_none() || detectors::is_worth_having_in_part(format)
-                };
-                if let Some((format, parsed)) = found.filter(|found| is_wanted(found.0) && is_sound(found)) {
-                    let name = format!("{start}.{}", format.extension());
-                    self.list.push((BYTES.with((start, Some(parsed.length))), name, Standing::Listed));
-                    from = start + parsed.length;
-                }
+        /// False starts may together have so many times the bytes read.
+        const PATIENCE: usize = 16;
+        let (bytes, mut starts) = (self.bytes.slice(0..end), Vec::new());
+        scan(&bytes, |at, piece| {
+            let hits = warpsmith_formats::find_signatures(piece).into_iter().filter(|hit| is_wanted(hit.1));
+            // Most starts of zlib are chance, and fail within their first bytes.
+            let hits = hits.filter(|&(start, format, _)| {
+                *format != ZLIB || !warpsmith_formats::breaks_as_zlib(&piece[start..], 64)
+            });
+            starts.extend(hits.map(|(start, format, _)| (at + start, format)));
+        });
+        starts.sort_by_key(|(start, _)| *start);
+        let mut work_left = PATIENCE * bytes.filled_len() + (64 << 20);
+        for (start, format) in starts {
+            let rest = bytes.slice(start..end);
+            let tape = &mut rest.tape();
+            let parsed = (start >= from).then(|| format.measure(tape)).flatten().filter(|own| {
+                own.evidence >= Case::Decoded.margin() + (end as f64).log2()
+                    && (own.damage.is_none() || detectors::is_worth_having_in_part(format))
+            });
+            if let Some(Parsed { length, .. }) = parsed {
+                self.list.push((
+                    BYTES.with((start, Some(length))),
+                    format!("{start}.{}", format.extension()),
+                    Standing::Listed,
+                ));
+                from = start + length;
+            } else if let Some(left) = work_left.checked_sub(tape.reach().min(rest.len())) {
+                work_left = left;
+            } else {
+                return self.budget.gaps.push(Gap::left_out("it is so full of broken files that some were not parsed"));
             }
+        }
+    }
+}
+
+/// Shows all but the holes in pieces that stay in the cache, each with its position. They overlap by more than any
+/// signature reaches.
+fn scan(bytes: &Blob, mut each: impl FnMut(usize, &[u8])) {
+    const PIECE: usize = 96 << 10;
+    const OVERLAP: usize = 2 << 10;
+    let mut buffer = vec![0; bytes.len().min(PIECE + OVERLAP)];
+    let starts = bytes.filled().into_iter().flat_map(|own| (own.start.saturating_sub(OVERLAP)..own.end).step_by(PIECE));
+    for start in starts {
+        let piece = &mut buffer[..(bytes.len() - start).min(PIECE + OVERLAP)];
+        if bytes.slice(start..usize::MAX).reader().read_exact(piece).is_ok() && !warpsmith_formats::is_blank(piece) {
+            each(start, piece);
         }
     }
 }

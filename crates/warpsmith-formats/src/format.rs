@@ -311,7 +311,15 @@ pub fn identify_on(tape: &mut Tape) -> Option<(&'static Format, Parsed)> {
 /// If it is over a limit, or too damaged to give anything.
 pub fn open(file: &Blob, options: &Options) -> Result<Option<Contents>, DecodeError> {
     let head = if file.in_memory().is_some() { Vec::new() } else { file.slice(0..1 << 20).read()?.into_owned() };
-    let opened = FORMATS.iter().find_map(|format| Some((format.class, format.open(file, &head, options).transpose()?)));
+    open_by(file, &head, options)
+}
+
+/// As [`open`], where a file that is not in memory is told by `head`, which is its start.
+///
+/// # Errors
+/// As for [`open`].
+pub fn open_by(file: &Blob, head: &[u8], options: &Options) -> Result<Option<Contents>, DecodeError> {
+    let opened = FORMATS.iter().find_map(|format| Some((format.class, format.open(file, head, options).transpose()?)));
     let Some((class, contents)) = opened else { return Ok(None) };
     let mut contents = contents?;
     contents.join_pieces();

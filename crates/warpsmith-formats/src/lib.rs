@@ -42,13 +42,13 @@ pub use document::text::is_text;
 pub use error::DecodeError;
 pub use format::{
     Class, FORMATS, Format, Options, Parsed, Repaired, guess_format, identify, identify_on, may_begin_file, open,
-    repair,
+    open_by, repair,
 };
 pub use locked::{PasswordTest, ZipCrypto, unlock};
 pub use member::{Member, Standing, Unpacked};
 pub use picture::{jpeg::thumbnail, zsteg_part};
 pub use samples::{Coding, Colour, Grid, Picture, Samples, Showing, Sound, Surface};
-pub use signature::Signature;
+pub use signature::{Signature, find_signatures};
 pub use sound::mp3::MP3;
 pub use tape::Tape;
 

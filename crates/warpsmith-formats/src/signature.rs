@@ -1,5 +1,12 @@
 //! The bytes by which a file is noticed inside a stream.
 
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+use crate::{FORMATS, Format};
+
 /// Up to 8 bytes that stand `offset` bytes after a file's start. Only the bits of `mask` count; `bytes` has no others.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
@@ -36,4 +43,48 @@ impl Signature {
     pub(crate) const fn rare(self) -> Self {
         Self { is_rare: true, ..self }
     }
+}
+
+/// Finds all signatures in a few passes. Vectors filter by the first bytes of the shortest pattern, so patterns of two
+/// bytes have a pass of their own.
+struct Finder {
+    /// Each with the longest stretch of it that has no free bit.
+    signatures: Vec<(&'static Format, &'static Signature, Range<usize>)>,
+    patterns: AhoCorasick,
+}
+
+static FINDERS: LazyLock<[Finder; 2]> = LazyLock::new(|| {
+    [false, true].map(|is_short| {
+        let all = FORMATS.iter().flat_map(|&format| format.signatures.iter().map(move |own| (format, own)));
+        let with_stretch = |(format, own): (_, &'static Signature)| {
+            let runs =
+                (0..8).map(|start| start..start + own.mask[start..].iter().take_while(|&&mask| mask == 0xFF).count());
+            (format, own, runs.max_by_key(Range::len).unwrap_or_default())
+        };
+        let signatures = Vec::from_iter(all.map(with_stretch).filter(|(.., fixed)| (fixed.len() < 3) == is_short));
+        let patterns = signatures.iter().map(|(_, own, fixed)| &own.bytes[fixed.clone()]);
+        let patterns = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(patterns);
+        Finder { patterns: patterns.expect("the patterns are few and short"), signatures }
+    })
+});
+
+/// Each place at which a file may start, in order, with the signature that says so.
+pub fn find_signatures(bytes: &[u8]) -> Vec<(usize, &'static Format, &'static Signature)> {
+    let mut hits = Vec::new();
+    for Finder { signatures, patterns } in &*FINDERS {
+        let mut from = 0;
+        while let Some(place) = patterns.find(&bytes[from..]).map(|found| from + found.start()) {
+            for &(format, signature, ref fixed) in
+                signatures.iter().filter(|(_, own, fixed)| own.bytes[fixed.start] == bytes[place])
+            {
+                let start = place.checked_sub(fixed.start + signature.offset);
+                hits.extend(
+                    start.filter(|&start| signature.matches(&bytes[start..])).map(|start| (start, format, signature)),
+                );
+            }
+            from = place + 1;
+        }
+    }
+    hits.sort_by_key(|&(start, ..)| start);
+    hits
 }

@@ -336,3 +336,128 @@ fn read_strokes(drawn: Node, strokes: usize, out: &mut Proposals) -> Result<(), 
     }
     media::tell(out, drawn.clone(), &Sighting { views: Vec::new(), mark }, "drawn")
 }
+
+#[cfg(test)]
+mod tests {
+    use data_encoding::{BASE32_NOPAD, HEXLOWER};
+    use warpsmith_tests::captures::*;
+    use warpsmith_tests::payloads::{high_bits, noise, zip};
+
+    use crate::detectors::testing::{assert_draws, assert_finds, assert_quiet};
+
+    const FLAG: &[u8] = b"flag{between_the_packets}";
+
+    fn capture(frames: impl Iterator<Item = Vec<u8>>) -> Vec<u8> {
+        pcap(RAW, &Vec::from_iter(frames))
+    }
+
+    /// A packet for each value, with those bytes at this position.
+    fn with_field<const N: usize>(at: usize, values: impl Iterator<Item = [u8; N]>) -> Vec<u8> {
+        capture(values.map(|value| {
+            let mut packet = udp(0, [4000, 9], b"x");
+            packet[at..at + N].copy_from_slice(&value);
+            packet
+        }))
+    }
+
+    #[test]
+    fn a_field_spells_in_each_way() {
+        let bytes = || FLAG.iter().copied();
+        assert_finds(&with_field(8, [64; 30].into_iter().chain(bytes()).map(|own| [own])), FLAG, "channel as-bytes");
+        assert_finds(&with_field(8, bytes().map(|own| [own ^ 0x9C])), FLAG, "as-bytes xor");
+        assert_finds(
+            &with_field(20, bytes().map(|own| (5000 + u16::from(own)).to_be_bytes())),
+            FLAG,
+            "subtract as-bytes",
+        );
+        assert_finds(
+            &with_field(4, b"flag{two_in_each_id}".as_chunks::<2>().0.iter().copied()),
+            "two_in_each",
+            "as-words",
+        );
+        assert_finds(&with_field(6, high_bits(FLAG).map(|bit| [bit << 7])), FLAG, "ranks digits");
+        assert_finds(&with_field(15, bytes().map(|own| [own])), FLAG, "channel as-bytes");
+        let morse =
+            "- .... . .--. --- .-. - . .-. .... .- ... - .... . -.- . -.-- ... .. -. .... .. ... .-. --- --- --";
+        assert_finds(&with_field(1, morse.bytes().map(|own| [own])), "THEPORTERHAS", "signs morse");
+    }
+
+    #[test]
+    fn lengths_and_gaps_spell() {
+        assert_finds(
+            &capture((0..).zip(FLAG).map(|(number, &own)| ping(number, &vec![0; own.into()]))),
+            FLAG,
+            "as-bytes",
+        );
+        let mut time = 0;
+        let at_times = (0..).zip([0].into_iter().chain(high_bits(FLAG))).map(|(number, bit)| {
+            time += 100_000 + 200_000 * u32::from(bit) + u32::from(number) * 7919 % 9000;
+            (time, ping(number, b"tick"))
+        });
+        assert_finds(&timed(RAW, at_times), FLAG, "short-long digits");
+    }
+
+    #[test]
+    fn the_data_of_pings_is_joined_and_picked() {
+        let archive = zip("a", b"sent in pings");
+        assert_finds(
+            &capture((0..).zip(archive.chunks(16)).map(|(number, own)| ping(number, own))),
+            &archive,
+            "concat",
+        );
+        let padded = (0..)
+            .zip(FLAG)
+            .map(|(number, &own)| ping(number, &[&noise(8, number.into())[..], b"abc", &[own]].concat()));
+        assert_finds(&capture(padded), FLAG, "byte as-bytes");
+        let marked =
+            FLAG.iter().zip(noise(99, 1)).flat_map(|(&own, decoy)| [(0, own), (0x80, decoy)]).map(|(mark, own)| {
+                let mut packet = udp(0, [4000, 9], &[own]);
+                packet[6] = mark;
+                packet
+            });
+        assert_finds(&capture(marked), FLAG, "concat");
+    }
+
+    #[test]
+    fn names_are_joined_though_they_repeat_or_come_out_of_order() {
+        let encoded = BASE32_NOPAD.encode(FLAG).to_lowercase();
+        let labels = || encoded.as_bytes().chunks(7).map(|own| str::from_utf8(own).unwrap());
+        assert_finds(
+            &capture(labels().flat_map(|own| vec![question(&format!("{own}.t.example.org")); 2])),
+            FLAG,
+            "base32",
+        );
+        let numbered = FLAG
+            .chunks(2)
+            .enumerate()
+            .rev()
+            .map(|(number, own)| question(&format!("{number}.{}.example.org", HEXLOWER.encode(own))));
+        assert_finds(&capture(numbered), FLAG, "concat");
+    }
+
+    #[test]
+    fn a_mouse_draws() {
+        let zigzag = (0..900i32).map(|step| {
+            vec![
+                u8::from(step % 90 < 60),
+                [2, 3, 2, 0xFE][step as usize / 10 % 4],
+                [4, 0xFC, 1, 0xFF][step as usize / 15 % 4],
+                0,
+            ]
+        });
+        assert_draws(&usb(zigzag), "channel:strokes of the USB pointer");
+    }
+
+    #[test]
+    fn ordinary_traffic_is_quiet() {
+        let names = ["www", "mail", "images", "static", "login", "api", "cdn", "docs", "help"];
+        let questions = names.into_iter().map(|name| question(&format!("{name}.example.org")));
+        let pings =
+            (0..200).map(|number| ping(number, &[&noise(4, number.into())[..], b"abcdefghijklmnopqrstuvw"].concat()));
+        let request = b"GET / HTTP/1.1\r\nCookie: id=dGhlIHVzZXIgaXMgc2lnbmVkIGluIGZvciB0b2RheQ==\r\n\r\n";
+        let pages = (0..40).flat_map(|number| {
+            connection([4000 + 37 * number % 90, 80], [request, &response(200, "", b"<p>Hello</p>")], 30)
+        });
+        assert_quiet(&capture(questions.chain(pings).chain(pages)));
+    }
+}

@@ -23,13 +23,17 @@ pub(crate) fn is_worth_having_in_part(format: &Format) -> bool {
 
 /// Whether its samples are its bytes as they stand.
 fn is_plain_carrier(node: &Node) -> bool {
-    node.kind == Kind::Raw && matches!(node.format(), "wav" | "aiff" | "au" | "bmp" | "pnm") && !node.origin.is_incidental()
+    node.kind == Kind::Raw
+        && matches!(node.format(), "wav" | "aiff" | "au" | "bmp" | "pnm")
+        && !node.origin.is_incidental()
 }
 
 /// The sweep of samples looks only for the commoner formats.
 fn report_rare_files(carrier: &Node, out: &mut Proposals) {
     for file in search::embedded_files(carrier.bytes(), Case::Swept.margin()).0 {
-        if matches!(&file.content, Content::File { format, .. } if format.signatures.iter().all(|own| own.is_rare)) && file.evidence >= 64.0 {
+        if matches!(&file.content, Content::File { format, .. } if format.signatures.iter().all(|own| own.is_rare))
+            && file.evidence >= 64.0
+        {
             let start = file.start as usize / 8;
             out.report(carrier.stretch(start..start + file.length), Claim::new(file.content, file.evidence));
         }

@@ -81,7 +81,7 @@ pub(crate) use embedded::is_worth_having_in_part;
 pub(crate) use encrypted::unlocking;
 #[cfg(test)]
 pub(crate) use open::MEMBER;
-pub(crate) use open::{PART, add_windows, hint_at_deleted, member_step, takes_a_member, windows};
+pub(crate) use open::{PART, add_windows, hint_at_deleted, member_step, takes_a_member};
 pub(crate) use pieces::{Piece, Pieces};
 pub(crate) use siblings::{Sibling, Siblings};
 pub(crate) use sweep::sweep_to;

@@ -140,7 +140,7 @@ fn is_outermost(origin: &Origin) -> bool {
 }
 
 /// Stretches that cover all of a file but its holes. They overlap by more than a flag or a message takes.
-pub(crate) fn windows(file: &Blob) -> Vec<Range<usize>> {
+fn windows(file: &Blob) -> Vec<Range<usize>> {
     const STEP: usize = 8 << 20;
     const OVERLAP: usize = 64 << 10;
     let mut starts = Vec::from_iter(file.filled().into_iter().flat_map(|own| own.start / STEP..own.end.div_ceil(STEP)));
@@ -323,7 +323,11 @@ fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), E
         working += usize::from(own.standing == Standing::Working);
         // The long searches are kept for the first streams that are short enough for a person to have made them.
         let is_bulk = own.standing == Standing::Working && (own.size > 1 << 18 || working > 256);
-        let intent = if is_bulk || own.standing == Standing::Partial { Intent::Incidental } else { origin.intent_of_part(is_unused) };
+        let intent = if is_bulk || own.standing == Standing::Partial {
+            Intent::Incidental
+        } else {
+            origin.intent_of_part(is_unused)
+        };
         let mut origin = Origin { intent, depth, member: Some(member), part: None, place: None, ..origin.clone() };
         origin.is_in_plain_sight |= own.standing == Standing::Working;
         origin.is_lossy = own.standing == Standing::Lossy;

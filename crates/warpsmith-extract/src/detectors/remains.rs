@@ -44,3 +44,27 @@ fn is_sentence(run: &str) -> bool {
     let words = head.split(' ').filter(|word| word.len() >= 2 && word.bytes().all(|byte| byte.is_ascii_lowercase()));
     words.count() >= 4 && language::is_writing(head) && !OF_BOOTING.iter().any(|words| head.contains(words))
 }
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::payloads::{gzip, small_png};
+
+    use crate::detectors::testing::{assert_finds, search};
+
+    /// A disk whose one partition is empty, with these bytes before it.
+    fn disk(outside: &[u8]) -> Vec<u8> {
+        let mut image = vec![0; 1 << 14];
+        image[446..462].copy_from_slice(b"\0\0\0\0\x83\0\0\0\x18\0\0\0\x08\0\0\0");
+        image[510..512].copy_from_slice(b"\x55\xAA");
+        image[1024..][..outside.len()].copy_from_slice(outside);
+        image
+    }
+
+    #[test]
+    fn a_sentence_gets_a_hint_and_files_are_carved() {
+        let report = search(&disk(&[&small_png(1)[..], b"\0the spare key lies under the third flowerpot\0"].concat()));
+        assert!(report.findings.is_empty() && report.hints[0].text.ends_with("third flowerpot"), "{:?}", report.hints);
+        assert!(report.files.iter().any(|file| file.format == "png"));
+        assert_finds(&disk(&gzip(&b"flag{between_partitions}\n".repeat(9))), "flag{between_partitions}", "unpack");
+    }
+}

@@ -4,8 +4,8 @@ use crate::judge::Case;
 use std::collections::BTreeMap;
 
 use warpsmith_formats::Role;
-use warpsmith_text::{charsets, codes};
 use warpsmith_text::language::{self, legibility};
+use warpsmith_text::{charsets, codes};
 
 use super::Detector;
 use crate::Error;
@@ -42,7 +42,11 @@ static SIGNS: StepKind<String> = StepKind::new(
 );
 
 fn as_signs(ranks: &[u8], meanings: &[u8]) -> Vec<u8> {
-    ranks.iter().filter_map(|&rank| meanings.get(usize::from(rank))).map(|&own| if own == b's' { b' ' } else { own }).collect()
+    ranks
+        .iter()
+        .filter_map(|&rank| meanings.get(usize::from(rank)))
+        .map(|&own| if own == b's' { b' ' } else { own })
+        .collect()
 }
 
 /// Has three symbols searched as Morse, in each way in which all their groups are letters.

@@ -66,6 +66,23 @@ impl<'a> Clusters<'a> {
         runs
     }
 
+    /// Only the first cluster of a deleted directory is known. The others are free ones that start with deleted entries.
+    fn lost_directories(&mut self, image: &Blob) -> impl Iterator<Item = Runs> {
+        let (heap, size, end) = (self.heap, self.size, self.end);
+        let filled = image.slice(heap..usize::MAX).filled().into_iter();
+        filled.flat_map(move |own| 2 + own.start.div_ceil(size)..end.min(2 + own.end.div_ceil(size))).filter_map(
+            move |cluster| {
+                let at = self.position(cluster).filter(|_| self.next(cluster) == Some(0))?;
+                let is_entry = |own: &[u8]| {
+                    own[0] == DELETED && matches!(own[11], Entry::LONG_NAME | 0x10 | 0x20) && own[12] & !0x18 == 0
+                };
+                let head = image.slice(at..usize::MAX).head(64);
+                (head.len() == 64 && is_entry(&head) && (head[32] == 0 || is_entry(&head[32..])) && self.take(cluster))
+                    .then(|| Runs::one(at, size))
+            },
+        )
+    }
+
     /// Deleting a file frees its chain, so it is taken to have had the free clusters from its first on.
     fn recover(&mut self, first: usize, length: usize, volume: &mut Volume) -> Result<Runs, Endless> {
         let (mut runs, mut wanted) = (Runs::default(), length.div_ceil(self.size));
@@ -125,8 +142,11 @@ fn open(image: &Blob, options: &Options) -> Opened {
     let root = if bits == 28 { clusters.chain(root_cluster, usize::MAX) } else { Runs::one(root.start, root.len()) };
     Volume::open("fat", image, length, options, |volume| {
         let mut directories = VecDeque::from([(Path::default(), root)]);
+        let (mut has_lost_entries, mut has_looked) = (false, false);
         while let Some((path, runs)) = directories.pop_front() {
-            for entry in entries(&volume.read(&runs)?) {
+            let directory = volume.read(&runs)?;
+            has_lost_entries |= path.is_deleted && directory.last_chunk::<32>().is_some_and(|last| last[0] != 0);
+            for entry in entries(&directory) {
                 let first = if bits == 28 { entry.first } else { entry.first & 0xFFFF };
                 let own = path.child(&entry.name, entry.is_deleted);
                 if entry.attributes & Entry::LABEL != 0 {
@@ -145,6 +165,13 @@ fn open(image: &Blob, options: &Options) -> Opened {
                 } else {
                     volume.add_file(&own, &clusters.chain(first, entry.size), entry.size)?;
                 }
+            }
+            if directories.is_empty()
+                && std::mem::take(&mut has_lost_entries)
+                && !std::mem::replace(&mut has_looked, true)
+            {
+                let lost = Path { name: "[no directory]".into(), is_deleted: true };
+                directories.extend(clusters.lost_directories(image).map(|runs| (lost.clone(), runs)));
             }
         }
         Ok(())

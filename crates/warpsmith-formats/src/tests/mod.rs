@@ -1,10 +1,15 @@
 //! Each format's tests make their own files; what they share is here.
 
 mod bmp;
+mod captures;
 mod containers;
+mod disks;
 mod documents;
+mod films;
 mod jpeg;
+mod made;
 mod mutation;
+mod packed;
 mod parsing;
 mod pictures;
 mod png;

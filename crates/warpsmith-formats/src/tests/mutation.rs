@@ -9,6 +9,9 @@ use super::*;
 /// Room for the decoders' tables, where the picture can be no larger than its few kilobytes of data make it.
 const BACKED_BY_DATA: usize = 16 << 20;
 
+/// A header may ask for the largest dictionary, and a short stream may expand as far as any.
+const WITH_A_WINDOW: usize = crate::limits::DECODER_BYTES as usize + (128 << 20);
+
 /// A few bytes of BMP, TIFF or WebP can stand for any flat picture, so only the limit on pixels bounds those.
 const LARGEST_PICTURE: usize = 8 * crate::limits::PIXELS as usize;
 
@@ -71,6 +74,9 @@ fn survive(format: &str, max_bytes: usize) {
         jpeg::examples(),
         rarer::examples(),
         documents::examples(),
+        captures::examples(),
+        packed::examples(),
+        films::examples(),
     ]
     .concat();
     examples.retain(|example| decode(example).unwrap().unwrap().format == format);
@@ -78,6 +84,10 @@ fn survive(format: &str, max_bytes: usize) {
         let file = &with_sound_png_header(file);
         if let Ok(Some(contents)) = decode(file) {
             assert_consistent(&contents);
+            // The members of a film would each start FFmpeg.
+            if !matches!(contents.format, "mp4" | "matroska" | "avi") {
+                contents.members.iter().for_each(|member| _ = member.unpack(1 << 20));
+            }
         }
         if let Some((_, repaired, parsed)) = crate::repair(file) {
             assert!(repaired.bytes != *file && parsed.length <= repaired.bytes.len());
@@ -118,4 +128,21 @@ survives! {
     damaged_woff: "woff", LARGEST_PICTURE;
     damaged_mp4: "mp4", BACKED_BY_DATA;
     damaged_mp3: "mp3", BACKED_BY_DATA;
+    damaged_matroska: "matroska", BACKED_BY_DATA;
+    damaged_avi: "avi", BACKED_BY_DATA;
+    damaged_midi: "midi", BACKED_BY_DATA;
+    damaged_sqlite: "sqlite", BACKED_BY_DATA;
+    damaged_sqlite_wal: "sqlite-wal", BACKED_BY_DATA;
+    damaged_git_pack: "git-pack", BACKED_BY_DATA;
+    damaged_git_object: "git-object", BACKED_BY_DATA;
+    damaged_cab: "cab", BACKED_BY_DATA;
+    damaged_cpio: "cpio", BACKED_BY_DATA;
+    damaged_pcap: "pcap", WITH_A_WINDOW;
+    damaged_pcapng: "pcapng", WITH_A_WINDOW;
+    damaged_squashfs: "squashfs", WITH_A_WINDOW;
+    damaged_compress: "compress", WITH_A_WINDOW;
+    damaged_lz4: "lz4", WITH_A_WINDOW;
+    damaged_lzip: "lzip", WITH_A_WINDOW;
+    damaged_brotli: "brotli", WITH_A_WINDOW;
+    damaged_psd: "psd", LARGEST_PICTURE;
 }

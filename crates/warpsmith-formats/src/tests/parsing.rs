@@ -159,7 +159,7 @@ fn damaged_files_never_outgrow_the_tape_or_the_budget() {
             if ["png", "jpeg", "gif", "bmp", "webp", "wav"].contains(&format.name) {
                 return;
             }
-            let opened = format.open(&bytes.into(), &[], &Options { budget: BUDGET as u64 });
+            let opened = format.open(&bytes.into(), &[], &Options { budget: BUDGET as u64, ..Options::default() });
             for member in opened.ok().flatten().unwrap_or_default().members {
                 assert!(member.unpack(BUDGET as u64).bytes.len() <= 8 * BUDGET.max(bytes.len()), "{format:?}");
             }

@@ -10,7 +10,7 @@ const AMPLE: u64 = 1 << 30;
 /// Checks the members' bytes, and that there is just one warning with these words, or none.
 #[track_caller]
 fn check(file: &[u8], budget: u64, members: &[&[u8]], warning: Option<&str>) {
-    let contents = crate::open(&file.into(), &Options { budget }).unwrap().unwrap();
+    let contents = crate::open(&file.into(), &Options { budget, ..Options::default() }).unwrap().unwrap();
     let (format, mut warnings, mut found) = (contents.format, remarks(&contents), Vec::new());
     for unpacked in contents.members.iter().map(|member| member.unpack(budget)) {
         found.extend(Some(unpacked.bytes.read().unwrap().into_owned()).filter(|bytes| !bytes.is_empty()));

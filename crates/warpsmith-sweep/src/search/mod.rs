@@ -213,21 +213,7 @@ pub fn warm_up(stream: &warpsmith_runtime::Stream, wanted: &Wanted) -> warpsmith
 
 /// The files that start at a whole byte after the first, with no sweep. The flag says whether all were looked at.
 pub fn embedded_files(bytes: &[u8], margin: f64) -> (Vec<Candidate>, bool) {
-    let mut hits = Vec::new();
-    for (&format, signature) in FORMATS.iter().flat_map(|format| format.signatures.iter().map(move |one| (format, one)))
-    {
-        let runs =
-            (0..8).map(|start| start..start + signature.mask[start..].iter().take_while(|&&mask| mask == 0xFF).count());
-        let fixed = runs.max_by_key(ExactSizeIterator::len).unwrap_or_default();
-        let places = memchr::memmem::find_iter(bytes, &signature.bytes[fixed.clone()]);
-        let starts = places.filter_map(|place| place.checked_sub(fixed.start + signature.offset));
-        hits.extend(
-            starts
-                .filter(|&start| start > 0 && signature.matches(&bytes[start..]))
-                .map(|start| (start, format, signature)),
-        );
-    }
-    hits.sort_by_key(|&(start, ..)| start);
+    let hits = warpsmith_formats::find_signatures(bytes).into_iter().filter(|&(start, ..)| start > 0);
     let source = Source::of_bytes(bytes);
     let reading = Reading::new(&source, Layout::plain()).expect("any bytes can be read plainly");
     let (mut parser, mut files) = (files::Parser::new(&reading, Threshold::new(1, 1, margin)), Vec::new());

@@ -112,7 +112,7 @@ impl Tree {
             copies: HashMap::new(),
             index: None,
             files: 0,
-            buffer: vec![0; 1 << 18],
+            buffer: vec![0; 1 << 17],
         }
     }
 

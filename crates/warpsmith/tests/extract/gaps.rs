@@ -1,5 +1,6 @@
 //! "Nothing found" is only said of a file that was searched in full, and ordinary files are searched in full.
 
+use warpsmith_tests::captures::pcap;
 use warpsmith_tests::payloads::{gzip, noise, sentence, small_png, tar, zip, zip_of};
 
 use crate::{Desk, search, search_with};
@@ -14,17 +15,14 @@ fn with_at(at: usize, magic: &[u8]) -> Vec<u8> {
 
 /// Each with the words that name it.
 fn unopened() -> Vec<(Vec<u8>, &'static str)> {
-    let handler = |kind: &[u8]| boxed(b"hdlr", &[&[0; 8], kind, &[0; 13]].concat());
-    let film = boxed(b"moov", &boxed(b"trak", &boxed(b"mdia", &handler(b"vide"))));
-    let still = boxed(b"meta", &[&[0; 4], &handler(b"pict")[..]].concat());
+    let film =
+        boxed(b"moov", &boxed(b"trak", &boxed(b"mdia", &boxed(b"hdlr", &[&[0; 8][..], b"vide", &[0; 13]].concat()))));
     vec![
-        (with_at(0, b"\xD4\xC3\xB2\xA1\x02\0\x04\0"), "PCAP"),
-        (with_at(1080, b"\x53\xEF"), "ext disk image"),
-        (with_at(3, b"NTFS    "), "NTFS"),
+        (pcap(147, &[noise(99, 1)]), "link type 147"),
+        (with_at(0, b"LUKS\xBA\xBE"), "LUKS"),
+        (with_at(1024, b"H+\0\x04"), "HFS+"),
         (with_at(0, b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1"), "macros"),
-        (with_at(0, b"\0\0\0\x0CJXL \r\n\x87\n"), "JPEG XL"),
         ([boxed(b"ftyp", b"mp42\0\0\0\0"), film, boxed(b"mdat", &noise(99, 1))].concat(), "video"),
-        ([boxed(b"ftyp", b"avif\0\0\0\0"), still, boxed(b"mdat", &noise(99, 1))].concat(), "AVIF"),
         (include_bytes!("../../../warpsmith-formats/src/tests/files/xz-locked.zip").to_vec(), "locked"),
     ]
 }

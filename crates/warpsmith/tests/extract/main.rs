@@ -4,6 +4,7 @@ mod bad_input;
 mod batch;
 mod containers;
 mod early;
+mod films;
 mod gaps;
 mod media;
 mod outputs;
@@ -11,6 +12,7 @@ mod passwords;
 mod payloads;
 mod report;
 mod tools;
+mod unpacking;
 
 use std::ffi::OsStr;
 use std::io::Write;
