@@ -190,7 +190,10 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
     let after: Vec<u8> = bytes[range.end..].iter().take(NEAR).take_while(is_text).copied().collect();
     // Among binary bytes, any character stands beside a flag by chance.
     let is_amid_text = before.len() >= range.start.min(6) && after.len() >= (bytes.len() - range.end).min(1);
-    let follows = |signs: &[u8]| is_amid_text && before.first().is_some_and(|sign| signs.contains(sign));
+    // No language repeats a sign so often, but a field that rests at one value does.
+    let is_in_a_run = matches!(before[..], [a, b, c, d, ..] if [b, c, d] == [a; 3]);
+    let follows =
+        |signs: &[u8]| is_amid_text && !is_in_a_run && before.first().is_some_and(|sign| signs.contains(sign));
     let precedes =
         |signs: &[u8]| is_amid_text && after.trim_ascii_start().first().is_some_and(|sign| signs.contains(sign));
     let is_amid_code = is_amid_text && before.iter().chain(&after).any(|byte| b"{};".contains(byte));

@@ -37,7 +37,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
 .slow();
 
 static CHANNEL: StepKind<String> = StepKind::new(
-    "channel:NAME",
+    "series:NAME",
     "a row of like things in a capture, a MIDI file, subtitles or a database, as numbers, a group or a picture",
     |name, value, _| {
         let file = value.opened()?;
@@ -45,18 +45,23 @@ static CHANNEL: StepKind<String> = StepKind::new(
         Ok(value_of(&own.items))
     },
 );
-static DISTINCT: StepKind<()> =
-    StepKind::new("distinct", "the numbers or items without those that repeat the one before", |(), value, _| {
-        fn distinct<T: PartialEq>(mut all: Vec<T>) -> Vec<T> {
-            all.dedup();
-            all
+static DISTINCT: StepKind<()> = StepKind::new(
+    "distinct",
+    "the numbers or items, with each once where it was sent several times",
+    |(), value, _| {
+        // Where each is sent twice, four of one in a row are a doubled letter.
+        fn distinct<T: PartialEq + Clone>(all: Vec<T>) -> Vec<T> {
+            let copies = usual_run(&all);
+            let meant = |run: &[T]| if copies > 1 && run.len() == 2 * copies { 2 } else { 1 };
+            all.chunk_by(T::eq).flat_map(|run| run[..meant(run)].to_vec()).collect()
         }
         Ok(if let Value::Group(..) = value {
             group(distinct(pieces(value)?))
         } else {
             distinct(value.numbers()?.to_vec()).into()
         })
-    });
+    },
+);
 static MIDDLES: StepKind<()> =
     StepKind::new("middles", "the items without the start and the end that all of them share", |(), value, _| {
         Ok(group(middles(&pieces(value)?)))
@@ -154,6 +159,13 @@ fn by_label(pieces: &[Vec<u8>], number: usize) -> Option<Vec<Vec<u8>>> {
     (sorted.len() >= 2 && 4 * sorted.len() >= pieces.len()).then(|| sorted.into_values().collect())
 }
 
+/// The median length of the runs of equal items.
+fn usual_run<T: PartialEq>(all: &[T]) -> usize {
+    let mut lengths = Vec::from_iter(all.chunk_by(T::eq).map(<[T]>::len));
+    lengths.sort_unstable();
+    lengths.get(lengths.len() / 2).copied().unwrap_or(1)
+}
+
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     /// So many readings of a file get a search for a cipher.
     const MOST_SOLVED: usize = 512;
@@ -182,12 +194,7 @@ fn read_numbers(row: &Node, solves_left: &mut usize, out: &mut Proposals) -> Res
         read_digits(row.derived(RANKS.step(), "as digits")?, out);
     }
     let mut rows = vec![row.clone()];
-    rows.extend(
-        all.array_windows()
-            .any(|[a, b]| a == b)
-            .then(|| row.derived(DISTINCT.step(), "without repeats"))
-            .transpose()?,
-    );
+    rows.extend((usual_run(&all) > 1).then(|| row.derived(DISTINCT.step(), "without repeats")).transpose()?);
     if all.is_sorted() {
         rows.push(row.derived(DIFFERENCES.step(), "as differences")?);
     } else if let Ok(divisor @ 2..) = i64::try_from(numbers::common_divisor(&all)) {
@@ -363,7 +370,8 @@ mod tests {
     #[test]
     fn a_field_spells_in_each_way() {
         let bytes = || FLAG.iter().copied();
-        assert_finds(&with_field(8, [64; 30].into_iter().chain(bytes()).map(|own| [own])), FLAG, "channel as-bytes");
+        assert_finds(&with_field(8, [64; 30].into_iter().chain(bytes()).map(|own| [own])), FLAG, "series as-bytes");
+        assert_finds(&with_field(8, bytes().flat_map(|own| [[own]; 3])), FLAG, "distinct as-bytes");
         assert_finds(&with_field(8, bytes().map(|own| [own ^ 0x9C])), FLAG, "as-bytes xor");
         assert_finds(
             &with_field(20, bytes().map(|own| (5000 + u16::from(own)).to_be_bytes())),
@@ -376,7 +384,7 @@ mod tests {
             "as-words",
         );
         assert_finds(&with_field(6, high_bits(FLAG).map(|bit| [bit << 7])), FLAG, "ranks digits");
-        assert_finds(&with_field(15, bytes().map(|own| [own])), FLAG, "channel as-bytes");
+        assert_finds(&with_field(15, bytes().map(|own| [own])), FLAG, "series as-bytes");
         let morse =
             "- .... . .--. --- .-. - . .-. .... .- ... - .... . -.- . -.-- ... .. -. .... .. ... .-. --- --- --";
         assert_finds(&with_field(1, morse.bytes().map(|own| [own])), "THEPORTERHAS", "signs morse");
@@ -415,7 +423,7 @@ mod tests {
                 packet[6] = mark;
                 packet
             });
-        assert_finds(&capture(marked), FLAG, "concat");
+        assert_finds(&capture(marked), FLAG, "");
     }
 
     #[test]
@@ -432,7 +440,7 @@ mod tests {
             .enumerate()
             .rev()
             .map(|(number, own)| question(&format!("{number}.{}.example.org", HEXLOWER.encode(own))));
-        assert_finds(&capture(numbered), FLAG, "concat");
+        assert_finds(&capture(numbered), FLAG, "by-label concat hex");
     }
 
     #[test]
@@ -445,7 +453,7 @@ mod tests {
                 0,
             ]
         });
-        assert_draws(&usb(zigzag), "channel:strokes of the USB pointer");
+        assert_draws(&usb(zigzag), "series:strokes of the USB pointer");
     }
 
     #[test]

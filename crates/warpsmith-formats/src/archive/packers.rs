@@ -108,7 +108,13 @@ fn compress(tape: &mut Tape, start: usize, output: &mut Output) -> Option<Decode
 fn brotli(tape: &mut Tape, start: usize, output: &mut Output) -> Option<Decoded> {
     /// Other bytes are not decoded this far.
     const BELIEVED: usize = 1 << 16;
-    let length = tape.len();
+    const WINDOW_OF_256_KIB: u8 = 0b0011;
+    let (length, first) = (tape.len(), tape.byte(start)?);
+    // Any bytes may ask for a window of 16 MiB, and the start of a stream reads the same with a small one.
+    let narrowed = [if first & 1 == 1 && first & 0b1110 != 0 { first & 0xF0 | WINDOW_OF_256_KIB } else { first }];
+    let mut trial = brotli_decompressor::Decompressor::new(narrowed.chain(tape.cursor(start + 1)), 1 << 10);
+    trial.set_parameter(brotli_decompressor::BrotliDecoderParameter::BROTLI_DECODER_PARAM_LARGE_WINDOW, 0);
+    std::io::copy(&mut trial.take(BELIEVED as u64), &mut std::io::sink()).ok()?;
     let mut decoder = brotli_decompressor::Decompressor::new(tape.cursor(start), 1 << 10);
     let decoded = codec::drain(&mut decoder, |own| own.get_ref().position(), start..length, output, |_| {});
     // Reading on fails if any bytes follow the stream.

@@ -31,8 +31,8 @@ impl Layout {
         Some(if self.is_absolute { between() } else { values.clone() })
     }
 
-    /// About the share of the bits of both axes that the move before does not predict. Wrong layouts have an axis that is
-    /// wild, or that takes only a value or two.
+    /// About how many bits a report takes under this layout. Wrong ones have an axis that is wild or that takes only a value
+    /// or two, or leave bytes unexplained.
     fn roughness(self, reports: &[Vec<u8>]) -> Option<f64> {
         let moves = self.moves(&reports[..reports.len().min(4096)])?;
         let of_axis = |axis: usize| {
@@ -49,7 +49,15 @@ impl Layout {
             (kinds.len() >= 3 && goes_both_ways && is_placed).then(|| bits / moves.len() as f64)
         };
         let bits = of_axis(0)? + of_axis(1)?;
-        (bits < if self.is_absolute { 14.0 } else { 9.0 }).then_some(bits - self.bits as f64 / 8.0)
+        let of_byte = |at: usize| {
+            let change =
+                |[a, b]: &[Vec<u8>; 2]| Some(b.get(at)?.wrapping_sub(*a.get(at)?).cast_signed().unsigned_abs());
+            let changes = reports.array_windows().take(moves.len()).filter_map(change);
+            changes.map(|change| (1.0 + f64::from(change)).log2()).sum::<f64>() / moves.len() as f64
+        };
+        let others = (0..10).filter(|at| !(self.start..self.start + self.bits / 4).contains(at));
+        let unexplained = 4.0 * others.map(of_byte).sum::<f64>();
+        (bits < if self.is_absolute { 14.0 } else { 9.0 }).then_some(bits + unexplained - self.bits as f64 / 8.0)
     }
 }
 

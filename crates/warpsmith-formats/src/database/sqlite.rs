@@ -220,6 +220,9 @@ fn open(file: &Blob, options: &Options) -> Opened {
     if length > file.len() {
         reader.unpacker.contents.warn(format!("the database is cut off: it has {} of its {length} bytes", file.len()));
     }
+    if ![TABLE_BRANCH, TABLE_LEAF].contains(&file.slice(HEADER..usize::MAX).head(1).first().copied().unwrap_or(0)) {
+        reader.unpacker.contents.lose("the database's list of tables is damaged");
+    }
     let mut trees = Vec::new();
     reader.walk(1, |reader, key, record| {
         if let [Value::Text(kind), Value::Text(name), _, Value::Integer(root @ 1..=0xFFFF_FFFF), ..] =

@@ -11,7 +11,8 @@ use crate::{Blob, Class, Format, Member, Options, Parsed, Signature, Tape, is_bl
 pub(crate) static EXT: Format = Format {
     extensions: &["img"],
     // The magic, a state, and what to do on errors.
-    signatures: &[Signature::new(SUPERBLOCK + 56, b"\x53\xEF\0\0\0\0").masked(0xFFFF_F8FF_FCFF_0000).rare()],
+    // A file system that is carved out of other bytes was cleanly unmounted, or has a journal.
+    signatures: &[Signature::new(SUPERBLOCK + 56, b"\x53\xEF\x01\0\0\0").masked(0xFFFF_FFFF_FCFF_0000).rare()],
     // The superblock lies far in, so other bytes are first told by their start.
     measure: |tape| {
         tape.has(0, &[0; 32]).then(|| Superblock::read(tape)).flatten().map(|own| Parsed::new(own.length, 64.0))

@@ -58,7 +58,7 @@ fn text(tape: &mut Tape, extent: Range<usize>, path: &[usize]) -> String {
 
 fn segment(tape: &mut Tape) -> Option<Range<usize>> {
     tape.has(0, b"\x1A\x45\xDF\xA3").then_some(())?;
-    let header = element(tape, 0)?.1;
+    let header = element(tape, 0).filter(|(_, own)| own.len() < 1 << 10)?.1;
     element(tape, header.end).filter(|(id, _)| *id == SEGMENT).map(|(_, contents)| contents)
 }
 

@@ -52,7 +52,9 @@ fn a_database_gives_rows_long_values_and_what_was_deleted() {
     let free = member(&contents, "[free space]");
     assert!(holds(&free, "deleted soon after") && !holds(&member(&contents, "notes.tsv"), "deleted"));
     let log = read_clean(made("rows.wal"));
-    assert!(holds(&member(&log, "rows.tsv"), "only in the log") && member(&log, "row 43 column 3") == made("lines.lz"));
+    assert!(
+        holds(&member(&log, "rows.tsv"), "only in the log") && member(&log, "rows/row 43 column 3") == made("lines.lz")
+    );
 }
 
 pub(super) fn tune() -> Vec<u8> {

@@ -9,7 +9,7 @@ fn files_that_cannot_be_searched() {
     let giant = [&b"P6 60000 60000 255\n"[..], &[0; 99]].concat();
     let desk = Desk::new();
     desk.put("empty", b"").put("stump", &small_png(1)[..20]).put("giant", &giant).put("folder/file", b"x");
-    std::fs::File::create(desk.path("huge")).unwrap().set_len(3 << 30).unwrap();
+    std::fs::File::create(desk.path("huge")).unwrap().set_len(3 << 40).unwrap();
     std::fs::create_dir(desk.path("bare")).unwrap();
     let cases = [
         ("missing", "missing: "),
@@ -17,7 +17,7 @@ fn files_that_cannot_be_searched() {
         ("empty", "empty: the file is empty"),
         ("stump", "stump: the PNG file is too damaged"),
         ("giant", "over the limit of 268435456"),
-        ("huge", "over the limit of 2 GiB"),
+        ("huge", "over the limit of 1024 GiB"),
         ("bare", "holds no files"),
     ];
     for (name, cause) in cases {

@@ -205,6 +205,8 @@ impl Entry {
                 packed.read_exact(&mut header).ok()?;
                 let settings = u16::from_le_bytes(header);
                 let (order, memory) = (u32::from(settings & 15) + 1, (u32::from(settings >> 4 & 0xFF) + 1) << 20);
+                // A model that never fills up decodes the same whatever its size, and no byte adds this much to it.
+                let memory = (memory as usize).min((1 << 20) + 2048 * self.unpacked.min(1 << 20)) as u32;
                 let decoder = ppmd_rust::Ppmd8Decoder::new(packed, order, memory, (settings >> 12).into()).ok()?;
                 Box::new(decoder.take(self.unpacked as u64))
             }

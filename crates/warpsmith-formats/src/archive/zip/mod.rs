@@ -115,6 +115,7 @@ fn open(file: &Blob, options: &Options) -> Opened {
             tape.up_to(directory.end, end.saturating_sub(directory.end)),
         );
         let used = archive.entries.iter().map(|entry| entry.header..entry.data.end + entry.descriptor_room());
+        let used = used.chain(tape.has(0, FIRST_VOLUME).then_some(0..FIRST_VOLUME.len()));
         for (number, gap) in gaps(used.collect(), directory.start).into_iter().enumerate() {
             let gap = tape.up_to(gap.start, gap.len());
             let role = if gap.ends_with(b"APK Sig Block 42") { Role::Internal } else { Role::Unknown };
