@@ -33,9 +33,9 @@ class Searched(NamedTuple):
 class Search:
     """One file in progress."""
 
-    def __init__(self, name: str, content: Content, settings: Settings, has_page: bool) -> None:
+    def __init__(self, name: str, content: Content, settings: Settings, has_page: bool, is_brief: bool = False) -> None:
         self.name = printable(name)
-        self.job = Job(_jobs.search, settings, os.path.basename(self.name), content, self.name if has_page else None)
+        self.job = Job(_jobs.search, settings, os.path.basename(self.name), content, self.name if has_page else None, is_brief)
 
     def result(self) -> Searched:
         line, payloads, section = self.job.result()
@@ -89,7 +89,7 @@ def search_all(
                 continue
             while running and (len(running) == most_jobs or size + sum(running.values()) > BYTES_IN_PROGRESS):
                 yield from finished(must_wait=True)
-            running[Search(one.name, content, settings, has_page)] = size
+            running[Search(one.name, content, settings, has_page, is_brief=True)] = size
             yield from finished(must_wait=False)
         while running:
             yield from finished(must_wait=True)

@@ -54,6 +54,6 @@ def prepare(settings: Settings, files: list[tuple[str, bytes | str]]) -> None:
 
 
 def search(
-    settings: Settings, name: str, content: bytes | str, title: str | None
+    settings: Settings, name: str, content: bytes | str, title: str | None, is_brief: bool
 ) -> tuple[str, list[tuple[str, bytes]], bytes]:
-    return _extractor(settings).search(name, content, title)
+    return _extractor(settings).search(name, content, title, is_brief)

@@ -124,6 +124,10 @@ class Report:
     partial: bool = False
     deep_tries_more: bool = field(default=False, repr=False)
     error: str | None = None
+    size: int = field(default=0, repr=False)
+    sha256: str | None = field(default=None, repr=False)
+    version: str = field(default="", repr=False)
+    options: list[str] = field(default_factory=list, repr=False)
     metadata: list[Metadata] = field(repr=False)
     files: list[NestedFile] = field(repr=False)
     embedding_rates: list[EmbeddingRate] = field(repr=False)

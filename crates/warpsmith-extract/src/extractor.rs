@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::hash::RandomState;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -9,6 +10,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
+use sha2::{Digest, Sha256};
 use warpsmith_formats::{Blob, DecodeError};
 use warpsmith_sweep::Planner;
 use warpsmith_sweep::search::{Wanted, warm_up};
@@ -33,6 +35,9 @@ pub struct Extractor {
     pub(crate) gpus: Arc<Gpus>,
     pub(crate) planner: Planner,
     effort: Effort,
+    hashes: bool,
+    /// What the user has asked for with `--pattern`, `--only` and `--skip`, as a report lists it.
+    choices: Vec<String>,
     timeout: Option<Duration>,
     /// How many tasks of one file run at once, if not one for each of rayon's threads.
     pub(crate) threads: Option<usize>,
@@ -64,6 +69,8 @@ impl Extractor {
             gpus: Gpus::new(backend).into(),
             planner: Planner::default(),
             effort: Effort::Usual,
+            hashes: true,
+            choices: Vec::new(),
             timeout: None,
             threads: None,
             stops_at_first_flag: false,
@@ -73,7 +80,8 @@ impl Extractor {
 
     /// Also looks for matches of `pattern`.
     #[must_use]
-    pub fn with_pattern(self, pattern: Pattern) -> Self {
+    pub fn with_pattern(mut self, pattern: Pattern) -> Self {
+        self.choices.push(format!("--pattern {}", pattern.1));
         Self { wanted: Wanted::new(Some(pattern.0)).into(), ..self }
     }
 
@@ -116,12 +124,19 @@ impl Extractor {
         Self { stops_at_first_flag: true, ..self }
     }
 
+    /// Leaves [`Report::sha256`] out. Hashing a large disk image can take longer than searching it.
+    #[must_use]
+    pub fn without_hash(self) -> Self {
+        Self { hashes: false, ..self }
+    }
+
     /// Runs only the detectors with these names, and those that open files and guess passwords for them.
     ///
     /// # Errors
     /// If a name is not that of a detector.
     pub fn only(mut self, names: &[impl AsRef<str>]) -> Result<Self, Error> {
         self.named = detectors::named(names)?;
+        self.choices.push(format!("--only {}", self.named.join(",")));
         let kept = [&self.named[..], &[detectors::OPEN, detectors::PASSWORDS]].concat();
         self.detectors.retain(|detector| kept.contains(&detector.name()));
         Ok(self)
@@ -133,6 +148,7 @@ impl Extractor {
     /// If a name is not that of a detector.
     pub fn skip(mut self, names: &[impl AsRef<str>]) -> Result<Self, Error> {
         let named = detectors::named(names)?;
+        self.choices.extend((!named.is_empty()).then(|| format!("--skip {}", named.join(","))));
         self.detectors.retain(|detector| !named.contains(&detector.name()));
         Ok(self)
     }
@@ -183,7 +199,20 @@ impl Extractor {
     /// # Errors
     /// As for [`extract_file`](Self::extract_file).
     pub fn extract_path(&self, path: &Path, watcher: Option<&(dyn Fn(Event) + Sync)>) -> Result<Report, Error> {
-        self.search(&path.file_name().unwrap_or_default().to_string_lossy(), together::of_path(path)?, watcher)
+        let (file, step) = together::of_path(path)?;
+        let joined = step.map(|step| together::alone(path).map(|named| (step, named))).transpose()?;
+        self.search(&path.file_name().unwrap_or_default().to_string_lossy(), (file, joined), watcher)
+    }
+
+    fn options(&self) -> Vec<String> {
+        let plain = [
+            self.is_quick().then(|| "--quick".into()),
+            self.is_deep().then(|| "--deep".into()),
+            self.stops_at_first_flag.then(|| "--first".into()),
+            (self.nesting != limits::NESTING.into()).then(|| format!("--depth {}", self.nesting)),
+            self.timeout.map(|timeout| format!("--timeout {}", timeout.as_secs_f64())),
+        ];
+        plain.into_iter().flatten().chain(self.choices.iter().chain(&self.passes.keys.options).cloned()).collect()
     }
 
     fn scene<'a>(&'a self, watcher: Option<Watcher<'a>>, is_preparing: bool) -> Scene<'a> {
@@ -191,11 +220,11 @@ impl Extractor {
         Scene { extractor: self, watcher, deadline, is_preparing }
     }
 
-    /// A file comes with the step that has made it, if there is one.
+    /// If the file is several that were joined, it comes with the step that did so and with the one that the user named.
     fn search(
         &self,
         name: &str,
-        (file, step): (Blob, Option<Step>),
+        (file, joined): (Blob, Option<(Step, Blob)>),
         watcher: Option<Watcher>,
     ) -> Result<Report, Error> {
         let started = Instant::now();
@@ -207,9 +236,18 @@ impl Extractor {
             _ = thread::Builder::new()
                 .spawn(move || _ = gpus.start().and_then(|device| warm_up(&device.stream(), &wanted)));
         }
-        let report = search::run(self.scene(watcher, false), name, file, step);
+        let (scene, (step, named)) = (self.scene(watcher, false), joined.unzip());
+        let named = named.unwrap_or_else(|| file.clone());
+        let (report, sha256) = thread::scope(|scope| {
+            let hash = || sha256(&named, || !self.hashes || named.in_memory().is_none() && scene.is_stopped());
+            let beside =
+                (named.len() > 1 << 22).then(|| thread::Builder::new().spawn_scoped(scope, hash).ok()).flatten();
+            (search::run(scene, name, file, step), beside.map_or_else(hash, |own| own.join().ok().flatten()))
+        });
         self.gpus.check_present()?;
         let mut report = report?;
+        (report.size, report.sha256, report.options) = (named.len() as u64, sha256, self.options());
+        report.version = env!("CARGO_PKG_VERSION");
         report.deep_tries_more &= !self.is_quick();
         report.partial = self.is_quick() || self.detectors.len() < detectors::detectors().count();
         report.warnings.extend(self.gpus.take_warning());
@@ -282,4 +320,12 @@ impl Extractor {
     pub(crate) fn guesses_passwords(&self) -> bool {
         self.runs(detectors::PASSWORDS)
     }
+}
+
+fn sha256(file: &Blob, is_stopped: impl Fn() -> bool) -> Option<String> {
+    let (mut hash, mut reader, mut piece) = (Sha256::new(), file.reader(), vec![0; file.len().min(1 << 18)]);
+    while let count @ 1.. = (!is_stopped()).then(|| reader.read(&mut piece))?.ok()? {
+        hash.update(&piece[..count]);
+    }
+    Some(data_encoding::HEXLOWER.encode(&hash.finalize()))
 }

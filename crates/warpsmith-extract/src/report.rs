@@ -10,6 +10,15 @@ use crate::Layout;
 pub struct Report {
     /// The file's type, told by its content: `png`, `wav`, `zip`, `text`, or `data` if it is none that is known.
     pub format: &'static str,
+    /// Its size in bytes.
+    pub size: u64,
+    /// Of its bytes, in hex. It is missing if it was not wanted, or if the search of a large file was stopped early.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+    /// The version of warpsmith that searched it.
+    pub version: &'static str,
+    /// The options that shaped the search, as the command writes them. Passwords are not spelt out.
+    pub options: Vec<String>,
     /// Flags first, and then the rest by their evidence.
     pub findings: Vec<Finding>,
     /// What is worth a look, though ordinary files have it too.

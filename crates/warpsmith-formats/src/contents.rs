@@ -35,8 +35,12 @@ pub struct Contents {
     pub fields: Vec<Field>,
     /// The files that it holds by design.
     pub members: Vec<Member>,
-    /// The names of those that a document or a film does not show.
+    /// The names of those that a document has no use for.
     pub unused: Vec<String>,
+    /// Those that a reader or a viewer sees none of, or only a part of, by their names.
+    pub unseen: BTreeMap<String, Unseen>,
+    /// A document's text, with what it hides.
+    pub manuscript: crate::Manuscript,
     /// The stretches of an archive that lie around its members, if those are known.
     pub framing: Option<Vec<Range<usize>>>,
     /// The names of the members that need a password. An empty name stands for all of the file.
@@ -47,6 +51,21 @@ pub struct Contents {
     pub warnings: Vec<String>,
     /// What is known to be there and was not examined. A report is complete only if there are none.
     pub gaps: Vec<Gap>,
+}
+
+/// How a member escapes notice.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unseen {
+    /// Where it lies, in words that follow "found".
+    pub place: String,
+    /// Whether ordinary files have such members too, so that it gets a hint and is no finding.
+    pub is_ordinary: bool,
+}
+
+impl Unseen {
+    pub(crate) fn object() -> Self {
+        Self { place: "in an embedded object".into(), is_ordinary: false }
+    }
 }
 
 /// A part of a file that was not examined.
@@ -118,8 +137,10 @@ pub enum Role {
     Text,
     /// The same text with nothing put between its runs. It would spell words that nobody wrote, so only steps reach it.
     RunsJoined,
-    /// Text that a document marks as not to be shown, in UTF-8.
+    /// Text that a reader of the document would not see, in UTF-8.
     HiddenText,
+    /// The same, of a kind that ordinary documents have too. It gets a hint.
+    Aside,
     /// A choice that the writer was free to make many times, as one UTF-8 character for each time.
     Choices,
 }

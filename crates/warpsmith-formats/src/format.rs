@@ -5,7 +5,7 @@ use std::fmt;
 use crate::archive::{ar, cab, compressed, cpio, git, packers, rar, seven_zip, tar, zip};
 use crate::database::sqlite;
 use crate::disk::{exfat, ext, fat, iso, ntfs, partitions, squashfs};
-use crate::document::{mail, pdf, text};
+use crate::document::{compound, mail, pdf, rtf, text};
 use crate::film::{avi, matroska, mp4};
 use crate::picture::{bmp, gif, ico, jpeg, jpeg_2000, jpeg_xl, pcx, png, pnm, psd, qoi, tga, tiff, webp};
 use crate::program::{elf, pe, woff};
@@ -29,6 +29,8 @@ pub static FORMATS: &[&Format] = &[
     &ogg::OGG,
     &tar::TAR,
     &pdf::PDF,
+    &compound::COMPOUND,
+    &rtf::RTF,
     &zip::ZIP,
     &compressed::GZIP,
     &compressed::BZIP2,
@@ -163,7 +165,7 @@ impl Format {
         let is_it = |own: &str| own.eq_ignore_ascii_case(extension);
         // Many programs use these for files of their own.
         let is_telling =
-            !["a", "au", "bin", "br", "eml", "img", "iso", "lzma", "pack", "wal", "z"].into_iter().any(is_it);
+            !["a", "au", "bin", "br", "eml", "img", "iso", "lzma", "msg", "pack", "wal", "z"].into_iter().any(is_it);
         let fits = |format: &&Self| is_it(format.extension()) || format.extensions.iter().copied().any(is_it);
         FORMATS.iter().copied().find(fits).filter(|format| is_telling && format.class != Class::Program)
     }

@@ -37,7 +37,8 @@ mod trailer;
 
 pub use archive::compressed::{ZLIB, breaks_as_zlib, inflate_zlib};
 pub use blob::{Blob, BlobReader, is_blank};
-pub use contents::{Body, Channel, Contents, Field, Gap, Items, Region, Role, is_padding};
+pub use contents::{Body, Channel, Contents, Field, Gap, Items, Region, Role, Unseen, is_padding};
+pub use document::manuscript::{Manuscript, Span, Veil};
 pub use document::text::is_text;
 pub use error::DecodeError;
 pub use format::{

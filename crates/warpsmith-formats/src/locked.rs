@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::archive::{rar, seven_zip, zip};
-use crate::document::pdf;
+use crate::document::{compound, office, pdf};
 use crate::{Blob, Contents, DecodeError, Options};
 
 pub(crate) type Fits = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
@@ -58,7 +58,8 @@ impl PasswordTest {
         };
         match &file.head(2)[..] {
             _ if locked.is_empty() => None,
-            b"PK" => zip::locked::lock(file, locked),
+            b"PK" => zip::locked::lock(file, locked).or_else(|| office::locked::lock(file)),
+            b"\xD0\xCF" => compound::locked::lock(&file.read().ok()?),
             b"7z" => by_unlocking("7z", 20_000_000),
             b"Ra" => by_unlocking("RAR", 10_000_000),
             _ => pdf::locked::lock(&file.read().ok()?),
@@ -81,13 +82,15 @@ impl Contents {
     }
 }
 
-/// The members that a password opens. A PDF document has one, which is itself without the cipher.
+/// The members that a password opens. A document has one, which is itself without the cipher.
 ///
 /// # Errors
 /// If the file cannot be read, or is a compression bomb.
 pub fn unlock(file: &Blob, password: &[u8], options: &Options) -> Result<Contents, DecodeError> {
     let opened = match &file.head(2)[..] {
-        b"PK" => zip::locked::unlock(file, password, options),
+        b"PK" => office::locked::unlock(file, password, options)
+            .unwrap_or_else(|| zip::locked::unlock(file, password, options)),
+        b"\xD0\xCF" => compound::locked::unlock(&file.read()?, &as_text(password), options),
         b"7z" => seven_zip::read(file, Some(&as_text(password)), options),
         b"Ra" => rar::read(&file.read()?, Some(as_text(password).as_bytes()), options),
         _ => pdf::locked::unlock(&file.read()?, &as_text(password), options),

@@ -55,7 +55,6 @@ fn lasting(format: FileFormat) -> Option<&'static FileFormat> {
 fn unopened(format: &'static FileFormat) -> Option<&'static str> {
     use FileFormat::*;
     match (format, format.kind()) {
-        (CompoundFileBinary, _) => Some("Compound File Binary (macros, or an old or locked Office file)"),
         (EmbeddedOpentype | WebOpenFontFormat2, _) => Some(format.name()),
         (DerCertificate | IccProfile | GettextMachineObject | AndroidResourceStorageContainer, _) => None,
         // Its sound is decoded as that of MP3 is.
@@ -80,7 +79,6 @@ fn unlisted(file: &[u8]) -> Option<Recognised> {
         (0, b"ADSEGMENTEDFILE", "ad1", "AccessData logical image"),
         (0, b"ElfFile\0", "evtx", "Windows event log"),
         (0, b"\x03\xD9\xA2\x9A", "kdbx", "KeePass database"),
-        (0, b"Salted__", "enc", "OpenSSL ciphertext"),
         (0, b"btsnoop\0", "btsnoop", "Bluetooth capture"),
     ];
     let plain = |name| Some(Recognised { name, unopened: None });
@@ -89,6 +87,8 @@ fn unlisted(file: &[u8]) -> Option<Recognised> {
         return unopened(name, kind);
     }
     match file {
+        // A detector tries passwords on it.
+        _ if file.starts_with(b"Salted__") => plain("enc"),
         [0xDE, 0x12, 0x04, 0x95, ..] | [0x95, 0x04, 0x12, 0xDE, ..] => plain("mo"),
         // A number for the version of Python, a line end, and flags.
         [_, 0x0B..=0x0F, b'\r', b'\n', _, _, _, _, ..] | [0x03, 0xF3, b'\r', b'\n', ..] => plain("pyc"),

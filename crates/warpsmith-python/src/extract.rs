@@ -118,7 +118,7 @@ impl Extractor {
     }
 
     /// `title` is the file's name in a page, if its section is wanted.
-    fn search(&self, py: Python, name: &str, content: Content, title: Option<&str>) -> Result<Searched> {
+    fn search(&self, py: Python, name: &str, content: Content, title: Option<&str>, is_brief: bool) -> Result<Searched> {
         py.detach(|| {
             // A large archive is then read where it lies. A page needs all of a file at hand.
             let file = match content.on_disk() {
@@ -129,7 +129,7 @@ impl Extractor {
                 Some((path, _)) => self.0.extract_path(path, None)?,
                 None => self.0.extract_named(name, &file)?,
             };
-            let section = title.map(|title| section(|page| page.add(title, &file, &report))).transpose()?;
+            let section = title.map(|title| section(is_brief, |page| page.add(title, &file, &report))).transpose()?;
             let line = json(&report)?;
             let payloads = report.findings.into_iter().map(|finding| (finding.extension, finding.bytes));
             Ok((line, payloads.collect(), section.unwrap_or_default()))
@@ -145,12 +145,13 @@ impl Extractor {
     /// The section of a page on a file that could not be searched.
     #[staticmethod]
     fn failure_section(title: &str, reason: &str) -> Result<Vec<u8>> {
-        section(|page| page.add_failure(title, reason))
+        section(true, |page| page.add_failure(title, reason))
     }
 }
 
-fn section(add: impl FnOnce(&mut Page<Vec<u8>>) -> io::Result<()>) -> Result<Vec<u8>> {
-    let mut page = Page::new(Vec::new()).map_err(Failure::defect)?;
+fn section(is_brief: bool, add: impl FnOnce(&mut Page<Vec<u8>>) -> io::Result<()>) -> Result<Vec<u8>> {
+    let page = Page::new(Vec::new()).map_err(Failure::defect)?;
+    let mut page = if is_brief { page.in_brief() } else { page };
     page.get_mut().clear();
     add(&mut page).map_err(Failure::defect)?;
     Ok(std::mem::take(page.get_mut()))

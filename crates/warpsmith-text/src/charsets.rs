@@ -11,13 +11,15 @@ pub enum Charset {
     Utf32Le,
     /// Only where a tool's frame vouches for it.
     Latin1,
+    /// Only where a tool's frame vouches for it.
+    Utf32Be,
 }
 
 impl Charset {
-    pub const ALL: [Self; 5] = [Self::Utf8, Self::Utf16Le, Self::Utf16Be, Self::Utf32Le, Self::Latin1];
+    pub const ALL: [Self; 6] = [Self::Utf8, Self::Utf16Le, Self::Utf16Be, Self::Utf32Le, Self::Latin1, Self::Utf32Be];
 
     pub fn name(self) -> &'static str {
-        ["utf-8", "utf-16le", "utf-16be", "utf-32le", "latin-1"][self as usize]
+        ["utf-8", "utf-16le", "utf-16be", "utf-32le", "latin-1", "utf-32be"][self as usize]
     }
 
     /// Each character with its length in bytes. What is not valid, or is not found in writing, is `None`.
@@ -26,6 +28,8 @@ impl Charset {
             let characters = char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit));
             characters.map(|decoded| decoded.map_or((None, 2), |c| (Some(c), 2 * c.len_utf16()))).collect()
         };
+        let utf32 =
+            |unit: fn([u8; 4]) -> u32| bytes.as_chunks().0.iter().map(|&own| (char::from_u32(unit(own)), 4)).collect();
         let mut characters: Vec<_> = match self {
             Self::Utf8 => (bytes.utf8_chunks())
                 .flat_map(|chunk| {
@@ -35,9 +39,8 @@ impl Charset {
                 .collect(),
             Self::Utf16Le => utf16(u16::from_le_bytes),
             Self::Utf16Be => utf16(u16::from_be_bytes),
-            Self::Utf32Le => {
-                bytes.as_chunks().0.iter().map(|&unit| (char::from_u32(u32::from_le_bytes(unit)), 4)).collect()
-            }
+            Self::Utf32Le => utf32(u32::from_le_bytes),
+            Self::Utf32Be => utf32(u32::from_be_bytes),
             Self::Latin1 => bytes.iter().map(|&byte| (Some(char::from(byte)), 1)).collect(),
         };
         for (character, _) in &mut characters {

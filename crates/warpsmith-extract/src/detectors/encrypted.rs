@@ -15,7 +15,7 @@ use crate::value::{Joint, Value};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "encrypted",
-    "Opens ZIP, 7z and RAR archives and PDF documents that need a password. One that stays locked is named, and is not searched.",
+    "Opens ZIP, 7z and RAR archives, and PDF, Office and OpenDocument files, that need a password. One that stays locked is named, and is not searched.",
     |node| node.kind == Kind::Locked,
     run,
 )
@@ -79,7 +79,10 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let (locked, carrier) = (file.contents.locked.clone(), out.scene.fingerprint(node));
     let mut archive = Archive { file: file.bytes.clone(), locked, carrier };
     // A lock tests one member, and the user's password may be another's.
-    for password in keyring::given(out).iter().filter(|_| file.bytes.head(2) == b"PK") {
+    for password in keyring::given(out)
+        .iter()
+        .filter(|_| file.bytes.head(2) == b"PK" && !file.contents.locked.contains(&String::new()))
+    {
         archive.open(&Fit { key: password.clone(), evidence: Lock::PROOF }, "ZIP", &node.origin, out)?;
     }
     archive.add_lock(&node.origin, out);

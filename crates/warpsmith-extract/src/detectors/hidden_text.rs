@@ -1,25 +1,28 @@
-//! Reports text that a document marks as hidden.
+//! Reports what a reader of a document would not see.
 
 use warpsmith_formats::Role;
 use warpsmith_text::language::legibility;
 
-use super::Detector;
+use super::{Detector, HIDDEN_TEXT};
 use crate::Error;
-use crate::search::{Claim, Kind, Node, Proposals};
+use crate::search::{Claim, Kind, Node, Proposals, shortened};
 
 pub(super) static DETECTOR: Detector = Detector::new(
-    "hidden-text",
-    "Reports the text that an Office or OpenDocument file marks as hidden, and that a PDF document draws in white on a blank page.",
-    |node| node.kind == Kind::Region(Role::HiddenText),
+    HIDDEN_TEXT,
+    "Reports the text that a reader of a document would not see, such as what is blacked out, deleted or on a hidden \
+     sheet, and the source of macros. Comments, notes, hidden rows and hidden HTML get a hint.",
+    |node| matches!(node.kind, Kind::Region(Role::HiddenText | Role::Aside)),
     run,
 );
 
-/// Templates hide a mark or a word here and there.
-const LEAST_LETTERS: usize = 9;
-
 fn run(text: &Node, out: &mut Proposals) -> Result<(), Error> {
-    if String::from_utf8_lossy(text.bytes()).chars().filter(|own| own.is_alphanumeric()).count() >= LEAST_LETTERS {
+    if text.kind == Kind::Region(Role::HiddenText) {
         out.report(text.clone(), Claim::text(legibility(text.bytes())));
+    } else if !text.origin.is_incidental() && !text.origin.is_in_plain_sight {
+        let head = String::from_utf8_lossy(&text.bytes()[..text.bytes().len().min(4096)]);
+        let (place, words) =
+            (text.origin.place.as_deref().unwrap_or_default(), Vec::from_iter(head.split_whitespace()));
+        out.hint(&text.origin, format!("{place}: {}", shortened(&words.join(" "))));
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::step::{Action, Budget, Problem, Several, Step};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "invisible",
-    "Takes out of a text its zero-width characters, Unicode tags, variation selectors, kinds of space, gaps between \
+    "Takes out of a text its zero-width characters, Unicode tags, variation selectors, look-alike letters, kinds of space, gaps between \
      words, and the blanks and breaks at its line ends, for the detector `symbols`.",
     |node| node.is_text(),
     run,
@@ -18,7 +18,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
 .with_steps(&[&STEPS]);
 
 static STEPS: Several = Several::new(
-    "zero-width, tags, selectors, spaces, whitespace, gaps, line-ends, line-breaks",
+    "zero-width, tags, selectors, spaces, whitespace, gaps, line-ends, line-breaks, twins-of-letters",
     "what does not show in a text",
     |name, written| CHANNELS.into_iter().find(|channel| channel.0 == name && written.is_empty()).map(Step::from),
 );
@@ -40,7 +40,8 @@ impl Action for Channel {
 /// Something that can be taken out of a text: its step, its place in words, and how.
 type Channel = (&'static str, &'static str, fn(&str) -> String);
 
-const CHANNELS: [Channel; 8] = [
+const CHANNELS: [Channel; 9] = [
+    ("twins-of-letters", "in look-alike letters", twins),
     ("tags", "in Unicode tag characters", tags),
     ("selectors", "in variation selectors", selectors),
     ("zero-width", "in zero-width characters", |text| text.chars().filter(|&c| is_zero_width(c)).collect()),
@@ -84,6 +85,19 @@ fn selectors(text: &str) -> String {
     String::from_utf8_lossy(&text.chars().filter_map(byte).collect::<Vec<_>>()).into_owned()
 }
 
+/// A 1 for each Cyrillic or Greek letter that stands in for a Latin one, and a 0 for each Latin letter that has such a twin
+/// somewhere in the text.
+fn twins(text: &str) -> String {
+    const TWINS: &str = "аеорсухіјѕАВЕКМНОРСТХοΑΒΕΖΗΙΚΜΝΟΡΤΥΧ";
+    const LATIN: &str = "aeopcyxijsABEKMHOPCTXoABEZHIKMNOPTYX";
+    let used =
+        String::from_iter(TWINS.chars().zip(LATIN.chars()).filter(|(twin, _)| text.contains(*twin)).map(|own| own.1));
+    // Writing that is really in those scripts has other letters of theirs too.
+    let is_foreign = text.contains(|own| ('\u{391}'..='\u{4FF}').contains(&own) && !TWINS.contains(own));
+    let bit = |own| if used.contains(own) { Some('0') } else { TWINS.contains(own).then_some('1') };
+    text.chars().take(if is_foreign || used.is_empty() { 0 } else { usize::MAX }).filter_map(bit).collect()
+}
+
 fn line_ends(text: &str) -> String {
     let blanks = text.lines().map(|line| &line[line.trim_end().len()..]).filter(|blanks| !blanks.is_empty());
     blanks.collect::<Vec<_>>().join("\n")
@@ -112,8 +126,8 @@ fn without_byte_order_mark(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
 }
 
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
-    // The first three are all outside ASCII.
-    for channel in CHANNELS.into_iter().skip(if node.bytes().is_ascii() { 3 } else { 0 }) {
+    // The first four are all outside ASCII.
+    for channel in CHANNELS.into_iter().skip(if node.bytes().is_ascii() { 4 } else { 0 }) {
         let taken = node.derived(channel.into(), channel.1)?.among_choices(CHANNELS.len());
         let symbols = str::from_utf8(taken.bytes()).unwrap_or_default();
         let first = symbols.chars().next();
@@ -141,7 +155,11 @@ mod tests {
         let moved = |base: u32| {
             "Fine 🙂".chars().chain(MESSAGE.bytes().filter_map(|byte| char::from_u32(base + u32::from(byte)))).collect()
         };
-        let cases: [(String, _); 7] = [
+        let cases: [(String, _); 8] = [
+            (
+                after_words(["", "\u{430}"]).replace("word\u{430}", "w\u{430}rd ").replace("word", "ward "),
+                "twins-of-letters digits",
+            ),
             (after_words(["\u{200B} ", "\u{200D} "]), "zero-width digits"),
             (after_words(["\u{2003}", " "]), "spaces digits"),
             (after_words([" \n", "\t\n"]), "line-ends digits"),

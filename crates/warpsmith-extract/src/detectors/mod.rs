@@ -58,11 +58,13 @@ detectors! {
     jsteg,
     snow,
     openstego,
+    tools,
     histogram,
     embedding_rate,
     coefficients,
     sweep,
     stegano,
+    masked,
     views,
 }
 
@@ -74,6 +76,7 @@ pub(crate) static OPENER: &Detector = &open::DETECTOR;
 /// The one that guesses passwords for others.
 pub(crate) const PASSWORDS: &str = "passwords";
 pub(crate) const CHANNELS: &str = "channels";
+pub(crate) const HIDDEN_TEXT: &str = "hidden-text";
 pub(crate) const PIECES: &str = "pieces";
 pub(crate) const SWEEP: &str = "sweep";
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use warpsmith_formats::limits::SURELY_WHOLE;
 use warpsmith_formats::together::Together;
-use warpsmith_formats::{Blob, Body, Class, DecodeError, Field, Format, Region, Role, Samples, Standing};
+use warpsmith_formats::{Blob, Body, Class, DecodeError, Field, Format, Region, Role, Samples, Standing, Unseen};
 
 use super::{Detector, OPEN};
 use crate::search::{Claim, Intent, Kind, Label, Node, Origin, Proposals, Unmade, shortened, text_start};
@@ -341,11 +341,20 @@ fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), E
             joined.extend(names);
             continue;
         }
-        if is_unused && contents.format == "matroska" && own.size <= limits::IN_MEMORY as u64 {
-            let attached = Node::new(own.to_vec(), origin.then(member_step(key)).placed("attached to the film"));
-            let claim = Claim::of(&attached, Claim::SURE);
-            out.report(attached, claim);
-            continue;
+        match own.name.as_ref().and_then(|name| contents.unseen.get(name)).filter(|_| !origin.is_incidental()) {
+            Some(Unseen { place, is_ordinary: false }) if own.size <= limits::IN_MEMORY as u64 => {
+                let unpacked = own.unpack(out.bytes_left);
+                out.note_flaws(&origin, unpacked.warning.as_slice(), unpacked.gap.as_slice());
+                let bytes = Value::Bytes(unpacked.bytes.load().map_err(DecodeError::from)?);
+                let unseen = Node::new(bytes, origin.then(member_step(key)).placed(place));
+                let claim = Claim::of(&unseen, Claim::SURE);
+                out.report(unseen, claim);
+                continue;
+            }
+            Some(Unseen { place, .. }) => {
+                out.hint(&origin.then(member_step(key.clone())), format!("there is more {place}"))
+            }
+            None => {}
         }
         let size = own.size.min(1 << 32) as usize;
         out.make_later(Unmade {

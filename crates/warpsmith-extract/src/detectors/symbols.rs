@@ -182,6 +182,8 @@ fn readings(counts: &[usize]) -> Vec<Reading> {
                 skip,
             }));
         }
+        // A length may stand first.
+        readings.extend([16, 32].map(|skip| Reading { meanings: with(NOTHING), width: 8, skip }));
         readings.extend((counts.len() > 2).then(|| Reading { meanings: with(BREAK), width: 0, skip: 0 }));
     }
     if counts.len() > 2 {

@@ -2,20 +2,22 @@
 
 use maud::{Markup, html};
 
-use super::{data_url, shown};
+use super::{Detail, data_url, shown};
 use crate::Finding;
 
 /// A payload up to this size is in the page, to look at or to save.
-const EMBEDDED_BYTES: usize = 4 << 20;
+fn embedded_bytes(detail: Detail) -> usize {
+    if detail == Detail::Brief { 32 << 10 } else { 4 << 20 }
+}
 
 /// Text is shown up to this many bytes.
 const SHOWN_BYTES: usize = 1 << 14;
 
-pub(super) fn article(file_name: &str, number: usize, finding: &Finding) -> Markup {
+pub(super) fn article(file_name: &str, number: usize, finding: &Finding, detail: Detail) -> Markup {
     let saved_name = format!("finding-{number}.{}", finding.extension);
     let text =
         str::from_utf8(&finding.bytes).ok().filter(|_| finding.extension == "txt" && !finding.bytes.contains(&0));
-    let played = payload(&finding.bytes);
+    let played = payload(&finding.bytes, detail);
     html! {
         article.finding {
             h3 { span.number { (number) } " " (finding.format) ", " (finding.length) " bytes" }
@@ -42,7 +44,7 @@ pub(super) fn article(file_name: &str, number: usize, finding: &Finding) -> Mark
                 dt { "SHA-256" } dd { code { (finding.sha256) } }
             }
             (command(file_name, &finding.steps, &saved_name))
-            @if finding.length <= EMBEDDED_BYTES {
+            @if finding.length <= embedded_bytes(detail) {
                 a download=(saved_name) href=(data_url("application/octet-stream", &finding.bytes)) { "Save" }
             }
         }
@@ -50,9 +52,13 @@ pub(super) fn article(file_name: &str, number: usize, finding: &Finding) -> Mark
 }
 
 /// A picture or a player, if the bytes are a file that a browser can show.
-pub(super) fn payload(bytes: &[u8]) -> Markup {
-    let format =
-        warpsmith_formats::identify(bytes).filter(|_| bytes.len() <= EMBEDDED_BYTES).map(|(format, _)| format.name);
+pub(super) fn payload(bytes: &[u8], detail: Detail) -> Markup {
+    if bytes.len() > embedded_bytes(detail) {
+        let picture = crate::value::Value::from(bytes.to_vec()).picture().ok();
+        let small = picture.map(|own| super::media::miniature(&own, if detail == Detail::Brief { 400 } else { 1024 }));
+        return html! { @if let Some(small) = small { img.payload alt="The hidden picture, made smaller" src=(small); } };
+    }
+    let format = warpsmith_formats::identify(bytes).map(|(format, _)| format.name);
     html! {
         @match format {
             Some(name @ ("png" | "jpeg" | "gif" | "bmp" | "webp")) => {

@@ -1,21 +1,13 @@
 //! Draws a file's pictures with their views, and its spectrograms.
 
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
 use rayon::prelude::*;
-use warpsmith_formats::{Class, Format, Options};
+use warpsmith_formats::{Class, Contents, Format};
 use warpsmith_media::audio::{Recording, Spectrogram, Track};
 use warpsmith_media::image::{Lane, Raster, View};
 
-use super::data_url;
+use super::{Detail, data_url};
 use crate::{Finding, layout};
-
-/// How much of the page a file may take.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Detail {
-    Full,
-    /// For a file among many in another.
-    Reduced,
-}
 
 /// The frames of an animation or pages of a document that are shown.
 const FRAMES: usize = 8;
@@ -31,25 +23,26 @@ pub(super) fn may_show(format: &str) -> bool {
 }
 
 /// The `findings` that lie among its pixels are marked there.
-pub(super) fn of_file(file: &[u8], detail: Detail, findings: &[Finding]) -> Markup {
-    let opened = warpsmith_formats::open(&file[..].into(), &Options { budget: 0, wants_channels: false });
-    let Some(contents) = opened.ok().flatten().filter(|contents| may_show(contents.format)) else { return html! {} };
+pub(super) fn of_file(file: &[u8], contents: &Contents, detail: Detail, findings: &[Finding]) -> Markup {
+    if !may_show(contents.format) {
+        return html! {};
+    }
     let shown_frames = if detail == Detail::Full { FRAMES } else { 1 };
     let frames = (0..shown_frames).filter_map(|index| {
         let part = layout::frame_name(index);
         let is_here =
             |finding: &Finding| finding.parent.is_none() && finding.member.is_none() && finding.layout.part == part;
         let marked: Vec<_> = (1..).zip(findings).filter(|(_, finding)| is_here(finding)).collect();
-        Some(picture(&Raster::of_file(file, &contents, index)?, part.as_deref().unwrap_or("Picture"), detail, &marked))
+        Some(picture(&Raster::of_file(file, contents, index)?, part.as_deref().unwrap_or("Picture"), detail, &marked))
     });
     html! {
         @for frame in frames { (frame) }
         @if contents.surfaces.len() > shown_frames {
             p.warning { "Of " (contents.surfaces.len()) " frames, those after number " (shown_frames) " are not shown. The step frame:N gives any of them." }
         }
-        @if let Some(low) = contents.surfaces.first().and_then(Raster::of_low_bytes) { (picture(&low, "Low bytes", detail, &[])) }
-        @if let Some(recording) = Recording::of_file(file, &contents) {
-            @for track in recording.tracks() { (spectrogram(&recording, track).unwrap_or_default()) }
+        @if let Some(low) = contents.surfaces.first().and_then(Raster::of_low_bytes).filter(|_| detail != Detail::Brief) { (picture(&low, "Low bytes", detail, &[])) }
+        @if let Some(recording) = Recording::of_file(file, contents) {
+            @for track in recording.tracks().into_iter().take(if detail == Detail::Brief { 1 } else { usize::MAX }) { (spectrogram(&recording, track, detail).unwrap_or_default()) }
         }
     }
 }
@@ -70,7 +63,7 @@ fn picture(picture: &Raster, title: &str, detail: Detail, marked: &[(usize, &Fin
     html! {
         h3 { (title) ", " (picture.width) " × " (picture.height) }
         div.carrier {
-            img alt="The carrier" src=(data_url("image/png", &picture.fitted(OVERVIEW_SIDE).png()));
+            img alt="The carrier" src=(if detail == Detail::Brief { miniature(picture, 200) } else { data_url("image/png", &picture.fitted(OVERVIEW_SIDE).png()) });
             @for (number, area) in marked.iter().filter_map(|(number, finding)| Some((number, finding.area?))) {
                 div.area style=(format!(
                     "left:{:.2}%;top:{:.2}%;width:{:.2}%;height:{:.2}%",
@@ -79,13 +72,24 @@ fn picture(picture: &Raster, title: &str, detail: Detail, marked: &[(usize, &Fin
                 )) { span.number { (number) } }
             }
         }
-        p.summary {
-            "Each view is named by its step. Select one to enlarge it. In a bit plane, white is 1."
-            @if for_planes.width < picture.width { " The planes show one pixel in " (step(most_pixels)) " each way." }
+        @if detail == Detail::Brief {
+            p.summary { "A report on this file alone shows its bit planes and its other views." }
+        } @else {
+            p.summary {
+                "Each view is named by its step. Select one to enlarge it. In a bit plane, white is 1."
+                @if for_planes.width < picture.width { " The planes show one pixel in " (step(most_pixels)) " each way." }
+            }
+            (gallery(&for_colours, views))
+            (gallery(&for_planes, planes.collect()))
         }
-        (gallery(&for_colours, views))
-        (gallery(&for_planes, planes.collect()))
     }
+}
+
+/// With 16 levels of each colour, which leave out the noise that makes a PNG file large.
+pub(super) fn miniature(picture: &Raster, side: usize) -> PreEscaped<String> {
+    let mut small = picture.fitted(side);
+    small.colours.iter_mut().flatten().for_each(|level| *level = ((u16::from(*level) + 8) / 17 * 17) as u8);
+    data_url("image/png", &small.png())
 }
 
 fn gallery(picture: &Raster, views: Vec<View>) -> Markup {
@@ -99,7 +103,7 @@ fn gallery(picture: &Raster, views: Vec<View>) -> Markup {
     }
 }
 
-fn spectrogram(recording: &Recording, track: Track) -> Option<Markup> {
+fn spectrogram(recording: &Recording, track: Track, detail: Detail) -> Option<Markup> {
     const TICKS: u8 = 4;
     let signal = recording.signal(track)?;
     let whole = Spectrogram::of(&signal).picture;
@@ -109,7 +113,7 @@ fn spectrogram(recording: &Recording, track: Track) -> Option<Markup> {
         h3 { "Spectrogram of " (track.describe()) }
         div.spectrogram {
             div.hertz { @for kilohertz in ticks(f64::from(signal.rate) / 2e3).rev() { span { (format!("{kilohertz:.1} kHz")) } } }
-            img alt="Time runs to the right and pitch upwards, and white is loud" src=(data_url("image/png", &drawn.png()));
+            img alt="Time runs to the right and pitch upwards, and white is loud" src=(if detail == Detail::Brief { miniature(&drawn, 400) } else { data_url("image/png", &drawn.png()) });
             div.seconds { @for seconds in ticks(signal.seconds()) { span { (format!("{seconds:.1} s")) } } }
         }
     })

@@ -1,5 +1,6 @@
 //! One self-contained page: a summary of all files, and for each its findings, its views and the files inside it.
 
+mod contents;
 mod finding;
 mod media;
 
@@ -8,8 +9,8 @@ use std::io::{self, Write};
 use data_encoding::BASE64;
 use maud::{Markup, PreEscaped, html};
 use twox_hash::XxHash3_128;
+use warpsmith_formats::{Contents, Options};
 
-use self::media::Detail;
 use crate::{NestedFile, Report, replay};
 
 /// The nested files whose pictures or spectrograms are shown.
@@ -29,12 +30,23 @@ const HEAD: &str = concat!(
     "</style><h1>warpsmith report</h1><h2>Summary</h2>",
 );
 
+/// How much of the page a file may take.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Detail {
+    Full,
+    /// For a file among many in another.
+    Reduced,
+    /// For one of many files that were searched.
+    Brief,
+}
+
 /// An HTML report that is written file by file, so its size costs no memory. Each file adds its own line of the
 /// summary, which the style sheet moves to the top.
 #[derive(Debug)]
 pub struct Page<W> {
     output: W,
     written: usize,
+    detail: Detail,
 }
 
 #[allow(clippy::missing_errors_doc, reason = "each fails only if writing does")]
@@ -42,7 +54,13 @@ impl<W: Write> Page<W> {
     /// Starts the page.
     pub fn new(mut output: W) -> io::Result<Self> {
         output.write_all(HEAD.as_bytes())?;
-        Ok(Self { output, written: 0 })
+        Ok(Self { output, written: 0, detail: Detail::Full })
+    }
+
+    /// For a page on many files. Pictures are then small and have no bit planes, and files with nothing in them are folded.
+    #[must_use]
+    pub fn in_brief(self) -> Self {
+        Self { detail: Detail::Brief, ..self }
     }
 
     /// Adds a section on `file`, which was searched with the result `report`.
@@ -59,32 +77,46 @@ impl<W: Write> Page<W> {
             }
         };
         let (views, hints): (Vec<_>, Vec<_>) = report.hints.iter().partition(|hint| hint.is_view);
-        let section = html! {
-            p.line.(rank) {
-                a href={ "#" (name_id) } { (shown(name)) } " " span.summary { (verdict) }
-                @for (flag, is_guess) in flags.take(SUMMARY_FLAGS) { " " code.flag { (shown(flag)) } @if is_guess { " (a guess)" } }
+        let (detail, contents) = (self.detail, opened(file).filter(|_| has_room));
+        let heading = html! { h2 { (shown(name)) } };
+        let body = html! {
+            p.summary { (report.format) ", " (report.size) " bytes; " (verdict) }
+            dl {
+                @if let Some(sha256) = &report.sha256 { dt { "SHA-256" } dd { code { (sha256) } } }
+                dt { "Searched by" } dd { "warpsmith " (report.version) @for option in &report.options { " " code { (shown(option)) } } }
             }
-            section id=(name_id) {
-                h2 { (shown(name)) }
-                p.summary { (report.format) ", " (file.len()) " bytes; " (verdict) }
+            @for warning in &report.warnings { p.warning { (shown(warning)) } }
+            @for (number, found) in (1..).zip(&report.findings) { (finding::article(name, number, found, detail)) }
+            @for hint in hints { p.hint { "Hint: " (shown(&hint.text)) } }
+            @if !views.is_empty() { h3 { "Views worth a look, the best first" } }
+            @for hint in views {
+                article.view {
+                    p.hint { (shown(&hint.text)) }
+                    @if let Some(Ok(picture)) = has_room.then(|| replay(file, &hint.steps.join("|"))) { (finding::payload(&picture, detail)) }
+                    (finding::command(name, &hint.steps, "view.png"))
+                }
+            }
+            @if let Some(contents) = &contents { (contents::of_file(contents, detail)) (media::of_file(file, contents, detail, &report.findings)) }
+            @if !has_room { p.warning { "The page is too large for more pictures; report on this file alone to see them." } }
+            (background(report, detail))
+            @if !report.files.is_empty() {
+                h3 { "Files inside it" }
+                @if detail == Detail::Full { (tree(name, file, &report.files, &mut if has_room { NESTED_MEDIA } else { 0 })) }
+                @else { (listed(&report.files)) }
+            }
+        };
+        let section = html! {
+            div.line.(rank) {
+                a href={ "#" (name_id) } { (shown(name)) } " " span.summary { (verdict) }
+                @for (flag, is_guess) in flags.clone().take(SUMMARY_FLAGS) { " " code.flag { (shown(flag)) } @if is_guess { " (a guess)" } }
+                @if let Some(best) = report.findings.first().filter(|best| best.flags.is_empty()) {
+                    p.best { (shown(&best.preview.replace(['\r', '\n'], " "))) @if let Some(place) = &best.place { " " span.summary { "(" (shown(place)) ")" } } }
+                }
                 @for warning in &report.warnings { p.warning { (shown(warning)) } }
-                @for (number, found) in (1..).zip(&report.findings) { (finding::article(name, number, found)) }
-                @for hint in hints { p.hint { "Hint: " (shown(&hint.text)) } }
-                @if !views.is_empty() { h3 { "Views worth a look, the best first" } }
-                @for hint in views {
-                    article.view {
-                        p.hint { (shown(&hint.text)) }
-                        @if let Some(Ok(picture)) = has_room.then(|| replay(file, &hint.steps.join("|"))) { (finding::payload(&picture)) }
-                        (finding::command(name, &hint.steps, "view.png"))
-                    }
-                }
-                @if has_room { (media::of_file(file, Detail::Full, &report.findings)) }
-                @else { p.warning { "The page is too large for more pictures; report on this file alone to see them." } }
-                (background(report))
-                @if !report.files.is_empty() {
-                    h3 { "Files inside it" }
-                    (tree(name, file, &report.files, &mut if has_room { NESTED_MEDIA } else { 0 }))
-                }
+            }
+            section.(rank) {
+                @if detail == Detail::Brief && rank == "quiet" { details { summary { (heading) } div id=(name_id) { (body) } } }
+                @else { div id=(name_id) { (heading) (body) } }
             }
         };
         self.written += section.0.len();
@@ -94,8 +126,8 @@ impl<W: Write> Page<W> {
     /// Adds a section on a file that could not be searched.
     pub fn add_failure(&mut self, name: &str, reason: &str) -> io::Result<()> {
         let section = html! {
-            p.line.failed { a href={ "#" (anchor(name)) } { (shown(name)) } " " span.summary { "not searched" } }
-            section id=(anchor(name)) { h2 { (shown(name)) } p.warning { "Not searched: " (shown(reason)) } }
+            div.line.failed { a href={ "#" (anchor(name)) } { (shown(name)) } " " span.summary { "not searched" } p.warning { (shown(reason)) } }
+            section.failed id=(anchor(name)) { h2 { (shown(name)) } p.warning { "Not searched: " (shown(reason)) } }
         };
         self.output.write_all(section.0.as_bytes())
     }
@@ -134,6 +166,20 @@ fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+fn opened(file: &[u8]) -> Option<Contents> {
+    let has_text_or_flows =
+        !matches!(warpsmith_formats::guess_format(file), "gzip" | "bzip2" | "xz" | "zstd" | "7z" | "rar");
+    let budget = if has_text_or_flows { Options::default().budget } else { 0 };
+    warpsmith_formats::open(&file.into(), &Options { budget, wants_channels: false }).ok().flatten()
+}
+
+/// The names of the first few.
+fn listed(files: &[NestedFile]) -> Markup {
+    const NAMED: usize = 24;
+    let names = Vec::from_iter(files.iter().take(NAMED).filter_map(|file| file.name.as_deref().or(Some(file.format))));
+    html! { p.summary { (shown(&names.join(", "))) @if files.len() > NAMED { " and " (files.len() - NAMED) " more" } } }
+}
+
 /// `files` lie in `outer`, each before those that it holds. So many of them may still show their media.
 fn tree(name: &str, outer: &[u8], mut files: &[NestedFile], media_left: &mut usize) -> Markup {
     let mut items = Vec::new();
@@ -141,7 +187,9 @@ fn tree(name: &str, outer: &[u8], mut files: &[NestedFile], media_left: &mut usi
         let inner;
         (inner, files) = later.split_at(later.iter().take_while(|other| other.steps.starts_with(&file.steps)).count());
         let bytes = (*media_left > 0 && media::may_show(file.format)).then(|| replay(outer, &file.steps.join("|")));
-        let media = bytes.and_then(Result::ok).map(|bytes| media::of_file(&bytes, Detail::Reduced, &[]));
+        let media = bytes
+            .and_then(Result::ok)
+            .and_then(|bytes| Some(media::of_file(&bytes, &opened(&bytes)?, Detail::Reduced, &[])));
         *media_left -= usize::from(media.is_some());
         let title = file.name.as_ref().or(file.steps.last()).map_or("", |title| title);
         items.push(html! {
@@ -159,12 +207,19 @@ fn tree(name: &str, outer: &[u8], mut files: &[NestedFile], media_left: &mut usi
 }
 
 /// What is no finding: metadata, and the estimates of embedding.
-fn background(report: &Report) -> Markup {
+fn background(report: &Report, detail: Detail) -> Markup {
+    let listed = Vec::from_iter(
+        report.metadata.iter().filter(|item| detail == Detail::Full || item.written).take(if detail == Detail::Full {
+            usize::MAX
+        } else {
+            20
+        }),
+    );
     html! {
-        @if !report.metadata.is_empty() {
+        @if !listed.is_empty() {
             h3 { "Metadata" }
             table {
-                @for item in &report.metadata {
+                @for item in &listed {
                     tr { td { (shown(&item.name)) } td { (shown(&item.preview)) } td.summary { (shown(item.member.as_ref().unwrap_or(&item.place))) } }
                 }
             }

@@ -31,6 +31,8 @@ pub struct Keys {
     pub(super) has_seeds: bool,
     pub(super) shard: Shard,
     pub(super) watcher: Option<Arc<Watcher>>,
+    /// As a report lists them.
+    pub(crate) options: Vec<String>,
 }
 
 impl Keys {
@@ -39,6 +41,7 @@ impl Keys {
     #[must_use]
     pub fn password(mut self, password: impl Into<Vec<u8>>) -> Self {
         let password = password.into();
+        self.options.push("--password …".into());
         self.passwords.push(warpsmith_keys::spelled_in_hex(&password).unwrap_or(password));
         self
     }
@@ -48,7 +51,9 @@ impl Keys {
     /// # Errors
     /// If its start cannot be read as a list.
     pub fn wordlist(mut self, path: impl Into<PathBuf>) -> Result<Self, Error> {
-        self.sources.push(Source::list(path.into())?);
+        let path = path.into();
+        self.options.push(format!("--wordlist {}", path.display()));
+        self.sources.push(Source::list(path)?);
         Ok(self)
     }
 
@@ -64,6 +69,7 @@ impl Keys {
         } else {
             mask.parse().map(|mask| vec![mask])
         };
+        self.options.push(format!("--mask {mask}"));
         self.sources.extend(masks.map_err(|error| refuse(&error))?.into_iter().map(Source::Mask));
         Ok(self)
     }
@@ -73,7 +79,8 @@ impl Keys {
     ///
     /// # Errors
     /// If the file cannot be read as rules.
-    pub fn rules(self, path: impl AsRef<Path>) -> Result<Self, Error> {
+    pub fn rules(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        self.options.push(format!("--rules {}", path.as_ref().display()));
         let bytes = read_small(path.as_ref())?;
         let (encoding, mark) = encoding_rs::Encoding::for_bom(&bytes).unwrap_or((encoding_rs::UTF_8, 0));
         // A rule may add any byte, so only a file that says that it is UTF-16 is decoded.
@@ -93,13 +100,15 @@ impl Keys {
 
     /// Also tries all 2³² of steghide's seeds. That finds any of its payloads, and reads one that is not encrypted.
     #[must_use]
-    pub fn seeds(self) -> Self {
+    pub fn seeds(mut self) -> Self {
+        self.options.push("--seeds".into());
         Self { has_seeds: true, ..self }
     }
 
     /// Tries only one of `count` equal shares of the lists, masks and seeds. Share `count` is share 0.
     #[must_use]
-    pub fn shard(self, index: u32, count: std::num::NonZeroU32) -> Self {
+    pub fn shard(mut self, index: u32, count: std::num::NonZeroU32) -> Self {
+        self.options.push(format!("--shard {index}/{count}"));
         Self { shard: Shard { index: index % count, count: count.get() }, ..self }
     }
 

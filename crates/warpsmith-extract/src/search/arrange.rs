@@ -36,8 +36,10 @@ pub(super) fn arrange(mut entries: Vec<Entry>) -> Vec<Finding> {
     for (index, entry) in entries {
         // What was joined already is not joined again.
         let joined = entry.path.names_backwards().any(Chains::are_held_by).then_some(index);
-        let Finding { format, flags, guess, .. } = &entry.finding;
-        kinds.entry((*format, flags.is_empty(), guess.clone(), joined)).or_default().push((index, entry));
+        let Finding { format, flags, guess, place, detector, .. } = &entry.finding;
+        // Where a document hides something is half of the answer.
+        let place = place.clone().filter(|_| *detector == crate::detectors::HIDDEN_TEXT);
+        kinds.entry((*format, flags.is_empty(), guess.clone(), joined, place)).or_default().push((index, entry));
     }
     // Each finding, with the indices that it stands for.
     let mut listed: Vec<(Vec<usize>, Order, Finding)> = Vec::new();

@@ -206,7 +206,7 @@ impl Node {
 
     /// Whether it is text, or metadata that is.
     pub fn is_text(&self) -> bool {
-        matches!(self.kind, Kind::Region(Role::Text | Role::HiddenText))
+        matches!(self.kind, Kind::Region(Role::Text | Role::HiddenText | Role::Aside))
             || self.label.as_ref().is_some_and(|label| label.is_field)
     }
 

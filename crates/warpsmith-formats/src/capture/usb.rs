@@ -73,7 +73,8 @@ fn read_reports(reports: &[Vec<u8>], name: &str, harvest: &mut Harvest) {
     if let Some(keyboard::Typed { text, keys }) = keyboard::typed(reports) {
         let (part, place) =
             (format!("keyboard-{}", name.replace('.', "-")), format!("typed on the USB keyboard {name}"));
-        contents.add(&part, &place, text.as_bytes(), Role::HiddenText);
+        let is_writing = text.chars().filter(|own| own.is_alphanumeric()).count() >= 9;
+        contents.add(&part, &place, text.as_bytes(), if is_writing { Role::HiddenText } else { Role::Aside });
         if keys != text {
             contents.add(part + "-keys", place + ", with what was erased", keys.as_bytes(), Role::Text);
         }

@@ -3,7 +3,6 @@
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event as Token};
 
-use super::word_styles::is_on;
 use crate::{Contents, Role};
 
 pub(crate) enum Event<'a> {
@@ -56,11 +55,9 @@ pub(crate) struct Text {
     pub words: String,
     /// With nothing between the runs of a line.
     pub drawn: String,
-    /// The part of it that a viewer does not show.
-    pub hidden: String,
 }
 
-fn end_with(text: &mut String, separator: char) {
+pub(super) fn end_with(text: &mut String, separator: char) {
     text.extend(Some(separator).filter(|_| !text.is_empty() && !text.ends_with(['\n', separator])));
 }
 
@@ -77,7 +74,6 @@ impl Text {
     /// Keeps what follows apart from what came before.
     pub fn separate(&mut self, separator: char) {
         end_with(&mut self.words, separator);
-        end_with(&mut self.hidden, separator);
     }
 
     fn push(&mut self, text: &str) {
@@ -85,12 +81,7 @@ impl Text {
         self.drawn += text;
     }
 
-    pub fn add_to(&self, contents: &mut Contents) {
-        contents.add("hidden-text", "in text that the document hides", self.hidden.trim().as_bytes(), Role::HiddenText);
-        self.add_shown_to(contents, "in the document's text");
-    }
-
-    pub fn add_shown_to(&self, contents: &mut Contents, place: &str) {
+    pub fn add_to(&self, contents: &mut Contents, place: &str) {
         let is_same = self.words == self.drawn;
         contents.add("text", place, self.drawn.as_bytes(), if is_same { Role::Text } else { Role::RunsJoined });
         if !is_same {
@@ -98,8 +89,8 @@ impl Text {
         }
     }
 
-    /// Adds the text of one XML or HTML file. `hidden_styles` may stand in another file.
-    pub fn add(&mut self, markup: &str, hidden_styles: &mut Vec<String>) {
+    /// Adds the text of one XML or HTML file.
+    pub fn add(&mut self, markup: &str) {
         /// What ends a line, in Office, OpenDocument, HTML and SVG.
         const LINES: [&str; 12] =
             ["p", "h", "si", "row", "br", "div", "li", "tr", "text", "title", "comment", "table-row"];
@@ -134,54 +125,19 @@ impl Text {
             "style",
             "desc",
         ];
-        /// A field's code, such as an entry for the index, is hidden in every document.
-        const FIELD_CODE: &str = "w:instrText";
-        let (mut depth, mut hidden_from, mut run, mut style, mut in_code) = (0usize, None, None, None, false);
-        // The depth of a paragraph whose style hides it, and whether the open run says itself if it is hidden.
-        let (mut paragraph, mut hidden_paragraph, mut run_hides) = (0, None, None);
         let is_among = |names: &[&str], name: &str| {
             names.iter().any(|own| own.eq_ignore_ascii_case(name.rsplit(':').next().unwrap_or(name)))
         };
         read(markup, |event| match event {
-            Event::Start { name, attributes } => {
+            Event::Start { name, .. } => {
                 if is_among(&BLOCKS, name) || is_among(&LINES, name) {
                     self.separate('\n');
                 }
-                let value =
-                    |key: &str| attributes.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str());
-                depth += 1;
-                in_code = name == FIELD_CODE;
-                match name {
-                    "w:p" => paragraph = depth,
-                    "w:r" => (run, run_hides) = (Some(depth), None),
-                    "w:vanish" if run.is_some() => run_hides = Some(is_on(value("w:val"))),
-                    "w:pStyle" | "w:rStyle" if hidden_styles.iter().any(|own| Some(&**own) == value("w:val")) => {
-                        match run {
-                            Some(_) if name == "w:rStyle" => run_hides = run_hides.or(Some(true)),
-                            _ if name == "w:pStyle" => hidden_paragraph = Some(paragraph),
-                            _ => {}
-                        }
-                    }
-                    "style:style" => style = value("style:name").map(str::to_owned),
-                    "style:text-properties" if value("text:display") == Some("none") => {
-                        hidden_styles.extend(style.take())
-                    }
-                    "text:hidden-text" => self.hidden += value("text:string-value").unwrap_or_default(),
-                    "text:s" | "text:tab" | "w:tab" => self.push(" "),
-                    _ if value("text:display") == Some("none")
-                        || value("text:style-name")
-                            .is_some_and(|style| hidden_styles.iter().any(|name| name == style)) =>
-                    {
-                        hidden_from = hidden_from.or(Some(depth));
-                    }
-                    _ => {}
+                if matches!(name, "text:s" | "text:tab" | "w:tab") {
+                    self.push(" ");
                 }
             }
             Event::End { name } => {
-                hidden_from = hidden_from.filter(|&from| from < depth);
-                hidden_paragraph = hidden_paragraph.filter(|&from| from < depth);
-                run_hides = run_hides.filter(|_| run.is_some_and(|run| run < depth));
-                (run, depth) = (run.filter(|&run| run < depth), depth.saturating_sub(1));
                 if LINES.contains(&name.rsplit(':').next().unwrap_or(name)) {
                     self.end_line();
                 } else if is_among(&BLOCKS, name) {
@@ -190,12 +146,7 @@ impl Text {
             }
             // Indentation between elements is no text.
             Event::Text(text) if text.trim().is_empty() && text.contains('\n') => {}
-            Event::Text(text) => {
-                self.push(text);
-                if run_hides.unwrap_or(hidden_from.is_some() || hidden_paragraph.is_some()) && !in_code {
-                    self.hidden += text;
-                }
-            }
+            Event::Text(text) => self.push(text),
         });
     }
 }

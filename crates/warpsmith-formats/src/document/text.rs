@@ -1,5 +1,6 @@
 //! Text files, with the data URLs in them and, for XML and HTML, the text between the tags.
 
+use super::html;
 use super::markup::Text;
 use crate::archive::Unpacker;
 use crate::bytes::clip;
@@ -56,8 +57,11 @@ fn open(file: &[u8], options: &Options) -> Opened {
         .all(|(number, bytes)| unpacker.read(Some(format!("data URL {number}")), &bytes[..]));
     if text.trim_start_matches('\u{FEFF}').trim_start().starts_with('<') {
         let mut joined = Text::default();
-        joined.add(&text, &mut Vec::new());
-        joined.add_shown_to(&mut unpacker.contents, "in the text between the tags");
+        joined.add(&text);
+        joined.add_to(&mut unpacker.contents, "in the text between the tags");
+        if html::is_page(&text) {
+            html::read(&text).add_to(&mut unpacker.contents);
+        }
     }
     unpacker.contents.add_channel(|| "subtitles".into(), Items::Pieces(cues(&text)));
     unpacker.finish(&[])

@@ -7,7 +7,7 @@ use file_format::{FileFormat, Kind};
 use super::tracks::{self, Track};
 use crate::format::Opened;
 use crate::tape::number;
-use crate::{Blob, Class, Contents, Format, Member, Options, Parsed, Signature, Tape, metadata};
+use crate::{Blob, Class, Contents, Format, Member, Options, Parsed, Signature, Tape, Unseen, metadata};
 
 pub(crate) static MATROSKA: Format = Format {
     extensions: &["mkv", "mka", "webm"],
@@ -95,9 +95,9 @@ fn open(file: &Blob, _: &Options) -> Opened {
                             FileFormat::from_bytes(own.ready().map(|own| own.head(64)).unwrap_or_default()).kind();
                         kind == Kind::Font || kind == Kind::Image && name.to_lowercase().contains("cover")
                     };
-                    contents
-                        .unused
-                        .extend(members.iter().filter(|own| !is_usual(own)).filter_map(|own| own.name.clone()));
+                    let unseen = Unseen { place: "attached to the film".into(), is_ordinary: false };
+                    let unusual = members.iter().filter(|own| !is_usual(own)).filter_map(|own| own.name.clone());
+                    contents.unseen.extend(unusual.map(|name| (name, unseen.clone())));
                     contents.members.extend(members);
                 }
             }

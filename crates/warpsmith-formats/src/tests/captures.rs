@@ -253,7 +253,7 @@ fn typed() -> Vec<u8> {
 
 #[test]
 fn a_keyboard_types_as_an_editor_shows_it() {
-    assert_eq!(regions(&read_clean(&typed()), Role::HiddenText), [("keyboard-1-2-1", &b"AbCd"[..])]);
+    assert_eq!(regions(&read_clean(&typed()), Role::Aside), [("keyboard-1-2-1", &b"AbCd"[..])]);
 }
 
 /// A circle, of which the second half is drawn, as mice of three kinds and a pen report it.

@@ -6,6 +6,7 @@ pub mod jsteg;
 pub mod openstego;
 pub mod outguess;
 pub mod snow;
+pub mod stash;
 pub mod stegano;
 pub mod steghide;
 pub(crate) mod zip;

@@ -15,13 +15,14 @@ pub struct Pixels<'a> {
     pub(super) grid: Grid,
     /// Of red, green and blue.
     lanes: [usize; 3],
+    alpha: Option<usize>,
 }
 
 impl<'a> Pixels<'a> {
     pub fn new(bytes: &'a [u8], samples: &Samples) -> Option<Self> {
         let Samples::Picture(picture) = samples else { return None };
         let Colour::Rgb(lanes) = picture.colour else { return None };
-        (!picture.is_lossy).then_some(Self { bytes, grid: picture.pixels, lanes })
+        (!picture.is_lossy).then_some(Self { bytes, grid: picture.pixels, lanes, alpha: picture.alpha })
     }
 
     pub fn of(surface: &'a Surface) -> Option<Self> {
@@ -34,7 +35,16 @@ impl<'a> Pixels<'a> {
         self.lanes.map(|lane| self.bytes[at + lane])
     }
 
-    fn count(self) -> u32 {
+    pub(super) fn alpha(self, number: u32) -> Option<u8> {
+        Some(self.bytes[self.grid.address(number % self.grid.width, number / self.grid.width) + self.alpha?])
+    }
+
+    /// Red, green and blue of each pixel in turn.
+    pub(super) fn samples(self) -> impl Iterator<Item = u8> {
+        (0..self.count()).flat_map(move |number| self.get(number))
+    }
+
+    pub(super) fn count(self) -> u32 {
         self.grid.cells() as u32
     }
 }
@@ -51,7 +61,7 @@ impl Plane {
         self.bits.words.iter().all(|&word| word == 0)
     }
 
-    pub fn new(Pixels { bytes, grid, lanes: [red, green, blue] }: Pixels) -> Self {
+    pub fn new(Pixels { bytes, grid, lanes: [red, green, blue], .. }: Pixels) -> Self {
         let mut bits = Bits::default();
         for (y, first) in (0..grid.height).flat_map(|y| (0..grid.width).step_by(10).map(move |x| (y, x))) {
             let columns = first..grid.width.min(first + 10);

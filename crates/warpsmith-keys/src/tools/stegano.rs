@@ -38,6 +38,13 @@ pub fn open(pixels: Pixels, generator: &str, shift: usize, most: usize) -> Optio
     message(triples(pixels, generator).skip(shift), most)
 }
 
+/// The message that the tool hides with no generator.
+pub(super) fn in_rows(pixels: Pixels) -> Option<Vec<u8>> {
+    let triples = (0..pixels.count())
+        .map(|number| pixels.get(number).into_iter().fold(0, |triple, sample| triple << 1 | sample & 1));
+    message(triples, usize::MAX).map(|(bytes, _)| bytes)
+}
+
 fn message(triples: impl Iterator<Item = u8>, most: usize) -> Option<(Vec<u8>, usize)> {
     let mut bits = triples.flat_map(|triple| [2, 1, 0].map(|place| u32::from(triple) >> place & 1));
     let (mut bytes, mut stated) = (std::iter::from_fn(|| Some(high_first(&mut bits, 8)? as u8)), 0usize);

@@ -164,6 +164,25 @@ pub(super) fn text_in_blank(reading: &Reading, passage: &Passage, encoding: Char
 
 /// Text at the start of a stream that is in an encoding which only its tool's frame makes believable.
 pub(super) fn unusual_text(reading: &Reading) -> Option<Candidate> {
+    unusual_encoding(reading).or_else(|| ornate_text(reading))
+}
+
+/// UTF-8 of exactly the length that stands first, with so many symbols that it reads like no language.
+fn ornate_text(reading: &Reading) -> Option<Candidate> {
+    let fitting = |Prefix { frame, length }: Prefix| {
+        let bytes = reading.read(32, Some(length).filter(|own| frame.bytes == 4 && (16..1 << 16).contains(own))?);
+        let text = Charset::Utf8.text(&bytes)?;
+        let kinds = std::collections::BTreeSet::from_iter(text.chars());
+        // Chance makes a character of three bytes once in 256 tries, and a flat area repeats itself.
+        let evidence = 16.0 + kinds.iter().map(|own| [1.0, 4.0, 8.0, 8.0][own.len_utf8() - 1]).sum::<f64>();
+        let text = Candidate::new(reading.layout.clone(), 32, length, Content::Text(Charset::Utf8), evidence);
+        (kinds.iter().filter(|own| own.len_utf8() > 2).count() >= 2 && kinds.len() >= 8)
+            .then_some(Candidate { frame: Some(frame), ..text })
+    };
+    (reading.bytes_from(0) > 20).then(|| prefixes(reading, 32).into_iter().find_map(fitting)).flatten()
+}
+
+fn unusual_encoding(reading: &Reading) -> Option<Candidate> {
     let (encoding, starts) = if is(reading, u8::MAX, &[Channel::Red]) {
         (Charset::Latin1, 1..2)
     } else if is(reading, 1, &RGB) || is(reading, 1, &[Channel::Every]) {
@@ -179,7 +198,11 @@ pub(super) fn unusual_text(reading: &Reading) -> Option<Candidate> {
         if encoding == Charset::Latin1 && reading.read(start, prefix.length).is_ascii() {
             return None;
         }
+        // Old versions count characters, and write each with its highest byte first.
+        let old = Prefix { frame: prefix.frame.clone(), length: 4 * prefix.length };
+        let is_old = encoding == Charset::Utf32Le && old.length <= reading.bytes_from(start);
         framed_text(reading, start, prefix, encoding)
+            .or_else(|| is_old.then(|| framed_text(reading, start, old, Charset::Utf32Be))?)
     })
 }
 

@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use warpsmith_extract::{MAX_FILE_BYTES, Page, Report};
 
-use super::inputs::Input;
+use super::inputs::{self, Input};
 use super::worker::{Job, Outcome, Searched, Worker};
 use super::{Arguments, print, save};
 use crate::output::{self, Output};
@@ -220,8 +220,8 @@ impl Run<'_> {
     }
 
     fn searched(&mut self, path: &Path, searched: Searched) -> Result<String> {
-        let payloads = searched.extensions.iter().zip(&searched.payloads);
-        let saved = self.arguments.out.as_ref().map(|folder| save::findings(folder, path, payloads)).transpose();
+        let folder = self.arguments.out.as_ref().map(|out| out.join(inputs::folder_of(path, &self.arguments.paths)));
+        let saved = folder.map(|folder| save::all(&folder, path, &searched)).transpose();
         let saved = saved.unwrap_or_else(|error| {
             self.lose_output(&error);
             None
@@ -255,7 +255,7 @@ impl Run<'_> {
         self.progress.suspend(|| terminal::complain(&format!("{name}: {reason}")));
         self.add_to_page(|page| page.add_failure(&terminal::inert(name), reason));
         Ok(if self.arguments.json && !self.arguments.quiet {
-            print::json(name, &Report::default(), Some(reason))?.with_saved(&[])?
+            print::json(name, &Report::default(), Some(reason))?.with_saved(&save::Saved::default())?
         } else {
             String::new()
         })

@@ -63,6 +63,20 @@ pub fn list(paths: &[PathBuf], shard: Option<Shard>) -> Vec<Input> {
     inputs
 }
 
+/// The folders between the one of `roots` that a file was found in and the file. Among several roots, that one counts too.
+pub fn folder_of(path: &Path, roots: &[PathBuf]) -> PathBuf {
+    let within = |root: &PathBuf| {
+        let below = path.strip_prefix(root).ok()?.parent()?;
+        Some(
+            root.file_name()
+                .filter(|_| roots.len() > 1)
+                .map_or_else(|| below.to_owned(), |name| Path::new(name).join(below)),
+        )
+    };
+    let steps = roots.iter().find_map(within).unwrap_or_default();
+    steps.components().filter(|step| matches!(step, std::path::Component::Normal(_))).collect()
+}
+
 /// Links to files are read. A link to a folder outside is named and not followed, since it may lead anywhere. Pipes and
 /// devices are passed over.
 fn below(folder: &Path) -> Vec<Input> {

@@ -232,6 +232,9 @@ fn extractor(arguments: &Arguments, backend: Backend, pattern: Option<Pattern>) 
         extractor = extractor.deep();
     }
     extractor = arguments.timeout.into_iter().fold(extractor, Extractor::with_timeout);
+    if !arguments.json && arguments.report.is_none() {
+        extractor = extractor.without_hash();
+    }
     if arguments.first {
         extractor = extractor.until_first_flag();
     }

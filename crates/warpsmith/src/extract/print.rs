@@ -1,12 +1,12 @@
 //! Reports as lines for people, and as JSON.
 
 use std::io;
-use std::path::PathBuf;
 
 use indicatif::HumanCount;
 use serde::{Deserialize, Serialize};
 use warpsmith_extract::{Hint, Report};
 
+use super::save::Saved;
 use super::worker::Job;
 use super::{Arguments, advice, story};
 use crate::terminal::{self, counted, inert};
@@ -42,23 +42,34 @@ pub enum Line {
     Plain(String),
     /// The start of the line that names the file which the finding with this index is saved as.
     Saved(String, usize),
+    /// The same for what the hint with this index points at.
+    SavedHint(usize),
 }
 
 impl Printed {
-    pub fn with_saved(self, saved: &[PathBuf]) -> io::Result<String> {
-        let names = saved.iter().map(|path| path.to_string_lossy());
+    pub fn with_saved(self, Saved { findings, hints }: &Saved) -> io::Result<String> {
         Ok(match self {
-            Self::Json(object) if saved.is_empty() => object,
             Self::Json(object) => {
-                let (keys, list) = (object.trim_end().strip_suffix('}'), terminal::json_line(&Vec::from_iter(names))?);
-                format!("{},\"saved\":{}}}\n", keys.unwrap_or_default(), list.trim_end())
+                let of_hints =
+                    (0..hints.last_key_value().map_or(0, |(last, _)| last + 1)).map(|index| hints.get(&index));
+                let mut keys = object.trim_end().strip_suffix('}').unwrap_or_default().to_owned();
+                for (key, paths) in
+                    [("saved", Vec::from_iter(findings.iter().map(Some))), ("saved_hints", of_hints.collect())]
+                {
+                    let names = Vec::from_iter(paths.iter().map(|path| path.map(|own| own.to_string_lossy())));
+                    if !names.is_empty() {
+                        keys += &format!(",\"{key}\":{}", terminal::json_line(&names)?.trim_end());
+                    }
+                }
+                keys + "}\n"
             }
             Self::Text(lines) => {
                 let written = |line| match line {
                     Line::Plain(line) => Some(line),
                     Line::Saved(start, index) => {
-                        saved.get(index).map(|path| format!("{start}saved as {}", path.display()))
+                        findings.get(index).map(|path| format!("{start}saved as {}", path.display()))
                     }
+                    Line::SavedHint(index) => hints.get(&index).map(|path| format!("    saved as {}", path.display())),
                 };
                 lines.into_iter().filter_map(written).map(|line| inert(&line) + "\n").collect()
             }
@@ -105,9 +116,11 @@ pub fn text(job: &Job, report: &Report, arguments: &Arguments) -> Printed {
     };
     let mut story = vec![Line::Plain(format!("{}: {verdict}", job.name))];
     story.extend(story::lines(report, job.columns));
+    story.extend(report.warnings.iter().map(|warning| Line::Plain(format!("  warning: {warning}"))));
+    for (index, line) in at_most(MOST_HINTS, "hint", report.hints.iter().map(hint).collect()).enumerate() {
+        story.extend([Line::Plain(line)].into_iter().chain((index < MOST_HINTS).then_some(Line::SavedHint(index))));
+    }
     let mut lines = Vec::new();
-    lines.extend(report.warnings.iter().map(|warning| format!("  warning: {warning}")));
-    lines.extend(at_most(MOST_HINTS, "hint", report.hints.iter().map(hint).collect()));
     if job.is_alone {
         let written = report.metadata.iter().filter(|field| field.written).map(|field| {
             let member = field.member.as_ref().map(|member| format!(" (in {member:?})")).unwrap_or_default();

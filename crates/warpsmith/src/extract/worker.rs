@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use warpsmith_extract::{Error, Event, Extractor, KeyProgress, MAX_FILE_BYTES, Page, Report};
 
 use super::progress::{self, News};
-use super::{Arguments, print};
+use super::{Arguments, print, save};
 use crate::{Status, files, signals, terminal};
 
 /// Set in the worker's environment, to the paths of the wordlists.
@@ -87,8 +87,10 @@ pub struct Searched {
     pub is_complete: bool,
     /// With `--report`, the file's part of the page.
     pub section: String,
-    /// With `--out`, each finding's extension.
+    /// With `--out`, the extension of each finding, and then of what each hint points at.
     pub extensions: Vec<String>,
+    /// The indices of those hints.
+    pub hints: Vec<usize>,
     #[serde(skip)]
     pub payloads: Vec<Vec<u8>>,
 }
@@ -206,6 +208,8 @@ impl Worker {
     }
 }
 
+const SHA256_OF_NOTHING: &str = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
+
 const DEFECT: &str = "the search failed on a defect of warpsmith's own";
 
 /// There are none unless this process is a worker.
@@ -230,9 +234,9 @@ pub fn serve(arguments: &Arguments, extractor: &Extractor) -> Result<Status> {
         // A terminal sends Ctrl-C to both processes, and the first decides what it means.
         signals::ignore_interrupt()?;
     }
-    let mut page = Page::new(Vec::new())?;
-    page.get_mut().clear();
-    let (page, mut jobs) = (&Mutex::new(page), io::stdin().lock());
+    let mut pages = [Page::new(Vec::new())?.in_brief(), Page::new(Vec::new())?];
+    pages.iter_mut().for_each(|page| page.get_mut().clear());
+    let (pages, mut jobs) = (&pages.map(Mutex::new), io::stdin().lock());
     thread::scope(|scope| {
         while let Ok(request) = receive::<Request<Job>>(&mut jobs) {
             let job = match request {
@@ -249,7 +253,7 @@ pub fn serve(arguments: &Arguments, extractor: &Extractor) -> Result<Status> {
             };
             let Ok(bytes) = receive_piece(&mut jobs) else { break };
             let answer = move || {
-                let number = job.number;
+                let (number, page) = (job.number, &pages[usize::from(job.is_alone)]);
                 let searched =
                     panic::catch_unwind(AssertUnwindSafe(|| search(Job { bytes, ..job }, arguments, extractor, page)));
                 let outcome = match searched {
@@ -314,6 +318,7 @@ fn search(mut job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mut
         Err(Error::Empty) if job.is_in_folder => {
             let mut report = Report::default();
             (report.format, report.complete, report.stats.backend) = ("empty", true, "cpu");
+            (report.version, report.sha256) = (env!("CARGO_PKG_VERSION"), Some(SHA256_OF_NOTHING.into()));
             report
         }
         report => report?,
@@ -334,7 +339,13 @@ fn search(mut job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mut
     let (has_answer, is_complete) =
         (if arguments.flags { has_flag } else { !report.findings.is_empty() }, report.complete);
     let saved = report.findings.into_iter().filter(|_| arguments.out.is_some());
-    let (extensions, payloads) = saved.map(|finding| (finding.extension.to_owned(), finding.bytes)).unzip();
+    let saved = saved.map(|finding| (finding.extension.to_owned(), finding.bytes));
+    let hinted = report.hints.iter().enumerate().filter(|_| arguments.out.is_some());
+    let hinted = hinted.filter_map(|(index, hint)| {
+        Some((index, save::pointed_at(hint, job.path.as_deref().filter(|_| size > 0), &file)?))
+    });
+    let (hints, hinted): (_, Vec<_>) = hinted.unzip();
+    let (extensions, payloads) = saved.chain(hinted).unzip();
     Ok(Searched {
         printed,
         has_answer,
@@ -342,6 +353,7 @@ fn search(mut job: Job, arguments: &Arguments, extractor: &Extractor, page: &Mut
         is_complete,
         section: String::from_utf8(section)?,
         extensions,
+        hints,
         payloads,
     })
 }

@@ -1,5 +1,7 @@
 //! Whether two runs of glyphs belong to one word, to one line, or to neither, in whatever direction they are written.
 
+use crate::document::look::Bounds;
+
 /// As PDF writes one: `a b c d e f`.
 #[derive(Clone, Copy)]
 pub(super) struct Matrix(pub [f32; 6]);
@@ -10,6 +12,16 @@ impl Matrix {
     pub fn place(self, x: f32, y: f32) -> [f32; 2] {
         let [a, b, c, d, e, f] = self.0;
         [a * x + c * y + e, b * x + d * y + f]
+    }
+
+    /// The smallest bounds around where it places a rectangle.
+    pub fn bounds(self, Bounds([left, bottom, right, top]): Bounds) -> Bounds {
+        Bounds::around([[left, bottom], [right, bottom], [right, top], [left, top]].map(|[x, y]| self.place(x, y)))
+    }
+
+    /// How much it enlarges lengths, on average.
+    pub fn scale(self) -> f32 {
+        (self.0[0] * self.0[3] - self.0[1] * self.0[2]).abs().sqrt()
     }
 
     /// This matrix, and after it `outer`.

@@ -1,11 +1,15 @@
 //! PDF: its text, its pictures and attachments, its other streams, its properties, and its earlier revisions.
 
-mod covered;
+mod annotations;
+mod canvas;
 mod font;
 mod line;
 pub(crate) mod locked;
 mod outline;
 mod picture;
+mod revisions;
+mod scripts;
+mod sight;
 mod text;
 
 use std::collections::HashMap;
@@ -51,7 +55,19 @@ fn open(file: &[u8], options: &Options) -> Opened {
             if memchr::memmem::rfind(&file[..end], b"%%EOF").is_none() {
                 unpacker.contents.lose(CUT);
             }
-            read(document.into(), &mut unpacker);
+            let sight = read(document.into(), &mut unpacker);
+            // Each earlier revision is held against the one before it when it is opened in its turn.
+            let earlier = Vec::from_iter(revisions.iter().filter(|&&revision| revision < end));
+            let before =
+                earlier.last().and_then(|&&revision| Document::load_mem_with_options(&file[..revision], load()).ok());
+            if let Some((before, after)) = before.zip(sight) {
+                revisions::add_removed(
+                    &text::Reader::of(&before, limit as usize).sight,
+                    &after,
+                    earlier.len(),
+                    &mut unpacker.contents,
+                );
+            }
         }
         Err(error) if is_bomb(&error) => return Err(DecodeError::Bomb { limit }),
         Err(error) => {
@@ -84,19 +100,24 @@ fn is_bomb(error: &lopdf::Error) -> bool {
     matches!(error, lopdf::Error::Decompress(DecompressError::MemoryLimitExceeded { .. }))
 }
 
-fn read(shared: Arc<Document>, unpacker: &mut Unpacker) {
+/// Gives its pages, unless a bomb has kept them from being read.
+fn read(shared: Arc<Document>, unpacker: &mut Unpacker) -> Option<sight::Sight> {
     let (document, limit) = (&*shared, unpacker.output.limit());
     add_properties(document, &mut unpacker.contents);
     let (mut strings, mut names) = (String::new(), HashMap::new());
     document.objects.values().for_each(|object| collect(object, &mut strings, &mut names));
-    let (mut others, covered) = (Vec::new(), std::cell::LazyCell::new(|| covered::pictures(document, limit as usize)));
+    let (mut others, mut pictures) = (Vec::new(), HashMap::new());
     let mut bombs = 0;
     for (&id, stream) in document.objects.iter().filter_map(|(id, object)| Some((id, object.as_stream().ok()?))) {
         let is =
             |key: &[u8], name: &[u8]| stream.dict.get(key).and_then(Object::as_name).is_ok_and(|value| value == name);
         let name = format!("object {}", id.0);
         if let Some(member) = picture::as_member(&shared, id, stream, &name) {
-            unpacker.contents.unused.extend(member.name.clone().filter(|_| covered.contains(&id)));
+            // A small one is a bullet or a piece of a pattern.
+            let side = |key: &[u8]| stream.dict.get_deref(key, document).and_then(Object::as_i64).unwrap_or(0);
+            pictures.extend(
+                member.name.clone().filter(|_| side(b"Width").min(side(b"Height")) >= 16).map(|name| (id, name)),
+            );
             unpacker.add(member);
             continue;
         }
@@ -106,7 +127,8 @@ fn read(shared: Arc<Document>, unpacker: &mut Unpacker) {
                 unpacker.contents.leave_out(format!("{name}: {}", DecodeError::Bomb { limit }));
                 bombs += 1;
                 if bombs == MOST_BOMBS {
-                    return unpacker.contents.leave_out("later streams and the text are left out");
+                    unpacker.contents.leave_out("later streams and the text are left out");
+                    return None;
                 }
                 continue;
             }
@@ -126,8 +148,19 @@ fn read(shared: Arc<Document>, unpacker: &mut Unpacker) {
             others.push((id, bytes));
         }
     }
-    let (contents, (text, unknown_glyphs)) = (&mut unpacker.contents, text::of(document, limit as usize));
-    text.add_to(contents);
+    let (contents, text::Reader { text, mut sight, unknown_glyphs, .. }) =
+        (&mut unpacker.contents, text::Reader::of(document, limit as usize));
+    sight.manuscript().add_to(contents);
+    text.add_to(contents, "in the document's text");
+    scripts::add(document, limit as usize, contents);
+    let unseen = std::mem::take(&mut sight.pictures)
+        .into_iter()
+        .filter_map(|(id, unseen)| Some((pictures.remove(&id)?, unseen?)));
+    contents.unseen.extend(unseen);
+    contents.unused.extend(contents.unseen.keys().cloned());
+    if sight.is_overfull {
+        contents.leave_out("some pages draw too much to be checked for hidden text");
+    }
     // A few are bullets, or pieces of large brackets.
     if unknown_glyphs >= 16 && 20 * unknown_glyphs >= text.words.len() {
         contents.leave_out(format!(
@@ -138,6 +171,7 @@ fn read(shared: Arc<Document>, unpacker: &mut Unpacker) {
     for (id, bytes) in others {
         contents.add(format!("object{}", id.0), format!("in the stream of object {}", id.0), &bytes, Role::Internal);
     }
+    Some(sight)
 }
 
 fn add_properties(document: &Document, contents: &mut Contents) {
