@@ -16,7 +16,7 @@ from warpsmith._options import Options, natural, settings_of
 from warpsmith._output import check_is_not_input
 from warpsmith._page import PAGE, apart_from, page_at
 from warpsmith._report import Report
-from warpsmith._sources import FilePath, Input, Source, input_of, inputs_of, load
+from warpsmith._sources import FilePath, Input, Source, input_of, inputs_of, load, printable
 from warpsmith._worker import Job
 from warpsmith.errors import OptionError
 
@@ -101,10 +101,17 @@ def _is_in_shard(one: Input, settings: Settings) -> bool:
 def _reports(inputs: Iterable[Input], settings: Settings, out: FilePath | None, page: str | None) -> Generator[Report]:
     if settings.searches_keys and isinstance(inputs, list):
         prepare((one.name for one in inputs), settings)
-    with page_at(page) as add_section, closing(search_all(inputs, settings, page is not None)) as searches:
+    folders: dict[str, str] = {}
+
+    def noted(one: Input) -> Input:
+        folders[printable(one.name)] = os.path.dirname(one.inner_path or "")
+        return one
+
+    with page_at(page) as add_section, closing(search_all(map(noted, inputs), settings, page is not None)) as searches:
         for report, section, _ in searches:
             add_section(section)
-            yield _saving(report, out)
+            folder = folders.pop(report.file, "")
+            yield _saving(report, os.path.join(out, folder) if out is not None and folder and report.findings else out)
             if settings.first and report.flags:
                 return
 

@@ -54,17 +54,23 @@ pub struct Contents {
 }
 
 /// How a member escapes notice.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Unseen {
     /// Where it lies, in words that follow "found".
     pub place: String,
     /// Whether ordinary files have such members too, so that it gets a hint and is no finding.
     pub is_ordinary: bool,
+    /// If only some boxes of a picture are unseen: their left, top, right and bottom, as shares of its size.
+    pub boxes: Vec<[f32; 4]>,
 }
 
 impl Unseen {
+    pub(crate) fn new(place: impl Into<String>, is_ordinary: bool) -> Self {
+        Self { place: place.into(), is_ordinary, boxes: Vec::new() }
+    }
+
     pub(crate) fn object() -> Self {
-        Self { place: "in an embedded object".into(), is_ordinary: false }
+        Self::new("in an embedded object", false)
     }
 }
 

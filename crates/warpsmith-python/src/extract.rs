@@ -118,7 +118,14 @@ impl Extractor {
     }
 
     /// `title` is the file's name in a page, if its section is wanted.
-    fn search(&self, py: Python, name: &str, content: Content, title: Option<&str>, is_brief: bool) -> Result<Searched> {
+    fn search(
+        &self,
+        py: Python,
+        name: &str,
+        content: Content,
+        title: Option<&str>,
+        is_brief: bool,
+    ) -> Result<Searched> {
         py.detach(|| {
             // A large archive is then read where it lies. A page needs all of a file at hand.
             let file = match content.on_disk() {

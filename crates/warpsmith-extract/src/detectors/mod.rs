@@ -69,6 +69,7 @@ detectors! {
 }
 
 mod sense;
+mod unseen;
 
 /// The detector without which the others see nothing.
 pub(crate) const OPEN: &str = "open";

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use warpsmith_formats::limits::SURELY_WHOLE;
 use warpsmith_formats::together::Together;
-use warpsmith_formats::{Blob, Body, Class, DecodeError, Field, Format, Region, Role, Samples, Standing, Unseen};
+use warpsmith_formats::{Blob, Body, Class, DecodeError, Field, Format, Region, Role, Samples, Standing};
 
-use super::{Detector, OPEN};
-use crate::search::{Claim, Intent, Kind, Label, Node, Origin, Proposals, Unmade, shortened, text_start};
+use super::{Detector, OPEN, unseen};
+use crate::search::{Intent, Kind, Label, Node, Origin, Proposals, Unmade, shortened, text_start};
 use crate::step::{BYTES, Budget, Problem, Step, StepKind};
 use crate::value::{Joint, Opened, Value};
 use crate::{Error, NestedFile, layout, limits, together};
@@ -244,9 +244,11 @@ fn take_apart(file: &Arc<Opened>, origin: &Origin, is_container: bool, out: &mut
 
 /// Gives a hint if the name does not fit the content, and says whether it did.
 fn check_extension(format: &str, origin: &Origin, out: &mut Proposals) -> bool {
+    /// Office keeps a locked document in a compound file, and opens RTF under the name of its own format.
+    const FITTING: [(&str, &str); 3] = [("text", "mail"), ("zip", "compound"), ("compound", "rtf")];
     let Some((_, extension)) = origin.file_name.as_deref().and_then(|name| name.rsplit_once('.')) else { return false };
     let is_misnamed = Format::for_extension(extension)
-        .is_some_and(|expected| expected.name != format && (expected.name, format) != ("text", "mail"));
+        .is_some_and(|expected| expected.name != format && !FITTING.contains(&(expected.name, format)));
     if is_misnamed {
         let content = if format == "data" { "of no known type" } else { format };
         out.hint(origin, format!("the name ends in .{extension}, but the content is {content}"));
@@ -341,20 +343,11 @@ fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), E
             joined.extend(names);
             continue;
         }
-        match own.name.as_ref().and_then(|name| contents.unseen.get(name)).filter(|_| !origin.is_incidental()) {
-            Some(Unseen { place, is_ordinary: false }) if own.size <= limits::IN_MEMORY as u64 => {
-                let unpacked = own.unpack(out.bytes_left);
-                out.note_flaws(&origin, unpacked.warning.as_slice(), unpacked.gap.as_slice());
-                let bytes = Value::Bytes(unpacked.bytes.load().map_err(DecodeError::from)?);
-                let unseen = Node::new(bytes, origin.then(member_step(key)).placed(place));
-                let claim = Claim::of(&unseen, Claim::SURE);
-                out.report(unseen, claim);
-                continue;
-            }
-            Some(Unseen { place, .. }) => {
-                out.hint(&origin.then(member_step(key.clone())), format!("there is more {place}"))
-            }
-            None => {}
+        let unseen = own.name.as_ref().and_then(|name| contents.unseen.get(name));
+        if let Some(unseen) = unseen.filter(|_| !origin.is_incidental())
+            && unseen::tell(own, unseen, origin.then(member_step(key.clone())), out)?
+        {
+            continue;
         }
         let size = own.size.min(1 << 32) as usize;
         out.make_later(Unmade {

@@ -204,11 +204,10 @@ fn readings(counts: &[usize]) -> Vec<Reading> {
             }));
         }
         let orders = if counts.len() <= 5 { orders(counts.len()) } else { vec![each(&|rank| b'0' + rank as u8)] };
-        readings.extend(
-            orders.iter().flat_map(|order| {
-                widths(counts.len()).map(|width| Reading { meanings: order.clone(), width, skip: 0 })
-            }),
-        );
+        for order in orders {
+            let [narrow, wide] = widths(counts.len());
+            readings.extend([narrow, wide, -narrow].map(|width| Reading { meanings: order.clone(), width, skip: 0 }));
+        }
     }
     readings
 }

@@ -84,8 +84,15 @@ impl Element {
 
     /// Itself and all that it holds, in the order of the file.
     pub fn descendants(&self) -> impl Iterator<Item = &Self> {
+        self.outside("/")
+    }
+
+    /// The same without the elements of one name.
+    pub fn outside(&self, name: &'static str) -> impl Iterator<Item = &Self> {
         let mut waiting = vec![self];
-        std::iter::from_fn(move || waiting.pop().inspect(|next| waiting.extend(next.children.iter().rev())))
+        std::iter::from_fn(move || {
+            waiting.pop().inspect(|next| waiting.extend(next.children.iter().rev().filter(|own| own.name != name)))
+        })
     }
 
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Self> {

@@ -93,7 +93,10 @@ fn tokens(page: &str) -> impl Iterator<Item = Token> {
 
 pub(super) fn is_page(text: &str) -> bool {
     let head = text[..text.floor_char_boundary(1024)].to_ascii_lowercase();
-    ["<!doctype html", "<html", "<head", "<body", "<div", "<p>", "<p "].iter().any(|start| head.contains(start))
+    let tags = head.split('<').skip(1).filter_map(|tag| tag.split([' ', '>', '\r', '\n']).next());
+    head.contains("<!doctype html")
+        || !head.contains("<?xml") && tags.clone().any(|name| ["head", "body", "div", "p"].contains(&name))
+        || tags.clone().any(|name| name == "html")
 }
 
 pub(super) fn read(page: &str) -> Manuscript {

@@ -137,5 +137,5 @@ pub(super) fn cropped(cuts: [f32; 4], area: &str) -> Option<crate::Unseen> {
         if area.is_empty() { "" } else { ", " }
     );
     // A margin is trimmed in any document.
-    (lost >= 0.05).then_some(crate::Unseen { place, is_ordinary: lost < 0.25 })
+    (lost >= 0.05).then_some(crate::Unseen::new(place, lost < 0.25))
 }

@@ -15,6 +15,7 @@ pub enum Veil {
     Blending,
     Tiny,
     Covered,
+    PaintedOver,
     NearBox,
     Redacted,
     Invisible,
@@ -43,7 +44,8 @@ impl Veil {
             Self::Deleted => "in a tracked deletion",
             Self::Blending => "in the colour of its ground",
             Self::Tiny => "in letters too small to read",
-            Self::Covered => "under a box or a picture",
+            Self::Covered => "under a black box",
+            Self::PaintedOver => "under a shape or a picture",
             Self::NearBox => "in text that a black shape lies on",
             Self::Redacted => "under a redaction that was never applied",
             Self::Invisible => "in invisible text",
@@ -72,7 +74,11 @@ impl Veil {
     /// With fewer letters and digits in one area, it gets a hint: templates hide a mark or a word here and there. What
     /// somebody has struck out matters however short it is.
     fn least_letters(self) -> usize {
-        if matches!(self, Self::Deleted | Self::Covered | Self::NearBox | Self::Redacted) { 2 } else { 9 }
+        match self {
+            Self::Deleted | Self::Covered | Self::NearBox | Self::Redacted => 2,
+            Self::PaintedOver => 4,
+            _ => 9,
+        }
     }
 }
 

@@ -21,7 +21,11 @@ pub(super) struct Shape {
 
 impl Shape {
     fn has_text(&self) -> bool {
-        self.runs.iter().any(|(text, _)| !text.trim().is_empty())
+        self.texts().next().is_some()
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.runs.iter().flat_map(|(text, _)| text.split_whitespace())
     }
 }
 
@@ -36,7 +40,11 @@ pub(super) struct Stage {
 impl Stage {
     pub fn write(&self, out: &mut Manuscript) {
         for (index, shape) in self.shapes.iter().enumerate().filter(|(_, shape)| shape.has_text()) {
-            let (veil, beneath) = (self.veil(index), Look::on(self.ground_of(index)));
+            // A shape that was copied in place covers its own twin.
+            let is_repeated =
+                || self.shapes[index + 1..].iter().take(MOST_SHAPES).any(|other| other.texts().eq(shape.texts()));
+            let veil = self.veil(index).filter(|&veil| veil != Veil::PaintedOver || !is_repeated());
+            let beneath = Look::on(self.ground_of(index));
             for (text, look) in &shape.runs {
                 out.push(text, veil.or(look.over(beneath).veil()));
             }
@@ -58,7 +66,7 @@ impl Stage {
             let is_bar =
                 is_black && !cover.has_text() && bounds.size().iter().all(|side| 60.0 * side > self.page.size()[1]);
             match own.share_in(bounds) {
-                0.95.. => Some(Veil::Covered),
+                0.95.. => Some(if is_black { Veil::Covered } else { Veil::PaintedOver }),
                 _ => (is_bar && bounds.share_in(own) > 0.8).then_some(Veil::NearBox),
             }
         });

@@ -95,7 +95,7 @@ fn open(file: &Blob, _: &Options) -> Opened {
                             FileFormat::from_bytes(own.ready().map(|own| own.head(64)).unwrap_or_default()).kind();
                         kind == Kind::Font || kind == Kind::Image && name.to_lowercase().contains("cover")
                     };
-                    let unseen = Unseen { place: "attached to the film".into(), is_ordinary: false };
+                    let unseen = Unseen::new("attached to the film", false);
                     let unusual = members.iter().filter(|own| !is_usual(own)).filter_map(|own| own.name.clone());
                     contents.unseen.extend(unusual.map(|name| (name, unseen.clone())));
                     contents.members.extend(members);

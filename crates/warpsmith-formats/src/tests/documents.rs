@@ -257,6 +257,6 @@ fn word_hides_by_style_and_can_switch_that_off() {
             ("word/document.xml", text.as_bytes()),
         ];
         let expected = Vec::from_iter(is_hidden.then_some(("hidden-text", &b"x"[..])));
-        assert_eq!(regions(&read(&zip_of(&parts)), Role::HiddenText), expected, "{text}");
+        assert_eq!(regions(&read(&zip_of(&parts)), Role::RunsJoined), expected, "{text}");
     }
 }

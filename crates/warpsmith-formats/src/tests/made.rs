@@ -5,8 +5,10 @@ use std::sync::LazyLock;
 
 use crate::{Contents, Standing};
 
-static FILES: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
-    let packed = &include_bytes!("files/containers/made.tar.xz")[..];
+static FILES: LazyLock<BTreeMap<String, Vec<u8>>> =
+    LazyLock::new(|| unpacked(include_bytes!("files/containers/made.tar.xz")));
+
+pub fn unpacked(packed: &[u8]) -> BTreeMap<String, Vec<u8>> {
     let mut archive = tar::Archive::new(lzma_rust2::XzReader::new(packed, false));
     let read = |entry: std::io::Result<tar::Entry<_>>| {
         let (mut entry, mut bytes) = (entry.unwrap(), Vec::new());
@@ -14,7 +16,7 @@ static FILES: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
         (entry.path().unwrap().display().to_string(), bytes)
     };
     archive.entries().unwrap().map(read).collect()
-});
+}
 
 pub fn made(name: &str) -> &'static [u8] {
     &FILES[name]

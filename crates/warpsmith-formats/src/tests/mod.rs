@@ -17,6 +17,7 @@ mod rarer;
 mod repairs;
 mod samples;
 mod unpacking;
+mod unseen;
 
 use crate::{Colour, Contents, DecodeError, Format, Grid, Options, Picture, Role, Samples, Sound, Surface};
 

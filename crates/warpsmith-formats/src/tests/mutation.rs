@@ -77,6 +77,7 @@ fn survive(format: &str, max_bytes: usize) {
         captures::examples(),
         packed::examples(),
         films::examples(),
+        unseen::examples(),
     ]
     .concat();
     examples.retain(|example| decode(example).unwrap().unwrap().format == format);
@@ -123,6 +124,8 @@ survives! {
     damaged_zip: "zip", BACKED_BY_DATA;
     damaged_ar: "ar", BACKED_BY_DATA;
     damaged_pdf: "pdf", LARGEST_PICTURE;
+    damaged_compound: "compound", BACKED_BY_DATA;
+    damaged_rtf: "rtf", BACKED_BY_DATA;
     damaged_mail: "mail", BACKED_BY_DATA;
     damaged_text: "text", BACKED_BY_DATA;
     damaged_woff: "woff", LARGEST_PICTURE;

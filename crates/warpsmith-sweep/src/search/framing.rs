@@ -164,7 +164,18 @@ pub(super) fn text_in_blank(reading: &Reading, passage: &Passage, encoding: Char
 
 /// Text at the start of a stream that is in an encoding which only its tool's frame makes believable.
 pub(super) fn unusual_text(reading: &Reading) -> Option<Candidate> {
-    unusual_encoding(reading).or_else(|| ornate_text(reading))
+    unusual_encoding(reading).or_else(|| wide_text(reading)).or_else(|| ornate_text(reading))
+}
+
+/// Old versions of Stegano write each character in 32 bits with the highest first, those of the length too.
+fn wide_text(reading: &Reading) -> Option<Candidate> {
+    let head =
+        (is(reading, 1, &RGB) && reading.bytes_from(0) > 32).then(|| Charset::Utf32Be.lossy(&reading.read(0, 32)))?;
+    let digits = head.split_once(':')?.0;
+    let (bytes, length) = (4 * digits.len() + 4, 4 * digits.parse::<usize>().ok().filter(|&own| own > 0)?);
+    let frame = Frame { bytes, tool: Some("stegano"), cost: -16.0 };
+    (length <= reading.bytes_from(8 * bytes as u64))
+        .then(|| framed_text(reading, 8 * bytes as u64, Prefix { frame, length }, Charset::Utf32Be))?
 }
 
 /// UTF-8 of exactly the length that stands first, with so many symbols that it reads like no language.
@@ -177,7 +188,7 @@ fn ornate_text(reading: &Reading) -> Option<Candidate> {
         let evidence = 16.0 + kinds.iter().map(|own| [1.0, 4.0, 8.0, 8.0][own.len_utf8() - 1]).sum::<f64>();
         let text = Candidate::new(reading.layout.clone(), 32, length, Content::Text(Charset::Utf8), evidence);
         (kinds.iter().filter(|own| own.len_utf8() > 2).count() >= 2 && kinds.len() >= 8)
-            .then_some(Candidate { frame: Some(frame), ..text })
+            .then_some(Candidate { frame: Some(Frame { cost: -evidence, ..frame }), ..text })
     };
     (reading.bytes_from(0) > 20).then(|| prefixes(reading, 32).into_iter().find_map(fitting)).flatten()
 }
@@ -198,11 +209,7 @@ fn unusual_encoding(reading: &Reading) -> Option<Candidate> {
         if encoding == Charset::Latin1 && reading.read(start, prefix.length).is_ascii() {
             return None;
         }
-        // Old versions count characters, and write each with its highest byte first.
-        let old = Prefix { frame: prefix.frame.clone(), length: 4 * prefix.length };
-        let is_old = encoding == Charset::Utf32Le && old.length <= reading.bytes_from(start);
         framed_text(reading, start, prefix, encoding)
-            .or_else(|| is_old.then(|| framed_text(reading, start, old, Charset::Utf32Be))?)
     })
 }
 

@@ -21,6 +21,9 @@ const BYTES_IN_PROGRESS: u64 = 128 << 20;
 /// How many files may wait for their turn to be reported, for each that is being searched.
 const WAITING_PER_JOB: usize = 4;
 
+/// A page on up to so many files has every view of each.
+const SHOWN_IN_FULL: usize = 4;
+
 struct Started {
     path: PathBuf,
     size: u64,
@@ -154,10 +157,12 @@ impl Run<'_> {
             return Ok(());
         }
         let (name, is_alone) = (path.to_string_lossy().into_owned(), self.tally.files == 1);
+        let is_brief = self.tally.files > SHOWN_IN_FULL;
         let bytes = problem.map_or_else(read, Err);
         let columns = console::Term::stdout().size_checked().map(|(_, columns)| columns);
         let is_watched = is_alone && !self.arguments.flags && !self.arguments.quiet && io::stderr().is_terminal();
-        let mut job = Job { number, name, path: own, is_in_folder, is_alone, is_watched, columns, bytes: Vec::new() };
+        let mut job =
+            Job { number, name, path: own, is_in_folder, is_alone, is_brief, is_watched, columns, bytes: Vec::new() };
         match bytes {
             Ok(bytes) => {
                 job.bytes = bytes;

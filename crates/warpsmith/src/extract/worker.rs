@@ -62,6 +62,8 @@ pub struct Job {
     pub is_in_folder: bool,
     /// Whether it is the run's only file.
     pub is_alone: bool,
+    /// Whether the run has so many files that each gets only a short section of the page.
+    pub is_brief: bool,
     /// Whether a terminal is to show findings and progress as they come.
     pub is_watched: bool,
     /// The width of standard output, if it is a terminal.
@@ -253,7 +255,7 @@ pub fn serve(arguments: &Arguments, extractor: &Extractor) -> Result<Status> {
             };
             let Ok(bytes) = receive_piece(&mut jobs) else { break };
             let answer = move || {
-                let (number, page) = (job.number, &pages[usize::from(job.is_alone)]);
+                let (number, page) = (job.number, &pages[usize::from(!job.is_brief)]);
                 let searched =
                     panic::catch_unwind(AssertUnwindSafe(|| search(Job { bytes, ..job }, arguments, extractor, page)));
                 let outcome = match searched {

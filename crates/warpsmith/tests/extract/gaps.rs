@@ -21,7 +21,7 @@ fn unopened() -> Vec<(Vec<u8>, &'static str)> {
         (pcap(147, &[noise(99, 1)]), "link type 147"),
         (with_at(0, b"LUKS\xBA\xBE"), "LUKS"),
         (with_at(1024, b"H+\0\x04"), "HFS+"),
-        (with_at(0, b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1"), "macros"),
+        (with_at(0, b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1"), "compound file is damaged"),
         ([boxed(b"ftyp", b"mp42\0\0\0\0"), film, boxed(b"mdat", &noise(99, 1))].concat(), "video"),
         (include_bytes!("../../../warpsmith-formats/src/tests/files/xz-locked.zip").to_vec(), "locked"),
     ]

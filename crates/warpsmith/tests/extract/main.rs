@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod batch;
+mod casework;
 mod containers;
 mod early;
 mod films;

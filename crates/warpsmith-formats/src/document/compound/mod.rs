@@ -16,10 +16,12 @@ use std::io::{Cursor, Read, Write};
 use super::manuscript::Manuscript;
 use crate::archive::Unpacker;
 use crate::format::Opened;
-use crate::{Body, Class, Format, Member, Options, Role, Unseen};
+use crate::{Body, Class, Format, Member, Options, Parsed, Role, Signature, Tape, Unseen};
 
 pub(crate) static COMPOUND: Format = Format {
     extensions: &["ole", "doc", "xls", "ppt", "msg", "msi"],
+    signatures: &[Signature::new(0, MAGIC).rare()],
+    measure,
     ..Format::new("compound", Class::Document, open)
 };
 
@@ -76,6 +78,23 @@ impl Streams {
     }
 }
 
+/// It ends with the last sector that its table has in use.
+fn measure(tape: &mut Tape) -> Option<Parsed> {
+    /// The header lists so many of the table's sectors, and further sectors list the rest.
+    const IN_HEADER: usize = 109;
+    (tape.has(0, MAGIC) && tape.has(28, b"\xFE\xFF")).then_some(())?;
+    let (sector, count) = (1 << tape.le::<2>(30).filter(|own| [9, 12].contains(own))?, tape.le::<4>(44)?);
+    let (mut list, mut index, mut room) =
+        (76, count.checked_sub(1).filter(|&own| own < tape.len() / sector)?, IN_HEADER);
+    while index >= room {
+        let next = tape.le::<4>(if list == 76 { 68 } else { list + sector - 4 })?;
+        (list, index, room) = ((next + 1) * sector, index - room, sector / 4 - 1);
+    }
+    let last = (tape.le::<4>(list + 4 * index)? + 1) * sector;
+    let used = tape.get(last, sector)?.chunks(4).rposition(|own| own != [0xFF; 4]).map_or(0, |own| own + 1);
+    Some(Parsed::new(((count - 1) * sector / 4 + used + 1) * sector, 96.0))
+}
+
 fn open(file: &[u8], options: &Options) -> Opened {
     const MOST_OBJECTS: usize = 256;
     if !file.starts_with(MAGIC) {
@@ -84,6 +103,7 @@ fn open(file: &[u8], options: &Options) -> Opened {
     let mut unpacker = Unpacker::for_library("compound", file.len(), options);
     // Sectors that no stream uses keep what was there before.
     unpacker.contents.body = Body::Opaque(file.len());
+    crate::metadata::find_packets(file, &mut unpacker.contents);
     let mut streams = match Streams::of(file) {
         Ok((streams, is_whole)) => {
             if !is_whole {

@@ -141,7 +141,8 @@ impl Reader<'_> {
     }
 
     fn shape(&self, own: Record) -> Shape {
-        const RECTANGLE: usize = 1;
+        /// Plain, with round corners, and as a box for text.
+        const RECTANGLES: [usize; 3] = [1, 2, 202];
         let is_animated = own.child(0xF011).and_then(|own| own.child(0x1014)).is_some();
         let anchor = own.child(0xF010).filter(|anchor| anchor.bytes.len() == 8 && !is_animated);
         let mut text = Vec::from_iter(own.child(0xF00D).into_iter().flat_map(|own| records(own.bytes)));
@@ -153,7 +154,7 @@ impl Reader<'_> {
         Shape {
             bounds: anchor.map(|own| Bounds([2, 0, 4, 6].map(|at| f32::from(le(own.bytes, at, 2) as i16)))),
             fill,
-            is_solid: own.child(0xF00A).is_some_and(|own| own.instance == RECTANGLE)
+            is_solid: own.child(0xF00A).is_some_and(|own| RECTANGLES.contains(&own.instance))
                 && matches!(fill, Some(Ground::Plain(_))),
             is_hidden: own
                 .child(art::PROPERTIES)

@@ -55,8 +55,10 @@ pub(super) fn read(streams: &Streams, out: &mut Manuscript, unpacker: &mut Unpac
         style.map_or_else(Look::default, |own| look::inherited(own, |own| styles.get(own).copied()))
     };
     // Only laying the pages out would tell what a floating shape lies behind.
+    let is_behind =
+        |shapes: &[u8]| tail(shapes, 4 + 4 * (shapes.len() / 30)).chunks(26).any(|own| le(own, 20, 2) & 0x4000 != 0);
     let page =
-        if listed(40).is_empty() && listed(41).is_empty() { Ground::Plain(WHITE) } else { Ground::Likely(WHITE) };
+        if is_behind(listed(40)) || is_behind(listed(41)) { Ground::Likely(WHITE) } else { Ground::Plain(WHITE) };
     let mut letters =
         pieces(listed(33)).into_iter().flat_map(|(range, width)| range.step_by(width).map(move |at| (at, width)));
     let mut room = document.len();

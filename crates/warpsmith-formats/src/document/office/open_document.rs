@@ -16,6 +16,8 @@ const BLOCKS: [&str; 8] = ["style", "p", "h", "table-column", "table-row", "page
 struct Style {
     look: Look,
     base: Option<String>,
+    /// Whether it takes back the fill of the style that it is based on.
+    is_unfilled: bool,
     /// For a sheet or a slide.
     is_hidden: bool,
     /// What is cut off a picture in points: left, top, right and bottom.
@@ -111,6 +113,7 @@ fn style(own: &Element) -> Style {
     for properties in &own.children {
         let is = |name, value| properties.attribute(name) == Some(value);
         style.look.ground = ground(properties).or(style.look.ground);
+        style.is_unfilled |= is("draw:fill", "none");
         style.is_hidden |= is("table:display", "false") || is("presentation:visibility", "hidden");
         let clip = properties.attribute("clip").and_then(|own| own.strip_prefix("rect(")?.strip_suffix(')'));
         if let [top, right, bottom, left] =
@@ -157,7 +160,7 @@ impl Reader<'_, '_> {
         match &*element.name {
             "" => each(&element.text, look, veil),
             "s" | "tab" => each(" ", look, veil),
-            "p" | "h" | "line-break" => each("\n", look, None),
+            "p" | "h" | "line-break" => each("\n", look, veil),
             "hidden-text" => {
                 return each(element.attribute("string-value").unwrap_or_default(), look, Some(Veil::Marked));
             }
@@ -173,7 +176,7 @@ impl Reader<'_, '_> {
         let is_placed = element.name != "tracked-changes";
         self.runs(element, (look, veil), &mut |text, look, veil| match text {
             "\n" => {
-                paragraphs += usize::from(is_placed);
+                paragraphs += usize::from(is_placed && veil != Some(Veil::Comment));
                 out.separate('\n');
                 out.spot = if is_placed { Spot::Paragraph(paragraphs) } else { Spot::Anywhere };
             }
@@ -290,7 +293,8 @@ impl Reader<'_, '_> {
             || own
                 .child("enhanced-geometry")
                 .is_some_and(|own| matches!(own.attribute("type"), Some("rectangle" | "ooxml-rect")));
-        let fill = look.ground.or((!is_text_box).then_some(Ground::Unknown));
+        let is_unfilled = self.style_of(own).is_some_and(|style| style.is_unfilled);
+        let fill = look.ground.filter(|_| !is_unfilled).or((!is_text_box).then_some(Ground::Unknown));
         let (mut runs, outer) = (Vec::new(), (Look { ground: None, ..look }, None));
         for child in &own.children {
             self.runs(child, outer, &mut |text, look, _| runs.push((text.to_owned(), look)));

@@ -115,7 +115,8 @@ impl<'a> Package<'a> {
 
     /// Notes the pictures and the objects in some of a part.
     pub fn show_media(&mut self, element: &Element, links: &Links, area: &str) {
-        for own in element.descendants() {
+        // A drawing is there a second time for older programs.
+        for own in element.outside("Fallback") {
             let (link, cuts) = match &*own.name {
                 "blipFill" => {
                     let cut = |side| own.child("srcRect").and_then(|cuts| cuts.number(side)).unwrap_or(0.0) / 1e5;
@@ -138,15 +139,14 @@ impl<'a> Package<'a> {
     pub fn show_objects(&mut self, links: &Links, area: &str) {
         for name in links.of_kind(&["package", "oleObject"]).into_iter().filter(|name| !name.ends_with(".bin")) {
             let place = ["in an embedded object", area].join(if area.is_empty() { "" } else { ", " });
-            self.unseen.insert(name.into(), Unseen { place, is_ordinary: false });
+            self.unseen.insert(name.into(), Unseen::new(place, false));
         }
     }
 
     pub fn finish(mut self, contents: &mut Contents) {
         for chart in self.names(|name| name.contains("/charts/chart") && name.ends_with(".xml")) {
             for name in self.links(chart).of_kind(&["package"]) {
-                self.unseen
-                    .insert(name.into(), Unseen { place: "in the workbook behind a chart".into(), is_ordinary: true });
+                self.unseen.insert(name.into(), Unseen::new("in the workbook behind a chart", true));
             }
         }
         if self.budget.get() == 0 {

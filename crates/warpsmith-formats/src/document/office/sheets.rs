@@ -5,7 +5,7 @@ use super::package::Package;
 use crate::document::element::Element;
 use crate::document::grid::{self, CellStyle, Sheet};
 use crate::document::look::{Ground, Look, Rgb, from_hex};
-use crate::document::manuscript::Veil;
+use crate::document::manuscript::{Spot, Veil};
 
 pub(super) fn read(package: &mut Package) {
     let Some(main) = package.main_part("xl/", "workbook.xml") else { return };
@@ -56,7 +56,9 @@ pub(super) fn read(package: &mut Package) {
         for drawing in own_links.of_kind(&["drawing"]) {
             let (tree, links) = (package.tree(drawing), package.links(drawing));
             package.show_media(&tree, &links, &area);
-            for shape in tree.all("sp") {
+            package.text.spot = Spot::Anywhere;
+            // A button is there twice, and hidden where it stands for older programs.
+            for shape in tree.all("sp").filter(|shape| shape.find("compatExt").is_none()) {
                 let is_marked = shape.find("cNvPr").is_some_and(|own| own.is_set("hidden"));
                 let veil = sheet.is_hidden.then_some(Veil::Sheet).or(is_marked.then_some(Veil::Marked));
                 package.text.push_line(&shape.child("txBody").map(Element::words).unwrap_or_default(), veil);

@@ -58,7 +58,8 @@ pub(super) fn read(package: &mut Package) {
         reader.out.enter(&*area);
         reader.paragraphs = 0;
         Element::giving(markup, &["p", "tbl", "ins", "del"], |_, block| {
-            reader.walk(&block, beneath, veil);
+            // A building block may be put anywhere.
+            reader.walk(&block, if name.contains("glossary") { Look::on(Ground::Unknown) } else { beneath }, veil);
             package.show_media(&block, &links, &area);
         });
         package.show_objects(&links, &area);

@@ -15,8 +15,8 @@ const MOST_POINTS: usize = 512;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Fill,
-    /// With its object, unless it stands in the page's own stream.
-    Picture(Option<ObjectId>),
+    /// With its object, unless it stands in the page's own stream, and what places it.
+    Picture(Option<ObjectId>, Matrix),
     /// A mark for a redaction that is still to be applied.
     Redaction,
 }
@@ -206,7 +206,7 @@ impl Canvas {
         let corners = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]].map(|[x, y]| state.matrix.place(x, y));
         let ink = Ink { colour: None, alpha: if is_opaque { state.inks[0].alpha } else { 0.5 }, is_direct: false };
         self.unpainted.extend(id.filter(|_| state.is_layer_off));
-        self.fill(Kind::Picture(id), vec![corners.into()], false, ink, state);
+        self.fill(Kind::Picture(id, state.matrix), vec![corners.into()], false, ink, state);
     }
 
     pub fn fill(&mut self, kind: Kind, path: Vec<Vec<[f32; 2]>>, is_even_odd: bool, ink: Ink, state: &Graphics) {

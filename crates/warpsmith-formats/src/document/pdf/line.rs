@@ -3,7 +3,7 @@
 use crate::document::look::Bounds;
 
 /// As PDF writes one: `a b c d e f`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Matrix(pub [f32; 6]);
 
 impl Matrix {
@@ -17,6 +17,12 @@ impl Matrix {
     /// The smallest bounds around where it places a rectangle.
     pub fn bounds(self, Bounds([left, bottom, right, top]): Bounds) -> Bounds {
         Bounds::around([[left, bottom], [right, bottom], [right, top], [left, top]].map(|[x, y]| self.place(x, y)))
+    }
+
+    pub fn inverse(self) -> Option<Self> {
+        let [a, b, c, d, e, f] = self.0;
+        let determinant = Some(a * d - b * c).filter(|own| own.is_normal())?;
+        Some(Self([d, -b, -c, a, c * f - d * e, b * e - a * f].map(|own| own / determinant)))
     }
 
     /// How much it enlarges lengths, on average.

@@ -31,17 +31,20 @@ pub(super) fn add_removed(before: &Sight, after: &Sight, revision: usize, conten
 /// The lines of `one` that have a word which `other` has less often. Text that only flows anew lacks nothing.
 fn lacking<'a>(one: &'a Sight, other: &Sight) -> Vec<(usize, &'a str)> {
     let mut counts = HashMap::<_, usize>::new();
-    other.lines().flat_map(|(_, line)| line.split_whitespace()).for_each(|word| *counts.entry(word).or_default() += 1);
+    other.lines().flat_map(|(_, line)| words(line)).for_each(|word| *counts.entry(word).or_default() += 1);
     let mut same = HashMap::<_, usize>::new();
     other.lines().for_each(|(_, line)| *same.entry(line).or_default() += 1);
     let take = |counts: &mut HashMap<&str, usize>, key: &str| {
         counts.get_mut(key).filter(|left| **left > 0).map(|left| *left -= 1).is_some()
     };
     let (kept, changed): (Vec<_>, Vec<_>) = one.lines().partition(|(_, line)| take(&mut same, line));
-    kept.iter().flat_map(|(_, line)| line.split_whitespace()).for_each(|word| _ = take(&mut counts, word));
-    let has_lost = |(_, line): &(usize, &str)| {
-        line.split_whitespace().filter(|word| !take(&mut counts, word) && word.contains(char::is_alphanumeric)).count()
-            > 0
-    };
+    kept.iter().flat_map(|(_, line)| words(line)).for_each(|word| _ = take(&mut counts, word));
+    let has_lost = |(_, line): &(usize, &str)| words(line).filter(|word| !take(&mut counts, word)).count() > 0;
     changed.into_iter().filter(has_lost).collect()
+}
+
+/// Without the marks of footnotes and other single signs, which programs draw in many ways.
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|own: char| !own.is_alphanumeric())
+        .filter(|word| word.len() > 1 || word.starts_with(|own: char| own.is_ascii_digit()))
 }

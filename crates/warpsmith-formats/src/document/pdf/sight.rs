@@ -36,10 +36,10 @@ pub(super) struct Page {
     pub remarks: Vec<(String, Veil)>,
 }
 
-/// A page's text, with what hides each stretch of it and whether that is a black box.
+/// A page's text, with what hides each stretch of it.
 struct Judged {
     text: String,
-    stretches: Vec<(Range<usize>, Option<(Veil, bool)>)>,
+    stretches: Vec<(Range<usize>, Option<Veil>)>,
     remarks: Vec<(String, Veil)>,
 }
 
@@ -86,13 +86,13 @@ impl<'a> Index<'a> {
         &self.cells[row * CELLS + column]
     }
 
-    fn veil(&self, letter: &Letter, is_scan: bool) -> Option<(Veil, bool)> {
+    fn veil(&self, letter: &Letter, is_scan: bool) -> Option<Veil> {
         let [low, high] = letter.points;
         let (middle, height) =
             ([0, 1].map(|axis| low[axis].midpoint(high[axis])), (high[0] - low[0]).hypot(high[1] - low[1]));
         match letter.veil {
-            Some(Veil::Layer) => return Some((Veil::Layer, false)),
-            _ if !self.page.holds(low) && !self.page.holds(high) => return Some((Veil::OffPage, false)),
+            Some(Veil::Layer) => return Some(Veil::Layer),
+            _ if !self.page.holds(low) && !self.page.holds(high) => return Some(Veil::OffPage),
             _ => {}
         }
         let near = self.near(middle);
@@ -118,23 +118,23 @@ impl<'a> Index<'a> {
         };
         let ground_colour = ground.map_or(Some(WHITE), |own| own.colour);
         let veil = match (cover, letter.veil, letter.colour.zip(ground_colour)) {
-            (Some(cover), ..) if cover.kind == Kind::Redaction => return Some((Veil::Redacted, true)),
-            (Some(cover), ..) => return Some((Veil::Covered, is_black(cover))),
+            (Some(cover), ..) if cover.kind == Kind::Redaction => return Some(Veil::Redacted),
+            (Some(cover), ..) => return Some(if is_black(cover) { Veil::Covered } else { Veil::PaintedOver }),
             (_, Some(Veil::Invisible), _)
                 if ground.is_some_and(|own| is_black(own) && covers(&own) && !is_drawn(own)) =>
             {
-                return Some((Veil::Covered, true));
+                return Some(Veil::Covered);
             }
             _ if is_scan && (letter.veil.is_some() || ground.is_none()) => return None,
             (_, Some(Veil::Invisible), _) if near.iter().map(paint).any(is_drawn) => Veil::OverPicture,
             (_, Some(veil @ (Veil::Invisible | Veil::Clipped)), _) => veil,
             (.., Some((own, colour))) if blends(own, colour) && !is_dark(colour) => Veil::Blending,
             (.., Some((own, colour))) if blends(own, colour) && ground.is_some_and(|own| covers(&own)) => {
-                return Some((Veil::Covered, true));
+                return Some(Veil::Covered);
             }
             (_, veil, _) => veil?,
         };
-        Some((veil, false))
+        Some(veil)
     }
 }
 
@@ -143,7 +143,7 @@ impl Sight {
         let pictured: f32 = canvas
             .paints
             .iter()
-            .filter(|own| matches!(own.kind, Kind::Picture(_)))
+            .filter(|own| matches!(own.kind, Kind::Picture(..)))
             .map(|own| page.share_in(own.bounds))
             .sum();
         let index = Index::new(&canvas.paints, page);
@@ -158,7 +158,7 @@ impl Sight {
                         later
                             .iter()
                             .take(4)
-                            .any(|own| matches!(own.kind, Kind::Picture(_)) && page.share_in(own.bounds) > 0.4)
+                            .any(|own| matches!(own.kind, Kind::Picture(..)) && page.share_in(own.bounds) > 0.4)
                     })
             };
             2 * letters.iter().filter(is_unseen).count() > letters.len()
@@ -166,7 +166,7 @@ impl Sight {
         let veils = Vec::from_iter(letters.iter().map(|own| can_judge.then(|| index.veil(own, is_scan)).flatten()));
         // A letter may be drawn again over whatever has covered it.
         let key = |own: &Letter| (own.points[0].map(|at| at as i32), &text[own.range.clone()]);
-        let any_is_covered = veils.iter().flatten().any(|own| own.0 == Veil::Covered);
+        let any_is_covered = veils.iter().flatten().any(|own| matches!(own, Veil::Covered | Veil::PaintedOver));
         let seen = HashSet::<_>::from_iter(
             letters.iter().zip(&veils).filter(|(_, veil)| any_is_covered && veil.is_none()).map(|(own, _)| key(own)),
         );
@@ -183,8 +183,8 @@ impl Sight {
         // A long line runs over the edge of the page or under a figure by accident.
         for at in 1..stretches.len() {
             let ((before, shown), (own, veil)) = (&stretches[at - 1], &stretches[at]);
-            if shown.is_none() && *veil == Some((Veil::OffPage, false)) && !text[before.end..own.start].contains('\n') {
-                stretches[at].1 = Some((Veil::Clipped, false));
+            if shown.is_none() && *veil == Some(Veil::OffPage) && !text[before.end..own.start].contains('\n') {
+                stretches[at].1 = Some(Veil::Clipped);
             }
         }
         self.add_pictures(&canvas, &letters, page);
@@ -195,15 +195,14 @@ impl Sight {
         const MOST_PICTURES: usize = 64;
         let number = self.pages.len() + 1;
         let unseen =
-            |words: &str, is_ordinary| Unseen { place: format!("in a picture {words}, on page {number}"), is_ordinary };
+            |words: &str, is_ordinary| Unseen::new(format!("in a picture {words}, on page {number}"), is_ordinary);
         canvas.unpainted.iter().for_each(|&id| {
             _ = self.pictures.entry(id).or_insert_with(|| Some(unseen("in a layer that is off", false)))
         });
-        let pictures =
-            canvas.paints.iter().enumerate().filter_map(|(at, own)| {
-                if let Kind::Picture(id) = own.kind { Some((at, id?, own.bounds)) } else { None }
-            });
-        for (count, (at, id, bounds)) in pictures.enumerate() {
+        let pictures = canvas.paints.iter().enumerate().filter_map(|(at, own)| {
+            if let Kind::Picture(id, matrix) = own.kind { Some((at, id?, own.bounds, matrix)) } else { None }
+        });
+        for (count, (at, id, bounds, matrix)) in pictures.enumerate() {
             let later = if count < MOST_PICTURES { &canvas.paints[at + 1..] } else { &[] };
             let boxes = || later.iter().enumerate().filter(|(_, own)| own.is_opaque && own.outline.is_none());
             // A label has a dark ground too, and a chart has bars, but something else is drawn on or beside those.
@@ -229,7 +228,15 @@ impl Sight {
                     "that is painted over",
                     page.share_in(cover.bounds) > 0.9 && cover.kind != Kind::Redaction,
                 )),
-                None => boxes().take(1024).find(is_bar).map(|_| unseen("that is partly under a black box", false)),
+                None => {
+                    let bars = boxes()
+                        .take(1024)
+                        .filter(is_bar)
+                        .filter_map(|(_, own)| Some(matrix.inverse()?.bounds(own.bounds).0));
+                    let boxes =
+                        Vec::from_iter(bars.map(|[left, bottom, right, top]| [left, 1.0 - top, right, 1.0 - bottom]));
+                    (!boxes.is_empty()).then(|| Unseen { boxes, ..unseen("that is partly under a black box", false) })
+                }
             };
             if own.is_none() || !self.pictures.contains_key(&id) {
                 self.pictures.insert(id, own);
@@ -257,7 +264,8 @@ impl Sight {
             for (range, veil) in &page.stretches {
                 let text = &page.text[range.clone()];
                 // Shadows, the steps of a slide and the rows that a page break cuts are all shown elsewhere.
-                let is_news = |&(_, is_black): &(Veil, bool)| {
+                let is_news = |veil: &Veil| {
+                    let is_black = matches!(veil, Veil::Covered | Veil::Redacted);
                     compared += if is_black { 0 } else { shown.len() };
                     is_black
                         || compared > MOST_COMPARED
@@ -265,7 +273,7 @@ impl Sight {
                         || !shown.contains(&bare(text))
                 };
                 out.push(&page.text[end..range.start], None);
-                out.push(text, veil.filter(is_news).map(|own| own.0));
+                out.push(text, veil.filter(is_news));
                 end = range.end;
             }
             page.remarks.iter().for_each(|(text, veil)| out.push_line(text, Some(*veil)));
