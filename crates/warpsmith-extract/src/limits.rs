@@ -83,3 +83,7 @@ pub(crate) const PREPARED_BYTES: usize = 512 << 20;
 
 /// The most that a zlib stream in a layout is expanded to.
 pub(crate) const STREAM_BYTES: usize = 1 << 30;
+
+/// Among so many pictures in one archive, those of at most so many pixels are icons, and get a quick search by default.
+pub(crate) const CROWD: usize = 256;
+pub(crate) const ICON_PIXELS: u64 = 128 * 128;

@@ -5,6 +5,7 @@
 
 #![doc(hidden)]
 
+pub mod combs;
 mod deflate;
 pub mod equihash;
 pub mod grouping;

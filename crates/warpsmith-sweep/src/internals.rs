@@ -8,6 +8,7 @@ use crate::layout::{Depth, Reading, Sameness, Source, swept_layouts};
 use crate::search::Wanted;
 use crate::sweep::{self, Gpu, Outline, Plan, Rules};
 pub use crate::sweep::{Capacity, Magic, Treatment};
+pub use crate::wide;
 use warpsmith_formats::Surface;
 
 /// A picture, and the rules that it is swept by.

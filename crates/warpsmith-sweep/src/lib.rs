@@ -7,5 +7,6 @@ pub mod internals;
 pub mod layout;
 pub mod search;
 mod sweep;
+pub mod wide;
 
 pub use sweep::{Gathering, Gpu, Plan, Planner};

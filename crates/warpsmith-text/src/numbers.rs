@@ -50,7 +50,7 @@ pub fn rungs(numbers: &[i64]) -> Option<Vec<i64>> {
         let step = (most - least) / f64::from(steps);
         let rung = |&number: &i64| {
             let own = (number as f64 - least) / step;
-            ((own - own.round()).abs() * step <= (step / 8.0).clamp(1.0, 6.0).min(step / 3.0))
+            ((own - own.round()).abs() * step <= (step / 8.0).clamp(1.0, 6.0).min(step / 3.0).max(step / 24.0))
                 .then_some(own.round() as i64)
         };
         numbers.iter().map(rung).collect()

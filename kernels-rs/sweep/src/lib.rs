@@ -1,11 +1,12 @@
 //! The kernels of `warpsmith-extract`'s sweep. This crate is a part of that one, not an interface for other programs.
 //!
 //! `line_up` gathers a carrier's samples into reading order. `scan` packs streams from them in shared memory, tile
-//! by tile, and runs the `probe` over each. The CPU back end runs the same probe.
+//! by tile, and runs the `probe` over each. The CPU back end runs the same probe. `comb` is the wide sweep.
 
 #![no_std]
 #![doc(hidden)]
 
+pub mod comb;
 mod line_up;
 pub mod probe;
 mod scan;

@@ -191,7 +191,7 @@ fn read_numbers(row: &Node, solves_left: &mut usize, out: &mut Proposals) -> Res
     let all = row.value.numbers().ok().unwrap_or_default();
     let (Some(&least), Some(&most)) = (all.iter().min(), all.iter().max()) else { return Ok(()) };
     if all.len() >= 48 && numbers::ranks(&all).is_some() {
-        read_digits(row.derived(RANKS.step(), "as digits")?, out);
+        read_ranks(row, out)?;
     }
     let mut rows = vec![row.clone()];
     rows.extend((usual_run(&all) > 1).then(|| row.derived(DISTINCT.step(), "without repeats")).transpose()?);
@@ -228,7 +228,15 @@ fn read_numbers(row: &Node, solves_left: &mut usize, out: &mut Proposals) -> Res
     for own in readings.iter().filter(|own| own.bytes().len() <= 512) {
         let Some(left) = solves_left.checked_sub(1) else { break };
         *solves_left = left;
-        chains::solve(own, BRIEF / 4, Aim::Flag, out)?;
+        // Nothing but letters and digits is a code of some kind.
+        let is_code = own.bytes().len() >= 24
+            && own.bytes().iter().all(|own| own.is_ascii_alphanumeric() || b"+/=".contains(own));
+        chains::solve(
+            own,
+            if is_code { BRIEF } else { BRIEF / 4 },
+            if is_code { Aim::Anything } else { Aim::Flag },
+            out,
+        )?;
     }
     Ok(())
 }
@@ -264,6 +272,11 @@ fn report_flags(reading: &Node, out: &mut Proposals) -> bool {
         out.report(reading.stretch(own.range.clone()), Claim::text(language::legibility(&bytes[own.range.clone()])));
     }
     !flags.is_empty()
+}
+
+/// Has numbers of only a few values searched as digits.
+pub(super) fn read_ranks(row: &Node, out: &mut Proposals) -> Result<(), Error> {
+    row.derived(RANKS.step(), "as digits").map(|digits| read_digits(digits, out))
 }
 
 fn read_digits(digits: Node, out: &mut Proposals) {

@@ -40,6 +40,7 @@ detectors! {
     films,
     thumbnail,
     siblings,
+    outliers,
     barcodes,
     writing,
     pixels,
@@ -65,6 +66,7 @@ detectors! {
     sweep,
     stegano,
     masked,
+    wide,
     views,
 }
 
@@ -132,6 +134,11 @@ impl Detector {
     /// Whether a [quick](crate::Extractor::quick) search runs it.
     pub fn is_quick(&self) -> bool {
         self.is_quick
+    }
+
+    /// Whether it looks at each of the many small pictures of an archive, unless the search is deep.
+    pub(crate) fn serves_icons(&self) -> bool {
+        [SWEEP, "barcodes", "siblings", "steghide"].contains(&self.name)
     }
 
     /// The name that [`Extractor::only`](crate::Extractor::only) and [`skip`](crate::Extractor::skip) take.

@@ -122,8 +122,9 @@ fn read(row: &Node, out: &mut Proposals) -> Result<(), Error> {
     if let Ok(divisor @ 2..) = i64::try_from(numbers::common_divisor(&numbers)) {
         rows.insert(1, row.derived(DIVIDE.with(divisor), "divided")?);
     }
-    // Pitches are measured, so they have no exact divisor, and they need not count from zero.
-    let is_measured = row.origin.path.names_backwards().next() == Some("pitches");
+    // Pitches and samples are measured, so they have no exact divisor, and they need not count from zero.
+    let is_measured =
+        row.origin.path.names_backwards().next().is_some_and(|last| ["pitches", "samples"].contains(&last));
     if let Some(rungs) = is_measured.then(|| row.derived(RUNGS.step(), "as steps").ok()).flatten() {
         if let Ok(digits) = rungs.then(AS_DIGITS.step()) {
             sense::offer(digits, Making::Picked, out);

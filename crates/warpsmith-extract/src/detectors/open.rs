@@ -121,7 +121,7 @@ fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
         Err(error) => {
             // Its samples are lost, but its bytes may still hold something.
             out.examine(unopened(Kind::Damaged));
-            if matches!(error, DecodeError::Damaged { .. }) {
+            if matches!(error, DecodeError::Damaged { .. } | DecodeError::OverLimit { .. }) {
                 out.examine(unopened(Kind::Region(Role::MetadataWithFiles)));
             }
             return Err(error.into());
@@ -306,6 +306,8 @@ fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), E
     let (contents, origin) = (&file.contents, &inner.origin);
     // A name can spell something too, and so can all of them together.
     out.examine(inner.derived(NAMES.step(), "in the members' names")?.taken_for(Kind::TEXT));
+    let media = contents.members.iter().filter(|own| own.name.as_deref().is_some_and(is_named_as_media));
+    let is_crowd = media.take(limits::CROWD).count() == limits::CROWD;
     let (mut joined, mut working) = (HashSet::new(), 0);
     for (own, key) in contents.members.iter().zip(file.member_keys()) {
         if own.standing == Standing::Explained || joined.contains(&key) {
@@ -332,6 +334,7 @@ fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), E
         };
         let mut origin = Origin { intent, depth, member: Some(member), part: None, place: None, ..origin.clone() };
         origin.is_in_plain_sight |= own.standing == Standing::Working;
+        origin.is_in_crowd |= is_crowd;
         origin.is_lossy = own.standing == Standing::Lossy;
         let mut budget = Budget::new(out.bytes_left);
         if let Some(Together { bytes, names }) = together::of_member(&key, file, &mut budget) {

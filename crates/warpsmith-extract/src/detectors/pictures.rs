@@ -3,13 +3,12 @@
 use warpsmith_sweep::search::Content;
 
 use super::Detector;
+use crate::Error;
 use crate::search::{Claim, Kind, Node, Proposals, content_of};
-use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "pictures",
-    "Reports a picture that lies in a hidden archive, under many layers of archives, unused in an office document, or \
-     painted over in a PDF document.",
+    "Reports a picture that lies in a hidden archive, under many layers of archives, or unused in an office document.",
     |node| node.kind == Kind::File && node.origin.member.is_some() && !node.origin.is_incidental(),
     run,
 )
@@ -26,11 +25,6 @@ fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
         _ if origin.depth > ORDINARY_DEPTH => "a picture under many layers",
         _ => return Ok(()),
     };
-    // The pictures of a PDF document come out in a format that few viewers open.
-    if file.bytes().starts_with(b"P7\n") && origin.is_deliberate() {
-        let claim = Claim { preview: Some(why.into()), ..Claim::new(Content::Data, 32.0) };
-        out.report(file.then(media::FRAME.with(1))?, claim);
-    }
     let content = content_of(file.bytes());
     if matches!(&content, Content::File { format, .. } if matches!(format.name, "png" | "jpeg" | "gif" | "bmp" | "webp"))
     {
@@ -73,7 +67,7 @@ mod tests {
             "<</Type/Pages/Kids[3 0 R]/Count 1>>".into(),
             "<</Type/Page/Parent 2 0 R/Contents 4 0 R/Resources<</XObject<</I 5 0 R>>/ExtGState<</T<</ca 0.5>>>>>>>>".into(),
             stream("", &format!("q 40 0 0 20 10 10 cm /I Do Q {after}")),
-            stream("/Subtype/Image/Width 4/Height 1/BitsPerComponent 8/ColorSpace/DeviceGray", "0aZ~"),
+            stream("/Subtype/Image/Width 16/Height 16/BitsPerComponent 8/ColorSpace/DeviceGray", &"0aZ~".repeat(64)),
         ];
             let (mut file, mut table) = (String::from("%PDF-1.4\n"), String::from("xref\n0 6\n0000000000 65535 f \n"));
             for (number, object) in (1..).zip(objects) {
@@ -82,8 +76,14 @@ mod tests {
             }
             format!("{file}{table}trailer\n<</Size 6/Root 1 0 R>>\nstartxref\n{}\n%%EOF\n", file.len()).into_bytes()
         };
-        assert_eq!(assert_draws(&pdf("2 0 0 2 0 0 cm 0 0 30 20 re f"), "member:object 5").colours, [b"0aZ~"]);
-        for after in ["", "0 0 30 20 re f", "/T gs 0 0 99 99 re f", "0 0 9 9 re W n 0 0 99 99 re f", "0 0 99 99 re S"] {
+        assert_eq!(
+            assert_draws(&pdf("2 0 0 2 0 0 cm 0 0 30 20 re f"), "member:object 5").colours,
+            [b"0aZ~".repeat(64)]
+        );
+        assert_eq!(assert_draws(&pdf("10 10 20 10 re f"), "member:object 5").bounds().area(), 64);
+        for after in
+            ["", "1 g 0 0 30 20 re f", "/T gs 0 0 99 99 re f", "0 0 9 9 re W n 0 0 99 99 re f", "0 0 99 99 re S"]
+        {
             assert_quiet(&pdf(after));
         }
     }

@@ -47,13 +47,17 @@ fn collect(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         return Ok(());
     }
     let is_body = |body: &str| body.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-!?@$".contains(&byte));
-    for word in text.split([' ', '\t', '\r', '\n', '\0', '"', '\'', ':']).filter(|word| word.len() >= 3) {
+    for word in text.split([' ', '\t', '\r', '\n', '\0', '"', '\'', ':', '.', ',']).filter(|word| word.len() >= 3) {
         let role = match (word.split_once('{'), word.strip_suffix('}')) {
             (Some((name, body)), None) if flag::is_known_name(name.as_bytes()) && is_body(name) && is_body(body) => {
                 Role::Start
             }
             (None, Some(body)) if is_body(body) => Role::End,
-            (None, None) if is_body(word) && is_middle(word, text, node.origin.is_deliberate()) => Role::Middle,
+            (None, None)
+                if is_body(word) && is_middle(word, text, node.origin.is_deliberate() || text.contains('{')) =>
+            {
+                Role::Middle
+            }
             _ => continue,
         };
         let start = word.as_ptr().addr() - text.as_ptr().addr();
@@ -63,10 +67,10 @@ fn collect(node: &Node, out: &mut Proposals) -> Result<(), Error> {
 }
 
 /// A middle has no brace to show, so it must be spelt as only flags are.
-fn is_middle(word: &str, text: &str, is_deliberate: bool) -> bool {
+fn is_middle(word: &str, text: &str, is_likely: bool) -> bool {
     let is_leet =
         flag::leet_digits(word) >= if word.len() + 16 >= text.len() { 1 } else { 2 } && word.contains(['_', '-']);
-    let is_cut = is_deliberate && word.len() > 3 && (word.starts_with('_') || word.ends_with('_'));
+    let is_cut = is_likely && word.len() > 3 && (word.starts_with('_') || word.ends_with('_'));
     // Dates and identifiers have no small letter past f.
     (is_leet || is_cut) && word.bytes().any(|byte| byte > b'f')
 }

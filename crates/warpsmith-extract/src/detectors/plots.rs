@@ -11,12 +11,12 @@ use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "plots",
-    "Draws a text of zeros and ones as pixels, and a list of coordinates as points. Writing or a QR code in that \
+    "Draws a text of zeros and ones, or lines of a few signs, as pixels, and a list of coordinates as points. Writing or a QR code in that \
      picture is a finding.",
     |node| node.is_written() && (LEAST_PIXELS..=LONGEST).contains(&node.bytes().len()),
     run,
 )
-.with_steps(&[&BITMAP, &POINTS])
+.with_steps(&[&BITMAP, &POINTS, &GRID])
 .thorough();
 
 const NOTHING: &str = "finds nothing to draw";
@@ -29,6 +29,11 @@ static POINTS: StepKind<()> = StepKind::new("points", "a text's pairs of numbers
     Ok(value.with_bytes(points)?.ok_or(NOTHING)?.into())
 });
 
+static GRID: StepKind<()> =
+    StepKind::new("grid", "lines of a few different signs as pixels, with white for the first sign", |(), value, _| {
+        Ok(value.with_bytes(grid)?.ok_or(NOTHING)?.into())
+    });
+
 /// Those of the smallest QR code.
 const LEAST_PIXELS: usize = 21 * 21;
 const LONGEST: usize = 1 << 23;
@@ -36,6 +41,7 @@ const LONGEST_SIDE: usize = 4096;
 
 fn run(text: &Node, out: &mut Proposals) -> Result<(), Error> {
     let step = match bits(text.bytes()) {
+        _ if grid(text.bytes()).is_some() && !text.bytes().contains(&b'1') => Some(GRID.step()),
         Some(bits) if are_bytes(&bits) => None,
         Some(bits) => width_of(&bits).map(|width| BITMAP.with(width)),
         None => Some(POINTS.step()),
@@ -95,6 +101,36 @@ fn bitmap(mut bits: Vec<u8>, width: usize) -> Option<Raster> {
     (!bits.is_empty()).then(|| Raster::new(width, vec![bits]))
 }
 
+/// A sign is as high as two are wide, so a drawing doubles its signs or uses half blocks.
+fn grid(text: &[u8]) -> Option<Raster> {
+    let lines = Vec::from_iter(str::from_utf8(text).ok()?.trim_start_matches('\u{FEFF}').lines().take(LONGEST_SIDE));
+    let mut signs = Vec::new();
+    for sign in lines.iter().flat_map(|line| line.chars()) {
+        signs.extend((!signs.contains(&sign)).then_some(sign));
+        (signs.len() <= 5).then_some(())?;
+    }
+    let width = lines
+        .iter()
+        .map(|line| line.chars().count())
+        .max()
+        .filter(|own| (21..LONGEST_SIDE).contains(own) && signs.len() > 1)?;
+    let (paper, has_halves) =
+        (if signs.contains(&' ') { ' ' } else { signs[0] }, signs.contains(&'▀') || signs.contains(&'▄'));
+    let is_doubled =
+        lines.iter().all(|line| Vec::from_iter(line.chars()).chunks(2).all(|own| own.first() == own.last()));
+    let row = |line: &str, blank: char| {
+        let shades =
+            line.chars().map(|sign| if sign == paper || sign == blank { 255 } else { 0 }).chain(std::iter::repeat(255));
+        Vec::from_iter(shades.take(width).step_by(1 + usize::from(is_doubled)))
+    };
+    let rows = Vec::from_iter(
+        lines
+            .iter()
+            .flat_map(|line| ['▄', '▀'].into_iter().take(1 + usize::from(has_halves)).map(|blank| row(line, blank))),
+    );
+    (rows.len() >= 7).then(|| Raster::new(rows[0].len(), vec![rows.concat()]))
+}
+
 /// Black for each pair of whole numbers, if nearly every line is one.
 fn points(text: &[u8]) -> Option<Raster> {
     let pair = |line: &str| {
@@ -131,6 +167,8 @@ mod tests {
             "flag{plotted_by_hand}",
             "qr",
         );
+        let blocks = code.iter().map(|row| digits(row).replace('1', "██").replace('0', "  ") + "\n");
+        assert_finds(String::from_iter(blocks).as_bytes(), "flag{plotted_by_hand}", "qr");
         assert_draws(writing(2).iter().map(digits).collect::<String>().as_bytes(), "bitmap:150");
         let inked = (0..25).flat_map(|y| (0..25).map(move |x| (x, y))).filter(|&(x, y)| code[y][x]);
         let points: String = inked.map(|(x, y)| format!("({x}, {y})\n")).collect();

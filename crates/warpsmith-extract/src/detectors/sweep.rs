@@ -30,7 +30,8 @@ pub(super) static DETECTOR: Detector = Detector::new(
 .slow();
 
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
-    sweep_to(if out.scene.extractor.is_quick() { Depth::Common } else { Depth::Full }, node, out)
+    let is_hurried = out.scene.extractor.is_quick() || node.is_icon() && !out.goes_deep();
+    sweep_to(if is_hurried { Depth::Common } else { Depth::Full }, node, out)
 }
 
 pub(crate) fn sweep_to(depth: Depth, node: &Node, out: &mut Proposals) -> Result<(), Error> {

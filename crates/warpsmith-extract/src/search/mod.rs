@@ -286,6 +286,9 @@ impl<'a> Search<'a> {
         }
         let extractor = self.scene.extractor;
         let accepting = extractor.detectors.iter().copied().filter(|detector| (detector.accepts)(&node));
+        let is_hurried = node.is_icon() && !extractor.is_deep();
+        let accepting =
+            accepting.filter(|own| !is_hurried || own.serves_icons() || extractor.named.contains(&own.name()));
         let (slow, cheap): (Vec<&Detector>, _) =
             accepting.partition(|detector| detector.is_slow || matches!(node.kind, Kind::Puzzle(_)));
         let is_awaited =

@@ -220,6 +220,11 @@ impl Node {
         matches!(self.kind, Kind::Data | Kind::Raw | Kind::Region(_)) && self.kind != Kind::Region(Role::Stray)
     }
 
+    /// Whether it is a small picture among very many.
+    pub fn is_icon(&self) -> bool {
+        self.origin.is_in_crowd && (1..=crate::limits::ICON_PIXELS).contains(&self.pixels())
+    }
+
     /// How many pixels it has to be looked at.
     pub(super) fn pixels(&self) -> u64 {
         let of = |surface| Source::of(surface).picture().map_or(0, |picture| picture.pixels.cells());

@@ -59,6 +59,8 @@ pub(crate) struct Origin {
     pub is_in_plain_sight: bool,
     /// Whether it is a file whose samples came out of a lossy codec.
     pub is_lossy: bool,
+    /// Whether it comes of an archive of hundreds of pictures.
+    pub is_in_crowd: bool,
 }
 
 impl Origin {

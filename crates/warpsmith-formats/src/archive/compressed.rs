@@ -394,7 +394,7 @@ fn zstd(tape: &mut Tape, mut start: usize, output: &mut Output) -> Option<Stream
     let (decoded, has_checksum) = codec::unzstd(tape, start, output)?;
     let packed = decoded.end - start;
     let is_compressed = decoded.produced as f64 > LEAST_RATIO * packed as f64
-        && packed > 16
+        && packed > if decoded.stop == Stop::End { 16 } else { 32 }
         && evidence::is_varied(tape.up_to(start, 32));
     let structure = match decoded.stop {
         Stop::End if has_checksum => 24.0 + evidence::of_bytes(tape.up_to(decoded.end - 4, 4)),

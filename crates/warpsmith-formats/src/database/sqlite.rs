@@ -47,6 +47,8 @@ struct Reader<'a> {
     encoding: &'static Encoding,
     /// Where a log has each version of each page.
     versions: Option<HashMap<usize, Vec<usize>>>,
+    /// Where the last page of each of its transactions lies.
+    commits: Vec<usize>,
     /// The positions of the pages that have been read.
     seen: HashSet<usize>,
     /// Where rows lie, and indexes of them.
@@ -59,17 +61,17 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn new(format: &'static str, file: &'a Blob, page: usize, options: &Options) -> Self {
         let unpacker = Unpacker::for_library(format, file.len(), options);
-        let (seen, used, columns) = Default::default();
-        Self { file, page, usable: page, encoding: UTF_8, versions: None, seen, used, columns, unpacker }
+        let (commits, seen, used, columns) = Default::default();
+        Self { file, page, usable: page, encoding: UTF_8, versions: None, commits, seen, used, columns, unpacker }
     }
 
-    /// Of a log, the first version that comes after the page at `after`, or else the last.
-    fn position(&self, number: usize, after: usize) -> Option<usize> {
+    /// Of a log, the version that was current when the change to the page at `from` was committed.
+    fn position(&self, number: usize, from: usize) -> Option<usize> {
+        let until = self.commits.get(self.commits.partition_point(|&at| at < from)).map_or(usize::MAX, |&at| at);
         match &self.versions {
-            Some(versions) => versions
-                .get(&number)
-                .and_then(|own| own.get(own.partition_point(|&at| at < after)).or(own.last()))
-                .copied(),
+            Some(versions) => {
+                versions.get(&number).and_then(|own| own[..own.partition_point(|&at| at <= until)].last()).copied()
+            }
             None => Some(number.checked_sub(1)? * self.page).filter(|&at| at < self.file.len()),
         }
     }
@@ -117,9 +119,9 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn add_overflow(&mut self, record: &mut Vec<u8>, size: usize, mut next: usize, after: usize) {
+    fn add_overflow(&mut self, record: &mut Vec<u8>, size: usize, mut next: usize, from: usize) {
         while record.len() < size
-            && let Some(at) = self.position(next, after).filter(|&at| self.seen.insert(at))
+            && let Some(at) = self.position(next, from).filter(|&at| self.seen.insert(at))
         {
             let page = self.read(at);
             let own = clip(&page, 4, size - record.len());
@@ -268,6 +270,7 @@ fn open_log(file: &Blob, options: &Options) -> Opened {
     let frames: Vec<_> = starts.map(|at| (be(&file.slice(at..usize::MAX).head(4), 0, 4), at + FRAME_HEADER)).collect();
     frames.iter().for_each(|&(number, at)| versions.entry(number).or_default().push(at));
     reader.versions = Some(versions);
+    reader.commits = frames.iter().map(|own| own.1).filter(|&at| file.slice(at - 20..at).head(4) != [0; 4]).collect();
     let mut known = HashSet::new();
     for (number, at) in frames {
         for (key, record) in reader.cells(at, number == 1).0 {

@@ -142,7 +142,7 @@ impl Reader {
                     .for_each(|byte| self.take(byte));
                 return 3;
             }
-            Some(b'*') if self.state.purpose == Purpose::Text => self.obey("", None),
+            Some(b'*') => self.obey("", None),
             Some(b'\r' | b'\n') => self.obey("par", None),
             Some(b'~') => self.take(b' '),
             Some(&own @ (b'\\' | b'{' | b'}')) => self.take(own),

@@ -52,6 +52,11 @@ pub fn swept_layouts(source: &Source, depth: Depth, sameness: &Sameness) -> Vec<
     match depth {
         Depth::Common => layouts.retain(|layout| is_common(layout, is_bottom_up)),
         Depth::Starts => layouts.retain(|layout| !layout.prime && layout_cost(layout) <= COMMON_LAYOUT),
+        // Between other samples, a steady alpha makes bytes that look like text, and each must then be ruled out.
+        Depth::Full if sameness.is_alpha_calm => layouts.retain(|layout| {
+            let is_mixed = layout.picks.len() > 1 && layout.picks.iter().any(|pick| pick.channel == Alpha);
+            !is_mixed || is_common(layout, is_bottom_up)
+        }),
         Depth::Full | Depth::WholeBytes => {}
     }
     layouts
@@ -181,8 +186,7 @@ impl ChannelLists {
         let usual_counts = [1, 2, 3, 4, 8].map(low_bits);
         add(arrangements(colours, colours.len()), usual_counts.into_iter().chain(planes()).collect());
         add(arrangements(colours, 2), [1, 2, 4].map(low_bits).into());
-        // A channel that is the same everywhere hides nothing.
-        if picture.alpha.is_some_and(|lane| sameness.varying[lane] != 0) {
+        if picture.alpha.is_some() && !sameness.is_alpha_calm {
             add(arrangements(&with_alpha, with_alpha.len()), usual_counts.into());
         }
         Self { zsteg, others }

@@ -30,14 +30,15 @@ fn shards_split_a_folder_whether_counted_from_zero_or_one() {
 fn out_never_overwrites_and_no_name_inside_decides_a_path() {
     let desk = Desk::new();
     let file = [small_png(1), zip("../../escape.txt", b"flag{stay_inside}")].concat();
-    desk.put("a/x.png", &file).put("b/x.png", &file).put("out/x.png-1.zip", b"mine");
+    desk.put("a/x.png", &file).put("b/x.png", &file).put("out/a/x.png-1.zip", b"mine");
     assert_eq!(desk.extract(["a", "b", "--out", "out"]).code, 0);
     let listing = |folder| {
         std::fs::read_dir(desk.path(folder)).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap())
     };
     assert_eq!(listing("").collect::<BTreeSet<_>>(), ["a", "b", "out"].map(String::from).into());
-    assert_eq!(listing("out").filter(|name| name.starts_with("x.png-")).count(), 5);
-    assert_eq!(std::fs::read(desk.path("out/x.png-1.zip")).unwrap(), b"mine");
+    let saved = |folder| listing(folder).filter(|name| name.starts_with("x.png-")).count();
+    assert_eq!((listing("out").count(), saved("out/a"), saved("out/b")), (2, 3, 2));
+    assert_eq!(std::fs::read(desk.path("out/a/x.png-1.zip")).unwrap(), b"mine");
 }
 
 #[test]

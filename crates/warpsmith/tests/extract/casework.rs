@@ -32,7 +32,7 @@ fn each_tool_is_named_and_gives_its_payload() {
 fn a_payload_that_stays_locked_is_named() {
     let (_, file) =
         unpacked(include_bytes!("files/tools.tar.xz")).into_iter().find(|own| own.0 == "stegpy-2.png").unwrap();
-    let found = search_with(&file, &["--skip", "passwords"]);
+    let found = search_with(&file, &["--only", "tools", "--skip", "passwords"]);
     found.assert_warns("locked with a password, as stegpy");
     assert_eq!(found.code, 2);
 }
@@ -76,8 +76,11 @@ fn a_case_keeps_its_folders_and_makes_a_small_page() {
 
 #[test]
 fn advice_fits_the_document_and_not_its_thumbnail() {
-    let parts =
-        [("[Content_Types].xml", &b"<T/>"[..]), ("docProps/thumbnail.png", &warpsmith_tests::payloads::small_png(1))];
+    let parts = [
+        ("[Content_Types].xml", &b"<T/>"[..]),
+        ("_rels/.rels", b"<R Target='docProps/thumbnail.png'/>"),
+        ("docProps/thumbnail.png", &warpsmith_tests::payloads::small_png(1)),
+    ];
     let outcome = Desk::new().put("a.docx", &warpsmith_tests::payloads::zip_of(&parts)).extract(["a.docx"]);
     assert!(outcome.text().contains("document's text") && !outcome.text().contains("bit plane"), "{}", outcome.text());
 }

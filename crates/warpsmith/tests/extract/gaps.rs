@@ -41,7 +41,10 @@ fn what_is_recognised_and_not_examined_is_named_wherever_it_lies() {
 #[test]
 fn a_locked_archive_inside_a_database_is_named() {
     let (archive, _) = unopened().pop().unwrap();
-    let found = search(&[&b"SQLite format 3\0"[..], &[0; 84], &archive].concat());
+    let found = search(
+        &[&b"SQLite format 3\0\x02\0"[..], &[0; 82], b"\x0D", &[0; 99], &archive, &vec![0; 312 - archive.len()]]
+            .concat(),
+    );
     found.assert_warns("locked");
     assert_eq!(found.code, 2);
 }

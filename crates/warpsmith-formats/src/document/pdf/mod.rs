@@ -157,7 +157,6 @@ fn read(shared: Arc<Document>, unpacker: &mut Unpacker) -> Option<sight::Sight> 
         .into_iter()
         .filter_map(|(id, unseen)| Some((pictures.remove(&id)?, unseen?)));
     contents.unseen.extend(unseen);
-    contents.unused.extend(contents.unseen.keys().cloned());
     if sight.is_overfull {
         contents.leave_out("some pages draw too much to be checked for hidden text");
     }

@@ -1,0 +1,151 @@
+//! Messages in the few samples that stand out, and in recordings of a few levels.
+
+use warpsmith_formats::{Coding, Samples};
+use warpsmith_media::image::Raster;
+use warpsmith_text::numbers;
+
+use super::Detector;
+use crate::Error;
+use crate::search::{Kind, Node, Proposals};
+use crate::step::StepKind;
+use crate::value::Value;
+
+pub(super) static DETECTOR: Detector = Detector::new(
+    "outliers",
+    "Takes as numbers the few samples that differ from a picture's one colour or from a second picture, and the samples of a \
+     short recording that has only a few levels.",
+    |node| node.is_first_frame() || node.kind == Kind::Pair,
+    run,
+)
+.with_steps(&[&ODD, &CHANGED, &SAMPLES])
+.thorough();
+
+static ODD: StepKind<String> = StepKind::new(
+    "odd:values, odd:changes",
+    "the samples that differ from the colour that most pixels have, or by how much they do",
+    |kind, value, _| Ok(odd(&*value.picture()?, kind == "changes").ok_or("finds no such colour")?.into()),
+);
+static CHANGED: StepKind<String> = StepKind::new(
+    "changed:values, changed:changes",
+    "the samples of the second of two pictures that differ from the first, or by how much they do",
+    |kind, value, budget| {
+        let [first, second] = &*value.items(budget)? else { return Err("takes two pictures".into()) };
+        Ok(changed(&*first.picture()?, &*second.picture()?, kind == "changes").ok_or("finds too many changes")?.into())
+    },
+);
+static SAMPLES: StepKind<()> =
+    StepKind::new("samples", "the samples of a short recording of 8 or 16 bits, as numbers", |(), value, _| {
+        Ok(samples(value).ok_or("finds no such recording")?.into())
+    });
+
+/// More than a message has.
+const MOST: usize = 1 << 16;
+
+/// The samples of `picture` that differ from what `expected` gives for their channel and pixel, if they are few.
+fn differing(picture: &Raster, as_changes: bool, expected: impl Fn(usize, usize) -> Option<u8>) -> Option<Vec<i64>> {
+    let channels = Vec::from_iter(picture.colours.iter().chain(&picture.alpha));
+    let pairs = (0..picture.width * picture.height).flat_map(|at| (0..channels.len()).map(move |lane| (lane, at)));
+    let pairs = pairs
+        .filter_map(|(lane, at)| Some((channels[lane][at], expected(lane, at)?)))
+        .filter(|(own, other)| own != other);
+    let numbers = pairs.map(|(own, other)| i64::from(own) - if as_changes { other.into() } else { 0 });
+    Some(Vec::from_iter(numbers.take(MOST))).filter(|own| own.len() < MOST)
+}
+
+fn odd(picture: &Raster, as_changes: bool) -> Option<Vec<i64>> {
+    const LOOKED_AT: usize = 61;
+    let channels = Vec::from_iter(picture.colours.iter().chain(&picture.alpha));
+    let usual = |channel: &&Vec<u8>| {
+        let mut some = Vec::from_iter((0..LOOKED_AT).map(|index| channel[index * 7919 * 7919 % channel.len()]));
+        some.sort_unstable();
+        Some(some[LOOKED_AT / 2]).filter(|&own| 4 * some.iter().filter(|&&other| other == own).count() > 3 * LOOKED_AT)
+    };
+    let colour: Vec<u8> = channels.iter().map(usual).collect::<Option<_>>()?;
+    differing(picture, as_changes, |lane, _| Some(colour[lane]))
+}
+
+fn changed(first: &Raster, second: &Raster, as_changes: bool) -> Option<Vec<i64>> {
+    let channels = Vec::from_iter(first.colours.iter().chain(&first.alpha));
+    (first.bounds() == second.bounds())
+        .then(|| differing(second, as_changes, |lane, at| Some(channels.get(lane)?[at])))?
+}
+
+fn samples(value: &Value) -> Option<Vec<i64>> {
+    let file = value.opened().ok()?;
+    let surface = file.contents.surfaces.first().filter(|own| own.bytes.len() <= 16 * MOST)?;
+    let Samples::Sound(sound) = surface.samples else { return None };
+    match (sound.sample_bytes, sound.coding) {
+        (1, Coding::Unsigned) => Some(surface.bytes.iter().map(|&own| own.into()).collect()),
+        (2, Coding::Signed) => {
+            Some(surface.bytes.as_chunks().0.iter().map(|&own| i16::from_le_bytes(own).into()).collect())
+        }
+        _ => None,
+    }
+}
+
+fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    const FEWEST: usize = 12;
+    if node.is_sound() {
+        let has_levels = samples(&node.value)
+            .and_then(|own| numbers::rungs(&own))
+            .is_some_and(|own| own.iter().all(|&rung| rung < 16));
+        return has_levels
+            .then(|| node.derived(SAMPLES.step(), "in the samples"))
+            .transpose()
+            .map(|row| row.into_iter().for_each(|own| out.examine(own)));
+    }
+    let (step, place) = if node.kind == Kind::Pair {
+        (&CHANGED, "in the samples that differ")
+    } else {
+        (&ODD, "in the few pixels of another colour")
+    };
+    for kind in ["values", "changes"] {
+        let Ok(row) = node.derived(step.with(kind.into()), place) else { break };
+        let Some(all) = row.value.numbers().ok().filter(|own| own.len() >= FEWEST) else { break };
+        // Icons and drawings are mostly one colour too, but their other pixels come in runs.
+        let changes = all.array_windows().filter(|[a, b]| a != b).count();
+        if numbers::ranks(&all).is_some() && 3 * changes > all.len() && all.len() >= 64 {
+            super::channels::read_ranks(&row, out)?;
+        } else if 4 * changes > 3 * all.len()
+            && all.iter().filter(|own| (32..127).contains(&own.abs())).count() * 10 > 9 * all.len()
+        {
+            out.examine(row.among_choices(2));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use warpsmith_tests::carriers::{self, Look, png};
+    use warpsmith_tests::payloads::{high_bits, tar};
+
+    use crate::detectors::testing::assert_finds;
+
+    const FLAG: &[u8] = b"flag{only_where_it_differs}";
+
+    #[test]
+    fn against_a_colour_and_against_a_sibling() {
+        let mut flat = carriers::Picture { width: 80, height: 60, channels: 3, samples: vec![9; 14_400] };
+        FLAG.iter().enumerate().for_each(|(index, &own)| flat.samples[3 * (5 * index * index + 7)] = own);
+        assert_finds(&png(&flat), FLAG, "odd as-bytes");
+        let mut photo = carriers::picture(Look::Photo, 80, 60, 3, 1);
+        photo.samples.iter_mut().for_each(|own| *own = 1 + *own / 2);
+        let before = png(&photo);
+        for (index, bit) in high_bits(FLAG).enumerate() {
+            let own = &mut photo.samples[50 * index + index * index % 47];
+            *own = *own + 2 * bit - 1;
+        }
+        assert_finds(&tar(&[("a.png", &before), ("b.png", &png(&photo))]), FLAG, "changed ranks digits");
+    }
+
+    #[test]
+    fn sixteen_levels_are_digits() {
+        let digits = b"Dear all, it is flag{only_where_it_differs}".iter().flat_map(|own| [own >> 4, own & 15]);
+        let levels = digits
+            .enumerate()
+            .flat_map(|(index, own)| (900 + 300 * i16::from(own) + (index * 7 % 9) as i16).to_be_bytes());
+        let header = [0x2E73_6E64u32, 24, u32::MAX, 3, 8000, 1].map(u32::to_be_bytes).concat();
+        assert_finds(&Vec::from_iter(header.into_iter().chain(levels)), FLAG, "as-digits hex");
+    }
+}

@@ -1,0 +1,194 @@
+//! Decides what the hits of the wide sweep are.
+
+use std::collections::HashSet;
+
+use warpsmith_sweep::wide::{Comb, Picking, Sought, Target};
+use warpsmith_text::transform::Transform;
+use warpsmith_text::{charsets, flag, language};
+
+use super::COMB;
+use super::streams::Stream;
+use crate::detectors::SWEEP;
+use crate::judge::Case;
+use crate::search::{Claim, Node, Proposals};
+
+const EVERY_BIT: Comb = Comb { period: 1, teeth: 1, step: 1, phase: 0 };
+/// How many characters are read before a hit, and after it.
+const BEFORE: usize = 32;
+const AFTER: usize = 300;
+
+/// What has been found in one picture or recording.
+#[derive(Default)]
+pub(super) struct Verdicts {
+    flags: HashSet<Vec<u8>>,
+    found: Vec<(Node, Claim)>,
+    /// Parts of one text show through many combs, so only the best is kept.
+    text: Option<(Node, Claim)>,
+    /// The comb of the last text that was followed, and the bit at which that ended.
+    followed: Option<(Comb, u64)>,
+}
+
+/// So many characters from `picking` on, with a cipher undone.
+fn taken(stream: &Stream, picking: Picking, length: usize, cipher: Option<Transform>) -> Option<Node> {
+    let Comb { period, teeth, .. } = picking.comb;
+    let place = match (period, teeth) {
+        (1, _) if picking.width.unsigned_abs() == 7 => "in characters of seven bits".into(),
+        (1, _) => format!("from bit {}", picking.start),
+        (_, 1) => format!("in one bit of every {period}"),
+        _ => format!("in {teeth} bits of every {period}"),
+    };
+    let node =
+        Node::new(picking.read(&stream.bytes, length), stream.origin.derived(COMB.with((picking, length)), &place));
+    cipher.map_or(Some(node.clone()), |cipher| node.transformed(&cipher).ok())
+}
+
+fn xor(key: u8) -> Option<Transform> {
+    (key != 0).then(|| Transform::Xor(vec![key]))
+}
+
+impl Verdicts {
+    /// A hit is of what is `sought`, or else of text. `cost` is that of the choices that led to it.
+    pub fn follow(&mut self, stream: &Stream, picking: Picking, sought: Option<&Sought>, cost: f64, out: &Proposals) {
+        let Some(&first) = picking.read(&stream.bytes, 1).first() else { return };
+        let is_swept = |key: u8| {
+            stream.is_layout
+                && picking.comb == EVERY_BIT
+                && picking.width.unsigned_abs() == 8
+                && (key == 0 || key == u8::MAX)
+        };
+        match sought.map(|own| (own.target, first ^ own.first)) {
+            // The name may be in capitals.
+            Some((Target::Flag, key)) => [key, key ^ 0x20]
+                .into_iter()
+                .filter(|&key| !is_swept(key))
+                .for_each(|key| self.flag(stream, picking, xor(key), cost, out)),
+            Some((Target::File, key)) if !is_swept(key) => _ = self.file(stream, picking, key, cost),
+            None if !is_swept(0) => self.text(stream, picking, cost),
+            _ => {}
+        }
+    }
+
+    fn flag(&mut self, stream: &Stream, picking: Picking, cipher: Option<Transform>, cost: f64, out: &Proposals) {
+        let is_repeated = matches!(&cipher, Some(Transform::Xor(key)) if key.len() > 1);
+        let (earlier, before) = picking.backed_up(if is_repeated { 0 } else { BEFORE });
+        let bytes = earlier.read(&stream.bytes, before + AFTER);
+        let bytes = cipher.as_ref().map_or(bytes.clone(), |cipher| cipher.apply(&bytes));
+        // What chance puts around a flag must not make it look like code, and with seven bits all of that is ASCII.
+        let (first, end) =
+            match bytes.iter().skip(before).position(|&own| own == b'}').filter(|_| out.wanted().pattern.is_none()) {
+                Some(brace) => (
+                    before - bytes[..before].iter().rev().take_while(|own| own.is_ascii_alphanumeric()).count(),
+                    before + brace + 1,
+                ),
+                None => (0, bytes.len()),
+            };
+        let is_hit = |own: &flag::Flag| own.kind == flag::Kind::Known && own.range.contains(&(before - first));
+        let Some(own) = out.wanted().flags_in(&bytes[first..end]).into_iter().find(is_hit) else { return };
+        let (start, range) = (first + own.start, first + own.range.start..first + own.range.end);
+        let (flag, cost) = (&bytes[start..range.end], cost + cipher.as_ref().map_or(0.0, Transform::cost));
+        // Any printable characters are some evidence, and words are more.
+        let evidence = language::legibility(flag).max(20.0 + 1.4 * flag.len() as f64) - cost;
+        let is_believed = Case::DecipheredFlag.holds(evidence - 8.0, &stream.origin)
+            && (flag::is_credible(flag) || out.wanted().pattern.is_some());
+        let own = earlier.moved(i64::from(picking.width.unsigned_abs()) * start as i64);
+        let node = own
+            .filter(|_| is_believed && self.flags.insert(flag.into()))
+            .and_then(|own| taken(stream, own, flag.len(), cipher));
+        self.found.extend(node.map(|node| (node, Claim::text(evidence))));
+    }
+
+    fn file(&mut self, stream: &Stream, picking: Picking, key: u8, cost: f64) -> Option<()> {
+        let identify = |length| {
+            warpsmith_formats::identify(&Vec::from_iter(
+                picking.read(&stream.bytes, length).iter().map(|own| own ^ key),
+            ))
+        };
+        let (_, parsed) = identify(1 << 10).and_then(|_| identify(usize::MAX))?;
+        (parsed.damage.is_none() && Case::Swept.holds(parsed.evidence - cost - 8.0, &stream.origin)).then_some(())?;
+        let node = taken(stream, picking, parsed.length, xor(key))?;
+        let claim = Claim { yields_to: Some(SWEEP), ..Claim::of(&node, parsed.evidence - cost) };
+        self.found.push((node, claim));
+        Some(())
+    }
+
+    /// The hit stands at the highest bit of a byte, which is its first or its last.
+    fn text(&mut self, stream: &Stream, hit: Picking, cost: f64) {
+        if self.followed.is_some_and(|(comb, end)| comb == hit.comb && hit.start < end) {
+            return;
+        }
+        for picking in [Some(hit), Picking { width: -8, ..hit }.moved(1)].into_iter().flatten() {
+            let head = picking.read(&stream.bytes, 48);
+            let key = if head.first().is_some_and(u8::is_ascii) { 0 } else { u8::MAX };
+            let plain = |picking: Picking, count| {
+                Vec::from_iter(picking.read(&stream.bytes, count).iter().map(|own| own ^ key))
+            };
+            let is_letter = |own: &&u8| own.is_ascii_graphic() || own.is_ascii_whitespace();
+            let start = plain(picking, 48);
+            let start = charsets::leading_text(&start[start.len().min(2)..]);
+            if start.len() < 24 || !start.is_ascii() || !language::is_writing(start) {
+                continue;
+            }
+            let Some((earlier, before)) = picking.moved(16).map(|own| own.backed_up(BEFORE)) else { continue };
+            let bytes = plain(earlier, 1 << 16);
+            let first = before - bytes[..before].iter().rev().take_while(is_letter).count();
+            let text = &bytes[first..first + bytes[first..].iter().take_while(is_letter).count()];
+            self.followed = earlier.moved(8 * (first + text.len()) as i64).map(|end| (hit.comb, end.start));
+            let evidence = language::legibility(text) - cost;
+            let is_best = self.text.as_ref().is_none_or(|(_, best)| best.evidence < evidence);
+            if is_best && crate::keyring::varies(text) && Case::Deciphered.holds(evidence, &stream.origin) {
+                let node = earlier.moved(8 * first as i64).and_then(|own| taken(stream, own, text.len(), xor(key)));
+                self.text = node.map(|node| (node, Claim { yields_to: Some(SWEEP), ..Claim::text(evidence) }));
+            }
+        }
+    }
+
+    /// Solves the keys that the sweep cannot see through: a number that is added to each byte anywhere, and an XOR key of
+    /// a few bytes at the stream's start or after a length.
+    pub fn try_keys(&mut self, stream: &Stream, out: &Proposals) {
+        self.followed = None;
+        let at = |bit: usize, width| Picking { comb: EVERY_BIT, start: bit as u64, width };
+        let reach = stream.bytes.len().min(stream.passes.last().map_or(0, |own| own.starts / 2));
+        let cost = 8.0 + (8.0 * reach.max(1) as f64).log2();
+        for (width, order) in [(8, std::convert::identity as fn(u8) -> u8), (-8, u8::reverse_bits)]
+            .into_iter()
+            .filter(|_| stream.takes_keys)
+        {
+            for phase in 0..8 {
+                let shifted =
+                    stream.bytes[..reach].array_windows().map(|&own| (u16::from_be_bytes(own) << phase >> 8) as u8);
+                let bytes = Vec::from_iter(shifted.map(|own| if width < 0 { own.reverse_bits() } else { own }));
+                let steps = |own: &[u8]| Vec::from_iter(own.array_windows().map(|[a, b]| b.wrapping_sub(*a)));
+                let all = steps(&bytes);
+                for name in [b"lag{", b"LAG{", b"ctf{", b"CTF{"] {
+                    for byte in memchr::memmem::find_iter(&all, &steps(name))
+                        .filter(|&byte| bytes[byte] != name[0])
+                        .take(super::MOST_HITS)
+                    {
+                        self.flag(
+                            stream,
+                            at(8 * byte + phase, width),
+                            Some(Transform::Add(name[0].wrapping_sub(bytes[byte]))),
+                            cost,
+                            out,
+                        );
+                    }
+                }
+            }
+            for (start, name) in
+                [0, 2, 4].into_iter().flat_map(|start| flag::known_names().map(move |name| (start, name)))
+            {
+                let key =
+                    Vec::from_iter(stream.bytes.iter().skip(start).zip(&name).map(|(&own, plain)| order(own) ^ plain));
+                let length = (2..key.len())
+                    .find(|&length| key[length..] == key[..key.len() - length] && key[1..] != key[..key.len() - 1]);
+                length.into_iter().for_each(|length| {
+                    self.flag(stream, at(8 * start, width), Some(Transform::Xor(key[..length].into())), 10.0, out)
+                });
+            }
+        }
+    }
+
+    pub fn report(self, out: &mut Proposals) {
+        self.found.into_iter().chain(self.text).for_each(|(node, claim)| out.report(node, claim));
+    }
+}
