@@ -6,11 +6,13 @@ use bytemuck::{Pod, Zeroable};
 use warpsmith_simt::{Slice, SliceMut, kernel, thread};
 
 /// How many comparisons rule out nearly all starts.
-const FIRST: usize = 16;
+pub const FIRST: usize = 16;
 /// Text is suspected where so many more bytes have the same highest bit as the first three.
 const SUSPECTED: usize = 17;
 /// It is a hit where so many have.
 const CONFIRMED: u32 = 32;
+/// How many of a comb's bits decide on a hit.
+pub const REACH: usize = 8 * CONFIRMED as usize;
 /// The `probe` of a hit that is text.
 pub const TEXT: u32 = u32::MAX;
 
@@ -47,18 +49,24 @@ pub struct Laid {
     pub comb: Comb,
     /// Of its first bits, and then of the first bit of each later byte.
     pub offsets: [u32; FIRST + 8 + SUSPECTED],
+    /// How many words of starts leave room in the plane for a probe's first test, and for text.
+    pub words: [u32; 2],
 }
 
 impl Laid {
     /// In words of four bytes.
     const SIZE: usize = size_of::<Self>() / 4;
 
-    pub fn new(comb: Comb) -> Self {
+    /// Of the `words` of starts that are wanted, in a plane of `plane_words`.
+    pub fn new(comb: Comb, words: u32, plane_words: u32) -> Self {
         let (mut offsets, mut all) = ([0; FIRST + 8 + SUSPECTED], comb.offsets());
         for (index, own) in offsets.iter_mut().enumerate() {
             *own = all.nth(if index <= FIRST + 8 { 0 } else { 7 }).unwrap_or(0);
         }
-        Self { comb, offsets }
+        // The last offset above was that of the first bit of a byte.
+        let last = all.nth(REACH - 2 - 8 * (2 + SUSPECTED)).unwrap_or(0);
+        let words = [offsets[FIRST + 7], last].map(|offset| plane_words.saturating_sub(offset.div_ceil(64)).min(words));
+        Self { comb, offsets, words }
     }
 }
 
@@ -79,78 +87,58 @@ pub struct CombHit {
     pub probe: u32,
 }
 
-/// For `N` words of starts, those that may be the start of some probe, and those that may be that of text. `bits` gives
-/// the plane at the offset of that number from each start.
+/// The first 24 bits from each of `N` words of starts, and the starts that may be those of text. `bits` gives the plane at the
+/// offset of that number from each start.
 #[inline(always)]
-pub fn leads<const N: usize, const WIDTH: usize>(
-    bits: impl Fn(usize) -> [u64; N],
-    probes: impl Iterator<Item = u64>,
-) -> [[u64; N]; 2] {
-    let mut taken = [[0; N]; FIRST + 8];
-    #[allow(clippy::needless_range_loop, reason = "the loop must be unrolled, so that the array stays in registers")]
-    for index in 0..FIRST + 8 {
-        taken[index] = bits(index);
+pub fn first_look<const N: usize>(bits: impl Fn(usize) -> [u64; N]) -> ([[u64; N]; FIRST + 8], [u64; N]) {
+    let (mut taken, mut text) = ([[0; N]; FIRST + 8], [0; N]);
+    for (index, own) in taken.iter_mut().enumerate() {
+        *own = bits(index);
     }
-    let change = |index: usize, lane: usize| taken[index][lane] ^ taken[index + WIDTH][lane];
-    let (mut known, mut text) = ([0; N], [0; N]);
-    for changes in probes {
-        let mut fitting = [u64::MAX; N];
-        for index in 0..FIRST {
-            let unless = (changes >> index & 1).wrapping_sub(1);
-            for (lane, own) in fitting.iter_mut().enumerate() {
-                *own &= change(index, lane) ^ unless;
-            }
+    for (lane, own) in text.iter_mut().enumerate() {
+        let change = |index: usize| taken[index][lane] ^ taken[index + 8][lane];
+        let varies = |first: usize| change(first + 3) | change(first + 4) | change(first + 5);
+        *own = !(change(0) | change(8)) & varies(0) & varies(8);
+    }
+    for index in FIRST + 8..FIRST + 8 + SUSPECTED {
+        // Half of them mostly leave no start.
+        if N > 1 && index == FIRST + 8 + SUSPECTED / 2 + 1 && text == [0; N] {
+            break;
         }
-        for (own, more) in known.iter_mut().zip(fitting) {
-            *own |= more;
+        for (lane, later) in bits(index).into_iter().enumerate() {
+            text[lane] &= !(later ^ taken[0][lane]);
         }
     }
-    if WIDTH == 8 {
-        for (lane, own) in text.iter_mut().enumerate() {
-            let varies = |first: usize| change(first + 3, lane) | change(first + 4, lane) | change(first + 5, lane);
-            *own = !(change(0, lane) | change(8, lane)) & varies(0) & varies(8);
-        }
-        for index in FIRST + 8..FIRST + 8 + SUSPECTED {
-            for (lane, later) in bits(index).into_iter().enumerate() {
-                text[lane] &= !(later ^ taken[0][lane]);
-            }
-        }
-    }
-    [known, text]
+    (taken, text)
 }
 
-/// Tests one lead in full, and reports the number of each probe that fits. `bit` reads the plane.
+/// Tests one lead in full, and reports the number of each probe that fits. `bit` gives the comb's bit of a number below
+/// [`REACH`].
 #[inline(always)]
 pub fn check(
-    comb: Comb,
     width: u32,
     is_text: bool,
     bit: impl Fn(u32) -> u64,
-    probes: impl Iterator<Item = Probe>,
+    probes: impl Iterator<Item = Probe> + Clone,
     mut report: impl FnMut(u32),
 ) {
-    let mut offsets = comb.offsets();
-    let mut next = |count: u32| (0..count).fold(0, |word, place| word | bit(offsets.next().unwrap_or(0)) << place);
+    let bits = |first: u32, count: u32| (0..count).fold(0, |word, place| word | bit(first + place) << place);
     if !is_text {
-        let first = next(64);
-        let changes = first ^ (first >> width | next(width) << (64 - width));
-        return (0..)
-            .zip(probes)
-            .filter(|(_, own)| (changes ^ own.changes) & own.mask == 0)
-            .for_each(|(number, _)| report(number));
-    }
-    const HIGHEST: u64 = 0x0101_0101_0101_0101;
-    let (mut level, mut changed) = (None, 0);
-    for _ in 0..CONFIRMED / 8 {
-        let word = next(64);
-        if word & HIGHEST != *level.get_or_insert((word & 1) * HIGHEST) {
-            return;
+        let start = bits(0, 32 + width);
+        if probes.clone().any(|own| (start ^ start >> width ^ own.changes) & own.mask & u64::from(u32::MAX) == 0) {
+            let changes = bits(0, 64) ^ bits(width, 64);
+            (0..)
+                .zip(probes)
+                .filter(|(_, own)| (changes ^ own.changes) & own.mask == 0)
+                .for_each(|(number, _)| report(number));
         }
-        changed += ((word ^ word >> 8) << 8).count_ones();
-    }
-    // In writing, about two in five of the other bits differ from one letter to the next.
-    if changed >= 2 * CONFIRMED {
-        report(TEXT);
+    } else if (3 + SUSPECTED as u32..CONFIRMED).all(|byte| bit(8 * byte) == bit(0)) {
+        let changed =
+            (0..CONFIRMED / 8).map(|index| bits(64 * index, 64)).map(|word| ((word ^ word >> 8) << 8).count_ones());
+        // In writing, about two in five of the other bits differ from one letter to the next.
+        if changed.sum::<u32>() >= 2 * CONFIRMED {
+            report(TEXT);
+        }
     }
 }
 
@@ -167,10 +155,10 @@ kernel! {
     ) [max_threads = 256] {
         let stretches = words.div_ceil(thread::block_dim_x());
         let (number, word) = (thread::block_idx_x() / stretches, thread::block_idx_x() % stretches * thread::block_dim_x() + thread::thread_idx_x());
-        if word >= words {
+        let field = |index: usize| combs.load(number as usize * Laid::SIZE + index);
+        if word >= field(Laid::SIZE - 2) {
             return;
         }
-        let field = |index: usize| combs.load(number as usize * Laid::SIZE + index);
         // The plane ends with zeros.
         let unit = |index: u32| plane.load((index as usize).min(plane.len() - 1));
         let bits = |index: usize| {
@@ -178,16 +166,28 @@ kernel! {
             [unit(word + offset / 64) >> (offset % 64) | unit(word + offset / 64 + 1) << 1 << (63 - offset % 64)]
         };
         let all = || (0..probes.len()).map(|index| probes.load(index));
-        let [[known], [text]] = leads::<1, 8>(bits, all().map(|own| own.changes));
+        let (taken, [text]) = first_look(bits);
+        let (mut known, text) = (0, if word < field(Laid::SIZE - 1) { text } else { 0 });
+        for Probe { changes, .. } in all() {
+            let mut fitting = u64::MAX;
+            for index in 0..FIRST {
+                fitting &= taken[index][0] ^ taken[index + 8][0] ^ (changes >> index & 1).wrapping_sub(1);
+            }
+            known |= fitting;
+        }
         let (mut left, mut is_text) = (known, false);
         while left != 0 || !is_text && text != 0 {
             if left == 0 {
                 (left, is_text) = (text, true);
             }
-            let (start, comb) = (64 * word + left.trailing_zeros(), Comb { period: field(0), teeth: field(1), step: field(2), phase: field(3) });
+            let (start, [period, teeth, step, phase]) = (64 * word + left.trailing_zeros(), [field(0), field(1), field(2), field(3)]);
             left &= left - 1;
-            let bit = |offset: u32| unit(start.saturating_add(offset) / 64) >> (start.wrapping_add(offset) % 64) & 1;
-            check(comb, 8, is_text, bit, all(), |probe| {
+            let bit = |number: u32| {
+                let (rounds, tooth) = ((number + phase) / teeth, (number + phase) % teeth);
+                let at = u64::from(start) + u64::from(rounds) * u64::from(period) + u64::from(tooth * step) - u64::from(phase * step);
+                unit((at / 64) as u32) >> (at % 64) & 1
+            };
+            check(8, is_text, bit, all(), |probe| {
                 let place = found.atomic_add(0, 1) as usize;
                 if place < hits.len() {
                     hits.store(place, CombHit { comb: number, start, probe });

@@ -47,10 +47,11 @@ pub fn cost_unless_below(reading: &Reading, start: u64, bits: u64, lines: Lines,
     let apart =
         splits.map(|lanes| (0..lanes).map(|lane| stretch.lane(lane, lanes).cost(steps) + CHOICE_OF_MODEL).sum());
     let by_cell = (0..lanes).filter(|_| lanes > 1).map(|skip| stretch.repeats(skip, lanes));
-    let models: [&dyn Fn() -> f64; 3] =
-        [&|| stretch.across_channels(steps), &|| stretch.flips(Stretch::earlier_sample), &|| stretch.cost(steps)];
+    // Most hits in a photo are a smooth stretch, which differences explain at the least expense.
+    let first: [&dyn Fn() -> f64; 2] = [&|| stretch.across_channels(steps), &|| stretch.smoothness(steps)];
+    let later: [&dyn Fn() -> f64; 2] = [&|| stretch.flips(Stretch::earlier_sample), &|| stretch.bitwise(steps)];
     let mut least = by_byte.min(bits as f64);
-    for cost in by_cell.chain(models.iter().map(|model| model())).chain(apart) {
+    for cost in first.iter().map(|model| model()).chain(by_cell).chain(later.iter().map(|model| model())).chain(apart) {
         least = least.min(cost);
         if least < floor {
             break;
@@ -95,21 +96,31 @@ impl Stretch<'_> {
     }
 
     /// The cheapest of the models that look at one channel.
-    fn cost(&self, Steps { pixel, line }: Steps) -> f64 {
-        let at = |index, step| self.beside(index, step).map(i32::from);
+    fn cost(&self, steps: Steps) -> f64 {
+        self.smoothness(steps).min(self.bitwise(steps))
+    }
+
+    fn bitwise(&self, Steps { pixel, line }: Steps) -> f64 {
         let by_flips = [-pixel, -2 * pixel, -4 * pixel, -line, line]
             .map(|step| self.flips(|stretch, index| stretch.beside(index, step)));
         let others = [
             self.samples.iter().map(|(_, mask)| f64::from(mask.count_ones())).sum(),
             self.surrounded(pixel, line),
             self.repeats(0, 1),
+        ];
+        by_flips.into_iter().chain(others).fold(f64::INFINITY, f64::min)
+    }
+
+    fn smoothness(&self, Steps { pixel, line }: Steps) -> f64 {
+        let at = |index, step| self.beside(index, step).map(i32::from);
+        let all = [
             self.differences(|_| Some(0)),
             self.differences(|index| at(index, -pixel)),
             self.differences(|index| Some(2 * at(index, -pixel)? - at(index, -2 * pixel)?)),
             self.differences(|index| Some(at(index, -pixel)? + at(index, -line)? - at(index, -pixel - line)?)),
             self.differences(|index| Some((at(index, -line)? + at(index, line)? + 1) / 2)),
         ];
-        by_flips.into_iter().chain(others).fold(f64::INFINITY, f64::min)
+        all.into_iter().fold(f64::INFINITY, f64::min)
     }
 
     /// A channel is near the one before it, or changes from pixel to pixel as that one does.

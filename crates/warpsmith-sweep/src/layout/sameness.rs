@@ -12,14 +12,14 @@ pub struct Sameness {
     pub varying: [u8; LANES],
     /// The first lane that always has the same value as this one.
     pub first_equal: [usize; LANES],
-    /// Whether alpha only draws shapes, and nowhere goes up and down as bits of a payload make it do.
-    pub is_alpha_calm: bool,
+    /// How many of alpha's low bits somewhere go up and down as those of a payload do. With none it only draws shapes.
+    pub restless_alpha_bits: u32,
 }
 
 impl Sameness {
     /// What claims nothing.
     pub const UNKNOWN: Self =
-        Self { varying: [u8::MAX; LANES], first_equal: [0, 1, 2, 3, 4, 5, 6, 7], is_alpha_calm: false };
+        Self { varying: [u8::MAX; LANES], first_equal: [0, 1, 2, 3, 4, 5, 6, 7], restless_alpha_bits: 8 };
 
     pub fn of(picture: &Picture, bytes: &[u8]) -> Self {
         let (grid, mut facts) = (picture.pixels, Self::UNKNOWN);
@@ -45,18 +45,21 @@ impl Sameness {
             };
             facts.first_equal[lane] = (0..lane).find(is_equal).unwrap_or(lane);
         }
-        facts.is_alpha_calm = picture.alpha.filter(|_| picture.high_byte.is_none()).is_some_and(|lane| {
-            let mut columns = vec![Course::default(); grid.width as usize];
-            facts.varying[lane] == 0
-                || rows().all(|row| {
-                    let mut along = Course::default();
-                    row[lane..]
-                        .iter()
-                        .step_by(lanes)
-                        .zip(&mut columns)
-                        .all(|(&alpha, down)| along.stays_calm(alpha) && down.stays_calm(alpha))
-                })
-        });
+        if let Some(lane) = picture.alpha.filter(|_| picture.high_byte.is_none()) {
+            let (mut columns, mut counts) = (vec![Course::default(); grid.width as usize], [0; 9]);
+            for row in rows().filter(|_| facts.varying[lane] != 0) {
+                let mut along = Course::default();
+                for (&alpha, down) in row[lane..].iter().step_by(lanes).zip(&mut columns) {
+                    if let bits @ 1.. = along.restless_bits(alpha).max(down.restless_bits(alpha)) {
+                        counts[bits as usize] += 1;
+                    }
+                }
+            }
+            // The edges of hair and leaves are as rough as any payload, but take few pixels. Only the usual widths are told from them.
+            let most = if (1..grid.cells() / 100).contains(&counts[5..].iter().sum()) { 2 } else { 8 };
+            facts.restless_alpha_bits =
+                counts.iter().rposition(|&count| count > 0).map_or(0, |bits| most.min(bits as u32));
+        }
         facts
     }
 }
@@ -68,21 +71,26 @@ struct Course {
     was_rising: bool,
     /// A bit for each of the last samples at which they turned.
     turns: u32,
+    /// The bits that changed in each of the last four changes.
+    changed: u32,
 }
 
 impl Course {
-    fn stays_calm(&mut self, sample: u8) -> bool {
-        /// A payload turns at about every other sample, so a dozen of its samples make this many.
-        const MOST_TURNS: u32 = 6;
+    /// Takes the next sample, and says how many low bits are restless there.
+    fn restless_bits(&mut self, sample: u8) -> u32 {
+        /// A payload turns at about every other sample, so ten of its samples make this many.
+        const LEAST_TURNS: u32 = 5;
         self.turns <<= 1;
         if sample == self.last {
-            return true;
+            return 0;
         }
-        // The strokes of letters and icons go from clear to opaque and back.
-        let is_stroke =
-            sample.abs_diff(self.last) >= 16 && [sample, self.last].iter().any(|own| [0, u8::MAX].contains(own));
-        self.turns |= u32::from(self.was_rising != (sample > self.last) && !is_stroke);
+        self.changed = self.changed << 8 | u32::from(sample ^ self.last);
+        self.turns |= u32::from(self.was_rising != (sample > self.last));
         (self.last, self.was_rising) = (sample, sample > self.last);
-        self.turns.count_ones() < MOST_TURNS
+        if self.turns.count_ones() < LEAST_TURNS {
+            0
+        } else {
+            8 - self.changed.to_le_bytes().into_iter().max().unwrap_or(0).leading_zeros()
+        }
     }
 }

@@ -53,11 +53,12 @@ pub fn swept_layouts(source: &Source, depth: Depth, sameness: &Sameness) -> Vec<
         Depth::Common => layouts.retain(|layout| is_common(layout, is_bottom_up)),
         Depth::Starts => layouts.retain(|layout| !layout.prime && layout_cost(layout) <= COMMON_LAYOUT),
         // Between other samples, a steady alpha makes bytes that look like text, and each must then be ruled out.
-        Depth::Full if sameness.is_alpha_calm => layouts.retain(|layout| {
+        Depth::Full => layouts.retain(|layout| {
             let is_mixed = layout.picks.len() > 1 && layout.picks.iter().any(|pick| pick.channel == Alpha);
-            !is_mixed || is_common(layout, is_bottom_up)
+            let bits = layout.mask().map_or(8, u8::count_ones);
+            !is_mixed || bits <= sameness.restless_alpha_bits || is_common(layout, is_bottom_up)
         }),
-        Depth::Full | Depth::WholeBytes => {}
+        Depth::WholeBytes => {}
     }
     layouts
 }
@@ -186,7 +187,7 @@ impl ChannelLists {
         let usual_counts = [1, 2, 3, 4, 8].map(low_bits);
         add(arrangements(colours, colours.len()), usual_counts.into_iter().chain(planes()).collect());
         add(arrangements(colours, 2), [1, 2, 4].map(low_bits).into());
-        if picture.alpha.is_some() && !sameness.is_alpha_calm {
+        if picture.alpha.is_some() && sameness.restless_alpha_bits > 0 {
             add(arrangements(&with_alpha, with_alpha.len()), usual_counts.into());
         }
         Self { zsteg, others }

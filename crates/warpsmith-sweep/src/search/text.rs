@@ -267,6 +267,8 @@ pub(super) fn weigh(reading: &Reading, candidate: &Candidate, encoding: Charset)
 fn best_beginning(bytes: &[u8], encoding: Charset, as_carrier: impl Fn(u64, f64) -> f64) -> f64 {
     /// Text that has cost this much more than the carrier is the carrier's.
     const HOPELESS: f64 = -60.0;
+    /// A beginning that costs this much more cannot count, so it need not be known by how much.
+    const WORTHLESS: f64 = -12.0;
     let characters = encoding.costed(bytes);
     let count = characters.len();
     let (mut best, mut length, mut as_text, mut next_stop) = (f64::MIN, 0, 0.0, 16);
@@ -275,7 +277,7 @@ fn best_beginning(bytes: &[u8], encoding: Charset, as_carrier: impl Fn(u64, f64)
         as_text += if length > 16 { MODEL_ERROR * bytes as f64 } else { 0.0 };
         as_text += if character.is_some() { f64::from(cost) } else { 8.0 * bytes as f64 };
         if length >= next_stop || index + 1 == count {
-            let evidence = as_carrier(8 * length as u64, as_text + HOPELESS) - as_text;
+            let evidence = as_carrier(8 * length as u64, as_text + WORTHLESS) - as_text;
             if evidence < HOPELESS {
                 break;
             }

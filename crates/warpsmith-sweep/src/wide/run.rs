@@ -1,8 +1,10 @@
 //! Runs combs through a stream, on the CPU's vector units or on a GPU. Both give the same hits.
 
+use std::cell::LazyCell;
+
 use multiversion::multiversion;
 use rayon::prelude::*;
-use warpsmith_kernels_sweep::comb::{Laid, check, comb_through, leads};
+use warpsmith_kernels_sweep::comb::{FIRST, Laid, REACH, check, comb_through, first_look};
 use warpsmith_runtime::{Launch, Result, Stream};
 
 use super::{Comb, CombHit, Probe};
@@ -47,8 +49,9 @@ impl Plane {
             let mut own = match &resident {
                 Some((stream, plane, probes)) => {
                     const THREADS: u32 = 256;
-                    let laid = stream
-                        .upload(bytemuck::cast_slice(&Vec::from_iter(batch.iter().map(|&own| Laid::new(own)))))?;
+                    let laid = stream.upload(bytemuck::cast_slice(&Vec::from_iter(
+                        batch.iter().map(|&own| Laid::new(own, words as u32, (self.0.len() - LANES - 1) as u32)),
+                    )))?;
                     let mut room = 1 << 14;
                     // A list that turns out too short is never a loss, only a second run.
                     loop {
@@ -90,21 +93,54 @@ impl Plane {
     "x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"
 ))]
 fn through(plane: &[u64], words: usize, number: u32, comb: Comb, probes: &[Probe], width: usize) -> Vec<CombHit> {
-    let (offsets, mut hits) = (Laid::new(comb).offsets, Vec::new());
-    for first in (0..words).step_by(LANES) {
-        let bits = |index: usize| {
+    let Laid { offsets, words, .. } = Laid::new(comb, words as u32, (plane.len() - LANES - 1) as u32);
+    let (words, mut hits) = ([words[0] as usize, if width == 8 { words[1] as usize } else { 0 }], Vec::new());
+    let all_offsets = LazyCell::new(|| Vec::from_iter(comb.offsets().take(REACH)));
+    // For each four of the first changes, the starts at which they have each of their sixteen values.
+    let mut having = Aligned([[[0; LANES]; 16]; FIRST / 4]);
+    for first in (0..words[0]).step_by(LANES) {
+        let (taken, text) = first_look(|index| {
             let (unit, shift) =
                 ((first + offsets[index] as usize / 64).min(plane.len() - LANES - 1), offsets[index] % 64);
-            let (units, mut own) = (&plane[unit..][..=LANES], [0; LANES]);
-            for lane in 0..LANES {
-                own[lane] = units[lane] >> shift | units[lane + 1] << 1 << (63 - shift);
+            let units = &plane[unit..][..=LANES];
+            lanes(|lane| units[lane] >> shift | units[lane + 1] << 1 << (63 - shift))
+        });
+        for (four, having) in having.0.iter_mut().enumerate() {
+            keep_lanes();
+            let change = |at: usize| {
+                lanes(|lane| {
+                    taken[4 * four + at][lane]
+                        ^ if width == 8 { taken[4 * four + at + 8][lane] } else { taken[4 * four + at + 7][lane] }
+                })
+            };
+            let [a, b, c, d] = [change(0), change(1), change(2), change(3)];
+            let pairs = |a: [u64; LANES], b: [u64; LANES]| {
+                [
+                    lanes(|at| !a[at] & !b[at]),
+                    lanes(|at| a[at] & !b[at]),
+                    lanes(|at| !a[at] & b[at]),
+                    lanes(|at| a[at] & b[at]),
+                ]
+            };
+            let ([e, f, g, h], high) = (pairs(a, b), pairs(c, d));
+            for (own, high) in having.as_chunks_mut().0.iter_mut().zip(high) {
+                keep_lanes();
+                let with = |low: [u64; LANES]| lanes(|at| low[at] & high[at]);
+                *own = [with(e), with(f), with(g), with(h)];
             }
-            own
-        };
-        let changes = probes.iter().map(|own| own.changes);
-        let both = if width == 8 { leads::<LANES, 8>(bits, changes) } else { leads::<LANES, 7>(bits, changes) };
-        if both != [[0; LANES]; 2] {
-            follow(plane, first..words.min(first + LANES), &both, (comb, width), probes, |start, probe| {
+        }
+        let mut known = [0; LANES];
+        for probe in probes {
+            keep_lanes();
+            let of = |four: usize| &having.0[four][(probe.changes >> (4 * four) & 15) as usize];
+            let (a, b, c, d) = (of(0), of(1), of(2), of(3));
+            known = lanes(|lane| known[lane] | a[lane] & b[lane] & c[lane] & d[lane]);
+        }
+        let text = if first < words[1] { text } else { [0; LANES] };
+        let [a, b, c, d, e, f, g, h] = lanes(|lane| known[lane] | text[lane]);
+        if a | b | c | d | e | f | g | h != 0 {
+            let both = [(known, first..words[0]), (text, first..words[1])];
+            follow(plane, both, (&all_offsets, width), probes, |start, probe| {
                 hits.push(CombHit { comb: number, start, probe })
             });
         }
@@ -112,23 +148,36 @@ fn through(plane: &[u64], words: usize, number: u32, comb: Comb, probes: &[Probe
     hits
 }
 
+/// Keeps the compiler from spreading a loop's rounds over a vector, which takes gathers. Each round fills one already.
+#[inline(always)]
+fn keep_lanes() {
+    std::hint::black_box(());
+}
+
+#[repr(align(64))]
+struct Aligned<T>(T);
+
+#[inline(always)]
+fn lanes(of: impl Fn(usize) -> u64) -> [u64; LANES] {
+    [of(0), of(1), of(2), of(3), of(4), of(5), of(6), of(7)]
+}
+
 #[inline(never)]
 fn follow(
     plane: &[u64],
-    words: std::ops::Range<usize>,
-    both: &[[u64; LANES]; 2],
-    (comb, width): (Comb, usize),
+    both: [([u64; LANES], std::ops::Range<usize>); 2],
+    (offsets, width): (&[u32], usize),
     probes: &[Probe],
     mut report: impl FnMut(u32, u32),
 ) {
-    for (leads, is_text) in both.iter().zip([false, true]) {
-        for (word, &own) in words.clone().zip(leads) {
+    for ((leads, words), is_text) in both.into_iter().zip([false, true]) {
+        for (word, own) in words.zip(leads) {
             for start in warpsmith_kernels_sweep::probe::set_bits(own).map(|place| 64 * word as u32 + place) {
-                let bit = |offset: u32| {
-                    let at = start as usize + offset as usize;
-                    plane.get(at / 64).map_or(0, |unit| unit >> (at % 64) & 1)
+                let bit = |number: u32| {
+                    let at = start as usize + offsets[number as usize] as usize;
+                    plane[(at / 64).min(plane.len() - 1)] >> (at % 64) & 1
                 };
-                check(comb, width as u32, is_text, bit, probes.iter().copied(), |probe| report(start, probe));
+                check(width as u32, is_text, bit, probes.iter().copied(), |probe| report(start, probe));
             }
         }
     }

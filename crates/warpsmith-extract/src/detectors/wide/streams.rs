@@ -168,7 +168,7 @@ impl Lister<'_> {
                 (|| Combs::within(8 * bytes.len() as u64), if is_by_rows { longest } else { longest / 16 });
             let mut most = combs().strides(1, 2..=longest).runs(1, 16).rotations(cell);
             if cell > 1 {
-                most = most.strides(cell, 2..=longest).runs(cell, if is_deep { 16 } else { 4 });
+                most = most.strides(cell, 2..=longest).runs(cell, if is_deep && are_common && is_by_rows { 16 } else { 4 });
             }
             if let Some([width, _]) = size {
                 // Each phase of a rectangle's row is a comb of its own.
@@ -226,7 +226,9 @@ impl Lister<'_> {
         if let Some([width, _]) = size {
             combs = combs.diagonals(cell, cell, width);
         }
-        let passes = vec![Pass { combs: combs.list, starts: self.starts(), width: 8 }];
+        // Whole samples of a photo keep their highest bit as text does, so that every start would have to be weighed.
+        let starts = if bits == 8 { self.starts().min(16 * NEAR) } else { self.starts() };
+        let passes = vec![Pass { combs: combs.list, starts, width: 8 }];
         let origin = self.of_layout(&layout);
         (self.each)(&Stream { bytes, origin, passes, is_layout: true, takes_keys: bits == 2 })
     }
