@@ -255,7 +255,7 @@ fn every_swept_layout_reads_as_the_oracle_reads_it() {
 #[test]
 fn all_of_zstegs_layouts_are_swept() {
     for (channels, lists, count) in [(3, "r g b rgb bgr", 1920), (4, "r g b a rgb bgr rgba abgr", 3072)] {
-        let sweep = sweep_of(&picture(Look::Flat, 5, 5, channels, 0));
+        let sweep = sweep_of(&picture(Look::Noise, 16, 16, channels, 0));
         let swept: HashSet<_> = (0..sweep.streams().len())
             .flat_map(|stream| sweep.views(stream))
             .map(|(_, layout)| layout.to_string())

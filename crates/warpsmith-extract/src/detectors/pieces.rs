@@ -47,7 +47,8 @@ fn collect(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         return Ok(());
     }
     let is_body = |body: &str| body.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-!?@$".contains(&byte));
-    for word in text.split([' ', '\t', '\r', '\n', '\0', '"', '\'', ':', '.', ',']).filter(|word| word.len() >= 3) {
+    let words = text.split([' ', '\t', '\r', '\n', '\0', '"', '\'', ':']).map(|own| own.trim_end_matches(['.', ',']));
+    for word in words.filter(|word| word.len() >= 3) {
         let role = match (word.split_once('{'), word.strip_suffix('}')) {
             (Some((name, body)), None) if flag::is_known_name(name.as_bytes()) && is_body(name) && is_body(body) => {
                 Role::Start

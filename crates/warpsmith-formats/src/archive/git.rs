@@ -55,7 +55,7 @@ fn open_object(file: &Blob, options: &Options) -> Opened {
 
 fn entries(tape: &mut Tape, output: &mut Output) -> Option<(Vec<Entry>, Parsed)> {
     (tape.has(0, b"PACK\0\0\0") && matches!(tape.byte(7)?, 2 | 3)).then_some(())?;
-    let (mut entries, mut parsed) = (Vec::new(), Parsed::new(12, 48.0));
+    let (mut entries, mut parsed) = (Vec::new(), Parsed::new(12, 24.0));
     for _ in 0..tape.be::<4>(8)? {
         let Some((entry, end)) =
             entry_at(tape, parsed.length, output).filter(|_| entries.len() < limits::members(tape.len()))
@@ -64,7 +64,7 @@ fn entries(tape: &mut Tape, output: &mut Output) -> Option<(Vec<Entry>, Parsed)>
             return Some((entries, parsed)).filter(|(entries, _)| !entries.is_empty());
         };
         entries.push(entry);
-        (parsed.length, parsed.evidence) = (end, parsed.evidence + 16.0);
+        (parsed.length, parsed.evidence) = (end, parsed.evidence + 40.0);
     }
     parsed.length += size_of::<Id>();
     Some((entries, parsed))

@@ -28,8 +28,12 @@ pub(super) type Walk = fn(&mut Tape, &mut dyn FnMut(Record)) -> Option<Parsed>;
 const LONGEST_PACKET: usize = 128 << 20;
 /// How far past damage the next record is looked for.
 const LONGEST_DAMAGE: usize = 1 << 17;
-const HEADER_BITS: f64 = 56.0;
-const RECORD_BITS: f64 = 16.0;
+const HEADER_BITS: f64 = 24.0;
+
+/// The evidence in a sound record at `at`. Bytes that only repeat make such records by chance.
+fn record_bits(tape: &mut Tape, at: usize) -> f64 {
+    if crate::evidence::period(tape.up_to(at, 32)).is_some() { 0.0 } else { 32.0 }
+}
 const DAMAGED: &str = "damaged, and is read on from the next whole packet";
 
 #[derive(Clone, Copy)]
@@ -87,7 +91,9 @@ pub(super) fn walk_pcap(tape: &mut Tape, each: &mut dyn FnMut(Record)) -> Option
                         && (frame.end == tape.len() || pcap.record(tape, frame.end).is_some_and(|own| is_near(own.0)))
                 })
             };
-            let Some(next) = (at + 1..at + LONGEST_DAMAGE).find(is_start) else { break };
+            // A header alone may be chance, and does not earn a long search.
+            let reach = if last_time.is_some() { LONGEST_DAMAGE } else { LONGEST_DAMAGE / 64 };
+            let Some(next) = (at + 1..at + reach).find(is_start) else { break };
             each(Record::Other(at..next));
             parsed.flaw(DAMAGED);
             parsed.length = next;
@@ -98,7 +104,7 @@ pub(super) fn walk_pcap(tape: &mut Tape, each: &mut dyn FnMut(Record)) -> Option
             parsed.flaw(CUT_OFF);
         }
         (last_time, parsed.length) = (Some(time), frame.end.min(tape.len()));
-        parsed.evidence += RECORD_BITS;
+        parsed.evidence += record_bits(tape, at);
     }
     Some(parsed)
 }
@@ -126,14 +132,14 @@ pub(super) fn walk_pcapng(tape: &mut Tape, each: &mut dyn FnMut(Record)) -> Opti
         let Some(length) = block_length(tape, at, is_big_endian) else {
             let is_start =
                 |&next: &usize| tape.has(next, packet_type) && block_length(tape, next, is_big_endian).is_some();
-            let next = (at + 1..at + LONGEST_DAMAGE).find(is_start);
+            let next = (at + 1..at + if at > 0 { LONGEST_DAMAGE } else { LONGEST_DAMAGE / 64 }).find(is_start);
             let Some(end) = next.or_else(|| tape.has(at, packet_type).then_some(tape.len())) else { break };
             each(Record::Other(at..end));
             parsed.flaw(if next.is_some() { DAMAGED } else { CUT_OFF });
             parsed.length = end;
             continue;
         };
-        (parsed.length, parsed.evidence) = (at + length, parsed.evidence + RECORD_BITS);
+        (parsed.length, parsed.evidence) = (at + length, parsed.evidence + record_bits(tape, at));
         let bytes = tape.up_to(at, length);
         let block = if is_big_endian { parse_block_be(bytes) } else { parse_block_le(bytes) };
         let mut packet = |interface: u32, ticks: u64, start: usize, frame: &[u8], options: &[PcapNGOption]| {

@@ -128,18 +128,21 @@ fn false_candidate(signature: &Signature, mut random: Rng) -> Tape<'_> {
 fn chance_bytes_after_a_signature_prove_nothing_and_are_hardly_read() {
     const CANDIDATES: usize = 5000;
     let mut random = Rng::with_seed(1);
+    let mut faults = Vec::new();
     for (format, signature) in signatures() {
-        let mut read = 0;
+        let (mut read, mut most) = (0, 0.0);
         for _ in 0..CANDIDATES {
             let mut tape = false_candidate(signature, random.fork());
-            let parsed = format.measure(&mut tape);
-            assert!(parsed.as_ref().is_none_or(|parsed| parsed.evidence < 30.0), "{signature:?}: {parsed:?}");
+            most = format.measure(&mut tape).map_or(most, |parsed| parsed.evidence.max(most));
             read += tape.reach().min(tape.len());
         }
         // A JPEG segment may state any length up to 64 KiB, but such signatures are long and match seldom.
         let allowed = if matches!(format.name, "zlib" | "gzip") { 1 << 10 } else { 1 << 16 };
-        assert!(read / CANDIDATES < allowed, "{signature:?}: {} bytes each", read / CANDIDATES);
+        if most >= 30.0 || read / CANDIDATES >= allowed {
+            faults.push(format!("{}: {most} bits, and {} bytes each", format.name, read / CANDIDATES));
+        }
     }
+    assert!(faults.is_empty(), "{faults:#?}");
 }
 
 #[test]

@@ -116,7 +116,7 @@ fn detectors_are_listed_and_chosen_by_name() {
         report["findings"].as_array().unwrap().iter().map(|finding| finding["layout"].to_string()).collect::<Vec<_>>()
     };
     assert_eq!(layouts(&["--only", "sweep,flags"]), ["\"b1,rgb,lsb,xy\""]);
-    assert_eq!(layouts(&["--skip", "sweep"]), ["\"@trailer\""]);
+    assert_eq!(layouts(&["--skip", "sweep,wide"]), ["\"@trailer\""]);
     desk.extract(["a", "--only", "swep"]).assert_refused("no detector \"swep\"");
     let listed = desk.extract(["--list-detectors"]);
     assert!(listed.code == 0 && listed.text().lines().any(|line| line.starts_with("sweep ")));

@@ -157,6 +157,20 @@ mod tests {
     }
 
     #[test]
+    fn whole_samples_are_taken_as_they_are_or_not_at_all() {
+        let spaced = |bytes: &[u8]| {
+            let mut picture = carriers::picture(Look::Photo, 64, 64, 3, 1);
+            picture.samples.iter_mut().step_by(7).zip(bytes).for_each(|(sample, own)| *sample = *own);
+            png(&picture)
+        };
+        assert_finds(&spaced(FLAG), FLAG, "layout comb");
+        assert_quiet(&spaced(&b"THM{x|vkkhhnnhhhniihkkohhhhhur}".map(|own| own ^ 0x65)));
+        assert_quiet(&spaced(
+            b"`aYb[_a_`bbcabbbbaaacbbbcccccccccccdbcddca`a`_^^^^]]aZYXWVTSURPOMMNKJHCABB@AB??BABCCHFHMLOQUX",
+        ));
+    }
+
+    #[test]
     fn a_deep_search_reaches_a_rectangle_anywhere_and_stays_quiet() {
         let deep =
             |file: &[u8]| Extractor::new(Backend::Cpu).deep().only(&["wide"]).unwrap().extract(file).unwrap().findings;

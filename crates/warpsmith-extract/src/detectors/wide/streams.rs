@@ -79,6 +79,8 @@ pub(super) struct Stream {
     pub is_layout: bool,
     /// Whether longer keys and added numbers are solved in it.
     pub takes_keys: bool,
+    /// Whether each byte is a whole sample. Those are far from random, so that some key or shift makes a flag of any photo.
+    pub is_whole: bool,
 }
 
 type Each<'a> = &'a mut dyn FnMut(&Stream) -> Result<(), Error>;
@@ -140,7 +142,7 @@ impl Lister<'_> {
     /// Gives a stream that is only read bit after bit.
     fn plain(&mut self, bytes: Vec<u8>, origin: Origin) -> Result<(), Error> {
         let passes = vec![Pass { combs: Combs::within(u64::MAX).plain().list, starts: usize::MAX, width: 8 }];
-        (self.each)(&Stream { bytes, origin, passes, is_layout: false, takes_keys: false })
+        (self.each)(&Stream { bytes, origin, passes, is_layout: false, takes_keys: false, is_whole: false })
     }
 
     fn xor(&mut self, both: [bits::Layout; 2]) -> Result<(), Error> {
@@ -168,7 +170,9 @@ impl Lister<'_> {
                 (|| Combs::within(8 * bytes.len() as u64), if is_by_rows { longest } else { longest / 16 });
             let mut most = combs().strides(1, 2..=longest).runs(1, 16).rotations(cell);
             if cell > 1 {
-                most = most.strides(cell, 2..=longest).runs(cell, if is_deep && are_common && is_by_rows { 16 } else { 4 });
+                most = most
+                    .strides(cell, 2..=longest)
+                    .runs(cell, if is_deep && are_common && is_by_rows { 16 } else { 4 });
             }
             if let Some([width, _]) = size {
                 // Each phase of a rectangle's row is a comb of its own.
@@ -185,7 +189,8 @@ impl Lister<'_> {
                 Pass { combs: combs().plain().strides(1, 2..=if is_deep { 16 } else { 4 }).list, starts, width: 7 },
                 Pass { combs: most.list, starts, width: 8 },
             ];
-            let stream = Stream { bytes, origin: self.of_layout(&layout), passes, is_layout: true, takes_keys: true };
+            let origin = self.of_layout(&layout);
+            let stream = Stream { bytes, origin, passes, is_layout: true, takes_keys: true, is_whole: false };
             (self.each)(&stream)?;
             let (head, origin) = (&stream.bytes[..stream.bytes.len().min(starts / 4)], &stream.origin);
             for lag in [1, cell as u8].into_iter().take(if cell > 1 { 2 } else { 1 }).filter(|_| is_by_rows) {
@@ -230,6 +235,6 @@ impl Lister<'_> {
         let starts = if bits == 8 { self.starts().min(16 * NEAR) } else { self.starts() };
         let passes = vec![Pass { combs: combs.list, starts, width: 8 }];
         let origin = self.of_layout(&layout);
-        (self.each)(&Stream { bytes, origin, passes, is_layout: true, takes_keys: bits == 2 })
+        (self.each)(&Stream { bytes, origin, passes, is_layout: true, takes_keys: bits == 2, is_whole: bits == 8 })
     }
 }

@@ -46,24 +46,31 @@ fn xor(key: u8) -> Option<Transform> {
     (key != 0).then(|| Transform::Xor(vec![key]))
 }
 
+/// Whether most bytes are close to the one a sample or a pixel before them, as in a picture. In writing, a quarter are.
+fn is_gradual(bytes: &[u8]) -> bool {
+    [1, 3, 4].into_iter().any(|lag| {
+        let close = bytes.iter().zip(bytes.iter().skip(lag)).filter(|(own, later)| own.abs_diff(**later) <= 4);
+        2 * close.count() + lag > bytes.len()
+    })
+}
+
 impl Verdicts {
     /// A hit is of what is `sought`, or else of text. `cost` is that of the choices that led to it.
     pub fn follow(&mut self, stream: &Stream, picking: Picking, sought: Option<&Sought>, cost: f64, out: &Proposals) {
         let Some(&first) = picking.read(&stream.bytes, 1).first() else { return };
-        let is_swept = |key: u8| {
-            stream.is_layout
-                && picking.comb == EVERY_BIT
-                && picking.width.unsigned_abs() == 8
-                && (key == 0 || key == u8::MAX)
+        let is_left_out = |key: u8| {
+            let is_bytes = picking.width.unsigned_abs() == 8;
+            let is_swept = stream.is_layout && picking.comb == EVERY_BIT && is_bytes && (key == 0 || key == u8::MAX);
+            is_swept || stream.is_whole && (key != 0 || picking.width != 8 || !picking.start.is_multiple_of(8))
         };
         match sought.map(|own| (own.target, first ^ own.first)) {
             // The name may be in capitals.
             Some((Target::Flag, key)) => [key, key ^ 0x20]
                 .into_iter()
-                .filter(|&key| !is_swept(key))
+                .filter(|&key| !is_left_out(key))
                 .for_each(|key| self.flag(stream, picking, xor(key), cost, out)),
-            Some((Target::File, key)) if !is_swept(key) => _ = self.file(stream, picking, key, cost),
-            None if !is_swept(0) => self.text(stream, picking, cost),
+            Some((Target::File, key)) if !is_left_out(key) => _ = self.file(stream, picking, key, cost),
+            None if !is_left_out(0) => self.text(stream, picking, cost),
             _ => {}
         }
     }
@@ -88,7 +95,8 @@ impl Verdicts {
         let (flag, cost) = (&bytes[start..range.end], cost + cipher.as_ref().map_or(0.0, Transform::cost));
         // Any printable characters are some evidence, and words are more.
         let evidence = language::legibility(flag).max(20.0 + 1.4 * flag.len() as f64) - cost;
-        let is_believed = Case::DecipheredFlag.holds(evidence - 8.0, &stream.origin)
+        let is_believed = !(stream.is_whole && is_gradual(flag))
+            && Case::DecipheredFlag.holds(evidence - 8.0, &stream.origin)
             && (flag::is_credible(flag) || out.wanted().pattern.is_some());
         let own = earlier.moved(i64::from(picking.width.unsigned_abs()) * start as i64);
         let node = own
@@ -125,7 +133,8 @@ impl Verdicts {
             let is_letter = |own: &&u8| own.is_ascii_graphic() || own.is_ascii_whitespace();
             let start = plain(picking, 48);
             let start = charsets::leading_text(&start[start.len().min(2)..]);
-            if start.len() < 24 || !start.is_ascii() || !language::is_writing(start) {
+            let is_picture = stream.is_whole && (key != 0 || picking.width != 8 || is_gradual(start.as_bytes()));
+            if start.len() < 24 || !start.is_ascii() || is_picture || !language::is_writing(start) {
                 continue;
             }
             let Some((earlier, before)) = picking.moved(16).map(|own| own.backed_up(BEFORE)) else { continue };
@@ -135,7 +144,11 @@ impl Verdicts {
             self.followed = earlier.moved(8 * (first + text.len()) as i64).map(|end| (hit.comb, end.start));
             let evidence = language::legibility(text) - cost;
             let is_best = self.text.as_ref().is_none_or(|(_, best)| best.evidence < evidence);
-            if is_best && crate::keyring::varies(text) && Case::Deciphered.holds(evidence, &stream.origin) {
+            if is_best
+                && !(stream.is_whole && is_gradual(text))
+                && crate::keyring::varies(text)
+                && Case::Deciphered.holds(evidence, &stream.origin)
+            {
                 let node = earlier.moved(8 * first as i64).and_then(|own| taken(stream, own, text.len(), xor(key)));
                 self.text = node.map(|node| (node, Claim { yields_to: Some(SWEEP), ..Claim::text(evidence) }));
             }

@@ -91,7 +91,9 @@ fn under_each_cipher(key: &[u8], sealed: &[u8]) -> Opened {
 /// A key is written in base64. People also make one of a password, by its hash or by filling it up.
 pub(super) fn fernet(carrier: Carrier) -> Option<Stash> {
     let Carrier::Bytes(bytes) = carrier else { return None };
-    Some(Stash::sealed(PLACE, &ciphers::fernet_token(bytes.iter().copied())?, 5000, |token, password| {
+    let token = ciphers::fernet_token(bytes.iter().copied())?;
+    // Each key signs the whole token.
+    Some(Stash::sealed(PLACE, &token, 5000 + 4 * token.len() as u64, |token, password| {
         let written = [password.strip_suffix(b"=").unwrap_or(password), b"="].concat();
         let filled = |byte| Vec::from_iter(password.iter().copied().chain([byte; 32]).take(32));
         let decoded = BASE64URL.decode(&written).or_else(|_| BASE64.decode(&written)).unwrap_or_default();
