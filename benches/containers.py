@@ -52,7 +52,9 @@ def streams(capture: Path, protocol: str) -> Iterator[bytes]:
         for line in re.findall(r"^\t?[0-9a-f]+$", stream, re.MULTILINE):
             data = bytes.fromhex(line.strip())
             missing = re.fullmatch(rb"\[(\d+) bytes missing in capture file\]\0?", data)
-            sides[line.startswith("\t")] += bytes(int(missing[1]) * (int(missing[1]) <= 16 * MEBIBYTE)) if missing else data
+            sides[line.startswith("\t")] += (
+                bytes(int(missing[1]) * (int(missing[1]) <= 16 * MEBIBYTE)) if missing else data
+            )
         yield from (bytes(side) for side in sides if side.strip(b"\0"))
 
 
@@ -65,7 +67,9 @@ def compare_captures(binary: Path, captures: Path) -> None:
             ours = {row["sha256"] for row in rows}
             sides = [next(folder.glob("ours/*")) / row["path"] for row in rows if row["name"].startswith("tcp/")]
             holed = [own for side in sides if b"\0" in (own := side.read_bytes())]
-            run("tshark", "-nqr", capture, "-otcp.reassemble_out_of_order:TRUE", f"--export-objects=http,{folder / 'b'}")
+            run(
+                "tshark", "-nqr", capture, "-otcp.reassemble_out_of_order:TRUE", f"--export-objects=http,{folder / 'b'}"
+            )
             followed = {kind: list(streams(capture, kind)) for kind in ("tcp", "udp")}
             theirs = {kind: [digest(side) for side in own] for kind, own in followed.items()}
             theirs["http"] = list(digests(folder / "b").values())
@@ -79,7 +83,11 @@ def compare_captures(binary: Path, captures: Path) -> None:
         counts.update({f"unequal {kind}": count for kind, count in unequal.items()})
         counts.update(["captures", *["captures that are all equal"] * (not any(unequal.values()))])
         if any(unequal.values()):
-            print(capture.name, {kind: f"{unequal[kind]} of {len(theirs[kind])}" for kind in theirs if unequal[kind]}, flush=True)
+            print(
+                capture.name,
+                {kind: f"{unequal[kind]} of {len(theirs[kind])}" for kind in theirs if unequal[kind]},
+                flush=True,
+            )
     print(dict(counts))
 
 
@@ -144,7 +152,9 @@ def compare_disks(binary: Path, others: list[Path]) -> None:
             recovered = {name: own for name, own in digests(theirs).items() if not Path(name).name.startswith("$")}
             unequal = [name for name, own in recovered.items() if own not in hashes]
             print(f"{kind}: {len(recovered) - len(unequal)} of {len(recovered)} equal {unequal[:3]}", end="; ")
-            print(f"of the files written, we give {len(hashes & written)} and it {len({*recovered.values()} & written)}")
+            print(
+                f"of the files written, we give {len(hashes & written)} and it {len({*recovered.values()} & written)}"
+            )
             for folder in (ours, theirs):
                 shutil.rmtree(folder, ignore_errors=True)
 
@@ -197,7 +207,12 @@ def compare_speed(binary: Path, rounds: int) -> None:
         unpacking: list[Word] = [binary, "extract", file, "--unpack", out]
         ours = {"ours": on_one_core(*unpacking), "ours with --depth 1": on_one_core(*unpacking, "--depth=1")}
         make_capture(file, tree)
-        race("capture", out, rounds, {"tshark": on_one_core("tshark", "-nqr", file, f"--export-objects=http,{out}")} | ours)
+        race(
+            "capture",
+            out,
+            rounds,
+            {"tshark": on_one_core("tshark", "-nqr", file, f"--export-objects=http,{out}")} | ours,
+        )
         for kind in ("fat -F32", "ext4", "ntfs"):
             make_disk(kind, tree, file, 1024)
             race(kind, out, rounds, {"tsk_recover": on_one_core("tsk_recover", "-a", file, out)} | ours)

@@ -35,7 +35,9 @@ class Search:
 
     def __init__(self, name: str, content: Content, settings: Settings, has_page: bool, is_brief: bool = False) -> None:
         self.name = printable(name)
-        self.job = Job(_jobs.search, settings, os.path.basename(self.name), content, self.name if has_page else None, is_brief)
+        self.job = Job(
+            _jobs.search, settings, os.path.basename(self.name), content, self.name if has_page else None, is_brief
+        )
 
     def result(self) -> Searched:
         line, payloads, section = self.job.result()

@@ -64,7 +64,8 @@ fn entries(tape: &mut Tape, output: &mut Output) -> Option<(Vec<Entry>, Parsed)>
             return Some((entries, parsed)).filter(|(entries, _)| !entries.is_empty());
         };
         entries.push(entry);
-        (parsed.length, parsed.evidence) = (end, parsed.evidence + 40.0);
+        let is_pattern = crate::evidence::period(tape.up_to(parsed.length, 32)).is_some();
+        (parsed.length, parsed.evidence) = (end, parsed.evidence + if is_pattern { 0.0 } else { 40.0 });
     }
     parsed.length += size_of::<Id>();
     Some((entries, parsed))
@@ -89,6 +90,8 @@ fn entry_at(tape: &mut Tape, start: usize, output: &mut Output) -> Option<(Entry
         }
         _ => return None,
     };
+    let zlib_header = tape.be::<2>(at)?;
+    (zlib_header >> 8 & 0x8F == 8 && zlib_header.is_multiple_of(31)).then_some(())?;
     let decoded = codec::inflate(tape, at + 2..usize::MAX, Trust::Vouched, output, |_| {});
     let unpacked = output.finish(decoded.stop);
     unpacked.gap.is_none().then_some((Entry { at: start, kind, base, bytes: unpacked.bytes }, decoded.end + 4))

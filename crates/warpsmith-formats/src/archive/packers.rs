@@ -58,7 +58,10 @@ fn read(stream: Stream, tape: &mut Tape, output: &mut Output) -> Option<Decoded>
 
 fn measure(stream: Stream, tape: &mut Tape) -> Option<Parsed> {
     let Decoded { end, stop, produced } = read(stream, tape, &mut Output::discarding(tape.len()))?;
-    (produced > 0).then(|| Parsed { damage: stop.damage(), ..Parsed::new(end, 64.0) })
+    // Any bytes decode a little way, and flat ones decode for ever.
+    let is_convincing = stop == Stop::End || end >= 256 && crate::evidence::is_varied(tape.up_to(end - 128, 128));
+    let evidence = if is_convincing { 64.0 } else { 24.0 };
+    (produced > 0).then(|| Parsed { damage: stop.damage(), ..Parsed::new(end, evidence) })
 }
 
 fn open(name: &'static str, stream: Stream, file: &Blob, options: &Options) -> Opened {

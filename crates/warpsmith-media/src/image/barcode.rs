@@ -152,10 +152,27 @@ fn decode(grey: &Raster, middle: u8, is_inverted: bool, formats: &[(BarcodeForma
             *framed = if (sample > middle) == is_inverted { 0 } else { 255 };
         }
     }
-    let possible = Some(formats.iter().map(|(format, _)| *format).collect());
-    let mut hints = DecodeHints { PossibleFormats: possible, ..DecodeHints::default() };
-    let read = rxing::helpers::detect_in_luma_with_hints(framed, width as u32, height as u32, None, &mut hints).ok()?;
+    let detect = |framed: &[u8]| {
+        let possible = Some(formats.iter().map(|(format, _)| *format).collect());
+        let mut hints = DecodeHints { PossibleFormats: possible, ..DecodeHints::default() };
+        rxing::helpers::detect_in_luma_with_hints(framed.into(), width as u32, height as u32, None, &mut hints).ok()
+    };
+    let read = detect(&framed)?;
     let &(format, name) = formats.iter().find(|(format, _)| format == read.getBarcodeFormat())?;
+    // Among many lines of noise, one has the right check digit. True bars still read when that line is wiped out.
+    if let [start, end] = read.getPoints()
+        && matches!(format, EAN_13 | UPC_A)
+        && grey.width.min(grey.height) > 32
+    {
+        let is_across = (start.x - end.x).abs() > (start.y - end.y).abs();
+        for (at, sample) in framed.iter_mut().enumerate() {
+            let distance = if is_across { (at / width) as f32 - start.y } else { (at % width) as f32 - start.x };
+            if distance.abs() < 3.0 {
+                *sample = 255;
+            }
+        }
+        detect(&framed).filter(|again| again.getText() == read.getText())?;
+    }
     let bytes = match read.getRXingResultMetadata().get(&RXingResultMetadataType::BYTE_SEGMENTS) {
         Some(RXingResultMetadataValue::ByteSegments(parts)) if str::from_utf8(&parts.concat()).is_err() => {
             parts.concat()

@@ -94,7 +94,9 @@ impl Verdicts {
         let (start, range) = (first + own.start, first + own.range.start..first + own.range.end);
         let (flag, cost) = (&bytes[start..range.end], cost + cipher.as_ref().map_or(0.0, Transform::cost));
         // Any printable characters are some evidence, and words are more.
-        let evidence = language::legibility(flag).max(20.0 + 1.4 * flag.len() as f64) - cost;
+        // A long run of letters before the name is what a pattern in the picture makes.
+        let counted = &flag[before.saturating_sub(start + 4)..];
+        let evidence = language::legibility(counted).max(20.0 + 1.4 * counted.len() as f64) - cost;
         let is_believed = !(stream.is_whole && is_gradual(flag))
             && Case::DecipheredFlag.holds(evidence - 8.0, &stream.origin)
             && (flag::is_credible(flag) || out.wanted().pattern.is_some());

@@ -137,7 +137,8 @@ def properties(**values: object) -> tuple[PropertyValue, ...]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name, tarfile.open(Path(__file__).with_name("made.tar.xz"), "w:xz") as archive:
+    target = Path(__file__).with_name("made.tar.xz")
+    with tempfile.TemporaryDirectory() as name, tarfile.open(target, "w:xz") as archive:
         folder, link = Path(name), "pipe,name=warpsmith;urp;"
         office = subprocess.Popen(["soffice", "--headless", f"--accept={link}", f"-env:UserInstallation=file://{name}"])
         local = uno.getComponentContext()
