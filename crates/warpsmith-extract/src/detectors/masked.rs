@@ -64,8 +64,8 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let source = node.source();
     let layouts =
         [1, 3, 15, 255].into_iter().flat_map(|mask| CHANNELS.map(|channels| Layout::new(mask, channels, Order::ROWS)));
-    let layouts =
-        layouts.flat_map(|own| [own.clone()].into_iter().chain(own.is_one_bit().then(|| Layout { msb: true, ..own })));
+    let layouts = layouts
+        .flat_map(|own| [own.clone()].into_iter().chain(own.is_one_bit().then_some(Layout { msb: true, ..own })));
     for reading in
         layouts.filter_map(|layout| Reading::new(&source, layout).ok()).filter(|own| own.bytes_from(0) >= HEAD + 8)
     {

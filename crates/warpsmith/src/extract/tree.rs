@@ -213,7 +213,7 @@ fn safe(name: &str) -> String {
     let name = name.strip_prefix('-').map_or(name.clone(), |rest| format!("_{rest}"));
     match name.len() {
         0 => "_".into(),
-        ..=NAME_BYTES => name,
+        1..=NAME_BYTES => name,
         _ => format!(
             "{}…{}",
             &name[..name.floor_char_boundary(NAME_BYTES - 40)],

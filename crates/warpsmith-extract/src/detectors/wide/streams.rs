@@ -8,7 +8,10 @@ use crate::search::{Node, Origin};
 use crate::step::{Action, Argument, StepKind};
 use crate::{Error, Layout};
 
-pub(super) static PATH: StepKind<(Path, (usize, (usize, usize)))> = StepKind::new(
+/// A width, a height, and the bits of a cell.
+type Cells = (usize, (usize, usize));
+
+pub(super) static PATH: StepKind<(Path, Cells)> = StepKind::new(
     "path:NAME:WIDTH:HEIGHT:BITS",
     "rows of cells of so many bits, in the order of a `snake`, a `spiral`, the same `outwards`, a `zigzag` or `hilbert`'s curve",
     |&(path, (width, (height, bits))), value, _| {

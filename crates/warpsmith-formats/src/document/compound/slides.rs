@@ -41,9 +41,10 @@ pub(super) fn read(streams: &Streams, out: &mut Manuscript, unpacker: &mut Unpac
     let (stream, (places, save)) = (streams.get(MAIN), directory(streams));
     let persistent = |number: usize| records(tail(stream, *places.get(&number)?)).next();
     let Some(document) = persistent(le(save, 16, 4)) else {
-        return (!stream.is_empty())
-            .then(|| unpacker.contents.lose("the presentation's directory is damaged"))
-            .unwrap_or(());
+        if !stream.is_empty() {
+            unpacker.contents.lose("the presentation's directory is damaged");
+        }
+        return;
     };
     // Each slide's entry is followed by the texts of its placeholders.
     let listed =
