@@ -259,7 +259,8 @@ fn a_keyboard_types_as_an_editor_shows_it() {
 /// A circle, of which the second half is drawn, as mice of three kinds and a pen report it.
 fn pointed() -> [Vec<u8>; 4] {
     let at = |step: i32| [f64::cos, f64::sin].map(|own| (2000.0 + 300.0 * own(f64::from(step) / 16.0)) as i16);
-    let reports: [fn(u8, [i16; 2], [i16; 2]) -> Vec<u8>; 4] = [
+    type Report = fn(u8, [i16; 2], [i16; 2]) -> Vec<u8>;
+    let reports: [Report; 4] = [
         |button, _, [x, y]| vec![button, x as u8, y as u8, 0],
         |button, _, [x, y]| [&[1, button][..], &x.to_le_bytes(), &y.to_le_bytes(), &[0, 0]].concat(),
         |button, _, [x, y]| vec![2, button, 0, x as u8, (x >> 8) as u8 & 15 | (y << 4) as u8, (y >> 4) as u8, 0],

@@ -71,7 +71,7 @@ fn loops_end() {
     let entry = memchr::memmem::find(&fat, b"NOTES      ").unwrap();
     let inner = memchr::memmem::find(&fat, b"..         ").unwrap();
     fat.copy_within(entry..entry + 32, inner);
-    let pairs = (1..200u32).flat_map(|pair| (2 * pair | (2 * pair + 1) << 12).to_le_bytes().into_iter().take(3));
+    let pairs = (1..200u32).flat_map(|pair| ((2 * pair) | ((2 * pair + 1) << 12)).to_le_bytes().into_iter().take(3));
     fat.splice(515..515 + 3 * 199, pairs);
     assert_warns(&read(&fat), "has 512 of its 13893 bytes");
 

@@ -123,7 +123,8 @@ mod tests {
 
     #[test]
     fn each_order_is_found_and_replayed() {
-        let places: [(fn(usize) -> usize, _); 5] = [
+        type Place = fn(usize) -> usize;
+        let places: [(Place, _); 5] = [
             (|bit| 11 + 7 * bit, "layout comb"),
             (|bit| bit / 8 * 9 + bit % 8, "layout comb"),
             (|bit| bit / 3 * 15 + bit % 3, "layout comb"),
