@@ -3,7 +3,7 @@
 //! It compares each bit with the one a character later, so it sees the same under any XOR of one byte.
 
 use bytemuck::{Pod, Zeroable};
-use warpsmith_simt::{Slice, SliceMut, kernel, thread};
+use warpsmith_simt::{Slice, SliceMut, kernel, thread, unrolled};
 
 /// How many comparisons rule out nearly all starts.
 pub const FIRST: usize = 16;
@@ -92,9 +92,7 @@ pub struct CombHit {
 #[inline(always)]
 pub fn first_look<const N: usize>(bits: impl Fn(usize) -> [u64; N]) -> ([[u64; N]; FIRST + 8], [u64; N]) {
     let (mut taken, mut text) = ([[0; N]; FIRST + 8], [0; N]);
-    for (index, own) in taken.iter_mut().enumerate() {
-        *own = bits(index);
-    }
+    unrolled::<{ FIRST + 8 }>(|index| taken[index] = bits(index));
     for (lane, own) in text.iter_mut().enumerate() {
         let change = |index: usize| taken[index][lane] ^ taken[index + 8][lane];
         let varies = |first: usize| change(first + 3) | change(first + 4) | change(first + 5);
@@ -155,12 +153,14 @@ kernel! {
     ) [max_threads = 256] {
         let stretches = words.div_ceil(thread::block_dim_x());
         let (number, word) = (thread::block_idx_x() / stretches, thread::block_idx_x() % stretches * thread::block_dim_x() + thread::thread_idx_x());
-        let field = |index: usize| combs.load(number as usize * Laid::SIZE + index);
+        let laid = combs.range(number as usize * Laid::SIZE..(number as usize + 1) * Laid::SIZE);
+        let field = |index: usize| laid.load(index);
         if word >= field(Laid::SIZE - 2) {
             return;
         }
         // The plane ends with zeros.
-        let unit = |index: u32| plane.load((index as usize).min(plane.len() - 1));
+        let last = (plane.len() - 1) as u32;
+        let unit = |index: u32| plane.load(index.min(last) as usize);
         let bits = |index: usize| {
             let offset = field(4 + index);
             [unit(word + offset / 64) >> (offset % 64) | unit(word + offset / 64 + 1) << 1 << (63 - offset % 64)]
@@ -170,9 +170,11 @@ kernel! {
         let (mut known, text) = (0, if word < field(Laid::SIZE - 1) { text } else { 0 });
         for Probe { changes, .. } in all() {
             let mut fitting = u64::MAX;
-            for index in 0..FIRST {
-                fitting &= taken[index][0] ^ taken[index + 8][0] ^ (changes >> index & 1).wrapping_sub(1);
-            }
+            unrolled::<FIRST>(|index| {
+                // One mask serves both halves of the word.
+                let unchanged = u64::from((changes as u32 >> index & 1).wrapping_sub(1));
+                fitting &= taken[index][0] ^ taken[index + 8][0] ^ (unchanged << 32 | unchanged);
+            });
             known |= fitting;
         }
         let (mut left, mut is_text) = (known, false);
