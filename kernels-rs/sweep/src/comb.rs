@@ -2,8 +2,10 @@
 //!
 //! It compares each bit with the one a character later, so it sees the same under any XOR of one byte.
 
+use core::ops::{BitAnd, BitOr, BitXor, Not};
+
 use bytemuck::{Pod, Zeroable};
-use warpsmith_simt::{Slice, SliceMut, kernel, thread, unrolled};
+use warpsmith_simt::{Slice, SliceMut, kernel, opaque, thread, unrolled};
 
 /// How many comparisons rule out nearly all starts.
 pub const FIRST: usize = 16;
@@ -79,6 +81,17 @@ pub struct Probe {
     pub mask: u64,
 }
 
+/// For each of a probe's first comparisons, a word of ones if the two bits are the same.
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Unchanged([u32; FIRST]);
+
+impl From<&Probe> for Unchanged {
+    fn from(probe: &Probe) -> Self {
+        Self(core::array::from_fn(|index| (probe.changes as u32 >> index & 1).wrapping_sub(1)))
+    }
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 pub struct CombHit {
@@ -90,8 +103,12 @@ pub struct CombHit {
 /// The first 24 bits from each of `N` words of starts, and the starts that may be those of text. `bits` gives the plane at the
 /// offset of that number from each start.
 #[inline(always)]
-pub fn first_look<const N: usize>(bits: impl Fn(usize) -> [u64; N]) -> ([[u64; N]; FIRST + 8], [u64; N]) {
-    let (mut taken, mut text) = ([[0; N]; FIRST + 8], [0; N]);
+pub fn first_look<W, const N: usize>(bits: impl Fn(usize) -> [W; N]) -> ([[W; N]; FIRST + 8], [W; N])
+where
+    W: Pod + PartialEq + Not<Output = W> + BitAnd<Output = W> + BitOr<Output = W> + BitXor<Output = W>,
+{
+    let none = [W::zeroed(); N];
+    let (mut taken, mut text) = ([none; FIRST + 8], none);
     unrolled::<{ FIRST + 8 }>(|index| taken[index] = bits(index));
     for (lane, own) in text.iter_mut().enumerate() {
         let change = |index: usize| taken[index][lane] ^ taken[index + 8][lane];
@@ -100,11 +117,11 @@ pub fn first_look<const N: usize>(bits: impl Fn(usize) -> [u64; N]) -> ([[u64; N
     }
     for index in FIRST + 8..FIRST + 8 + SUSPECTED {
         // Half of them mostly leave no start.
-        if N > 1 && index == FIRST + 8 + SUSPECTED / 2 + 1 && text == [0; N] {
+        if index == FIRST + 8 + SUSPECTED / 2 + 1 && text == none {
             break;
         }
         for (lane, later) in bits(index).into_iter().enumerate() {
-            text[lane] &= !(later ^ taken[0][lane]);
+            text[lane] = text[lane] & !(later ^ taken[0][lane]);
         }
     }
     (taken, text)
@@ -120,7 +137,8 @@ pub fn check(
     probes: impl Iterator<Item = Probe> + Clone,
     mut report: impl FnMut(u32),
 ) {
-    let bits = |first: u32, count: u32| (0..count).fold(0, |word, place| word | bit(first + place) << place);
+    // Unrolled, these rare loops would take twice the registers of all the rest.
+    let bits = |first: u32, count: u32| (0..opaque(count)).fold(0, |word, place| word | bit(first + place) << place);
     if !is_text {
         let start = bits(0, 32 + width);
         if probes.clone().any(|own| (start ^ start >> width ^ own.changes) & own.mask & u64::from(u32::MAX) == 0) {
@@ -130,9 +148,10 @@ pub fn check(
                 .filter(|(_, own)| (changes ^ own.changes) & own.mask == 0)
                 .for_each(|(number, _)| report(number));
         }
-    } else if (3 + SUSPECTED as u32..CONFIRMED).all(|byte| bit(8 * byte) == bit(0)) {
-        let changed =
-            (0..CONFIRMED / 8).map(|index| bits(64 * index, 64)).map(|word| ((word ^ word >> 8) << 8).count_ones());
+    } else if (3 + SUSPECTED as u32..opaque(CONFIRMED)).all(|byte| bit(8 * byte) == bit(0)) {
+        let changed = (0..opaque(CONFIRMED / 8))
+            .map(|index| bits(64 * index, 64))
+            .map(|word| ((word ^ word >> 8) << 8).count_ones());
         // In writing, about two in five of the other bits differ from one letter to the next.
         if changed.sum::<u32>() >= 2 * CONFIRMED {
             report(TEXT);
@@ -142,39 +161,44 @@ pub fn check(
 
 kernel! {
     /// Runs the first `words` words of starts through each of `combs`, which are `Laid`. Each block takes a stretch of
-    /// starts and one comb. Every hit is counted in `found`, and stored if `hits` has room for it.
+    /// starts and one comb, and each thread half a word. Every hit is counted in `found`, and stored if `hits` has room for it.
     pub fn comb_through(
-        plane: Slice<u64>,
+        plane: Slice<u32>,
         words: u32,
         combs: Slice<u32>,
         probes: Slice<Probe>,
+        unchanged: Slice<Unchanged>,
         hits: SliceMut<CombHit>,
         found: SliceMut<u64>,
     ) [max_threads = 256] {
-        let stretches = words.div_ceil(thread::block_dim_x());
-        let (number, word) = (thread::block_idx_x() / stretches, thread::block_idx_x() % stretches * thread::block_dim_x() + thread::thread_idx_x());
+        let stretches = (2 * words).div_ceil(thread::block_dim_x());
+        let (number, half) = (thread::block_idx_x() / stretches, thread::block_idx_x() % stretches * thread::block_dim_x() + thread::thread_idx_x());
         let laid = combs.range(number as usize * Laid::SIZE..(number as usize + 1) * Laid::SIZE);
         let field = |index: usize| laid.load(index);
-        if word >= field(Laid::SIZE - 2) {
+        if half / 2 >= field(Laid::SIZE - 2) || plane.len() < 2 {
             return;
         }
         // The plane ends with zeros.
-        let last = (plane.len() - 1) as u32;
-        let unit = |index: u32| plane.load(index.min(last) as usize);
+        let last = (plane.len() - 2) as u32;
+        let from = |unit: u32, bit: u32| {
+            let unit = unit.min(last) as usize;
+            // SAFETY: `last` is at most the index before the plane's last.
+            let [low, high] = unsafe { [plane.load_unchecked(unit), plane.load_unchecked(unit + 1)] };
+            ((u64::from(high) << 32 | u64::from(low)) >> (bit % 32)) as u32
+        };
         let bits = |index: usize| {
             let offset = field(4 + index);
-            [unit(word + offset / 64) >> (offset % 64) | unit(word + offset / 64 + 1) << 1 << (63 - offset % 64)]
+            [from(half + offset / 32, offset)]
         };
         let all = || (0..probes.len()).map(|index| probes.load(index));
         let (taken, [text]) = first_look(bits);
-        let (mut known, text) = (0, if word < field(Laid::SIZE - 1) { text } else { 0 });
-        for Probe { changes, .. } in all() {
-            let mut fitting = u64::MAX;
-            unrolled::<FIRST>(|index| {
-                // One mask serves both halves of the word.
-                let unchanged = u64::from((changes as u32 >> index & 1).wrapping_sub(1));
-                fitting &= taken[index][0] ^ taken[index + 8][0] ^ (unchanged << 32 | unchanged);
-            });
+        let text = if half / 2 < field(Laid::SIZE - 1) { text } else { 0 };
+        // Left to itself, the compiler keeps both sides of each comparison, and runs out of registers.
+        let (mut changed, mut known) = ([0; FIRST], 0);
+        unrolled::<FIRST>(|index| changed[index] = opaque(taken[index][0] ^ taken[index + 8][0]));
+        for Unchanged(own) in (0..unchanged.len()).map(|index| unchanged.load(index)) {
+            let mut fitting = u32::MAX;
+            unrolled::<FIRST>(|index| fitting &= changed[index] ^ own[index]);
             known |= fitting;
         }
         let (mut left, mut is_text) = (known, false);
@@ -182,12 +206,12 @@ kernel! {
             if left == 0 {
                 (left, is_text) = (text, true);
             }
-            let (start, [period, teeth, step, phase]) = (64 * word + left.trailing_zeros(), [field(0), field(1), field(2), field(3)]);
+            let (start, [period, teeth, step, phase]) = (32 * half + left.trailing_zeros(), [field(0), field(1), field(2), field(3)]);
             left &= left - 1;
             let bit = |number: u32| {
                 let (rounds, tooth) = ((number + phase) / teeth, (number + phase) % teeth);
                 let at = u64::from(start) + u64::from(rounds) * u64::from(period) + u64::from(tooth * step) - u64::from(phase * step);
-                unit((at / 64) as u32) >> (at % 64) & 1
+                u64::from(from((at / 32) as u32, at as u32) & 1)
             };
             check(8, is_text, bit, all(), |probe| {
                 let place = found.atomic_add(0, 1) as usize;

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use multiversion::multiversion;
 use rayon::prelude::*;
-use warpsmith_kernels_sweep::comb::{FIRST, Laid, REACH, check, comb_through, first_look};
+use warpsmith_kernels_sweep::comb::{FIRST, Laid, REACH, Unchanged, check, comb_through, first_look};
 use warpsmith_runtime::{Launch, Result, Stream};
 
 use super::{Comb, CombHit, Probe};
@@ -41,13 +41,18 @@ impl Plane {
         let (words, mut hits) = (starts.div_ceil(64).min(self.0.len() - LANES - 1), Vec::new());
         let gpu = gpu.filter(|_| width == 8 && words > 0);
         let resident = match gpu {
-            Some(stream) => Some((stream, stream.upload(&self.0)?, stream.upload(probes)?)),
+            Some(stream) => Some((
+                stream,
+                stream.upload(bytemuck::cast_slice::<_, u32>(&self.0))?,
+                stream.upload(probes)?,
+                stream.upload(&Vec::from_iter(probes.iter().map(Unchanged::from)))?,
+            )),
             None => None,
         };
         let size = (BATCH_WORDS / words.max(1) / if gpu.is_some() { 1 } else { 16 }).max(1);
         for (batch, first) in combs.chunks(size).zip((0..).step_by(size)) {
             let mut own = match &resident {
-                Some((stream, plane, probes)) => {
+                Some((stream, plane, probes, unchanged)) => {
                     const THREADS: u32 = 256;
                     let laid = stream.upload(bytemuck::cast_slice(&Vec::from_iter(
                         batch.iter().map(|&own| Laid::new(own, words as u32, (self.0.len() - LANES - 1) as u32)),
@@ -61,10 +66,14 @@ impl Plane {
                             words as u32,
                             laid.view(),
                             probes.view(),
+                            unchanged.view(),
                             own.view_mut(),
                             found.view_mut(),
                         );
-                        stream.launch(Launch::exact(batch.len() * words.div_ceil(THREADS as usize), THREADS), call)?;
+                        stream.launch(
+                            Launch::exact(batch.len() * (2 * words).div_ceil(THREADS as usize), THREADS),
+                            call,
+                        )?;
                         match found.to_vec()?[0] as usize {
                             found if found <= room => break stream.download(own.view().range(0..found))?,
                             found => room = found,
