@@ -113,7 +113,7 @@ def test_a_bad_file_is_one_row_of_parquet(head: str, tmp_path: Path) -> None:
     (case / "broken").symlink_to("nowhere")
     (case / "empty").touch()
     with (case / "huge").open("wb") as file:
-        file.truncate(3 << 30)
+        file.truncate(2 << 40)
     for name in b"\xe9", rb"\xe9":
         (case / os.fsdecode(name)).write_text(FLAG)
     flags |= {"broken": [], "empty": [], "huge": [], r"\xe9": [FLAG], r"\\xe9": [FLAG]}

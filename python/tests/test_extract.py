@@ -154,7 +154,7 @@ def test_errors_are_typed_and_name_the_cause(
 
 def test_a_file_over_the_limit_is_refused(tmp_path: Path) -> None:
     with (tmp_path / "huge").open("wb") as file:
-        file.truncate(3 << 30)
+        file.truncate(2 << 40)
     with pytest.raises(warpsmith.LimitError, match="limit"):
         warpsmith.extract(tmp_path / "huge")
 

@@ -171,6 +171,8 @@ pub enum Items {
     Pieces(Vec<Vec<u8>>),
     /// Lines through points, with y counted downwards.
     Strokes(Vec<Vec<[i64; 2]>>),
+    /// Notes, each with its start, its end and its key.
+    Notes(Vec<[i64; 3]>),
 }
 
 /// One piece of metadata.
@@ -291,6 +293,8 @@ impl Contents {
             Items::Numbers(numbers) | Items::Gaps(numbers) => varies(numbers, 8),
             Items::Pieces(pieces) => varies(pieces, 2) || pieces.len() == 1 && pieces[0].len() >= 16,
             Items::Strokes(strokes) => strokes.iter().map(Vec::len).sum::<usize>() >= 32,
+            // Letters have upright strokes, which are chords.
+            Items::Notes(notes) => notes.chunk_by(|a, b| a[0] == b[0]).filter(|chord| chord.len() >= 3).count() >= 4,
         };
         self.channels.extend(may_spell.then(|| Channel { name: name(), items }));
     }

@@ -51,6 +51,7 @@ pub static FORMATS: &[&Format] = &[
     &midi::MIDI,
     &capture::PCAP,
     &capture::PCAPNG,
+    &capture::BTSNOOP,
     &sqlite::SQLITE,
     &sqlite::WAL,
     &git::PACK,
@@ -359,10 +360,33 @@ pub fn repair(file: &[u8]) -> Option<(&'static Format, Repaired, Parsed)> {
     {
         return Some((format, Repaired { bytes, changes: vec!["a conversion from Latin-1 to UTF-8".into()] }, parsed));
     }
-    FORMATS.iter().find_map(|&format| {
-        let repaired = (format.repair)(file)?;
+    let checked = |format: &'static Format, repaired: Repaired| {
         let parsed = format.measure(&mut Tape::of(&repaired.bytes))?;
         (parsed.evidence >= LEAST_EVIDENCE && decodes(format, &repaired.bytes)).then_some((format, repaired, parsed))
+    };
+    // What the signature itself is worth was put there.
+    let is_whole = |(_, repaired, parsed): &(_, Repaired, Parsed)| {
+        parsed.damage.is_none() && parsed.length == repaired.bytes.len() && parsed.evidence >= LEAST_EVIDENCE + 16.0
+    };
+    FORMATS.iter().find_map(|&format| checked(format, (format.repair)(file)?)).or_else(|| {
+        identify(file).is_none().then_some(())?;
+        FORMATS
+            .iter()
+            .find_map(|&format| with_first_bytes(format, file).filter_map(|own| checked(format, own)).find(is_whole))
+    })
+}
+
+/// The file with the first byte or two of a signature put back, where the rest of that stands at its start.
+fn with_first_bytes<'a>(format: &'static Format, file: &'a [u8]) -> impl Iterator<Item = Repaired> + 'a {
+    let ways = format
+        .signatures
+        .iter()
+        .filter(|own| own.offset == 0)
+        .flat_map(|own| [(1, 0), (1, 1), (2, 0), (2, 2)].map(|way| (own, way)));
+    ways.filter_map(move |(own, (lost, replaced))| {
+        let head = [&own.bytes[..lost], file.get(replaced..replaced + 8)?].concat();
+        let left: u32 = own.mask[lost..].iter().map(|mask| mask.count_ones()).sum();
+        (left >= 8 && own.matches(&head)).then(|| Repaired::with_magic(file, replaced, &own.bytes[..lost]))
     })
 }
 

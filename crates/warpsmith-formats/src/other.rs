@@ -79,7 +79,6 @@ fn unlisted(file: &[u8]) -> Option<Recognised> {
         (0, b"ADSEGMENTEDFILE", "ad1", "AccessData logical image"),
         (0, b"ElfFile\0", "evtx", "Windows event log"),
         (0, b"\x03\xD9\xA2\x9A", "kdbx", "KeePass database"),
-        (0, b"btsnoop\0", "btsnoop", "Bluetooth capture"),
     ];
     let plain = |name| Some(Recognised { name, unopened: None });
     let unopened = |name, kind| Some(Recognised { name, unopened: Some(kind) });

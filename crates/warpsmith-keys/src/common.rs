@@ -20,7 +20,6 @@ pub fn commonest_passwords() -> &'static Arc<[Vec<u8>]> {
         let words = Vec::from_iter(OF_PUZZLES.split(' ').chain(RANKED.lines().take(FIRST)));
         let lettered = Vec::from_iter(words.iter().filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase())));
         let first = |count: usize| lettered.iter().take(count).map(|word| word.as_bytes());
-        let capital = |word: &[u8]| [&word[..1].to_ascii_uppercase(), &word[1..]].concat();
         let both = ["1", "123", "!"]
             .into_iter()
             .flat_map(|end| first(40).map(move |word| [&capital(word), end.as_bytes()].concat()));
@@ -36,6 +35,19 @@ pub fn commonest_passwords() -> &'static Arc<[Vec<u8>]> {
 /// All of them, the commonest first.
 pub fn common_passwords() -> Source {
     Source::Lines(RANKED.as_bytes())
+}
+
+/// The next few thousand with a capital, as names are written.
+pub fn capitalised_passwords() -> Source {
+    static ALL: LazyLock<Arc<[Vec<u8>]>> = LazyLock::new(|| {
+        let words = RANKED.lines().take(6 * FIRST).filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
+        words.skip(500).map(|word| capital(word.as_bytes())).collect()
+    });
+    Source::Words(ALL.clone())
+}
+
+fn capital(word: &[u8]) -> Vec<u8> {
+    [&word[..1].to_ascii_uppercase(), &word[1..]].concat()
 }
 
 /// Other case, leetspeak, and a digit, a sign, a number or a year at the end.

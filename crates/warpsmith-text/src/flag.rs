@@ -90,7 +90,10 @@ pub fn find(bytes: &[u8]) -> impl Iterator<Item = Flag> {
         let end = brace + 1 + length;
         let body = str::from_utf8(&bytes[brace + 1..end]).ok().filter(|_| bytes[end] == b'}')?;
         let range = start..end + 1;
-        let kind = kind(name, body, &bytes[range.clone()]).filter(|&kind| !is_code(kind, body, bytes, &range))?;
+        let is_break = |beside: Option<&u8>| beside.is_none_or(|own| b"\r\n".contains(own));
+        let is_alone = is_break(bytes[..start].last()) && is_break(bytes.get(end + 1));
+        let kind =
+            kind(name, body, &bytes[range.clone()], is_alone).filter(|&kind| !is_code(kind, body, bytes, &range))?;
         let whole_name = KNOWN_NAMES.iter().find(|(known, _)| known.len() > 3 && name.ends_with(known.as_bytes()));
         // Small letters before a name in small letters belong to it, as in `utflag`, and so do capitals before capitals.
         let is_stray = |&stray: &usize| {
@@ -167,18 +170,26 @@ pub fn leet_digits(body: &str) -> usize {
     body.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic()).count()
 }
 
-fn kind(name: &[u8], body: &str, whole: &[u8]) -> Option<Kind> {
+/// `is_alone` says that it has a line to itself.
+fn kind(name: &[u8], body: &str, whole: &[u8], is_alone: bool) -> Option<Kind> {
     /// What chance bytes with a brace at either end come to once in a few gigabytes.
     const LEAST_LEGIBILITY: f64 = 32.0;
     if is_known_name(name) {
         return (body.len() >= 3 && body.chars().any(char::is_alphanumeric)).then_some(Kind::Known);
     }
-    let is_wordy = body.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_!?@$-'.,+ ".contains(&byte));
+    let is_wordy = body.chars().all(|own| own.is_alphanumeric() || "_!?@$-'.,+ ".contains(own));
     (is_wordy && body.len() >= 6 && !name.ends_with(b"_") && name.iter().any(u8::is_ascii_alphabetic)).then_some(())?;
     let is_joined = body.len() >= 8 && body.trim_matches('_').contains('_') && !body.contains([' ', ',', '.']);
     let is_digest = body.len() >= 16 && body.bytes().all(|byte| byte.is_ascii_alphanumeric()) && leet_digits(body) > 0;
-    (legibility(whole) >= LEAST_LEGIBILITY - if is_joined || is_digest { 12.0 } else { 0.0 }).then_some(())?;
-    Some(if leet_digits(body) >= 2 && (is_joined || is_digest) { Kind::Leet } else { Kind::Plain })
+    let is_marked = is_joined || is_digest || is_alone && name.len() >= 3;
+    (legibility(whole) >= LEAST_LEGIBILITY - if is_marked { 12.0 } else { 0.0 }).then_some(())?;
+    // A name such as `utf8_b64` has digits too, but those stand for no letters.
+    let is_respelt = |word: &&str| {
+        let digits = Vec::from_iter(word.bytes().filter(u8::is_ascii_digit));
+        digits.len() < word.len() && matches!(digits[..], [b'0' | b'1' | b'3' | b'4'])
+    };
+    let is_leet = leet_digits(body) >= 2 || leet_digits(body) == 1 && body.split('_').filter(is_respelt).count() >= 2;
+    Some(if is_leet && (is_joined || is_digest) { Kind::Leet } else { Kind::Plain })
 }
 
 /// Whether the braces are those of a program, a style sheet or TeX, by what is in them and what stands beside them.
@@ -338,6 +349,11 @@ mod tests {
         };
         assert_eq!(found("?Xflag{abc} and DUCTF{a b c}."), ["flag{abc}", "DUCTF{a b c}"]);
         assert_eq!(found("utflag{abc} UTFLAG{abc}"), ["utflag{abc}", "UTFLAG{abc}"]);
+        assert_eq!(
+            found("a note\nacme{lighthouse}\nacme{für_alle_Fälle}"),
+            ["acme{lighthouse}", "acme{für_alle_Fälle}"]
+        );
+        assert_eq!(find(b"\0acme{Welc0me_T0_it}\0").map(|own| own.kind).next(), Some(Kind::Leet));
         assert_eq!(found("see corp{n0t_a_known_name}"), ["corp{n0t_a_known_name}"]);
         assert_eq!(found("CTFschool{GoSkiing} fLaGs{x=1}.flag{one_two}"), ["CTFschool{GoSkiing}", "flag{one_two}"]);
         assert_eq!(found(r#"{"answer": "flag{plain}"}"#), ["flag{plain}"]);

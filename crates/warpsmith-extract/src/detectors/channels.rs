@@ -17,7 +17,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
     super::CHANNELS,
     "Reads covert channels: each field of a flow's headers, the lengths of its packets and the gaps between them, the \
      data of pings, and the labels and records of DNS. It does the same for MIDI's notes, subtitles and a database's \
-     columns, and draws the path of a USB mouse or pen.",
+     columns, and draws the path of a mouse or a pen, and MIDI's piano roll.",
     |node| node.kind == Kind::Channels,
     run,
 )
@@ -124,6 +124,7 @@ fn value_of(items: &Items) -> Value {
         Items::Numbers(numbers) | Items::Gaps(numbers) => numbers.clone().into(),
         Items::Pieces(pieces) => group(pieces.clone()),
         Items::Strokes(strokes) => image::strokes::draw(strokes).into(),
+        Items::Notes(notes) => image::strokes::piano_roll(notes).into(),
     }
 }
 
@@ -181,6 +182,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
             Items::Numbers(_) => read_numbers(&own, &mut solves_left, out)?,
             Items::Gaps(gaps) => read_gaps(&own, gaps, &mut solves_left, out)?,
             Items::Pieces(pieces) => read_pieces(&own, pieces, &mut solves_left, out)?,
+            Items::Notes(_) => writing::read(&own, false, out)?,
             Items::Strokes(strokes) => read_strokes(own, strokes.len(), out)?,
         }
     }
@@ -266,7 +268,7 @@ fn report_flags(reading: &Node, out: &mut Proposals) -> bool {
     let bytes = reading.bytes();
     let mut flags = out.wanted().flags_in(bytes);
     flags.retain(|own| {
-        own.kind == flag::Kind::Known && own.range.len() >= 12 && flag::is_credible(&bytes[own.range.clone()])
+        sense::is_named_or_clear(own, reading) && own.range.len() >= 12 && flag::is_credible(&bytes[own.range.clone()])
     });
     for own in &flags {
         out.report(reading.stretch(own.range.clone()), Claim::text(language::legibility(&bytes[own.range.clone()])));

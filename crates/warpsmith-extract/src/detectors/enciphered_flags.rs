@@ -3,7 +3,7 @@
 use memchr::memmem;
 use warpsmith_text::charsets;
 use warpsmith_text::flag;
-use warpsmith_text::language::{WORDS, bits_a_character, legibility};
+use warpsmith_text::language::{WORDS, bits, bits_a_character, legibility};
 use warpsmith_text::transform::Transform;
 
 use super::Detector;
@@ -14,7 +14,7 @@ use crate::search::{Claim, Node, Proposals};
 pub(super) static DETECTOR: Detector = Detector::new(
     "enciphered-flags",
     "Finds a flag with a known name in any bytes when it is backwards, under ROT13, ROT47, Atbash or another shift, or \
-     has one byte added or XORed to each of its own.",
+     has one byte added or XORed to each of its own. In a text, a flag with any name is found under a shift or Atbash.",
     |node| node.is_readable(),
     run,
 );
@@ -58,6 +58,32 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
                 let claim = Claim::text(evidence - deciphered.origin.cost);
                 out.report(deciphered, claim);
             }
+        }
+    }
+    if node.is_text() { of_any_name(node, out) } else { Ok(()) }
+}
+
+/// A cipher of letters leaves the braces and the underscores, so only the words can tell which it is.
+fn of_any_name(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    const MOST_BRACES: usize = 64;
+    let bytes = node.bytes();
+    for brace in memchr::memchr_iter(b'{', bytes).take(MOST_BRACES) {
+        let name = bytes[..brace].iter().rev().take(16).take_while(|own| own.is_ascii_alphanumeric()).count();
+        let body = bytes[brace..].iter().take(REACH).take_while(|own| own.is_ascii_graphic()).position(|&own| own == b'}');
+        let Some(stored) = body.filter(|&body| body > 8 && name >= 3).map(|body| brace - name..brace + body + 1) else { continue };
+        let (own, ciphers) = (&bytes[stored.clone()], (1..26).map(Transform::Shift).chain([Transform::Atbash]));
+        if bits_a_character(&String::from_utf8_lossy(own)) < WORDS || flag::is_known_name(&own[..name]) {
+            continue;
+        }
+        let mut readings = Vec::from_iter(ciphers.map(|cipher| (bits(&cipher.apply(own)), cipher)));
+        readings.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let ((least, cipher), rival) = (&readings[0], readings[1].0.min(bits(own)));
+        let deciphered = node.stretch(stored).transformed(cipher)?;
+        let is_new = flag::find(deciphered.bytes()).any(|own| own.kind != flag::Kind::Known);
+        if is_new && Case::FlagAmidBytes.holds(rival - least - 4.0, &deciphered.origin) {
+            out.dismiss_flag(String::from_utf8_lossy(own).into_owned());
+            let claim = Claim::text(legibility(deciphered.bytes()));
+            out.report(deciphered, claim);
         }
     }
     Ok(())

@@ -17,7 +17,7 @@ use crate::search::{Claim, Intent, Kind, Node, Proposals, content_of};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "encodings",
-    "Decodes base64 and its relatives, hex, Morse, digits in any base, escapes, dumps, Braille and Brainfuck. The result \
+    "Decodes base64 and its relatives, hex, Morse, digits in any base, escapes, dumps, Braille, Brainfuck, JSFuck, aaencode, and strings that a script adds up. The result \
      is searched. It is a finding if it makes up a comment, a text file or a hidden text, or lies where ordinary writers \
      wrap nothing: an archive or a program in a page, a sentence in metadata, a command for PowerShell.",
     |node| node.is_readable() && node.kind != Kind::Region(Role::Choices),

@@ -12,18 +12,24 @@ use crate::value::Value;
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "outliers",
-    "Takes as numbers the few samples that differ from a picture's one colour or from a second picture, and the samples of a \
+    "Takes as numbers the few samples that differ from a picture's one colour or from a second picture, the sizes of bars, and the samples of a \
      short recording that has only a few levels.",
     |node| node.is_first_frame() || node.kind == Kind::Pair,
     run,
 )
-.with_steps(&[&ODD, &CHANGED, &SAMPLES])
+.with_steps(&[&ODD, &TALLY, &CHANGED, &SAMPLES])
 .thorough();
 
 static ODD: StepKind<String> = StepKind::new(
     "odd:values, odd:changes",
     "the samples that differ from the colour that most pixels have, or by how much they do",
     |kind, value, _| Ok(odd(&*value.picture()?, kind == "changes").ok_or("finds no such colour")?.into()),
+);
+static TALLY: StepKind<(String, String)> = StepKind::new(
+    "tally:LINES:WHAT",
+    "for each of the `rows` or the `columns`, the `pixels` in it that differ from the last pixel, or the sum of their \
+     `changes`. Lines with none are left out.",
+    |(lines, what), value, _| Ok(tally(&*value.picture()?, lines == "rows", what == "changes").into()),
 );
 static CHANGED: StepKind<String> = StepKind::new(
     "changed:values, changed:changes",
@@ -40,6 +46,7 @@ static SAMPLES: StepKind<()> =
 
 /// More than a message has.
 const MOST: usize = 1 << 16;
+const FEWEST: usize = 12;
 
 /// The samples of `picture` that differ from what `expected` gives for their channel and pixel, if they are few.
 fn differing(picture: &Raster, as_changes: bool, expected: impl Fn(usize, usize) -> Option<u8>) -> Option<Vec<i64>> {
@@ -64,6 +71,45 @@ fn odd(picture: &Raster, as_changes: bool) -> Option<Vec<i64>> {
     differing(picture, as_changes, |lane, _| Some(colour[lane]))
 }
 
+fn tally(picture: &Raster, by_rows: bool, as_changes: bool) -> Vec<i64> {
+    let (mut sums, mut changes) = (vec![0; if by_rows { picture.height } else { picture.width }], vec![0u16; picture.width]);
+    for y in 0..picture.height {
+        changes.fill(0);
+        for channel in picture.colours.iter().chain(&picture.alpha) {
+            let (row, last) = (&channel[y * picture.width..][..picture.width], channel[channel.len() - 1]);
+            changes.iter_mut().zip(row).for_each(|(sum, own)| *sum += u16::from(own.abs_diff(last)));
+        }
+        let counted = changes.iter().map(|&own| i64::from(if as_changes { own } else { own.min(1) }));
+        match by_rows {
+            true => sums[y] = counted.sum(),
+            false => sums.iter_mut().zip(counted).for_each(|(sum, own)| *sum += own),
+        }
+    }
+    sums.retain(|&sum| sum > 0);
+    sums
+}
+
+/// Reads bars, and rows of scattered dots, whose sizes are characters.
+fn read_tallies(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    /// So many places tell whether a picture has a flat ground.
+    const LOOKED_AT: usize = 61;
+    let Ok(picture) = node.value.picture() else { return Ok(()) };
+    let is_ground = |index: &usize| picture.colours.iter().all(|own| own[index * 7919 * 7919 % own.len()] == own[own.len() - 1]);
+    if 8 * (0..LOOKED_AT).filter(is_ground).count() < LOOKED_AT {
+        return Ok(());
+    }
+    for (lines, what) in ["rows", "columns"].into_iter().flat_map(|lines| ["pixels", "changes"].map(|what| (lines, what))) {
+        let row = node.derived(TALLY.with((lines.into(), what.into())), &format!("in the {what} of each of the {lines}"))?;
+        let all = row.value.numbers().ok().unwrap_or_default();
+        // The outline of a drawing changes little from one line to the next.
+        let leaps = all.array_windows().filter(|[a, b]| a.abs_diff(*b) > 4).count();
+        if all.len() >= FEWEST && 2 * leaps > all.len() && all.iter().all(|own| (9..127).contains(own)) {
+            out.examine(row.among_choices(4));
+        }
+    }
+    Ok(())
+}
+
 fn changed(first: &Raster, second: &Raster, as_changes: bool) -> Option<Vec<i64>> {
     let channels = Vec::from_iter(first.colours.iter().chain(&first.alpha));
     (first.bounds() == second.bounds())
@@ -84,7 +130,6 @@ fn samples(value: &Value) -> Option<Vec<i64>> {
 }
 
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
-    const FEWEST: usize = 12;
     if node.is_sound() {
         let has_levels = samples(&node.value)
             .and_then(|own| numbers::rungs(&own))
@@ -112,7 +157,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
             out.examine(row.among_choices(2));
         }
     }
-    Ok(())
+    if node.kind == Kind::Pair { Ok(()) } else { read_tallies(node, out) }
 }
 
 #[cfg(test)]

@@ -101,9 +101,21 @@ fn bitmap(mut bits: Vec<u8>, width: usize) -> Option<Raster> {
     (!bits.is_empty()).then(|| Raster::new(width, vec![bits]))
 }
 
+/// The lines of a square drawing that has lost its line ends.
+fn wrapped(line: &str) -> Option<Vec<&str>> {
+    let starts = Vec::from_iter(line.char_indices().map(|(at, _)| at).take(1 << 16).chain([line.len()]));
+    let count = starts.len() - 1;
+    // Blanks at its end may be lost too.
+    let fits = |width: &usize| [*width, width.div_ceil(2)].iter().any(|rows| count.div_ceil(*width) == *rows && (count.is_multiple_of(*width) || line.contains('▀')));
+    let width = (21..400).filter(fits).min_by_key(|width| count.next_multiple_of(*width))?;
+    Some((0..count).step_by(width).map(|at| &line[starts[at]..starts[count.min(at + width)]]).collect())
+}
+
 /// A sign is as high as two are wide, so a drawing doubles its signs or uses half blocks.
 fn grid(text: &[u8]) -> Option<Raster> {
     let lines = Vec::from_iter(str::from_utf8(text).ok()?.trim_start_matches('\u{FEFF}').lines().take(LONGEST_SIDE));
+    let wrapped = if let [line] = lines[..] { wrapped(line) } else { None };
+    let lines = wrapped.unwrap_or(lines);
     let mut signs = Vec::new();
     for sign in lines.iter().flat_map(|line| line.chars()) {
         signs.extend((!signs.contains(&sign)).then_some(sign));

@@ -9,7 +9,7 @@ use crate::step::StepKind;
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "repair",
-    "Repairs a corrupt or missing magic, chunk name, length or picture size in PNG, JPEG, GIF, BMP, PSD, WAV, ZIP and pcap. In PNG it \
+    "Repairs a corrupt or missing magic, chunk name, length or picture size in PNG, JPEG, GIF, BMP, PSD, WAV, ZIP and pcap, and the first byte or two of any other. In PNG it \
      also restores lost line ends, a zeroed header and the right compression, and rebuilds the remains of a longer picture \
      after a cropped one. The repaired file is a finding if it decodes, and is searched in turn.",
     |node| {

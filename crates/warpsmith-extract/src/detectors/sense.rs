@@ -21,6 +21,19 @@ pub(super) fn ends_of(pieces: &[Vec<u8>]) -> Vec<usize> {
     pieces.iter().scan(0, |end, piece| Some(std::mem::replace(end, *end + piece.len()) + piece.len())).collect()
 }
 
+/// Picked characters often look like a name, and like digits among letters. So a flag among them needs a known name, or
+/// must read as words.
+pub(super) fn is_named_or_clear(own: &flag::Flag, picked: &Node) -> bool {
+    /// Picking the capitals of a text puts them all before any brace that it has.
+    const LONGEST_NAME: usize = 16;
+    let text = &picked.bytes()[own.range.clone()];
+    let is_clear = || {
+        Case::Spelt.holds(language::legibility(text), &picked.origin)
+            && language::bits_a_character(&String::from_utf8_lossy(text)) < language::TOKENS - 0.5
+    };
+    !text[LONGEST_NAME.min(text.len() - 1)..].contains(&b'{') && (own.kind == flag::Kind::Known || is_clear())
+}
+
 /// Reports a file, a flag or writing, and has a text in some code searched. Says whether it was any of these.
 pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
     let (bytes, origin) = (node.bytes(), &node.origin);
@@ -41,8 +54,7 @@ pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
         return is_file;
     }
     let is_flag = |own: &flag::Flag| {
-        // Picked characters often look like a name, and like digits among letters.
-        own.kind >= if matches!(making, Making::Picked) { flag::Kind::Known } else { flag::Kind::Leet }
+        (if matches!(making, Making::Picked) { is_named_or_clear(own, &node) } else { own.kind >= flag::Kind::Leet })
             && is_new(&own.range)
             && flag::is_credible(&bytes[own.range.clone()])
             && !bytes[own.range.clone()].contains(&b' ')

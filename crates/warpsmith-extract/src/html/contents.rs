@@ -11,7 +11,7 @@ pub(super) fn of_file(contents: &Contents, detail: Detail) -> Markup {
             h3 { "Text" @if !contents.manuscript.spans.is_empty() { ", with the hidden parts marked" } }
             pre.document { (marked(&contents.manuscript, detail)) }
         }
-        @if matches!(contents.format, "pcap" | "pcapng") { (flows(contents, detail)) }
+        @if matches!(contents.format, "pcap" | "pcapng" | "btsnoop") { (flows(contents, detail)) }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use warpsmith_keys::{Mask, Rules, Source, common_passwords, commonest_passwords, usual_rules};
+use warpsmith_keys::{Mask, Rules, Source, capitalised_passwords, common_passwords, commonest_passwords, usual_rules};
 use warpsmith_text::codes;
 use warpsmith_text::transform::Transform;
 
@@ -46,6 +46,7 @@ impl Guesses {
                 .iter()
                 .flat_map(|rules| [Source::Words(own.clone()), common_passwords()].map(|words| ruled(words, rules))),
         );
+        sources.push(capitalised_passwords());
         if has_sign || is_deep {
             sources.push(ruled(Source::Words(near.into()), usual_rules()));
             sources.extend(pins(&[6, 5]));

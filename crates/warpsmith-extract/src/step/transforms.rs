@@ -34,6 +34,8 @@ pub(super) static STEPS: &[&dyn Family] = &[
     ),
     &Several::new("uuencode, xxencode, hexdump, intel-hex, s-records", "the bytes that were dumped", parse),
     &Several::new("brainfuck, ook, whitespace-program", "what the program prints", parse),
+    &Several::new("jsfuck, aaencode", "the script or the text that such JavaScript spells", parse),
+    &Several::new("joined-strings", "each sum of strings and `Chr(N)` in a script, as a line", parse),
     &Several::new("charset:NAME", "text in `utf-16le`, `utf-16be`, `utf-32le` or `latin-1` as UTF-8", parse),
     &Several::new(
         "xor:HEX, add:N",

@@ -45,7 +45,7 @@ fn add_files(tape: &mut Tape, unpacker: &mut Unpacker) -> Option<()> {
     for _ in 0..2 * (flags & 3).count_ones() {
         at = tape.find(at..at + 257, &[0])? + 1;
     }
-    let (mut folders, mut room) = (Vec::new(), tape.le::<4>(8)?);
+    let (mut folders, mut room) = (Vec::new(), tape.len());
     for at in (at..).step_by(8 + in_folder).take(tape.le::<2>(26)?) {
         let (start, blocks, method) = (tape.le::<4>(at)?, tape.le::<2>(at + 4)?, tape.le::<2>(at + 6)?);
         let mut end = start;

@@ -8,6 +8,7 @@ pub(crate) mod git;
 mod lzc;
 pub(crate) mod packers;
 pub(crate) mod rar;
+mod rar_streams;
 pub(crate) mod seven_zip;
 pub(crate) mod tar;
 pub(crate) mod zip;

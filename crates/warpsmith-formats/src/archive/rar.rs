@@ -211,6 +211,7 @@ pub(crate) fn read(file: &[u8], password: Option<&[u8]>, options: &Options) -> O
             members.pop_if(|_| password.is_some() && outcome.is_err());
             members.retain(|(name, _)| password.is_none() || !refused.contains(name));
             failures.extend(outcome.err());
+            super::rar_streams::add(&archive, password, &mut unpacker);
         }
         Err(error) => failures.push(error),
     }

@@ -73,6 +73,7 @@ struct Side {
     start: Option<i64>,
     /// That of its latest segment. Positions go on where sequence numbers wrap around.
     latest: Option<i64>,
+    has_finished: bool,
     segments: Patchwork,
 }
 
@@ -192,7 +193,8 @@ impl Flows {
 
     fn add_segment(&mut self, ends: [SocketAddr; 2], tcp: &TcpSlice, data: Blob) {
         let (key, sequence) = ([ends[0].min(ends[1]), ends[0].max(ends[1])], tcp.sequence_number());
-        // A SYN with a new number starts another connection between the same ports.
+        // A SYN with a new number starts another connection between the same ports. So does one after a FIN, since
+        // scripts use the same number each time.
         let goes_on = |&place: &usize| {
             let (known, sides) = &self.connections[place];
             let side = &sides[usize::from(known[0] != ends[0])];
@@ -200,7 +202,7 @@ impl Flows {
                 || side.latest.is_none_or(|latest| (latest as u32).wrapping_sub(sequence) < 1 << 20),
                 |start| start as u32 == sequence.wrapping_add(1),
             );
-            !tcp.syn() || is_same_start
+            !tcp.syn() || is_same_start && !side.has_finished
         };
         let place = self.latest_connections.get(&key).copied().filter(goes_on).unwrap_or_else(|| {
             let is_answer = tcp.syn() && tcp.ack();
@@ -217,6 +219,7 @@ impl Flows {
         let latest = side.latest.unwrap_or(sequence.into());
         let at = latest + i64::from(sequence.wrapping_sub(latest as u32) as i32) + i64::from(tcp.syn());
         (side.start, side.latest) = (side.start.or(tcp.syn().then_some(at)), Some(at));
+        side.has_finished |= tcp.fin();
         match side.start {
             Some(start) if at < start => self.others.extend(Some(data).filter(|data| !data.is_empty())),
             _ => side.segments.add(at, data),

@@ -1,11 +1,13 @@
 //! Takes the link layer off a frame. The numbers are those of tcpdump's list of link types.
 
+use super::bluetooth::Packet;
 use super::usb::Transfer;
 use crate::bytes::{be16, le16, le32, tail};
 
 pub(super) enum Carried<'a> {
     Ip(&'a [u8]),
     Usb(Transfer<'a>),
+    Bluetooth(Packet<'a>),
     /// Something that carries no flows, such as ARP.
     Other,
     Encrypted,
@@ -38,6 +40,34 @@ pub(super) fn carried(link: u16, frame: &[u8]) -> Carried<'_> {
         189 => Transfer::of_usbmon(frame, 48).map(Carried::Usb),
         220 => Transfer::of_usbmon(frame, 64).map(Carried::Usb),
         249 => Transfer::of_usbpcap(frame).map(Carried::Usb),
+        // Bluetooth's HCI by itself and after a direction, and Linux's monitor of it.
+        187 => hci(true, frame),
+        201 => hci(frame.get(3) == Some(&1), tail(frame, 4)),
+        254 => be16(frame, 2).and_then(|opcode| monitored(opcode, tail(frame, 4))),
+        _ => Some(Carried::Unknown),
+    };
+    carried.unwrap_or(Carried::Other)
+}
+
+fn hci(is_received: bool, frame: &[u8]) -> Option<Carried<'_>> {
+    const ACL: u8 = 2;
+    Some(Carried::Bluetooth(Packet { is_received, bytes: frame.strip_prefix(&[ACL])? }))
+}
+
+fn monitored(opcode: u16, bytes: &[u8]) -> Option<Carried<'_>> {
+    const ACL_SENT: u16 = 4;
+    const ACL_RECEIVED: u16 = 5;
+    matches!(opcode, ACL_SENT | ACL_RECEIVED)
+        .then(|| Carried::Bluetooth(Packet { is_received: opcode == ACL_RECEIVED, bytes }))
+}
+
+/// The same for a record of a btsnoop file, which keeps beside the frame what others have in it.
+pub(super) fn snooped(link: usize, flags: usize, frame: &[u8]) -> Carried<'_> {
+    let is_received = flags & 1 == 1;
+    let carried = match link {
+        1001 => (flags & 2 == 0).then_some(Carried::Bluetooth(Packet { is_received, bytes: frame })),
+        1002 => hci(is_received, frame),
+        2001 => monitored(flags as u16, frame),
         _ => Some(Carried::Unknown),
     };
     carried.unwrap_or(Carried::Other)

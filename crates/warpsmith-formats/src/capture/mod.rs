@@ -1,5 +1,6 @@
 //! Packet captures. Packets become flows, and flows become files, messages and channels.
 
+mod bluetooth;
 mod dns;
 mod fields;
 mod flows;
@@ -23,7 +24,7 @@ use self::flows::{Connection, Flows};
 use self::harvest::Harvest;
 use self::keylog::KeyLog;
 use self::link::Carried;
-use self::records::Record;
+use self::records::{Link, Record};
 use crate::format::Opened;
 use crate::{Blob, Class, Format, Options, Signature, metadata};
 
@@ -40,22 +41,36 @@ pub(crate) static PCAPNG: Format = Format {
     ..Format::lazy("pcapng", Class::Archive, |file, options| open("pcapng", records::walk_pcapng, file, options))
 };
 
+pub(crate) static BTSNOOP: Format = Format {
+    signatures: &[Signature::new(0, records::BTSNOOP).rare()],
+    measure: |tape| records::walk_btsnoop(tape, &mut |_| {}),
+    ..Format::lazy("btsnoop", Class::Archive, |file, options| open("btsnoop", records::walk_btsnoop, file, options))
+};
+
 fn open(format: &'static str, walk: records::Walk, file: &Blob, options: &Options) -> Opened {
     let (mut harvest, mut flows) = (Harvest::new(format, file.len(), options), Flows::new(options.wants_channels));
-    let (mut devices, mut unread) = (usb::Devices::default(), BTreeSet::new());
+    let (mut devices, mut links, mut unread) = (usb::Devices::default(), bluetooth::Links::default(), BTreeSet::new());
     let mut take = |record: Record| match record {
         Record::Comment(text) => harvest.comment(&metadata::text(text)),
         Record::Other(range) => flows.others.push(file.slice(range)),
         Record::Packet { link, time, at, frame } => {
             let frame = flows::Bytes { at_hand: frame, source: file, at };
-            match link::carried(link, frame.at_hand) {
+            let (number, carried) = match link {
+                Link::Numbered(number) => (number.into(), link::carried(number, frame.at_hand)),
+                Link::Snooped(number, flags) => (number, link::snooped(number, flags, frame.at_hand)),
+            };
+            match carried {
                 Carried::Ip(packet) => flows.add(time, frame.part(packet)),
                 Carried::Usb(transfer) => devices.add(&transfer, frame.part(transfer.data).blob()),
+                Carried::Bluetooth(packet) => {
+                    let added = links.add(packet, |part| frame.part(part).blob());
+                    flows.others.extend(added.is_none().then(|| frame.blob()));
+                }
                 carried => {
                     flows.others.push(frame.blob());
                     unread.extend(match carried {
                         Carried::Encrypted => Some("802.11 frames under WEP or WPA".to_owned()),
-                        Carried::Unknown => Some(format!("packets of link type {link}")),
+                        Carried::Unknown => Some(format!("packets of link type {number}")),
                         _ => None,
                     });
                 }
@@ -68,6 +83,7 @@ fn open(format: &'static str, walk: records::Walk, file: &Blob, options: &Option
 
     let flows::Rebuilt { connections, udp, others } = flows.finish(harvest.contents());
     devices.finish(&mut harvest);
+    links.finish(&mut harvest);
     udp.iter().for_each(|flow| dns::read(flow, &mut harvest));
     ftp::read_tftp(&udp, &mut harvest);
     udp.iter().for_each(|flow| harvest.stream(&flow.name(), flow.bytes(), None));

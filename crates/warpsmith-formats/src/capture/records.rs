@@ -1,17 +1,26 @@
-//! The two files that hold packets: pcap, a row of records, and pcapng, a row of blocks.
+//! The files that hold packets: pcap and btsnoop, which are rows of records, and pcapng, a row of blocks.
 
 use std::ops::Range;
 
 use pcap_parser::pcapng::{Block, OptionCode, PcapNGOption, parse_block_be, parse_block_le};
 
-use crate::bytes::clip;
+use crate::bytes::{be, clip};
 use crate::format::CUT_OFF;
 use crate::{Parsed, Repaired, Tape};
+
+/// What kind of frame a packet is.
+#[derive(Clone, Copy)]
+pub(super) enum Link {
+    /// By tcpdump's list.
+    Numbered(u16),
+    /// By btsnoop's, with the flags of the packet's record.
+    Snooped(usize, usize),
+}
 
 pub(super) enum Record<'a> {
     /// `time` is in microseconds, and `at` is the frame's position in the file.
     Packet {
-        link: u16,
+        link: Link,
         time: i64,
         at: usize,
         frame: &'a [u8],
@@ -99,12 +108,38 @@ pub(super) fn walk_pcap(tape: &mut Tape, each: &mut dyn FnMut(Record)) -> Option
             parsed.length = next;
             continue;
         };
-        each(Record::Packet { link: pcap.link, time, at: frame.start, frame: tape.up_to(frame.start, frame.len()) });
+        each(Record::Packet {
+            link: Link::Numbered(pcap.link),
+            time,
+            at: frame.start,
+            frame: tape.up_to(frame.start, frame.len()),
+        });
         if frame.end > tape.len() {
             parsed.flaw(CUT_OFF);
         }
         (last_time, parsed.length) = (Some(time), frame.end.min(tape.len()));
         parsed.evidence += record_bits(tape, at);
+    }
+    Some(parsed)
+}
+
+pub(super) const BTSNOOP: &[u8] = b"btsnoop\0";
+
+pub(super) fn walk_btsnoop(tape: &mut Tape, each: &mut dyn FnMut(Record)) -> Option<Parsed> {
+    const RECORD: usize = 24;
+    (tape.has(0, BTSNOOP) && tape.be::<4>(8)? == 1).then_some(())?;
+    let (link, mut parsed) = (tape.be::<4>(12)?, Parsed::new(16, 3.0 * HEADER_BITS));
+    while let Some(header) = tape.array::<RECORD>(parsed.length) {
+        let [sent, kept, flags] = [0, 4, 8].map(|at| be(&header, at, 4));
+        if kept > sent || sent > LONGEST_DAMAGE {
+            break;
+        }
+        let (at, time) = (parsed.length + RECORD, (be(&header, 16, 8) & usize::MAX >> 4) as i64);
+        each(Record::Packet { link: Link::Snooped(link, flags), time, at, frame: tape.up_to(at, kept) });
+        if at + kept > tape.len() {
+            parsed.flaw(CUT_OFF);
+        }
+        parsed.length = tape.len().min(at + kept);
     }
     Some(parsed)
 }
@@ -145,7 +180,7 @@ pub(super) fn walk_pcapng(tape: &mut Tape, each: &mut dyn FnMut(Record)) -> Opti
         let mut packet = |interface: u32, ticks: u64, start: usize, frame: &[u8], options: &[PcapNGOption]| {
             let (link, resolution) = interfaces.get(interface as usize).copied().unwrap_or((1, 1_000_000));
             let time = (u128::from(ticks) * 1_000_000 / u128::from(resolution)).min(1 << 60) as i64;
-            each(Record::Packet { link, time, at: at + start, frame });
+            each(Record::Packet { link: Link::Numbered(link), time, at: at + start, frame });
             comments(options, each);
         };
         match block.map(|(_, block)| block) {

@@ -9,6 +9,7 @@ use crate::{Blob, Items, Role};
 
 const INTERRUPT: u8 = 1;
 const TO_HOST: u8 = 0x80;
+pub(super) const LONGEST_REPORT: usize = 64;
 
 /// Its bus, its device, and its own number with the bit for its direction.
 type Endpoint = (u16, u16, u8);
@@ -49,30 +50,29 @@ impl Devices {
         for ((bus, device, number), (kind, transfers)) in self.0 {
             let (name, is_input) = (format!("{bus}.{device}.{}", number & !TO_HOST), number & TO_HOST != 0);
             if kind == INTERRUPT && is_input {
-                // One endpoint may serve several devices, whose reports then differ in length.
-                let mut by_length: BTreeMap<usize, Vec<Vec<u8>>> = BTreeMap::new();
-                for report in transfers.iter().filter(|report| report.len() <= 64) {
-                    by_length.entry(report.len()).or_default().push(report.head(usize::MAX));
-                }
-                let are_several = by_length.len() > 1;
-                for (length, reports) in by_length {
-                    read_reports(
-                        &reports,
-                        &if are_several { format!("{name}.{length}") } else { name.clone() },
-                        harvest,
-                    );
-                }
+                let reports =
+                    transfers.iter().filter(|own| own.len() <= LONGEST_REPORT).map(|own| own.head(usize::MAX));
+                read_reports(reports.collect(), "USB", &name, harvest);
             }
             harvest.talk(format!("usb/{name} {}", if is_input { "in" } else { "out" }), Blob::joined(transfers));
         }
     }
 }
 
-fn read_reports(reports: &[Vec<u8>], name: &str, harvest: &mut Harvest) {
+/// What a device on some `bus` has typed or drawn. One endpoint may serve several, whose reports then differ in length.
+pub(super) fn read_reports(mut reports: Vec<Vec<u8>>, bus: &str, name: &str, harvest: &mut Harvest) {
+    reports.sort_by_key(Vec::len);
+    for own in reports.chunk_by(|a, b| a.len() == b.len()) {
+        let name = if own.len() < reports.len() { format!("{name}.{}", own[0].len()) } else { name.into() };
+        read_alike(own, bus, &name, harvest);
+    }
+}
+
+fn read_alike(reports: &[Vec<u8>], bus: &str, name: &str, harvest: &mut Harvest) {
     let contents = harvest.contents();
     if let Some(keyboard::Typed { text, keys }) = keyboard::typed(reports) {
         let (part, place) =
-            (format!("keyboard-{}", name.replace('.', "-")), format!("typed on the USB keyboard {name}"));
+            (format!("keyboard-{}", name.replace('.', "-")), format!("typed on the {bus} keyboard {name}"));
         let is_writing = text.chars().filter(|own| own.is_alphanumeric()).count() >= 9;
         contents.add(&part, &place, text.as_bytes(), if is_writing { Role::HiddenText } else { Role::Aside });
         if keys != text {
@@ -81,8 +81,10 @@ fn read_reports(reports: &[Vec<u8>], name: &str, harvest: &mut Harvest) {
     } else if let Some(path) = pointer::path(reports) {
         let drags = path.chunk_by(|a, b| a.is_pressed == b.is_pressed).filter(|stroke| stroke[0].is_pressed);
         let points = |stroke: &[pointer::Point]| stroke.iter().map(|point| point.at).collect();
-        contents
-            .add_channel(|| format!("strokes of the USB pointer {name}"), Items::Strokes(drags.map(points).collect()));
-        contents.add_channel(|| format!("path of the USB pointer {name}"), Items::Strokes(vec![points(&path)]));
+        contents.add_channel(
+            || format!("strokes of the {bus} pointer {name}"),
+            Items::Strokes(drags.map(points).collect()),
+        );
+        contents.add_channel(|| format!("path of the {bus} pointer {name}"), Items::Strokes(vec![points(&path)]));
     }
 }

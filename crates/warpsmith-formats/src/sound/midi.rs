@@ -57,7 +57,15 @@ fn open(file: &[u8], _: &Options) -> Opened {
     let (mut contents, mut all) = (Contents::opaque("midi", end), Vec::new());
     for (number, track) in (1..).zip(tracks) {
         let (mut rows, mut lyrics, mut last_note) = (ROWS.map(|_| Vec::new()), Vec::new(), 0);
+        let (mut notes, mut sounding) = (Vec::<[i64; 3]>::new(), [None; 256]);
         for (time, status, kind, data) in events(clip(file, track.start, track.len())) {
+            if let (0x8 | 0x9, &[key, velocity]) = (status >> 4, data) {
+                let started = (status >> 4 == 0x9 && velocity > 0).then_some(notes.len());
+                if let Some(ended) = std::mem::replace(&mut sounding[usize::from(key)], started) {
+                    notes[ended][1] = time;
+                }
+                notes.extend(started.map(|_| [time, time, key.into()]));
+            }
             match (status >> 4, kind, data) {
                 (0x9, _, &[key, velocity @ 1..=127]) => {
                     let values = [key.into(), velocity.into(), time - std::mem::replace(&mut last_note, time)];
@@ -77,6 +85,7 @@ fn open(file: &[u8], _: &Options) -> Opened {
             }
         }
         contents.add(format!("lyrics{number}"), "in the lyrics", metadata::text(&lyrics).as_bytes(), Role::Text);
+        contents.add_channel(|| format!("piano roll of track {number}"), Items::Notes(notes));
         for (name, row) in ROWS.into_iter().zip(rows) {
             contents.add_channel(|| format!("{name} of track {number}"), Items::Numbers(row));
         }

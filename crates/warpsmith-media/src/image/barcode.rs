@@ -18,11 +18,12 @@ pub struct Barcode {
 }
 
 /// ITF and Codabar are left out. They have no check, and any stripes read as one of them sooner or later.
-const FORMATS: [(BarcodeFormat, &str); 10] = [
+const FORMATS: [(BarcodeFormat, &str); 11] = [
     (QR_CODE, "QR code"),
     (MICRO_QR_CODE, "Micro QR code"),
     (DATA_MATRIX, "Data Matrix code"),
     (AZTEC, "Aztec code"),
+    (MAXICODE, "MaxiCode"),
     (PDF_417, "PDF417 code"),
     (CODE_128, "Code 128 bar code"),
     (CODE_93, "Code 93 bar code"),

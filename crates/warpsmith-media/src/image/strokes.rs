@@ -1,4 +1,4 @@
-//! Draws the path of a mouse or a pen.
+//! Draws the path of a mouse or a pen, and a piano roll.
 
 use super::Raster;
 
@@ -25,6 +25,31 @@ pub fn draw(strokes: &[Vec<[i64; 2]>]) -> Raster {
     let mut pixels = vec![255; width * height];
     for [x, y] in dots.take(MOST_INK) {
         (y..y + PEN).for_each(|y| pixels[y * width + x..][..PEN].fill(0));
+    }
+    Raster::new(width, vec![pixels])
+}
+
+/// Black notes on white, each given by its start, its end and its key. The usual short note is a square.
+pub fn piano_roll(notes: &[[i64; 3]]) -> Raster {
+    const CELL: usize = 4;
+    const MARGIN: usize = 4;
+    const MOST_CELLS: i64 = 4096;
+    const MOST_NOTES: usize = 1 << 14;
+    let notes = &notes[..notes.len().min(MOST_NOTES)];
+    let mut lengths = Vec::from_iter(notes.iter().map(|[start, end, _]| end - start).filter(|&own| own > 0));
+    lengths.sort_unstable();
+    let unit = lengths.get(lengths.len() / 4).copied().unwrap_or(1);
+    let (first, highest) = (notes.iter().map(|own| own[0]).min(), notes.iter().map(|own| own[2]).max());
+    let across = |time: i64| {
+        ((time - first.unwrap_or(0)) * CELL as i64 / unit).min(MOST_CELLS * CELL as i64) as usize + MARGIN * CELL
+    };
+    let down = |key: i64| ((highest.unwrap_or(0) - key) as usize + MARGIN) * CELL;
+    let far = |of: &dyn Fn(&[i64; 3]) -> usize| notes.iter().map(of).max().unwrap_or(0) + (MARGIN + 1) * CELL;
+    let (width, height) = (far(&|own| across(own[1])), far(&|own| down(own[2])));
+    let mut pixels = vec![255; width * height];
+    for &[start, end, key] in notes {
+        (down(key)..down(key) + CELL)
+            .for_each(|y| pixels[y * width..][across(start)..across(end).max(across(start) + 1)].fill(0));
     }
     Raster::new(width, vec![pixels])
 }

@@ -61,6 +61,13 @@ impl Combs {
         self
     }
 
+    /// The one and the other of two bits of each sample in turn.
+    #[must_use]
+    pub fn alternations(mut self) -> Self {
+        self.list.extend([0, 1].map(|phase| Comb { period: 4, teeth: 2, step: 1, phase }));
+        self
+    }
+
     /// The first `taken` bits of each pixel along both diagonals, for pixels of `cell` bits in rows of `width`.
     #[must_use]
     pub fn diagonals(mut self, cell: u32, taken: u32, width: u32) -> Self {

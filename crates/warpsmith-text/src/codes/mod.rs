@@ -3,8 +3,10 @@
 mod bases;
 mod dumps;
 mod escapes;
+mod jsfuck;
 mod letters;
 mod programs;
+mod scripts;
 mod unicode;
 
 use std::ops::Range;
@@ -56,7 +58,7 @@ const fn other(name: &'static str, spelling: Spelling, decode: fn(&[u8]) -> Vec<
 }
 
 /// Those with the fewest symbols come first, since text in one of them fits the later ones too.
-pub static CODES: [Code; 42] = [
+pub static CODES: [Code; 45] = [
     code("morse", |byte| b".-_".contains(&byte), Spelling::Words(3), morse),
     code("binary", |byte| b"01".contains(&byte), Spelling::Words(4), |text| binary(text, 8)),
     code("binary7", |byte| b"01".contains(&byte), Spelling::Blocks(0), |text| binary(text, 7)),
@@ -95,6 +97,9 @@ pub static CODES: [Code; 42] = [
     other("brainfuck", Spelling::Marked(programs::brainfuck_stretches), programs::brainfuck),
     other("ook", Spelling::Marked(programs::ook_stretches), programs::ook),
     other("whitespace-program", Spelling::Marked(programs::whitespace_stretches), programs::whitespace),
+    other("jsfuck", Spelling::Marked(jsfuck::stretches), jsfuck::decode),
+    other("aaencode", Spelling::Marked(scripts::aaencode_stretches), scripts::aaencode),
+    other("joined-strings", Spelling::Marked(scripts::joined_stretches), scripts::joined_strings),
     other("percent", Spelling::Escapes(escapes::percent_stretches), escapes::percent),
     other("html", Spelling::Escapes(escapes::html_stretches), escapes::html),
     other("escapes", Spelling::Escapes(escapes::backslash_stretches), escapes::backslashes),
@@ -182,7 +187,10 @@ impl Code {
                 }
                 Spelling::Blocks(_) => {
                     let is_last = word.len() < last && (count > 1 || last >= 32 && between.contains(&b'\n'));
-                    (word.len() == last || is_last) && between.iter().all(u8::is_ascii_whitespace)
+                    // Mail folds a data URL wherever a line grows too long.
+                    let is_url = text[..open.start].ends_with(b";base64,");
+                    (word.len() == last || is_last || is_url && between.contains(&b'\n'))
+                        && between.iter().all(u8::is_ascii_whitespace)
                 }
                 _ => false,
             };

@@ -91,7 +91,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
                 );
             }
         }
-        verdicts.try_keys(stream, out);
+        verdicts.finish(stream, out);
         Ok(())
     })?;
     if scene.is_stopped() {
@@ -107,7 +107,7 @@ mod tests {
     use warpsmith_tests::carriers::{self, Look, png};
     use warpsmith_tests::payloads::{high_bits, zip};
 
-    use crate::detectors::testing::{assert_finds, assert_quiet};
+    use crate::detectors::testing::{assert_finds, assert_quiet, search};
     use crate::{Backend, Extractor};
 
     const FLAG: &[u8] = b"exCTF{in_an_order_of_my_own}";
@@ -136,6 +136,16 @@ mod tests {
             (zip("a", b"packed"), b"The porter has the other key, and he leaves the lodge at nine each evening.");
         assert_finds(&hiding(high_bits(&archive), |bit| 5 * bit), &archive, "comb");
         assert_finds(&hiding(high_bits(text), |bit| 40 + 5 * bit), text, "comb");
+    }
+
+    #[test]
+    fn a_flag_that_runs_over_several_rows_is_not_abridged() {
+        for width in [24, 32, 40, 48] {
+            let mut picture = carriers::picture(Look::Photo, width, 64, 3, 1);
+            picture.hide("b1,rgb,lsb,xy", 0, FLAG);
+            let found = search(&png(&picture)).findings;
+            assert_eq!(Vec::from_iter(found.iter().map(|own| &own.bytes[..])), [FLAG]);
+        }
     }
 
     #[test]

@@ -228,6 +228,9 @@ impl Lister<'_> {
         let Some(bytes) = self.read(&layout, reach) else { return Ok(()) };
         let longest = if self.is_deep { 512 / bits } else { 32 };
         let mut combs = Combs::within(8 * bytes.len() as u64).plain().strides(bits, 2..=longest);
+        if bits == 2 {
+            combs = combs.alternations();
+        }
         if cell > bits {
             combs = combs.strides(cell, 2..=longest / 4);
         }

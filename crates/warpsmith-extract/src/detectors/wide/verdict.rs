@@ -1,6 +1,6 @@
 //! Decides what the hits of the wide sweep are.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use warpsmith_sweep::wide::{Comb, Picking, Sought, Target};
 use warpsmith_text::transform::Transform;
@@ -20,7 +20,10 @@ const AFTER: usize = 300;
 /// What has been found in one picture or recording.
 #[derive(Default)]
 pub(super) struct Verdicts {
-    flags: HashSet<Vec<u8>>,
+    /// The flag that starts at each bit of the present stream, with its evidence. Where a comb leaves out some of a
+    /// flag's middle, the rest is a flag too, so only the best is kept. One that the usual sweep reads has no node.
+    flags: BTreeMap<u64, (f64, Option<Node>)>,
+    reported: HashSet<Vec<u8>>,
     found: Vec<(Node, Claim)>,
     /// Parts of one text show through many combs, so only the best is kept.
     text: Option<(Node, Claim)>,
@@ -46,6 +49,12 @@ fn xor(key: u8) -> Option<Transform> {
     (key != 0).then(|| Transform::Xor(vec![key]))
 }
 
+/// Whether the usual sweep reads the same characters.
+fn is_swept(stream: &Stream, picking: Picking, cipher: Option<&Transform>) -> bool {
+    let is_plain = cipher.is_none() || cipher == xor(u8::MAX).as_ref();
+    stream.is_layout && picking.comb == EVERY_BIT && picking.width.unsigned_abs() == 8 && is_plain
+}
+
 /// Whether most bytes are close to the one a sample or a pixel before them, as in a picture. In writing, a quarter are.
 fn is_gradual(bytes: &[u8]) -> bool {
     [1, 3, 4].into_iter().any(|lag| {
@@ -58,16 +67,13 @@ impl Verdicts {
     /// A hit is of what is `sought`, or else of text. `cost` is that of the choices that led to it.
     pub fn follow(&mut self, stream: &Stream, picking: Picking, sought: Option<&Sought>, cost: f64, out: &Proposals) {
         let Some(&first) = picking.read(&stream.bytes, 1).first() else { return };
-        let is_left_out = |key: u8| {
-            let is_bytes = picking.width.unsigned_abs() == 8;
-            let is_swept = stream.is_layout && picking.comb == EVERY_BIT && is_bytes && (key == 0 || key == u8::MAX);
-            is_swept || stream.is_whole && (key != 0 || picking.width != 8 || !picking.start.is_multiple_of(8))
-        };
+        let is_chance = |key: u8| stream.is_whole && (key != 0 || picking.width != 8 || !picking.start.is_multiple_of(8));
+        let is_left_out = |key: u8| is_chance(key) || is_swept(stream, picking, xor(key).as_ref());
         match sought.map(|own| (own.target, first ^ own.first)) {
             // The name may be in capitals.
             Some((Target::Flag, key)) => [key, key ^ 0x20]
                 .into_iter()
-                .filter(|&key| !is_left_out(key))
+                .filter(|&key| !is_chance(key))
                 .for_each(|key| self.flag(stream, picking, xor(key), cost, out)),
             Some((Target::File, key)) if !is_left_out(key) => _ = self.file(stream, picking, key, cost),
             None if !is_left_out(0) => self.text(stream, picking, cost),
@@ -101,10 +107,11 @@ impl Verdicts {
             && Case::DecipheredFlag.holds(evidence - 8.0, &stream.origin)
             && (flag::is_credible(flag) || out.wanted().pattern.is_some());
         let own = earlier.moved(i64::from(picking.width.unsigned_abs()) * start as i64);
-        let node = own
-            .filter(|_| is_believed && self.flags.insert(flag.into()))
-            .and_then(|own| taken(stream, own, flag.len(), cipher));
-        self.found.extend(node.map(|node| (node, Claim::text(evidence))));
+        if is_swept(stream, picking, cipher.as_ref()) {
+            self.flags.insert(picking.start, (f64::INFINITY, None));
+        } else if is_believed && self.flags.get(&picking.start).is_none_or(|(best, _)| *best < evidence) {
+            self.flags.insert(picking.start, (evidence, own.and_then(|own| taken(stream, own, flag.len(), cipher))));
+        }
     }
 
     fn file(&mut self, stream: &Stream, picking: Picking, key: u8, cost: f64) -> Option<()> {
@@ -159,8 +166,7 @@ impl Verdicts {
 
     /// Solves the keys that the sweep cannot see through: a number that is added to each byte anywhere, and an XOR key of
     /// a few bytes at the stream's start or after a length.
-    pub fn try_keys(&mut self, stream: &Stream, out: &Proposals) {
-        self.followed = None;
+    fn try_keys(&mut self, stream: &Stream, out: &Proposals) {
         let at = |bit: usize, width| Picking { comb: EVERY_BIT, start: bit as u64, width };
         let reach = stream.bytes.len().min(stream.passes.last().map_or(0, |own| own.starts / 2));
         let cost = 8.0 + (8.0 * reach.max(1) as f64).log2();
@@ -200,6 +206,16 @@ impl Verdicts {
                     self.flag(stream, at(8 * start, width), Some(Transform::Xor(key[..length].into())), 10.0, out)
                 });
             }
+        }
+    }
+
+    /// Follows the last hit of a stream.
+    pub fn finish(&mut self, stream: &Stream, out: &Proposals) {
+        self.try_keys(stream, out);
+        self.followed = None;
+        for (evidence, node) in std::mem::take(&mut self.flags).into_values() {
+            let new = node.filter(|own| self.reported.insert(own.bytes().into()));
+            self.found.extend(new.map(|node| (node, Claim::text(evidence))));
         }
     }
 
