@@ -75,7 +75,7 @@ fn tally(picture: &Raster, by_rows: bool, as_changes: bool) -> Vec<i64> {
     let (mut sums, mut changes) = (vec![0; if by_rows { picture.height } else { picture.width }], vec![0u16; picture.width]);
     for y in 0..picture.height {
         changes.fill(0);
-        for channel in picture.colours.iter().chain(&picture.alpha) {
+        for channel in &picture.colours {
             let (row, last) = (&channel[y * picture.width..][..picture.width], channel[channel.len() - 1]);
             changes.iter_mut().zip(row).for_each(|(sum, own)| *sum += u16::from(own.abs_diff(last)));
         }

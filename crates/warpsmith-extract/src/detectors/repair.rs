@@ -29,7 +29,8 @@ fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
     if let Some((_, repaired, parsed)) = warpsmith_formats::repair(file.bytes()) {
         // Such a file further on in a format that we do not know has lent it the structure.
         let start = &file.bytes()[1..file.bytes().len().min(256)];
-        if memchr::memmem::find(start, &repaired.bytes[..8]).is_some() {
+        let is_narrowed = str::from_utf8(file.bytes()).is_ok();
+        if !is_narrowed && memchr::memmem::find(start, &repaired.bytes[..8]).is_some() {
             return Ok(());
         }
         let repaired = file.derived(STEP.step(), &format!("repaired ({})", repaired.changes.join("; ")))?;
@@ -42,8 +43,20 @@ fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
 #[cfg(test)]
 mod tests {
     use warpsmith_tests::carriers::{self, Look};
+    use warpsmith_tests::payloads;
 
     use crate::detectors::testing::{assert_finds, search};
+
+    #[test]
+    fn lost_first_bytes_and_a_conversion_to_utf_8_are_undone() {
+        const FLAG: &str = "flag{nearly_all_there}";
+        let mut picture = carriers::picture(Look::Photo, 31, 23, 3, 1);
+        picture.hide("b1,rgb,lsb,xy", 0, FLAG.as_bytes());
+        let widened: String = carriers::png(&picture).into_iter().map(char::from).collect();
+        assert_finds(widened.as_bytes(), FLAG, "repair layout");
+        let packed = payloads::gzip(&[&payloads::high_bits(b"some filler").collect::<Vec<_>>(), FLAG.as_bytes()].concat());
+        assert_finds(&packed[1..], FLAG, "repair unpack");
+    }
 
     #[test]
     fn the_repaired_file_is_a_finding_and_is_searched() {

@@ -91,6 +91,8 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         if picked.bytes().len() >= 8
             && 3 * picked.bytes().len() <= text.len()
             && !is_in_plain_view(picked.bytes(), text)
+            // The capitals keep the braces and the digits of a flag that is there for all to see.
+            && !(kind.name() == CAPITALS.name() && flag::find(text).next().is_some())
         {
             sense::offer(picked, Making::Picked, out);
         }

@@ -22,16 +22,14 @@ pub(super) fn ends_of(pieces: &[Vec<u8>]) -> Vec<usize> {
 }
 
 /// Picked characters often look like a name, and like digits among letters. So a flag among them needs a known name, or
-/// must read as words.
+/// must be all of them, or must read as words.
 pub(super) fn is_named_or_clear(own: &flag::Flag, picked: &Node) -> bool {
-    /// Picking the capitals of a text puts them all before any brace that it has.
-    const LONGEST_NAME: usize = 16;
     let text = &picked.bytes()[own.range.clone()];
     let is_clear = || {
         Case::Spelt.holds(language::legibility(text), &picked.origin)
             && language::bits_a_character(&String::from_utf8_lossy(text)) < language::TOKENS - 0.5
     };
-    !text[LONGEST_NAME.min(text.len() - 1)..].contains(&b'{') && (own.kind == flag::Kind::Known || is_clear())
+    own.kind == flag::Kind::Known || own.kind == flag::Kind::Leet && text.len() == picked.bytes().len() || is_clear()
 }
 
 /// Reports a file, a flag or writing, and has a text in some code searched. Says whether it was any of these.

@@ -102,7 +102,10 @@ fn is_believed(Flag { range, kind, .. }: &Flag, text: &str, is_hidden: bool) -> 
     match kind {
         flag::Kind::Known => true,
         flag::Kind::Leet => is_hidden || own.len() >= 14 && !own.contains(' '),
-        flag::Kind::Plain => is_alone && (is_hidden || own.len() >= 14 && own.contains('_') && !own.contains(' ')),
+        flag::Kind::Plain => {
+            let is_marked = own.contains('_') || text.lines().any(|line| line == own);
+            is_alone && (is_hidden || own.len() >= 14 && is_marked && !own.contains(' '))
+        }
     }
 }
 

@@ -154,11 +154,23 @@ fn decode(grey: &Raster, middle: u8, is_inverted: bool, formats: &[(BarcodeForma
         }
     }
     let detect = |framed: &[u8]| {
-        let possible = Some(formats.iter().map(|(format, _)| *format).collect());
+        let possible = Some(formats.iter().map(|(format, _)| *format).filter(|&own| own != MAXICODE).collect());
         let mut hints = DecodeHints { PossibleFormats: possible, ..DecodeHints::default() };
         rxing::helpers::detect_in_luma_with_hints(framed.into(), width as u32, height as u32, None, &mut hints).ok()
     };
-    let read = detect(&framed)?;
+    // The library's search for a MaxiCode misses most, but it reads one that fills the picture.
+    let fills = || {
+        let mut hints = DecodeHints { TryHarder: Some(false), ..DecodeHints::default() };
+        rxing::helpers::detect_in_luma_with_hints(
+            framed.clone(),
+            width as u32,
+            height as u32,
+            Some(MAXICODE),
+            &mut hints,
+        )
+        .ok()
+    };
+    let read = detect(&framed).or_else(|| (formats.len() > 1).then(fills)?)?;
     let &(format, name) = formats.iter().find(|(format, _)| format == read.getBarcodeFormat())?;
     // Among many lines of noise, one has the right check digit. True bars still read when that line is wiped out.
     if let [start, end] = read.getPoints()

@@ -217,7 +217,8 @@ impl Lister<'_> {
         }
         [(2, 1), (3, 2), (255, 8)]
             .into_iter()
-            .filter(|_| are_common)
+            // OpenCV's loops take blue first.
+            .filter(|&(mask, _)| are_common || mask == 3 && cell > 1)
             .try_for_each(|(mask, width)| self.more_bits(channels, mask, width, size))
     }
 
