@@ -15,7 +15,7 @@ use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "barcodes",
-    "Reads QR, Data Matrix, Aztec, MaxiCode, PDF417 and common bar codes in each picture and view, and has what they say \
+    "Reads QR, Data Matrix, Aztec, PDF417 and common bar codes in each picture and view, and has what they say \
      searched, singly and joined. A QR code may be blurred or lack its corners. A code that anyone can see is a hint. One in a hidden picture or in a passing frame is a finding.",
     |node| node.is_picture() || node.kind == Kind::View,
     run,

@@ -18,12 +18,11 @@ pub struct Barcode {
 }
 
 /// ITF and Codabar are left out. They have no check, and any stripes read as one of them sooner or later.
-const FORMATS: [(BarcodeFormat, &str); 11] = [
+const FORMATS: [(BarcodeFormat, &str); 10] = [
     (QR_CODE, "QR code"),
     (MICRO_QR_CODE, "Micro QR code"),
     (DATA_MATRIX, "Data Matrix code"),
     (AZTEC, "Aztec code"),
-    (MAXICODE, "MaxiCode"),
     (PDF_417, "PDF417 code"),
     (CODE_128, "Code 128 bar code"),
     (CODE_93, "Code 93 bar code"),
@@ -154,23 +153,11 @@ fn decode(grey: &Raster, middle: u8, is_inverted: bool, formats: &[(BarcodeForma
         }
     }
     let detect = |framed: &[u8]| {
-        let possible = Some(formats.iter().map(|(format, _)| *format).filter(|&own| own != MAXICODE).collect());
+        let possible = Some(formats.iter().map(|(format, _)| *format).collect());
         let mut hints = DecodeHints { PossibleFormats: possible, ..DecodeHints::default() };
         rxing::helpers::detect_in_luma_with_hints(framed.into(), width as u32, height as u32, None, &mut hints).ok()
     };
-    // The library's search for a MaxiCode misses most, but it reads one that fills the picture.
-    let fills = || {
-        let mut hints = DecodeHints { TryHarder: Some(false), ..DecodeHints::default() };
-        rxing::helpers::detect_in_luma_with_hints(
-            framed.clone(),
-            width as u32,
-            height as u32,
-            Some(MAXICODE),
-            &mut hints,
-        )
-        .ok()
-    };
-    let read = detect(&framed).or_else(|| (formats.len() > 1).then(fills)?)?;
+    let read = detect(&framed)?;
     let &(format, name) = formats.iter().find(|(format, _)| format == read.getBarcodeFormat())?;
     // Among many lines of noise, one has the right check digit. True bars still read when that line is wiped out.
     if let [start, end] = read.getPoints()

@@ -259,7 +259,8 @@ fn follow_up(
             (_, Some(Target::File(format, signature)), _) => files.try_at(position, format, signature),
             (_, Some(Target::Digits), _) => texts.try_digits(position),
             (kind::UTF16, ..) => texts.try_utf16(position),
-            (kind::ASCII | kind::UTF8, ..) => texts.try_utf8(position + 64),
+            (kind::ASCII, ..) => texts.try_ascii(position),
+            (kind::UTF8, ..) => texts.try_utf8(position + 64),
             (_, Some(Target::Match), Some(pattern)) => texts.try_match(position, pattern),
             _ => texts.try_utf8(position),
         }

@@ -39,6 +39,8 @@ pub(super) struct Reader<'a> {
     outranked_to: u64,
     next_comparison: u64,
     comparisons: u32,
+    /// How many runs of ASCII have looked like no message.
+    dull_runs: u32,
 }
 
 impl<'a> Reader<'a> {
@@ -55,6 +57,7 @@ impl<'a> Reader<'a> {
             outranked_to: 0,
             next_comparison: 0,
             comparisons: 0,
+            dull_runs: 0,
         }
     }
 
@@ -68,6 +71,20 @@ impl<'a> Reader<'a> {
             let passage = Passage::around(self.reading, seed, Charset::Utf8);
             self.covered[0][phase] = passage.core.end;
             self.consider(seed, passage, Charset::Utf8);
+        }
+    }
+
+    /// Takes the position of sixteen bytes of ASCII. A picture of few colours spells such runs all over, and once a
+    /// layout has shown that, only those that look like a message are followed.
+    pub fn try_ascii(&mut self, start: u64) {
+        const PATIENCE: u32 = 4;
+        let seed = start + 64;
+        if seed >= self.covered[0][seed as usize % 8] {
+            let is_dull = !looks_like_a_message(&self.reading.read(start, 16));
+            self.dull_runs += u32::from(is_dull);
+            if !is_dull || self.dull_runs <= PATIENCE || start < 256 {
+                self.try_utf8(seed);
+            }
         }
     }
 
@@ -191,6 +208,20 @@ impl<'a> Reader<'a> {
             }
         }
     }
+}
+
+/// Whether sixteen bytes are words, or are varied as a code is. A message has many such runs, and one is enough.
+fn looks_like_a_message(run: &[u8]) -> bool {
+    let kinds = run.iter().fold(0u128, |seen, byte| seen | 1 << (byte & 0x7F)).count_ones();
+    let is_all = |test: fn(&u8) -> bool| run.iter().all(test);
+    let reads = || {
+        let most = if run.iter().any(|own| b"_{".contains(own)) { language::TOKENS } else { language::WORDS };
+        language::bits_a_character(charsets::leading_text(run)) < most
+    };
+    kinds >= 14
+        || is_all(|&own| is_digit_or_gap(own))
+        || kinds >= 6 && is_all(|own| own.is_ascii_digit() || b" ,".contains(own))
+        || kinds >= 9 && (is_all(|own| own.is_ascii_hexdigit() || *own == b' ') || reads())
 }
 
 pub(super) fn is_digit_or_gap(byte: u8) -> bool {
