@@ -177,6 +177,8 @@ fn kind(name: &[u8], body: &str, whole: &[u8], is_alone: bool) -> Option<Kind> {
     if is_known_name(name) {
         return (body.len() >= 3 && body.chars().any(char::is_alphanumeric)).then_some(Kind::Known);
     }
+    // A body in base64 may end with padding.
+    let body = if body.len().is_multiple_of(4) && body.len() >= 16 { body.trim_end_matches('=') } else { body };
     let is_wordy = body.chars().all(|own| own.is_alphanumeric() || "_!?@$-'.,+ ".contains(own));
     (is_wordy && body.len() >= 6 && !name.ends_with(b"_") && name.iter().any(u8::is_ascii_alphabetic)).then_some(())?;
     let is_joined = body.len() >= 8 && body.trim_matches('_').contains('_') && !body.contains([' ', ',', '.']);

@@ -27,6 +27,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
     &MIDDLES,
     &SPLIT,
     &COLUMN,
+    &LENGTHS,
     &BY_NUMBER,
     &SUBTRACT,
     &ROUND,
@@ -85,6 +86,9 @@ static COLUMN: StepKind<usize> =
     StepKind::new("byte:N", "the byte at this position in each item that has one, as numbers", |&at, value, _| {
         Ok(Vec::from_iter(pieces(value)?.iter().filter_map(|piece| piece.get(at)).map(|&byte| i64::from(byte))).into())
     });
+static LENGTHS: StepKind<()> = StepKind::new("item-lengths", "the length of each item, as numbers", |(), value, _| {
+    Ok(Vec::from_iter(pieces(value)?.iter().map(|piece| piece.len() as i64)).into())
+});
 static BY_NUMBER: StepKind<usize> = StepKind::new(
     "by-label:N",
     "the items in the order of the number that is the Nth label of each, once each and without that label",
@@ -331,6 +335,9 @@ fn read_pieces(all: &Node, own: &[Vec<u8>], solves_left: &mut usize, out: &mut P
             return Ok(());
         }
     }
+    if own.iter().filter(|piece| (32..127).contains(&piece.len())).count() >= 12 {
+        read_numbers(&all.derived(LENGTHS.step(), "in their lengths")?, solves_left, out)?;
+    }
     // A ping has a time and a pattern, and one byte of it may be the message.
     let shortest = own.iter().map(Vec::len).min().filter(|_| own.len() >= 8).unwrap_or(0);
     let varying = Vec::from_iter(
@@ -380,6 +387,35 @@ mod tests {
             packet[at..at + N].copy_from_slice(&value);
             packet
         }))
+    }
+
+    #[test]
+    fn a_flag_with_any_name_counts_if_it_reads() {
+        const OTHER: &[u8] = b"Harbour{sens1t1ve_d4ta_over_the_wire}";
+        assert_finds(&with_field(8, OTHER.iter().map(|&own| [own])), OTHER, "series as-bytes");
+    }
+
+    #[test]
+    fn the_lengths_of_bodies_spell() {
+        let post = |(port, &length): (u16, &u8)| {
+            let request =
+                format!("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: {length}\r\n\r\n{}", "x".repeat(length.into()));
+            connection([port, 80], [request.as_bytes(), &response(200, "", b"")], 16)
+        };
+        assert_finds(&capture((4000..).zip(FLAG).flat_map(post)), FLAG, "item-lengths as-bytes");
+    }
+
+    #[test]
+    fn a_piano_roll_is_read() {
+        let drawing = warpsmith_tests::drawings::printed("flag{played_in_chords}", 1);
+        let mut track = Vec::new();
+        for x in 0..drawing[0].len() {
+            let keys = || (0..drawing.len()).filter(|&y| drawing[y][x]).map(|y| 90 - y as u8);
+            track.extend(keys().flat_map(|key| [0, 0x90, key, 64]).chain([24, 0x80, 1, 0]));
+            track.extend(keys().flat_map(|key| [0, 0x80, key, 0]));
+        }
+        let tune = [&b"MThd\0\0\0\x06\0\0\0\x01\0\x60MTrk"[..], &(track.len() as u32).to_be_bytes(), &track].concat();
+        assert_finds(&tune, "flag{played_in_chords}", "series read");
     }
 
     #[test]

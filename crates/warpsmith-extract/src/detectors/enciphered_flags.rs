@@ -69,8 +69,11 @@ fn of_any_name(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let bytes = node.bytes();
     for brace in memchr::memchr_iter(b'{', bytes).take(MOST_BRACES) {
         let name = bytes[..brace].iter().rev().take(16).take_while(|own| own.is_ascii_alphanumeric()).count();
-        let body = bytes[brace..].iter().take(REACH).take_while(|own| own.is_ascii_graphic()).position(|&own| own == b'}');
-        let Some(stored) = body.filter(|&body| body > 8 && name >= 3).map(|body| brace - name..brace + body + 1) else { continue };
+        let body =
+            bytes[brace..].iter().take(REACH).take_while(|own| own.is_ascii_graphic()).position(|&own| own == b'}');
+        let Some(stored) = body.filter(|&body| body > 8 && name >= 3).map(|body| brace - name..brace + body + 1) else {
+            continue;
+        };
         let (own, ciphers) = (&bytes[stored.clone()], (1..26).map(Transform::Shift).chain([Transform::Atbash]));
         if bits_a_character(&String::from_utf8_lossy(own)) < WORDS || flag::is_known_name(&own[..name]) {
             continue;
@@ -165,6 +168,13 @@ mod tests {
             assert_finds(&[&sentence(20_000, 1)[..], &stored, &sentence(99, 2)].concat(), FLAG, step);
             assert_finds(&[&noise(999, 1)[..], &stored, &noise(99, 2)].concat(), FLAG, step);
         }
+    }
+
+    #[test]
+    fn in_a_text_the_words_tell_the_shift_of_any_name() {
+        const OTHER: &[u8] = b"harbour{t3amw0rk_mak3s_the_dream_w0rk}";
+        let text = [&sentence(3000, 1)[..], b" ", &Shift(7).apply(OTHER), b" ", &sentence(99, 2)].concat();
+        assert_finds(&text, OTHER, "shift");
     }
 
     #[test]

@@ -12,14 +12,20 @@ use warpsmith_text::language::legibility;
 use super::Detector;
 use crate::Error;
 use crate::search::{Claim, Kind, Node, Proposals};
+use crate::step::StepKind;
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "flags",
-    "Finds flags and matches of --pattern in the clear, as ASCII or UTF-16, in any bytes. Braces in source code and \
+    "Finds flags and matches of --pattern in the clear, as ASCII or UTF-16, in any bytes, and over the ends of lines in a text. Braces in source code and \
      style sheets are not flags. In a short text, `flag_…` and what follows \"the flag is\" count too.",
     |node| node.is_readable(),
     run,
-);
+)
+.with_steps(&[&UNWRAP]);
+
+static UNWRAP: StepKind<()> = StepKind::new("unwrap", "a text without its line ends", |(), value, _| {
+    value.with_bytes(|text| Vec::from_iter(text.iter().copied().filter(|own| !b"\r\n".contains(own))).into())
+});
 
 /// A text with more braces than this is written in some language that has them.
 const MOST_BRACES: usize = 3;
@@ -99,6 +105,29 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
             out.report(node.stretch(range), claim);
         }
     }
+    if node.is_text() && !is_technical { report_wrapped(node, out) } else { Ok(()) }
+}
+
+/// A page breaks a long flag wherever its line is full.
+fn report_wrapped(text: &Node, out: &mut Proposals) -> Result<(), Error> {
+    const LONGEST: usize = 256;
+    let bytes = text.bytes();
+    for brace in memchr::memchr_iter(b'{', bytes).take(MOST_BRACES) {
+        let name = bytes[..brace].iter().rev().take(24).take_while(|own| own.is_ascii_alphanumeric()).count();
+        let rest = bytes[brace..].iter().take(LONGEST).take_while(|own| **own != b' ' && **own != b'\t');
+        let Some(stored) = rest.into_iter().position(|&own| own == b'}').map(|body| brace - name..brace + body + 1)
+        else {
+            continue;
+        };
+        // A block of code has a line end right after its brace.
+        if bytes[stored.clone()].contains(&b'\n') && bytes[brace + 1].is_ascii_graphic() {
+            let whole = text.stretch(stored).derived(UNWRAP.step(), "over several lines")?;
+            if out.wanted().flags_in(whole.bytes()).iter().any(|own| own.kind > flag::Kind::Plain) {
+                let claim = Claim::text(legibility(whole.bytes()));
+                out.report(whole, claim);
+            }
+        }
+    }
     Ok(())
 }
 
@@ -107,6 +136,12 @@ mod tests {
     use warpsmith_tests::payloads::{noise, utf16};
 
     use crate::detectors::testing::{assert_quiet, search};
+
+    #[test]
+    fn a_flag_may_be_wrapped_or_hold_base64() {
+        assert_finds(b"Well done.\r\nHarbour{wr4pp3d_at_th\r\ne_edge}\r\n", "Harbour{wr4pp3d_at_the_edge}", "unwrap");
+        assert_finds(b"// HARBOUR{Z2l0IGNvbW1pdCAtbSAiRXoiIQ==}\n", "HARBOUR{Z2l0IGNvbW1pdCAtbSAiRXoiIQ==}", "bytes");
+    }
 
     #[test]
     fn any_flag_is_found_among_binary_bytes() {

@@ -21,6 +21,7 @@ detectors! {
     hidden_text,
     enciphered_flags,
     flags,
+    stack_strings,
     encodings,
     rewrites,
     enciphered_files,

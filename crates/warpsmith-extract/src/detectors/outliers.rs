@@ -72,7 +72,8 @@ fn odd(picture: &Raster, as_changes: bool) -> Option<Vec<i64>> {
 }
 
 fn tally(picture: &Raster, by_rows: bool, as_changes: bool) -> Vec<i64> {
-    let (mut sums, mut changes) = (vec![0; if by_rows { picture.height } else { picture.width }], vec![0u16; picture.width]);
+    let (mut sums, mut changes) =
+        (vec![0; if by_rows { picture.height } else { picture.width }], vec![0u16; picture.width]);
     for y in 0..picture.height {
         changes.fill(0);
         for channel in &picture.colours {
@@ -94,12 +95,16 @@ fn read_tallies(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     /// So many places tell whether a picture has a flat ground.
     const LOOKED_AT: usize = 61;
     let Ok(picture) = node.value.picture() else { return Ok(()) };
-    let is_ground = |index: &usize| picture.colours.iter().all(|own| own[index * 7919 * 7919 % own.len()] == own[own.len() - 1]);
+    let is_ground =
+        |index: &usize| picture.colours.iter().all(|own| own[index * 7919 * 7919 % own.len()] == own[own.len() - 1]);
     if 8 * (0..LOOKED_AT).filter(is_ground).count() < LOOKED_AT {
         return Ok(());
     }
-    for (lines, what) in ["rows", "columns"].into_iter().flat_map(|lines| ["pixels", "changes"].map(|what| (lines, what))) {
-        let row = node.derived(TALLY.with((lines.into(), what.into())), &format!("in the {what} of each of the {lines}"))?;
+    for (lines, what) in
+        ["rows", "columns"].into_iter().flat_map(|lines| ["pixels", "changes"].map(|what| (lines, what)))
+    {
+        let row =
+            node.derived(TALLY.with((lines.into(), what.into())), &format!("in the {what} of each of the {lines}"))?;
         let all = row.value.numbers().ok().unwrap_or_default();
         // The outline of a drawing changes little from one line to the next.
         let leaps = all.array_windows().filter(|[a, b]| a.abs_diff(*b) > 4).count();
@@ -182,6 +187,13 @@ mod tests {
             *own = *own + 2 * bit - 1;
         }
         assert_finds(&tar(&[("a.png", &before), ("b.png", &png(&photo))]), FLAG, "changed ranks digits");
+    }
+
+    #[test]
+    fn the_heights_of_bars_are_characters() {
+        let samples = (0..128).flat_map(|y| FLAG.iter().map(move |&height| if y < height { 40 } else { 255 }));
+        let bars = carriers::Picture { width: FLAG.len(), height: 128, channels: 1, samples: samples.collect() };
+        assert_finds(&png(&bars), FLAG, "tally as-bytes");
     }
 
     #[test]

@@ -101,6 +101,11 @@ impl Pieces {
             self.0.retain(|piece| piece.role != Role::Middle);
         }
         self.0.sort_by_key(|piece| (piece.role, piece.origin.order));
+        // A word with hyphens, between pieces that have underscores, is some other token.
+        let is_joined = |piece: &Piece| piece.word.contains('_');
+        if self.0.iter().filter(|piece| piece.role != Role::Middle).all(is_joined) {
+            self.0.retain(|piece| is_joined(piece) || !piece.word.contains('-'));
+        }
         let (text, chains): (String, Vec<_>) = self.0.iter().map(|own| (&*own.word, own.origin.path.after(0))).unzip();
         let guess = Some(DOUBT.into());
         let whole = Origin { part: Some(crate::layout::FILE.into()), guess, ..Origin::default() };

@@ -106,7 +106,11 @@ fn wrapped(line: &str) -> Option<Vec<&str>> {
     let starts = Vec::from_iter(line.char_indices().map(|(at, _)| at).take(1 << 16).chain([line.len()]));
     let count = starts.len() - 1;
     // Blanks at its end may be lost too.
-    let fits = |width: &usize| [*width, width.div_ceil(2)].iter().any(|rows| count.div_ceil(*width) == *rows && (count.is_multiple_of(*width) || line.contains('▀')));
+    let fits = |width: &usize| {
+        [*width, width.div_ceil(2)]
+            .iter()
+            .any(|rows| count.div_ceil(*width) == *rows && (count.is_multiple_of(*width) || line.contains('▀')))
+    };
     let width = (21..400).filter(fits).min_by_key(|width| count.next_multiple_of(*width))?;
     Some((0..count).step_by(width).map(|at| &line[starts[at]..starts[count.min(at + width)]]).collect())
 }
@@ -181,6 +185,11 @@ mod tests {
         );
         let blocks = code.iter().map(|row| digits(row).replace('1', "██").replace('0', "  ") + "\n");
         assert_finds(String::from_iter(blocks).as_bytes(), "flag{plotted_by_hand}", "qr");
+        let half = |x: usize, rows: &[Vec<bool>]| {
+            [' ', '▀', '▄', '█'][usize::from(rows[0][x]) + 2 * usize::from(rows.len() > 1 && rows[1][x])]
+        };
+        let one_line = code.chunks(2).flat_map(|rows| (0..25).map(move |x| half(x, rows)));
+        assert_finds(String::from_iter(one_line).as_bytes(), "flag{plotted_by_hand}", "qr");
         assert_draws(writing(2).iter().map(digits).collect::<String>().as_bytes(), "bitmap:150");
         let inked = (0..25).flat_map(|y| (0..25).map(move |x| (x, y))).filter(|&(x, y)| code[y][x]);
         let points: String = inked.map(|(x, y)| format!("({x}, {y})\n")).collect();

@@ -54,7 +54,8 @@ mod tests {
         picture.hide("b1,rgb,lsb,xy", 0, FLAG.as_bytes());
         let widened: String = carriers::png(&picture).into_iter().map(char::from).collect();
         assert_finds(widened.as_bytes(), FLAG, "repair layout");
-        let packed = payloads::gzip(&[&payloads::high_bits(b"some filler").collect::<Vec<_>>(), FLAG.as_bytes()].concat());
+        let packed =
+            payloads::gzip(&[&payloads::high_bits(b"some filler").collect::<Vec<_>>(), FLAG.as_bytes()].concat());
         assert_finds(&packed[1..], FLAG, "repair unpack");
     }
 

@@ -258,6 +258,7 @@ fn area(reading: &Reading, candidate: &Candidate) -> Option<Area> {
 
 #[cfg(test)]
 mod tests {
+    use warpsmith_tests::carriers;
     use warpsmith_tests::payloads::{high_bits, noise, sentence, zip};
 
     use crate::detectors::testing::{assert_quiet, search};
@@ -267,6 +268,24 @@ mod tests {
         let module = |text: &[u8]| [&b"JM\x01\0"[..], &zip("a", text)].concat();
         assert_quiet(&module(b"nothing here"));
         assert_eq!(search(&module(b"flag{in_a_module}")).findings[0].flags, ["flag{in_a_module}"]);
+    }
+
+    #[test]
+    fn a_message_is_found_amid_the_runs_that_a_picture_of_few_colours_spells() {
+        let (mut random, secret) = (fastrand::Rng::with_seed(1), b"meet me at the north gate at nine, and come alone");
+        let cells =
+            (0..200 * 200 / 4).flat_map(|_| *random.choice([b"0101", b"0100", b"0011"]).unwrap()).collect::<Vec<_>>();
+        let dull = carriers::Picture { width: 200, height: 200, channels: 1, samples: cells };
+        for message in [
+            secret.to_vec(),
+            data_encoding::BASE64.encode(secret).into(),
+            data_encoding::HEXLOWER.encode(secret).into(),
+        ] {
+            let mut picture = dull.clone();
+            picture.samples[24_000..].iter_mut().zip(high_bits(&message)).for_each(|(own, bit)| *own = *own & !1 | bit);
+            let found = search(&carriers::png(&picture)).findings;
+            assert!(found.iter().any(|one| memchr::memmem::find(&one.bytes, &message[4..40]).is_some()), "{found:?}");
+        }
     }
 
     #[test]

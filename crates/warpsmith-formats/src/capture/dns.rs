@@ -38,6 +38,11 @@ fn read_message(message: &Packet, flow: &Datagrams, harvest: &mut Harvest) {
             harvest.piece(|| format!("first labels that {asker} asks"), labels.first().copied().unwrap_or_default());
         }
     }
+    // A question that is lost is asked again, so only the answers have each piece once.
+    for question in message.questions.iter().filter(|_| message.has_flags(PacketFlag::RESPONSE)) {
+        let first = question.qname.as_bytes().next().unwrap_or_default();
+        harvest.piece(|| format!("first labels that {} gets answers for", flow.to.ip()), first);
+    }
     for record in message.answers.iter().chain(&message.additional_records) {
         let (kind, data) = match &record.rdata {
             RData::A(own) => ("A", own.address.to_be_bytes().to_vec()),

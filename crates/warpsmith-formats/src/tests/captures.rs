@@ -256,6 +256,40 @@ fn a_keyboard_types_as_an_editor_shows_it() {
     assert_eq!(regions(&read_clean(&typed()), Role::Aside), [("keyboard-1-2-1", &b"AbCd"[..])]);
 }
 
+/// A keyboard under the older profile in a btsnoop file, and one that notifies in a pcap file.
+fn typed_over_bluetooth() -> [Vec<u8>; 2] {
+    let frames = |channel: u8, head: &'static [u8]| {
+        [4, 0, 5, 0, 6, 0].map(|key| {
+            let data = [head, &[0, 0, key, 0, 0, 0, 0, 0]].concat();
+            [&[2, 0x12, 0x20, data.len() as u8 + 4, 0, data.len() as u8, 0, channel, 0], &data[..]].concat()
+        })
+    };
+    let record = |frame: Vec<u8>| {
+        [[frame.len() as u32, frame.len() as u32, 1, 0, 0, 0].map(u32::to_be_bytes).concat(), frame].concat()
+    };
+    let snooped =
+        [b"btsnoop\0\0\0\0\x01\0\0\x03\xEA".to_vec(), frames(0x41, b"\xA1\x01").map(record).concat()].concat();
+    [snooped, pcap(201, &frames(4, b"\x1B\x07\0").map(|frame| [vec![0, 0, 0, 1], frame].concat()))]
+}
+
+#[test]
+fn a_bluetooth_keyboard_types_too() {
+    for (file, name) in typed_over_bluetooth().iter().zip(["keyboard-18-0", "keyboard-18-7"]) {
+        assert_eq!(regions(&read_clean(file), Role::Aside), [(name, &b"abc"[..])]);
+    }
+}
+
+#[test]
+fn a_connection_after_a_fin_is_another_even_with_the_same_numbers() {
+    let closed = |said: &[u8]| {
+        let mut frames = connection([4000, 9], [said, b""], 50);
+        frames.last_mut().unwrap()[33] |= 1;
+        frames
+    };
+    let contents = read_clean(&pcap(RAW, &[closed(b"the first"), closed(b"the other")].concat()));
+    assert_eq!(Vec::from_iter(contents.members.iter().map(|own| own.to_vec())), [b"the first", b"the other"]);
+}
+
 /// A circle, of which the second half is drawn, as mice of three kinds and a pen report it.
 fn pointed() -> [Vec<u8>; 4] {
     let at = |step: i32| [f64::cos, f64::sin].map(|own| (2000.0 + 300.0 * own(f64::from(step) / 16.0)) as i16);
@@ -288,5 +322,14 @@ pub(super) fn examples() -> Vec<Vec<u8>> {
     );
     let tls = under_tls().into_iter().map(|(frames, log)| pcapng(&frames, log));
     let single = [http(), websocket(), transfers(), typed(), names];
-    [on_each_link(), fragmented().into(), mail().into(), pointed().into(), single.into(), tls.collect()].concat()
+    [
+        on_each_link(),
+        fragmented().into(),
+        mail().into(),
+        pointed().into(),
+        typed_over_bluetooth().into(),
+        single.into(),
+        tls.collect(),
+    ]
+    .concat()
 }

@@ -141,6 +141,7 @@ survives! {
     damaged_cab: "cab", BACKED_BY_DATA;
     damaged_cpio: "cpio", BACKED_BY_DATA;
     damaged_pcap: "pcap", WITH_A_WINDOW;
+    damaged_btsnoop: "btsnoop", BACKED_BY_DATA;
     damaged_pcapng: "pcapng", WITH_A_WINDOW;
     damaged_squashfs: "squashfs", WITH_A_WINDOW;
     damaged_compress: "compress", WITH_A_WINDOW;

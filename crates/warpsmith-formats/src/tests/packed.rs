@@ -64,6 +64,26 @@ pub(super) fn tune() -> Vec<u8> {
 }
 
 #[test]
+fn a_rar_archive_gives_the_alternate_streams_of_its_files() {
+    let block = |fields: &[u8]| {
+        let header = [&[fields.len() as u8], fields].concat();
+        [&crc32fast::hash(&header).to_le_bytes()[..], &header].concat()
+    };
+    let file = block(b"\x02\x02\x05\0\x05\0\0\0\x05a.txt");
+    let stream = block(b"\x03\x03\x06\x06\0\x06\0\0\0\x03STM\x05\x07:key");
+    let archive = [
+        b"Rar!\x1A\x07\x01\0".to_vec(),
+        block(&[1, 0, 0]),
+        file,
+        b"plain".into(),
+        stream,
+        b"hidden".into(),
+        block(&[5, 0, 0]),
+    ];
+    assert_eq!(member(&read_clean(&archive.concat()), "a.txt:key"), b"hidden");
+}
+
+#[test]
 fn a_tune_gives_its_pitches_and_its_texts() {
     let contents = read_clean(&tune());
     assert_eq!(

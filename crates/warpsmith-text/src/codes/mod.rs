@@ -331,6 +331,16 @@ mod tests {
     }
 
     #[test]
+    fn a_data_url_is_read_over_lines_of_any_length() {
+        let code = BASE64.encode(MESSAGE.as_bytes());
+        assert_finds(
+            &format!("<a href=\"data:;base64,{}\r\n {}\n{}\">", &code[..13], &code[13..70], &code[70..]),
+            "base64",
+            MESSAGE,
+        );
+    }
+
+    #[test]
     fn spaces_between_symbols_and_numbers_in_any_dress() {
         let listed = |each: fn(u8) -> String, between| MESSAGE.bytes().map(each).collect::<Vec<_>>().join(between);
         let base64 = BASE64.encode(MESSAGE.as_bytes());
@@ -368,6 +378,7 @@ mod tests {
             ("html", "<p>fl&#97;g&lbrace;one&#x7d;</p>"),
             ("escapes", r#"s = "\u0066l\x61g\173one}";"#),
             ("quoted-printable", "flag=7Bo=\r\nne=7D"),
+            ("joined-strings", "x = 'fl' + \"ag{\" & _\n Chr(111) & ChrW(110) . 'e}';"),
             ("uuencode", "begin 644 a\n)9FQA9WMO;F5]\n`\nend"),
             ("xxencode", "begin 644 a\n7NalVNrhjPaJx\n+\nend"),
             ("hexdump", "00000000: 666c 6167 7b6f 6e65 7d0a                 flag{one}."),

@@ -8,8 +8,10 @@ const MOST_OUTPUT: usize = 1 << 20;
 /// No message is printed in fewer instructions.
 const SHORTEST: usize = 48;
 
+const SIGNS: &[u8] = b"+-<>[].,";
+
 fn is_instruction(byte: &u8) -> bool {
-    b"+-<>[].,".contains(byte)
+    SIGNS.contains(byte)
 }
 
 /// A program gets steps in proportion to its length, so that a file of many endless ones does not take for ever.
@@ -18,7 +20,12 @@ fn steps_for(length: usize) -> usize {
 }
 
 pub(super) fn brainfuck(text: &[u8]) -> Vec<u8> {
-    let program: Vec<u8> = text.iter().copied().filter(is_instruction).collect();
+    let mut program: Vec<u8> = text.iter().copied().filter(is_instruction).collect();
+    // ReverseFuck has each instruction for its opposite.
+    if program.iter().find(|own| b"[]".contains(own)) == Some(&b']') {
+        let opposite = |own: u8| memchr::memchr(own, SIGNS).map_or(own, |at| SIGNS[at ^ 1]);
+        program.iter_mut().for_each(|own| *own = opposite(*own));
+    }
     let (mut partners, mut open) = (vec![program.len(); program.len()], Vec::new());
     for (at, &instruction) in program.iter().enumerate() {
         if instruction == b'[' {
@@ -50,11 +57,17 @@ pub(super) fn brainfuck(text: &[u8]) -> Vec<u8> {
 pub(super) fn brainfuck_stretches(text: &[u8]) -> Vec<Range<usize>> {
     let is_part = |byte: &&u8| is_instruction(byte) || byte.is_ascii_whitespace();
     let (mut stretches, mut end) = (Vec::new(), 0);
-    while let Some(at) = memchr::memmem::find(&text[end..], b"+++").map(|found| end + found) {
+    let marks = memchr::memmem::find_iter(text, b"+++").chain(memchr::memmem::find(text, b"---]<"));
+    for at in std::collections::BTreeSet::from_iter(marks) {
+        if at < end {
+            continue;
+        }
         let start = at - text[end..at].iter().rev().take_while(is_part).count();
         end = at + text[at..].iter().take_while(is_part).count();
         let program = &text[start..end];
-        if program.iter().filter(|byte| is_instruction(byte)).count() >= SHORTEST && program.contains(&b'.') {
+        if program.iter().filter(|byte| is_instruction(byte)).count() >= SHORTEST
+            && program.iter().any(|own| b".,".contains(own))
+        {
             stretches.push(start..end);
         }
     }
@@ -65,7 +78,7 @@ pub(super) fn brainfuck_stretches(text: &[u8]) -> Vec<Range<usize>> {
 pub(super) fn ook(text: &[u8]) -> Vec<u8> {
     const PAIRS: [&[u8]; 8] = [b"..", b"!!", b"?.", b".?", b"!?", b"?!", b"!.", b".!"];
     let marks: Vec<u8> = text.iter().copied().filter(|byte| b".?!".contains(byte)).collect();
-    let instruction = |pair: &[u8]| PAIRS.iter().position(|own| *own == pair).map(|at| b"+-<>[].,"[at]);
+    let instruction = |pair: &[u8]| PAIRS.iter().position(|own| *own == pair).map(|at| SIGNS[at]);
     brainfuck(&marks.chunks_exact(2).filter_map(instruction).collect::<Vec<_>>())
 }
 

@@ -110,3 +110,23 @@ pub(super) fn joined_stretches(text: &[u8]) -> Vec<Range<usize>> {
     };
     sums(text).filter(is_telling).map(|(range, _)| range).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn aaencode_has_octal_and_wide_escapes() {
+        let (zero, one, four) = ("(c^_^o)+ ", "(ﾟΘﾟ)+ ", "(ﾟｰﾟ)+ ");
+        let narrow = format!("(ﾟДﾟ)[ﾟεﾟ]+{one}{four}((o^_^o) - (ﾟΘﾟ))+ ");
+        let wide = format!("(ﾟДﾟ)[ﾟεﾟ]+(oﾟｰﾟo)+ {zero}{zero}(ﾟДﾟ) .ﾟДﾟﾉ+ ((ﾟｰﾟ) + (ﾟｰﾟ) + (ﾟΘﾟ))+ ");
+        let script = format!("ﾟωﾟﾉ= /｀ｍ´）ﾉ ~┻━┻ (ﾟДﾟ) ['_'] (ﾟεﾟ+(ﾟДﾟ)[ﾟoﾟ]+ {narrow}{wide}(ﾟДﾟ)[ﾟoﾟ]) (ﾟΘﾟ)) ('_');");
+        let [stretch] = &aaencode_stretches(script.as_bytes())[..] else { panic!() };
+        assert_eq!(aaencode(script[stretch.clone()].as_bytes()), "bé".as_bytes());
+    }
+
+    #[test]
+    fn ordinary_sums_are_passed_over() {
+        assert!(joined_stretches(br#"say("flag{in_the_clear}" + "\n"); css = 'a{' + 'color_of_it' + '}';"#).is_empty());
+    }
+}

@@ -134,6 +134,11 @@ mod tests {
         places.into_iter().for_each(|(place, steps)| assert_finds(&hiding(high_bits(FLAG), place), FLAG, steps));
         let (archive, text) =
             (zip("a", b"packed"), b"The porter has the other key, and he leaves the lodge at nine each evening.");
+        let mut picture = carriers::picture(Look::Photo, 64, 64, 3, 1);
+        for ((own, bit), place) in picture.samples.iter_mut().zip(high_bits(FLAG)).zip([0, 1].into_iter().cycle()) {
+            *own = *own & !(1 << place) | bit << place;
+        }
+        assert_finds(&png(&picture), FLAG, "layout comb");
         assert_finds(&hiding(high_bits(&archive), |bit| 5 * bit), &archive, "comb");
         assert_finds(&hiding(high_bits(text), |bit| 40 + 5 * bit), text, "comb");
     }

@@ -67,7 +67,8 @@ impl Verdicts {
     /// A hit is of what is `sought`, or else of text. `cost` is that of the choices that led to it.
     pub fn follow(&mut self, stream: &Stream, picking: Picking, sought: Option<&Sought>, cost: f64, out: &Proposals) {
         let Some(&first) = picking.read(&stream.bytes, 1).first() else { return };
-        let is_chance = |key: u8| stream.is_whole && (key != 0 || picking.width != 8 || !picking.start.is_multiple_of(8));
+        let is_chance =
+            |key: u8| stream.is_whole && (key != 0 || picking.width != 8 || !picking.start.is_multiple_of(8));
         let is_left_out = |key: u8| is_chance(key) || is_swept(stream, picking, xor(key).as_ref());
         match sought.map(|own| (own.target, first ^ own.first)) {
             // The name may be in capitals.
