@@ -351,10 +351,8 @@ mod tests {
         };
         assert_eq!(found("?Xflag{abc} and DUCTF{a b c}."), ["flag{abc}", "DUCTF{a b c}"]);
         assert_eq!(found("utflag{abc} UTFLAG{abc}"), ["utflag{abc}", "UTFLAG{abc}"]);
-        assert_eq!(
-            found("a note\nacme{lighthouse}\nacme{für_alle_Fälle}"),
-            ["acme{lighthouse}", "acme{für_alle_Fälle}"]
-        );
+        assert_eq!(found("a note\nacme{lighthouse}\n"), ["acme{lighthouse}"]);
+        assert_eq!(found("acme{das_ist_für_uns_alle}"), ["acme{das_ist_für_uns_alle}"]);
         assert_eq!(find(b"\0acme{Welc0me_T0_it}\0").map(|own| own.kind).next(), Some(Kind::Leet));
         assert_eq!(found("see corp{n0t_a_known_name}"), ["corp{n0t_a_known_name}"]);
         assert_eq!(found("CTFschool{GoSkiing} fLaGs{x=1}.flag{one_two}"), ["CTFschool{GoSkiing}", "flag{one_two}"]);

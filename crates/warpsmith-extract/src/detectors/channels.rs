@@ -396,6 +396,16 @@ mod tests {
     }
 
     #[test]
+    fn questions_from_ports_that_come_again_keep_their_order() {
+        let ask = |(number, piece): (usize, &[u8])| {
+            let mut packet = question(&format!("{}.a.b", HEXLOWER.encode(piece)));
+            packet[21] = number as u8 % 3;
+            packet
+        };
+        assert_finds(&capture(FLAG.chunks(3).enumerate().map(ask)), FLAG, "hex");
+    }
+
+    #[test]
     fn the_lengths_of_bodies_spell() {
         let post = |(port, &length): (u16, &u8)| {
             let request =

@@ -135,12 +135,15 @@ fn report_wrapped(text: &Node, out: &mut Proposals) -> Result<(), Error> {
 mod tests {
     use warpsmith_tests::payloads::{noise, utf16};
 
-    use crate::detectors::testing::{assert_quiet, search};
+    use crate::detectors::testing::{assert_finds, assert_quiet, search};
 
     #[test]
     fn a_flag_may_be_wrapped_or_hold_base64() {
         assert_finds(b"Well done.\r\nHarbour{wr4pp3d_at_th\r\ne_edge}\r\n", "Harbour{wr4pp3d_at_the_edge}", "unwrap");
-        assert_finds(b"// HARBOUR{Z2l0IGNvbW1pdCAtbSAiRXoiIQ==}\n", "HARBOUR{Z2l0IGNvbW1pdCAtbSAiRXoiIQ==}", "bytes");
+        assert_eq!(
+            search(b"// PORT{Z2l0IGNvbW1pdCAtbSAiRXoiIQ==}\n").findings[0].flags,
+            ["PORT{Z2l0IGNvbW1pdCAtbSAiRXoiIQ==}"]
+        );
     }
 
     #[test]

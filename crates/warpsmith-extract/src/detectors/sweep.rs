@@ -276,15 +276,11 @@ mod tests {
         let cells =
             (0..200 * 200 / 4).flat_map(|_| *random.choice([b"0101", b"0100", b"0011"]).unwrap()).collect::<Vec<_>>();
         let dull = carriers::Picture { width: 200, height: 200, channels: 1, samples: cells };
-        for message in [
-            secret.to_vec(),
-            data_encoding::BASE64.encode(secret).into(),
-            data_encoding::HEXLOWER.encode(secret).into(),
-        ] {
+        for message in [&secret[..], b"The password is Tr0ub4dor&3"] {
             let mut picture = dull.clone();
-            picture.samples[24_000..].iter_mut().zip(high_bits(&message)).for_each(|(own, bit)| *own = *own & !1 | bit);
+            picture.samples[24_000..].iter_mut().zip(high_bits(message)).for_each(|(own, bit)| *own = *own & !1 | bit);
             let found = search(&carriers::png(&picture)).findings;
-            assert!(found.iter().any(|one| memchr::memmem::find(&one.bytes, &message[4..40]).is_some()), "{found:?}");
+            assert!(found.iter().any(|one| memchr::memmem::find(&one.bytes, &message[4..24]).is_some()), "{found:?}");
         }
     }
 

@@ -9,17 +9,19 @@ use super::harvest::Harvest;
 /// Those of DNS, of multicast DNS and of LLMNR.
 const PORTS: [u16; 3] = [53, 5353, 5355];
 
-pub(super) fn read(flow: &Datagrams, harvest: &mut Harvest) {
-    let has_usual_port = [flow.from, flow.to].iter().any(|end| PORTS.contains(&end.port()));
-    for (_, payload) in flow.payloads.iter().take(if harvest.wants_channels { usize::MAX } else { 0 }) {
-        let bytes = payload.head(usize::MAX);
+/// A resolver draws a new port for each question and may draw one twice, so the messages are put back in their order.
+pub(super) fn read(flows: &[Datagrams], harvest: &mut Harvest) {
+    let is_dns = |flow: &&Datagrams| {
         // On any other port, only a message with one question is believed.
-        let parsed = (has_usual_port || bytes.get(4..6) == Some(&[0, 1])).then(|| Packet::parse(&bytes).ok());
-        match parsed.flatten() {
-            Some(message) => read_message(&message, flow, harvest),
-            None if has_usual_port => {}
-            None => return,
-        }
+        let is_message = |bytes: Vec<u8>| bytes.get(4..6) == Some(&[0, 1]) && Packet::parse(&bytes).is_ok();
+        [flow.from, flow.to].iter().any(|end| PORTS.contains(&end.port()))
+            || flow.payloads.iter().take(4).all(|(_, own)| is_message(own.head(usize::MAX)))
+    };
+    let flows = flows.iter().filter(|_| harvest.wants_channels).filter(is_dns);
+    let mut messages = Vec::from_iter(flows.flat_map(|flow| flow.payloads.iter().map(move |own| (flow, own))));
+    messages.sort_by_key(|(_, (order, _))| *order);
+    for (flow, (_, payload)) in messages {
+        Packet::parse(&payload.head(usize::MAX)).iter().for_each(|message| read_message(message, flow, harvest));
     }
 }
 

@@ -84,7 +84,7 @@ fn open(format: &'static str, walk: records::Walk, file: &Blob, options: &Option
     let flows::Rebuilt { connections, udp, others } = flows.finish(harvest.contents());
     devices.finish(&mut harvest);
     links.finish(&mut harvest);
-    udp.iter().for_each(|flow| dns::read(flow, &mut harvest));
+    dns::read(&udp, &mut harvest);
     ftp::read_tftp(&udp, &mut harvest);
     udp.iter().for_each(|flow| harvest.stream(&flow.name(), flow.bytes(), None));
     let trailer = file.slice(parsed.length..usize::MAX);

@@ -20,15 +20,30 @@ const AFTER: usize = 300;
 /// What has been found in one picture or recording.
 #[derive(Default)]
 pub(super) struct Verdicts {
-    /// The flag that starts at each bit of the present stream, with its evidence. Where a comb leaves out some of a
-    /// flag's middle, the rest is a flag too, so only the best is kept. One that the usual sweep reads has no node.
-    flags: BTreeMap<u64, (f64, Option<Node>)>,
-    reported: HashSet<Vec<u8>>,
+    /// The best flag that starts at each bit of the present stream, and those of earlier streams.
+    flags: BTreeMap<u64, Flag>,
+    earlier: Vec<Flag>,
     found: Vec<(Node, Claim)>,
     /// Parts of one text show through many combs, so only the best is kept.
     text: Option<(Node, Claim)>,
     /// The comb of the last text that was followed, and the bit at which that ended.
     followed: Option<(Comb, u64)>,
+}
+
+/// A wrong order may read a flag's start and then skip some of it, which leaves a flag too. So only the best is kept.
+struct Flag {
+    text: Vec<u8>,
+    evidence: f64,
+    /// There is none if the usual sweep reports it.
+    node: Option<Node>,
+}
+
+impl Flag {
+    /// Its name, its brace and a few more characters.
+    fn start(&self) -> &[u8] {
+        let brace = memchr::memchr(b'{', &self.text).unwrap_or(self.text.len());
+        &self.text[..self.text.len().min(brace + 7)]
+    }
 }
 
 /// So many characters from `picking` on, with a cipher undone.
@@ -109,9 +124,10 @@ impl Verdicts {
             && (flag::is_credible(flag) || out.wanted().pattern.is_some());
         let own = earlier.moved(i64::from(picking.width.unsigned_abs()) * start as i64);
         if is_swept(stream, picking, cipher.as_ref()) {
-            self.flags.insert(picking.start, (f64::INFINITY, None));
-        } else if is_believed && self.flags.get(&picking.start).is_none_or(|(best, _)| *best < evidence) {
-            self.flags.insert(picking.start, (evidence, own.and_then(|own| taken(stream, own, flag.len(), cipher))));
+            self.flags.insert(picking.start, Flag { text: flag.into(), evidence: f64::INFINITY, node: None });
+        } else if is_believed && self.flags.get(&picking.start).is_none_or(|best| best.evidence < evidence) {
+            let node = own.and_then(|own| taken(stream, own, flag.len(), cipher));
+            self.flags.insert(picking.start, Flag { text: flag.into(), evidence, node });
         }
     }
 
@@ -214,13 +230,15 @@ impl Verdicts {
     pub fn finish(&mut self, stream: &Stream, out: &Proposals) {
         self.try_keys(stream, out);
         self.followed = None;
-        for (evidence, node) in std::mem::take(&mut self.flags).into_values() {
-            let new = node.filter(|own| self.reported.insert(own.bytes().into()));
-            self.found.extend(new.map(|node| (node, Claim::text(evidence))));
-        }
+        self.earlier.extend(std::mem::take(&mut self.flags).into_values());
     }
 
-    pub fn report(self, out: &mut Proposals) {
+    pub fn report(mut self, out: &mut Proposals) {
+        self.earlier.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
+        let mut starts = HashSet::new();
+        for Flag { evidence, node, .. } in self.earlier.into_iter().filter(|own| starts.insert(own.start().to_vec())) {
+            node.into_iter().for_each(|node| out.report(node, Claim::text(evidence)));
+        }
         self.found.into_iter().chain(self.text).for_each(|(node, claim)| out.report(node, claim));
     }
 }
