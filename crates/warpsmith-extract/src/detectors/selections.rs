@@ -94,7 +94,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
             // The capitals keep the braces and the digits of a flag that is there for all to see.
             && !(kind.name() == CAPITALS.name() && flag::find(text).next().is_some())
         {
-            sense::offer(picked, Making::Picked, out);
+            sense::offer(picked, Making::Selected, out);
         }
     }
     // Words whose case changes within them, as if by chance.
@@ -170,6 +170,12 @@ mod tests {
     use crate::detectors::testing::{assert_finds, assert_quiet};
 
     const FLAG: &str = "flag{read_between_the_lines}";
+
+    #[test]
+    fn the_capitals_of_a_program_make_no_flag() {
+        let script = "const Zoom10Button = { name: 'zoom', CustomSVG: 'M17.426 19.926a6 6 0 1 1 1.5-1.5L23 22.5', is_closed_at: 4 };";
+        crate::detectors::testing::assert_quiet(script.as_bytes());
+    }
 
     #[test]
     fn every_nth_character_wherever_it_starts() {

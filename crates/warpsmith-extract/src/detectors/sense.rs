@@ -12,6 +12,8 @@ use crate::search::{Claim, Intent, Kind, Node, Proposals};
 pub(super) enum Making<'a> {
     /// Nothing of them was in plain view, so any sense is new, but a flag must be most of them.
     Picked,
+    /// The same, but out of a text that has its own braces, so a flag needs a known name.
+    Selected,
     /// From pieces that end at these places. Only what reaches over several is new.
     Joined { ends: &'a [usize], is_order_known: bool },
 }
@@ -36,7 +38,7 @@ pub(super) fn is_named_or_clear(own: &flag::Flag, picked: &Node) -> bool {
 pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
     let (bytes, origin) = (node.bytes(), &node.origin);
     let is_new = |range: &Range<usize>| match making {
-        Making::Picked => 2 * range.len() >= bytes.len().min(256),
+        Making::Picked | Making::Selected => 2 * range.len() >= bytes.len().min(256),
         Making::Joined { ends, .. } => {
             ends.get(ends.partition_point(|&end| end <= range.start)).is_some_and(|&end| end < range.end)
         }
@@ -52,7 +54,12 @@ pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
         return is_file;
     }
     let is_flag = |own: &flag::Flag| {
-        (if matches!(making, Making::Picked) { is_named_or_clear(own, &node) } else { own.kind >= flag::Kind::Leet })
+        let is_believed = match making {
+            Making::Picked => is_named_or_clear(own, &node),
+            Making::Selected => own.kind == flag::Kind::Known,
+            Making::Joined { .. } => own.kind >= flag::Kind::Leet,
+        };
+        is_believed
             && is_new(&own.range)
             && flag::is_credible(&bytes[own.range.clone()])
             && !bytes[own.range.clone()].contains(&b' ')

@@ -119,7 +119,9 @@ impl Verdicts {
         // A long run of letters before the name is what a pattern in the picture makes.
         let counted = &flag[before.saturating_sub(start + 4)..];
         let evidence = language::legibility(counted).max(20.0 + 1.4 * counted.len() as f64) - cost;
-        let is_believed = !(stream.is_whole && is_gradual(flag))
+        // Under a key, a flat area is a run of one letter.
+        let is_flat = flag.chunk_by(u8::eq).any(|run| run.len() >= 8);
+        let is_believed = !(is_flat || stream.is_whole && is_gradual(flag))
             && Case::DecipheredFlag.holds(evidence - 8.0, &stream.origin)
             && (flag::is_credible(flag) || out.wanted().pattern.is_some());
         let own = earlier.moved(i64::from(picking.width.unsigned_abs()) * start as i64);
