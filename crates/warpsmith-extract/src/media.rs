@@ -71,7 +71,7 @@ pub(crate) fn pixels(picture: &Node) -> Option<Node> {
 pub(crate) fn tell(out: &mut Proposals, picture: Node, sighting: &Sighting, place: &str) -> Result<(), Error> {
     let Mark { motif, area, score } = sighting.mark;
     let picture = Node::new(picture.value, picture.origin.placed(place));
-    let what = match motif {
+    let what = match if motif == Motif::Drawing && picture.origin.is_in_document { Motif::Trace } else { motif } {
         Motif::Trace => {
             let origin = sighting.views.iter().fold(picture.origin, |origin, &view| origin.then(view.into()));
             out.hint_at_view(

@@ -106,7 +106,9 @@ fn is_out_of_place(node: &Node, encoded: &Encoded) -> bool {
     match warpsmith_formats::identify(&encoded.decoded) {
         // Pages carry pictures, fonts and compressed data of their own.
         Some((format, _)) => {
+            // Word keeps a copy of each shape as a package of its own.
             (is_markup || is_field)
+                && !text[..encoded.range.start].ends_with(b"gfxdata=\"")
                 && matches!(format.class, Class::Archive | Class::Program)
                 && encoded.code.name == "base64"
         }

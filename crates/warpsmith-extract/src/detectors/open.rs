@@ -307,6 +307,9 @@ fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), E
     // A name can spell something too, and so can all of them together.
     out.examine(inner.derived(NAMES.step(), "in the members' names")?.taken_for(Kind::TEXT));
     let media = contents.members.iter().filter(|own| own.name.as_deref().is_some_and(is_named_as_media));
+    let is_package =
+        contents.members.iter().any(|own| matches!(own.name.as_deref(), Some("[Content_Types].xml" | "mimetype")));
+    let is_document = is_package || matches!(contents.format, "pdf" | "compound" | "rtf");
     let is_crowd = media.take(limits::CROWD).count() == limits::CROWD;
     let (mut joined, mut working) = (HashSet::new(), 0);
     for (own, key) in contents.members.iter().zip(file.member_keys()) {
@@ -335,6 +338,7 @@ fn add_members(file: &Opened, inner: &Node, out: &mut Proposals) -> Result<(), E
         let mut origin = Origin { intent, depth, member: Some(member), part: None, place: None, ..origin.clone() };
         origin.is_in_plain_sight |= own.standing == Standing::Working;
         origin.is_in_crowd |= is_crowd;
+        origin.is_in_document |= is_document && !is_unused;
         origin.is_lossy = own.standing == Standing::Lossy;
         let mut budget = Budget::new(out.bytes_left);
         if let Some(Together { bytes, names }) = together::of_member(&key, file, &mut budget) {

@@ -50,7 +50,9 @@ fn run(region: &Node, out: &mut Proposals) -> Result<(), Error> {
         // Flags in plain view are another detector's.
         let hides_flag = || !candidate.is_plain() && search::holds_flag(&reading, &candidate, out.wanted());
         let is_finding = match (&candidate.content, role) {
-            (Content::Data, _) => candidate.length >= LEAST_DATA && !region.origin.is_incidental(),
+            (Content::Data, _) => {
+                candidate.length >= LEAST_DATA && !region.origin.is_incidental() && !region.origin.is_in_document
+            }
             (Content::Text(_), _) if candidate.length < LEAST_TEXT => false,
             (Content::File { format, .. }, _) if is_leftover => matches!(format.name, "zip" | "7z" | "rar"),
             (Content::Text(_), _) if is_leftover => hides_flag(),

@@ -82,7 +82,9 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     });
     let unread = sightings.into_iter().map(|own| (own, String::new()));
     for (mut sighting, text) in readings.iter().cloned().chain(unread).take(MOST_SIGHTINGS) {
-        if sighting.mark.motif == Motif::Writing && out.wanted().flags_in(text.as_bytes()).is_empty() && *is_screenshot
+        if sighting.mark.motif == Motif::Writing
+            && out.wanted().flags_in(text.as_bytes()).is_empty()
+            && (node.origin.is_in_document || *is_screenshot)
         {
             sighting.mark.motif = Motif::Trace;
         }

@@ -61,6 +61,8 @@ pub(crate) struct Origin {
     pub is_lossy: bool,
     /// Whether it comes of an archive of hundreds of pictures.
     pub is_in_crowd: bool,
+    /// Whether it lies in a PDF or office document, whose pictures are mostly charts that many programs have handled.
+    pub is_in_document: bool,
 }
 
 impl Origin {

@@ -90,6 +90,10 @@ fn decode(
         let (packed, size) = tape.le::<2>(*at + 4).zip(tape.le::<2>(*at + 6)).ok_or(Stop::CutOff)?;
         let data = tape.get(*at + 8 + reserved, packed).ok_or(Stop::CutOff)?;
         *at += 8 + reserved + packed;
+        // A match of 258 bytes takes two bits under either method, but the library makes blocks out of nothing.
+        if size > 1032 * packed {
+            return Err(Stop::Broken);
+        }
         let bytes = match (method & 15, &mut lzx) {
             (0, _) => data,
             // Each block is a deflate stream that may refer to the block before it.

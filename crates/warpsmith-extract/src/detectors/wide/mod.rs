@@ -173,6 +173,12 @@ mod tests {
     }
 
     #[test]
+    fn mere_letters_under_a_key_are_no_flag() {
+        let keyed = b"HTB{uswuggakockeagiiemm}".map(|own| own ^ 0x9A);
+        assert_quiet(&hiding(high_bits(&keyed), |bit| 5 * bit));
+    }
+
+    #[test]
     fn whole_samples_are_taken_as_they_are_or_not_at_all() {
         let spaced = |bytes: &[u8]| {
             let mut picture = carriers::picture(Look::Photo, 64, 64, 3, 1);

@@ -119,9 +119,12 @@ impl Verdicts {
         // A long run of letters before the name is what a pattern in the picture makes.
         let counted = &flag[before.saturating_sub(start + 4)..];
         let evidence = language::legibility(counted).max(20.0 + 1.4 * counted.len() as f64) - cost;
-        // Under a key, a flat area is a run of one letter.
-        let is_flat = flag.chunk_by(u8::eq).any(|run| run.len() >= 8);
-        let is_believed = !(is_flat || stream.is_whole && is_gradual(flag))
+        // Under some key, a plane with little noise is a run of one letter, or is all letters.
+        let body = String::from_utf8_lossy(flag.rsplit(|&own| own == b'{').next().unwrap_or_default());
+        let is_bare = !body.contains(|own: char| own.is_ascii_digit() || "_- ".contains(own));
+        let is_flat = flag.chunk_by(u8::eq).any(|run| run.len() >= 6)
+            || cipher.is_some() && is_bare && language::bits_a_character(&body) > language::WORDS;
+        let is_believed = !(is_flat && out.wanted().pattern.is_none() || stream.is_whole && is_gradual(flag))
             && Case::DecipheredFlag.holds(evidence - 8.0, &stream.origin)
             && (flag::is_credible(flag) || out.wanted().pattern.is_some());
         let own = earlier.moved(i64::from(picking.width.unsigned_abs()) * start as i64);

@@ -38,11 +38,12 @@ const XMP: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 const PHOTOSHOP: &[u8] = b"Photoshop 3.0\0";
 
 /// How the application segments of standards and common editors begin.
-const APPLICATIONS: [(&[u8], Role); 20] = [
+const APPLICATIONS: [(&[u8], Role); 21] = [
     (b"JFIF\0", Role::Metadata),
     (b"ICC_PROFILE\0", Role::Metadata),
     (b"Adobe", Role::Metadata),
     (b"Ducky", Role::Metadata),
+    (b"MSO Palette", Role::Metadata),
     (b"AROT", Role::Metadata),
     (b"AVI1", Role::Metadata),
     (b"urn:iso:", Role::Metadata),
