@@ -28,6 +28,11 @@ fn open(file: &[u8], _: &Options) -> Opened {
     Ok(Some(contents))
 }
 
+/// Whether it starts as a format does that we know of but do not open.
+pub(crate) fn has_magic(head: &[u8]) -> bool {
+    recognise(head).is_some_and(|own| own.unopened.is_some() && !has_short_magic(head, &own))
+}
+
 fn recognise(file: &[u8]) -> Option<Recognised> {
     let format = lasting(FileFormat::from_bytes(file)).filter(|format| match format {
         FileFormat::ArbitraryBinaryData | FileFormat::Empty => false,

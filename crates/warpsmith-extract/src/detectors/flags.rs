@@ -24,7 +24,7 @@ pub(super) static DETECTOR: Detector = Detector::new(
 .with_steps(&[&UNWRAP]);
 
 static UNWRAP: StepKind<()> = StepKind::new("unwrap", "a text without its line ends", |(), value, _| {
-    value.with_bytes(|text| Vec::from_iter(text.iter().copied().filter(|own| !b"\r\n".contains(own))).into())
+    value.with_bytes(|text| Vec::from_iter(lines(text).flatten().copied()).into())
 });
 
 /// A text with more braces than this is written in some language that has them.
@@ -108,19 +108,22 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     if node.is_text() && !is_technical { report_wrapped(node, out) } else { Ok(()) }
 }
 
+/// Without the blanks at their ends.
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|own| b"\r\n".contains(own)).map(<[u8]>::trim_ascii_end)
+}
+
 /// A page breaks a long flag wherever its line is full.
 fn report_wrapped(text: &Node, out: &mut Proposals) -> Result<(), Error> {
     const LONGEST: usize = 256;
     let bytes = text.bytes();
     for brace in memchr::memchr_iter(b'{', bytes).take(MOST_BRACES) {
         let name = bytes[..brace].iter().rev().take(24).take_while(|own| own.is_ascii_alphanumeric()).count();
-        let rest = bytes[brace..].iter().take(LONGEST).take_while(|own| **own != b' ' && **own != b'\t');
-        let Some(stored) = rest.into_iter().position(|&own| own == b'}').map(|body| brace - name..brace + body + 1)
-        else {
-            continue;
-        };
+        let Some(body) = bytes[brace..].iter().take(LONGEST).position(|&own| own == b'}') else { continue };
+        let stored = brace - name..brace + body + 1;
+        let is_in_words = lines(&bytes[stored.clone()]).any(|line| line.iter().any(u8::is_ascii_whitespace));
         // A block of code has a line end right after its brace.
-        if bytes[stored.clone()].contains(&b'\n') && bytes[brace + 1].is_ascii_graphic() {
+        if lines(&bytes[stored.clone()]).count() > 1 && !is_in_words && bytes[brace + 1].is_ascii_graphic() {
             let whole = text.stretch(stored).derived(UNWRAP.step(), "over several lines")?;
             if out.wanted().flags_in(whole.bytes()).iter().any(|own| own.kind > flag::Kind::Plain) {
                 let claim = Claim::text(legibility(whole.bytes()));
@@ -139,7 +142,7 @@ mod tests {
 
     #[test]
     fn a_flag_may_be_wrapped_or_hold_base64() {
-        assert_finds(b"Well done.\r\nHarbour{wr4pp3d_at_th\r\ne_edge}\r\n", "Harbour{wr4pp3d_at_the_edge}", "unwrap");
+        assert_finds(b"Well done.\r\nHarbour{wr4pp3d_at_th \r\ne_edge}\r\n", "Harbour{wr4pp3d_at_the_edge}", "unwrap");
         assert_eq!(
             search(b"// PORT{Z2l0IGNvbW1pdCAtbSAiRXoiIQ==}\n").findings[0].flags,
             ["PORT{Z2l0IGNvbW1pdCAtbSAiRXoiIQ==}"]

@@ -94,7 +94,8 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
             // The capitals keep the braces and the digits of a flag that is there for all to see.
             && !(kind.name() == CAPITALS.name() && flag::find(text).next().is_some())
         {
-            sense::offer(picked, Making::Selected, out);
+            // What is odd among lines that repeat was not in view as a flag.
+            sense::offer(picked, if kind.name() == ODD.name() { Making::Picked } else { Making::Selected }, out);
         }
     }
     // Words whose case changes within them, as if by chance.

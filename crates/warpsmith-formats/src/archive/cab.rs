@@ -45,11 +45,10 @@ fn add_files(tape: &mut Tape, unpacker: &mut Unpacker) -> Option<()> {
     for _ in 0..2 * (flags & 3).count_ones() {
         at = tape.find(at..at + 257, &[0])? + 1;
     }
-    let (mut folders, mut room) = (Vec::new(), tape.len());
+    let mut folders = Vec::new();
     for at in (at..).step_by(8 + in_folder).take(tape.le::<2>(26)?) {
         let (start, blocks, method) = (tape.le::<4>(at)?, tape.le::<2>(at + 4)?, tape.le::<2>(at + 6)?);
-        let mut end = start;
-        let stop = decode(tape, &mut end, blocks, in_block, method, &mut unpacker.output);
+        let stop = decode(tape, start, blocks, in_block, method, &mut unpacker.output);
         let unpacked = unpacker.output.finish(stop.err().unwrap_or(Stop::End));
         match unpacked.gap {
             _ if method & 15 == 2 => unpacker.contents.leave_out("a folder is under Quantum, which is not read"),
@@ -57,8 +56,6 @@ fn add_files(tape: &mut Tape, unpacker: &mut Unpacker) -> Option<()> {
             None => {}
         }
         folders.push(unpacked.bytes);
-        // Folders that share their blocks are forged.
-        room = room.checked_sub(end - start)?;
         (!unpacker.output.is_spent()).then_some(())?;
     }
     let mut at = tape.le::<4>(16)?;
@@ -77,7 +74,7 @@ fn add_files(tape: &mut Tape, unpacker: &mut Unpacker) -> Option<()> {
 
 fn decode(
     tape: &mut Tape,
-    at: &mut usize,
+    mut at: usize,
     blocks: usize,
     reserved: usize,
     method: usize,
@@ -87,13 +84,9 @@ fn decode(
     let window = [KB32, KB64, KB128, KB256, KB512, MB1, MB2].get((method >> 8).wrapping_sub(15)).copied();
     let (mut lzx, mut before) = (window.filter(|_| method & 15 == 3).map(Lzxd::new), Vec::new());
     for _ in 0..blocks {
-        let (packed, size) = tape.le::<2>(*at + 4).zip(tape.le::<2>(*at + 6)).ok_or(Stop::CutOff)?;
-        let data = tape.get(*at + 8 + reserved, packed).ok_or(Stop::CutOff)?;
-        *at += 8 + reserved + packed;
-        // A match of 258 bytes takes two bits under either method, but the library makes blocks out of nothing.
-        if size > 1032 * packed {
-            return Err(Stop::Broken);
-        }
+        let (packed, size) = tape.le::<2>(at + 4).zip(tape.le::<2>(at + 6)).ok_or(Stop::CutOff)?;
+        let data = tape.get(at + 8 + reserved, packed).ok_or(Stop::CutOff)?;
+        at += 8 + reserved + packed;
         let bytes = match (method & 15, &mut lzx) {
             (0, _) => data,
             // Each block is a deflate stream that may refer to the block before it.

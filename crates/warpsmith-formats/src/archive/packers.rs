@@ -118,6 +118,8 @@ fn brotli(tape: &mut Tape, start: usize, output: &mut Output) -> Option<Decoded>
     let mut trial = brotli_decompressor::Decompressor::new(narrowed.chain(tape.cursor(start + 1)), 1 << 10);
     trial.set_parameter(brotli_decompressor::BrotliDecoderParameter::BROTLI_DECODER_PARAM_LARGE_WINDOW, 0);
     std::io::copy(&mut trial.take(BELIEVED as u64), &mut std::io::sink()).ok()?;
+    // The start of another format may pass that trial.
+    (!crate::other::has_magic(tape.up_to(start, 1 << 10))).then_some(())?;
     let mut decoder = brotli_decompressor::Decompressor::new(tape.cursor(start), 1 << 10);
     let decoded = codec::drain(&mut decoder, |own| own.get_ref().position(), start..length, output, |_| {});
     // Reading on fails if any bytes follow the stream.
