@@ -47,6 +47,13 @@ static SAMPLES: StepKind<()> =
 /// More than a message has.
 const MOST: usize = 1 << 16;
 const FEWEST: usize = 12;
+/// So many pixels tell whether a picture has a flat ground.
+const LOOKED_AT: usize = 61;
+
+/// Those pixels, out of `count`.
+fn scattered(count: usize) -> impl Iterator<Item = usize> {
+    (0..LOOKED_AT).map(move |index| index * 7919 * 7919 % count)
+}
 
 /// The samples of `picture` that differ from what `expected` gives for their channel and pixel, if they are few.
 fn differing(picture: &Raster, as_changes: bool, expected: impl Fn(usize, usize) -> Option<u8>) -> Option<Vec<i64>> {
@@ -60,10 +67,9 @@ fn differing(picture: &Raster, as_changes: bool, expected: impl Fn(usize, usize)
 }
 
 fn odd(picture: &Raster, as_changes: bool) -> Option<Vec<i64>> {
-    const LOOKED_AT: usize = 61;
     let channels = Vec::from_iter(picture.colours.iter().chain(&picture.alpha));
     let usual = |channel: &&Vec<u8>| {
-        let mut some = Vec::from_iter((0..LOOKED_AT).map(|index| channel[index * 7919 * 7919 % channel.len()]));
+        let mut some = Vec::from_iter(scattered(channel.len()).map(|at| channel[at]));
         some.sort_unstable();
         Some(some[LOOKED_AT / 2]).filter(|&own| 4 * some.iter().filter(|&&other| other == own).count() > 3 * LOOKED_AT)
     };
@@ -92,12 +98,9 @@ fn tally(picture: &Raster, by_rows: bool, as_changes: bool) -> Vec<i64> {
 
 /// Reads bars, and rows of scattered dots, whose sizes are characters.
 fn read_tallies(node: &Node, out: &mut Proposals) -> Result<(), Error> {
-    /// So many places tell whether a picture has a flat ground.
-    const LOOKED_AT: usize = 61;
     let Ok(picture) = node.value.picture() else { return Ok(()) };
-    let is_ground =
-        |index: &usize| picture.colours.iter().all(|own| own[index * 7919 * 7919 % own.len()] == own[own.len() - 1]);
-    if 8 * (0..LOOKED_AT).filter(is_ground).count() < LOOKED_AT {
+    let is_ground = |&at: &usize| picture.colours.iter().all(|own| own[at] == own[own.len() - 1]);
+    if 8 * scattered(picture.width * picture.height).filter(is_ground).count() < LOOKED_AT {
         return Ok(());
     }
     for (lines, what) in
@@ -139,10 +142,10 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         let has_levels = samples(&node.value)
             .and_then(|own| numbers::rungs(&own))
             .is_some_and(|own| own.iter().all(|&rung| rung < 16));
-        return has_levels
-            .then(|| node.derived(SAMPLES.step(), "in the samples"))
-            .transpose()
-            .map(|row| row.into_iter().for_each(|own| out.examine(own)));
+        if has_levels {
+            out.examine(node.derived(SAMPLES.step(), "in the samples")?);
+        }
+        return Ok(());
     }
     let (step, place) = if node.kind == Kind::Pair {
         (&CHANGED, "in the samples that differ")

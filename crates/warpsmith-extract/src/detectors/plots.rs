@@ -41,7 +41,7 @@ const LONGEST_SIDE: usize = 4096;
 
 fn run(text: &Node, out: &mut Proposals) -> Result<(), Error> {
     let step = match bits(text.bytes()) {
-        _ if grid(text.bytes()).is_some() && !text.bytes().contains(&b'1') => Some(GRID.step()),
+        _ if !text.bytes().contains(&b'1') && grid(text.bytes()).is_some() => Some(GRID.step()),
         Some(bits) if are_bytes(&bits) => None,
         Some(bits) => width_of(&bits).map(|width| BITMAP.with(width)),
         None => Some(POINTS.step()),

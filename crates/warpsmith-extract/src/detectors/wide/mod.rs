@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use warpsmith_sweep::wide::{self, Comb, Picking, Plane};
 
-use self::streams::{Effort, Stream};
+use self::streams::Stream;
 use super::Detector;
 use crate::search::{Kind, Node, Origin, Proposals, STOPPED};
 use crate::step::{Argument, StepKind};
@@ -56,11 +56,11 @@ const MOST_HITS: usize = 1 << 16;
 
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let (scene, source) = (out.scene, node.source());
-    let effort = if out.goes_deep() { Effort::Deep } else { Effort::Likely };
+    let is_deep = out.goes_deep();
     let sought = [8, 7].map(|width| (wide::sought(out.wanted().pattern.as_ref(), width), width));
     let (mut verdicts, mut stats) = (verdict::Verdicts::default(), Stats::default());
     let progress = |_| if scene.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-    streams::each(node, &source, effort, &mut |stream: &Stream| {
+    streams::each(node, &source, is_deep, &mut |stream: &Stream| {
         let plane = Plane::new(&stream.bytes);
         for pass in stream.passes.iter().filter(|_| !scene.is_stopped()) {
             let ((sought, width), starts) = (&sought[8 - pass.width], pass.starts.min(8 * stream.bytes.len()));
@@ -68,9 +68,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
                 (Vec::from_iter(sought.iter().map(|own| own.probe)), (starts * pass.combs.len()) as u64);
             let hits = |gpu| plane.hits(&pass.combs, starts, (&probes, *width), gpu, &progress);
             // A start costs a tenth of what a bit of the usual sweep does.
-            let turn = (effort == Effort::Deep && !scene.is_preparing)
-                .then(|| scene.extractor.gpus.for_sweep(offsets / 10))
-                .flatten();
+            let turn = (is_deep && !scene.is_preparing).then(|| scene.extractor.gpus.for_sweep(offsets / 10)).flatten();
             let hits = match hits(turn.as_ref().map(|own| own.gpu().stream)) {
                 Err(error) if scene.extractor.gpus.falls_back(turn.as_ref(), &error) => hits(None)?,
                 hits => hits?,

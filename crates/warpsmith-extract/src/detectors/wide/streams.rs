@@ -59,13 +59,6 @@ fn changes(stream: &[u8], lag: u8) -> Vec<u8> {
     stream.array_windows().map(|&[own, next]| own ^ (u16::from_be_bytes([own, next]) << lag >> 8) as u8).collect()
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Effort {
-    /// Short strides, near the start.
-    Likely,
-    Deep,
-}
-
 /// Some combs, each from so many starts, for characters of so many bits.
 pub(super) struct Pass {
     pub combs: Vec<Comb>,
@@ -99,9 +92,10 @@ struct Lister<'a> {
 const NEAR: usize = 4096;
 const LIKELY_STRIDE: u32 = 256;
 
-pub(super) fn each(node: &Node, source: &Source, effort: Effort, each: Each) -> Result<(), Error> {
+/// Unless the search `is_deep`, the streams get short strides, near their start.
+pub(super) fn each(node: &Node, source: &Source, is_deep: bool, each: Each) -> Result<(), Error> {
     use Channel::{Alpha, Blue, Every, Green, Index, Red, Track};
-    let mut lister = Lister { node, source, is_deep: effort == Effort::Deep, each };
+    let mut lister = Lister { node, source, is_deep, each };
     let Some(picture) = source.picture() else {
         return [Every, Track(1), Track(2)].into_iter().try_for_each(|own| lister.low_bits(&[own], true, None));
     };

@@ -57,7 +57,10 @@ fn taken(stream: &Stream, picking: Picking, length: usize, cipher: Option<Transf
     };
     let node =
         Node::new(picking.read(&stream.bytes, length), stream.origin.derived(COMB.with((picking, length)), &place));
-    cipher.map_or(Some(node.clone()), |cipher| node.transformed(&cipher).ok())
+    match cipher {
+        Some(cipher) => node.transformed(&cipher).ok(),
+        None => Some(node),
+    }
 }
 
 fn xor(key: u8) -> Option<Transform> {
@@ -101,7 +104,7 @@ impl Verdicts {
         let is_repeated = matches!(&cipher, Some(Transform::Xor(key)) if key.len() > 1);
         let (earlier, before) = picking.backed_up(if is_repeated { 0 } else { BEFORE });
         let bytes = earlier.read(&stream.bytes, before + AFTER);
-        let bytes = cipher.as_ref().map_or(bytes.clone(), |cipher| cipher.apply(&bytes));
+        let bytes = cipher.as_ref().map(|cipher| cipher.apply(&bytes)).unwrap_or(bytes);
         // What chance puts around a flag must not make it look like code, and with seven bits all of that is ASCII.
         let (first, end) =
             match bytes.iter().skip(before).position(|&own| own == b'}').filter(|_| out.wanted().pattern.is_none()) {
@@ -156,7 +159,7 @@ impl Verdicts {
             return;
         }
         for picking in [Some(hit), Picking { width: -8, ..hit }.moved(1)].into_iter().flatten() {
-            let head = picking.read(&stream.bytes, 48);
+            let head = picking.read(&stream.bytes, 1);
             let key = if head.first().is_some_and(u8::is_ascii) { 0 } else { u8::MAX };
             let plain = |picking: Picking, count| {
                 Vec::from_iter(picking.read(&stream.bytes, count).iter().map(|own| own ^ key))
