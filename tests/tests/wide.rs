@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::Continue;
 
 use fastrand::Rng;
-use warpsmith_extract::internals::wide::{Comb, CombHit, Plane, TEXT, sought};
+use warpsmith_extract::internals::wide::{Comb, CombHit, Pass, Plane, TEXT, hits, sought};
 use warpsmith_reference::combs;
 use warpsmith_tests::payloads::high_bits;
 use warpsmith_tests::{devices, for_each_seed};
@@ -32,6 +32,7 @@ fn every_back_end_gives_the_oracles_hits() {
         }
         let plane =
             Plane::new(&Vec::from_iter(bits.chunks(8).map(|own| own.iter().fold(0, |byte, bit| byte << 1 | bit))));
+        let blank = Plane::new(&[0; 100]);
         for width in [8, 7] {
             let probes = Vec::from_iter(sought(None, width).iter().map(|own| own.probe));
             let as_numbers = Vec::from_iter(probes.iter().map(|own| (own.changes, own.mask)));
@@ -47,7 +48,9 @@ fn every_back_end_gives_the_oracles_hits() {
             assert!(width == 7 || !expected.is_empty());
             let streams = Vec::from_iter(devices(seed).iter().map(|device| device.stream()));
             for gpu in streams.iter().map(Some).chain([None]) {
-                assert_eq!(plane.hits(&all, usize::MAX, (&probes, width), gpu, &|_| Continue(())).unwrap(), expected);
+                let own = Pass { plane: &plane, combs: &all, starts: usize::MAX };
+                let passes = [Pass { plane: &blank, combs: &all[..2], ..own }, Pass { starts: 0, ..own }, own];
+                assert_eq!(hits(&passes, (&probes, width), gpu, &|_| Continue(())).unwrap(), [&[], &[], &expected[..]]);
             }
         }
     });

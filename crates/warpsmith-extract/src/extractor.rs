@@ -39,10 +39,12 @@ pub struct Extractor {
     /// What the user has asked for with `--pattern`, `--only` and `--skip`, as a report lists it.
     choices: Vec<String>,
     timeout: Option<Duration>,
-    /// How many tasks of one file run at once, if not one for each of rayon's threads.
+    /// How many tasks of one file run at once, if not its share of rayon's threads.
     pub(crate) threads: Option<usize>,
     pub(crate) stops_at_first_flag: bool,
     is_stopped: AtomicBool,
+    /// Each search in progress holds a clone.
+    searches: Arc<()>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,6 +77,7 @@ impl Extractor {
             threads: None,
             stops_at_first_flag: false,
             is_stopped: false.into(),
+            searches: Arc::default(),
         }
     }
 
@@ -230,12 +233,12 @@ impl Extractor {
         let started = Instant::now();
         Error::check_size_on_disk(file.len())?;
         let file = if file.len() > limits::IN_MEMORY { file } else { file.load().map_err(DecodeError::from)? };
-        if !self.is_quick() && self.gpus.would_start_for(file.len() as u64 * SWEPT_BITS_A_BYTE) {
+        if !self.is_quick() {
             // A search that ends early does not wait for it.
-            let (gpus, wanted) = (self.gpus.clone(), self.wanted.clone());
-            _ = thread::Builder::new()
-                .spawn(move || _ = gpus.start().and_then(|device| warm_up(&device.stream(), &wanted)));
+            let wanted = self.wanted.clone();
+            self.gpus.start_early(file.len() as u64 * SWEPT_BITS_A_BYTE, move |device| _ = warm_up(&device.stream(), &wanted));
         }
+        let _counted = self.searches.clone();
         let (scene, (step, named)) = (self.scene(watcher, false), joined.unzip());
         let named = named.unwrap_or_else(|| file.clone());
         let (report, sha256) = thread::scope(|scope| {
@@ -244,7 +247,7 @@ impl Extractor {
                 (named.len() > 1 << 22).then(|| thread::Builder::new().spawn_scoped(scope, hash).ok()).flatten();
             (search::run(scene, name, file, step), beside.map_or_else(hash, |own| own.join().ok().flatten()))
         });
-        self.gpus.check_present()?;
+        self.gpus.check()?;
         let mut report = report?;
         (report.size, report.sha256, report.options) = (named.len() as u64, sha256, self.options());
         report.version = env!("CARGO_PKG_VERSION");
@@ -306,7 +309,8 @@ impl Extractor {
     }
 
     pub(crate) fn threads(&self) -> usize {
-        self.threads.unwrap_or_else(rayon::current_num_threads)
+        let searches = if std::env::var_os("WS_ALL").is_some() {1} else {(Arc::strong_count(&self.searches) - 1).max(1)};
+        self.threads.unwrap_or_else(|| rayon::current_num_threads().div_ceil(searches))
     }
 
     pub(crate) fn is_stopped(&self) -> bool {

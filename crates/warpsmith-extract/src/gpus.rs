@@ -1,13 +1,14 @@
 //! Decides what runs on which GPU, and opens each when it is first needed.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use warpsmith_reader::Weights;
 use warpsmith_runtime::{Device, DeviceInfo, Error, Result, Stream};
-use warpsmith_sweep::{Gathering, Gpu};
+use warpsmith_sweep::{Sharing, Gpu};
 
-/// Where the sweep and the search for keys run. The findings are the same everywhere.
+/// Where the sweeps, the reader of writing and the search for keys run. The findings are the same everywhere.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub enum Backend {
@@ -38,11 +39,14 @@ pub(crate) struct Gpus {
     backend: Backend,
     /// The best comes first.
     cards: OnceLock<Result<Vec<Card>>>,
-    /// Bits of all the sweeps so far.
+    /// Bits of all the sweeps so far, and what other work comes to.
     work: AtomicU64,
     /// Why the CPU first took over.
     failure: OnceLock<Error>,
     has_warned: AtomicBool,
+    is_starting: AtomicBool,
+    /// A failure that had to be reported, where no error could be returned.
+    put_off: OnceLock<Error>,
 }
 
 #[derive(Default)]
@@ -53,10 +57,11 @@ struct Card {
     turns: AtomicUsize,
     busy: AtomicUsize,
     is_broken: AtomicBool,
-    small_pictures: Gathering,
+    sweeps: Sharing,
+    weights: Weights,
 }
 
-/// One sweep's use of a card.
+/// One use of a card.
 pub(crate) struct Turn<'a> {
     card: &'a Card,
     stream: Stream,
@@ -64,7 +69,11 @@ pub(crate) struct Turn<'a> {
 
 impl Turn<'_> {
     pub fn gpu(&self) -> Gpu<'_> {
-        Gpu::new(&self.stream, Some(&self.card.small_pictures))
+        Gpu::new(&self.stream, Some(&self.card.sweeps))
+    }
+
+    pub fn reader(&self) -> warpsmith_reader::Gpu<'_> {
+        warpsmith_reader::Gpu { stream: &self.stream, weights: &self.card.weights }
     }
 }
 
@@ -76,13 +85,14 @@ impl Drop for Turn<'_> {
 
 impl Card {
     fn device(&self) -> &Result<Device> {
-        self.device.get_or_init(|| Device::open(self.ordinal))
+        // Many threads wait for it at once, while others have work for their cores.
+        self.device.get_or_init(|| Device::open(self.ordinal).inspect(|own| if std::env::var_os("WS_SPIN").is_none() {own.sleep_while_waiting()}))
     }
 }
 
 impl Gpus {
     pub fn new(backend: Backend) -> Self {
-        Self { backend, cards: OnceLock::new(), work: 0.into(), failure: OnceLock::new(), has_warned: false.into() }
+        Self { backend, cards: OnceLock::new(), work: 0.into(), failure: OnceLock::new(), has_warned: false.into(), is_starting: false.into(), put_off: OnceLock::new() }
     }
 
     fn cards(&self) -> Result<&[Card]> {
@@ -109,21 +119,27 @@ impl Gpus {
         self.cards()?.first().ok_or(Error::NoDevice)?.device().as_ref().map_err(Clone::clone)
     }
 
-    /// Whether a sweep of this size would have to wait for the driver to start.
-    pub fn would_start_for(&self, bits: u64) -> bool {
-        self.cards.get().is_none() && self.is_worth_starting(bits)
+    /// Opens the best card on another thread, if work of this size would be worth it, and then has `warm_up` done there.
+    pub fn start_early(self: &Arc<Self>, bits: u64, warm_up: impl FnOnce(&Device) + Send + 'static) {
+        if self.is_worth_starting(bits) && !self.is_starting.swap(true, Relaxed) {
+            let gpus = self.clone();
+            _ = std::thread::Builder::new().spawn(move || gpus.start().map(warm_up));
+        }
     }
 
-    /// It is an error to have no GPU if one was asked for, even where none was needed.
-    pub fn check_present(&self) -> Result<()> {
+    /// If a GPU was asked for, it is an error that it has failed, or that there is none even where none was needed.
+    pub fn check(&self) -> Result<()> {
+        self.put_off.get().cloned().map_or(Ok(()), Err)?;
         if matches!(self.backend, Backend::Auto | Backend::Cpu) { Ok(()) } else { self.start().map(|_| ()) }
+    }
+
+    fn worth_starting() -> u64 {
+        BITS_WORTH_STARTING * rayon::current_num_threads() as u64
     }
 
     fn is_worth_starting(&self, bits: u64) -> bool {
         match self.backend {
-            Backend::Auto => {
-                self.work.load(Relaxed) + bits >= BITS_WORTH_STARTING * rayon::current_num_threads() as u64
-            }
+            Backend::Auto => self.work.load(Relaxed) + bits >= Self::worth_starting(),
             Backend::Cpu => false,
             _ => true,
         }
@@ -136,6 +152,31 @@ impl Gpus {
         let mut cards: Vec<_> = self.working(on_gpu).map(|card| (card.busy.load(Relaxed), card)).collect();
         cards.sort_by_key(|&(busy, _)| busy);
         cards.into_iter().find_map(|(_, card)| self.turn(card))
+    }
+
+    /// As [`for_sweep`](Self::for_sweep), for lighter work that takes the CPU as long as so many bits do. The CPU does it rather
+    /// than wait for the driver, unless it is long enough by itself.
+    pub fn for_chore(self: &Arc<Self>, bits: u64) -> Option<Turn<'_>> {
+        let is_open = self.cards.get().into_iter().flatten().flatten().any(|card| card.device.get().is_some());
+        if is_open || !self.may_fall_back() || bits >= Self::worth_starting() {
+            return self.for_sweep(bits);
+        }
+        self.work.fetch_add(bits, Relaxed);
+        self.start_early(0, |_| {});
+        None
+    }
+
+    /// Has work done in this turn, and again on the CPU if the GPU fails and may be left out.
+    pub fn attempt<T>(&self, turn: Option<Turn>, mut work: impl FnMut(Option<&Turn>) -> Result<T>) -> Result<T> {
+        match work(turn.as_ref()) {
+            Err(error) if self.falls_back(turn.as_ref(), &error) => work(None),
+            outcome => outcome,
+        }
+    }
+
+    /// Keeps a failure for [`check`](Self::check).
+    pub fn put_off(&self, error: Error) {
+        _ = self.put_off.set(error);
     }
 
     /// A stream on each card that shares a pass over keys which would take the CPU this long.
@@ -156,7 +197,9 @@ impl Gpus {
 
     fn turn<'a>(&self, card: &'a Card) -> Option<Turn<'a>> {
         let device = card.device().as_ref().inspect_err(|error| self.note(error)).ok()?;
-        let stream = device.streams().nth(card.turns.fetch_add(1, Relaxed) % Device::STREAMS)?;
+        // Short work does not queue behind the sweeps.
+        let number = Sharing::LANES + card.turns.fetch_add(1, Relaxed) % (Device::STREAMS - Sharing::LANES);
+        let stream = device.streams().nth(number)?;
         card.busy.fetch_add(1, Relaxed);
         Some(Turn { card, stream })
     }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
 use warpsmith_media::image::{Raster, Rect};
+use warpsmith_runtime::Result;
 
-use crate::networks::FINDER;
+use crate::networks::{FINDER, Features, Picture};
 use crate::pyramid::Pyramid;
 use crate::strip::Strip;
 
@@ -29,38 +29,62 @@ struct Point {
 }
 
 /// The lines of a picture, the likeliest first.
-pub(crate) fn strips(pyramid: &Pyramid) -> Vec<Strip> {
+pub(crate) fn strips(pyramid: &Pyramid) -> Result<Vec<Strip>> {
     /// The letters of a picture this low may be too small for the network.
     const TINY: usize = 24;
     let own = &*pyramid.levels[0];
     let doubled = (own.width.min(own.height) <= TINY && own.width.max(own.height) <= 1 << 12)
         .then(|| own.resize(2 * own.width, 2 * own.height));
     let levels = pyramid.levels.iter().zip(0..).map(|(level, halvings)| (&**level, 2f32.powi(halvings)));
+    let (levels, zooms): (Vec<_>, Vec<_>) = levels.chain(doubled.iter().map(|level| (level, 0.5))).unzip();
+    let level_marks = marks(&levels, pyramid)?;
+    let turned = levels.iter().zip(&level_marks).filter_map(|(level, own)| Some(level.crop(own.turned?).transposed()));
+    let mut turned_marks = marks(&Vec::from_iter(&Vec::from_iter(turned)), pyramid)?.into_iter();
     let mut all = Vec::new();
-    for (level, zoom) in levels.chain(doubled.iter().map(|level| (level, 0.5))) {
-        let (points, turned) = marks(level, pyramid);
+    for (Marks { points, turned }, zoom) in level_marks.into_iter().zip(zooms) {
         all.extend(chained(points).filter_map(|chain| strip(&chain, zoom)).map(|strip| strip.placed(zoom, [0.0; 2])));
-        if let Some(area) = turned {
-            let (points, _) = marks(&level.crop(area).transposed(), pyramid);
+        if let Some(area) = turned
+            && let Some(Marks { points, .. }) = turned_marks.next()
+        {
             let corner = [area.left, area.top].map(|length| length as f32);
             let long =
                 chained(points).filter_map(|chain| strip(&chain, zoom)).filter(|own| own.length() > 3.0 * own.height);
             all.extend(long.map(|strip| strip.transposed().placed(zoom, corner)));
         }
     }
-    each_once(all)
+    Ok(each_once(all))
 }
 
-/// The points of level lines, and the area in which other lines seem to run up or down.
-fn marks(level: &Raster, pyramid: &Pyramid) -> (Vec<Point>, Option<Rect>) {
-    let starts = |axis: usize| (0..[level.width, level.height][axis]).step_by(TILE[axis]);
-    let tiles: Vec<_> =
-        starts(1).flat_map(|top| starts(0).map(move |left| Rect::new(left, top, TILE[0], TILE[1]))).collect();
-    let of_tile =
-        |tile: Rect| Some(marks_in(level, pyramid, with_contrast(level, tile.grown([0, 0], level.bounds()))?));
-    let (points, turned): (Vec<_>, Vec<_>) = tiles.into_par_iter().filter_map(of_tile).unzip();
-    let turned = turned.into_iter().flatten().reduce(Rect::union);
-    (points.concat(), turned.map(|area| area.grown([24, 48], level.bounds())))
+#[derive(Clone, Default)]
+struct Marks {
+    /// Of level lines.
+    points: Vec<Point>,
+    /// The area in which other lines seem to run up or down.
+    turned: Option<Rect>,
+}
+
+/// The marks of each level. All their tiles go through the network together.
+fn marks(levels: &[&Raster], pyramid: &Pyramid) -> Result<Vec<Marks>> {
+    let mut tiles = Vec::new();
+    for (number, level) in levels.iter().enumerate() {
+        let starts = |axis: usize| (0..[level.width, level.height][axis]).step_by(TILE[axis]);
+        let all = starts(1).flat_map(|top| starts(0).map(move |left| Rect::new(left, top, TILE[0], TILE[1])));
+        tiles.extend(all.filter_map(|tile| Some((number, with_contrast(level, tile.grown([0, 0], level.bounds()))?))));
+    }
+    let of_tiles = FINDER.run(
+        pyramid.gpu,
+        &tiles,
+        |&(_, area)| framed_size(area).iter().product(),
+        |&(number, area)| framed(levels[number], pyramid.surround, area),
+        |&(_, area), scores| marks_in(area, &scores),
+    )?;
+    let mut all = vec![Marks::default(); levels.len()];
+    for ((number, _), Marks { points, turned }) in tiles.into_iter().zip(of_tiles) {
+        let turned = turned.map(|area| area.grown([24, 48], levels[number].bounds()));
+        all[number].points.extend(points);
+        all[number].turned = all[number].turned.into_iter().chain(turned).reduce(Rect::union);
+    }
+    Ok(all)
 }
 
 /// The part of a tile that is worth the network's time.
@@ -85,26 +109,33 @@ fn with_contrast(level: &Raster, tile: Rect) -> Option<Rect> {
     extent.map(|extent| extent.grown([0, 0], tile))
 }
 
-fn marks_in(level: &Raster, pyramid: &Pyramid, area: Rect) -> (Vec<Point>, Option<Rect>) {
-    /// Fewer cells of writing that runs up or down come by chance.
-    const LEAST_TURNED: usize = 16;
-    let [width, height] =
-        [0, 1].map(|axis| [area.width(), area.height()][axis].next_multiple_of(BLOCK) + 2 * MARGIN[axis]);
+fn framed_size(area: Rect) -> [usize; 2] {
+    [0, 1].map(|axis| [area.width(), area.height()][axis].next_multiple_of(BLOCK) + 2 * MARGIN[axis])
+}
+
+/// An area with its margin.
+fn framed(level: &Raster, [red, green, blue]: [u8; 3], area: Rect) -> Picture<u8> {
+    let [width, height] = framed_size(area);
     let shown =
         Rect::new(area.left, area.top, width - 2 * MARGIN[0], height - 2 * MARGIN[1]).grown(MARGIN, level.bounds());
-    let (scaled, mut colours) = (|sample: u8| f32::from(sample) / 127.5 - 1.0, Vec::with_capacity(3 * width * height));
-    for (channel, outside) in level.rgb().into_iter().zip(pyramid.surround) {
-        let start = colours.len() + (shown.top + MARGIN[1] - area.top) * width + shown.left + MARGIN[0] - area.left;
-        colours.resize(colours.len() + width * height, scaled(outside));
-        for (to, row) in colours[start..].chunks_mut(width).zip(level.rows(channel, shown)) {
-            to.iter_mut().zip(row).for_each(|(to, &sample)| *to = scaled(sample));
+    let mut pixels = vec![[red, green, blue, 0]; width * height];
+    let start = (shown.top + MARGIN[1] - area.top) * width + shown.left + MARGIN[0] - area.left;
+    let [reds, greens, blues] = level.rgb().map(|channel| level.rows(channel, shown));
+    for (to, ((reds, greens), blues)) in pixels[start..].chunks_mut(width).zip(reds.zip(greens).zip(blues)) {
+        for (to, ((&red, &green), &blue)) in to.iter_mut().zip(reds.iter().zip(greens).zip(blues)) {
+            *to = (u32::from(red) | u32::from(green) << 8 | u32::from(blue) << 16).to_le_bytes();
         }
     }
-    let scores = FINDER.run(&pyramid.crew, &colours, height);
+    Picture { width, pixels }
+}
+
+fn marks_in(area: Rect, Features { depth, values }: &Features) -> Marks {
+    /// Fewer cells of writing that runs up or down come by chance.
+    const LEAST_TURNED: usize = 16;
+    let [width, height] = framed_size(area);
     // Each value has a channel for each of the four cells that lie one under the other in a square.
-    let (columns, squares) = (width / CELL[0], height / CELL[0]);
-    let value =
-        |kind: usize, column: usize, row: usize| scores[((4 * kind + row % 4) * squares + row / 4) * columns + column];
+    let columns = width / CELL[0];
+    let value = |kind: usize, column: usize, row: usize| values[(row / 4 * columns + column) * depth + 4 * kind + row % 4];
     let (mut points, mut turned) = (Vec::new(), Vec::new());
     for column in MARGIN[0] / CELL[0]..columns - MARGIN[0] / CELL[0] {
         let left = area.left + column * CELL[0] - MARGIN[0];
@@ -127,7 +158,7 @@ fn marks_in(level: &Raster, pyramid: &Pyramid, area: Rect) -> (Vec<Point>, Optio
         let inner = (0..area.height() / CELL[1]).filter(|row| value(3, column, row + MARGIN[1] / CELL[1]) > 0.0);
         turned.extend(inner.map(|row| Rect::new(left, area.top + row * CELL[1], 1, 1)));
     }
-    (points, turned.iter().copied().reduce(Rect::union).filter(|_| turned.len() >= LEAST_TURNED))
+    Marks { points, turned: turned.iter().copied().reduce(Rect::union).filter(|_| turned.len() >= LEAST_TURNED) }
 }
 
 /// Links each point to the line that leads to it from the left.

@@ -12,4 +12,5 @@ mod spelling;
 mod strip;
 
 pub use line::{Doubt, Line};
+pub use networks::{Gpu, Weights};
 pub use page::{Page, read, read_where};

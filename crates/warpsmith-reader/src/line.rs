@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use warpsmith_media::image::Rect;
+use warpsmith_runtime::Result;
 
 use crate::networks::{Network, READER, SKIMMER};
 use crate::pyramid::Pyramid;
@@ -27,26 +28,36 @@ pub struct Doubt {
 }
 
 impl Line {
-    pub(crate) fn skimmed(pyramid: &Pyramid, strip: Strip) -> Self {
-        let area = strip.area().grown([0, 0], pyramid.levels[0].bounds());
-        let mut line = Self { strip, letters: Vec::new(), area };
-        line.read_with(&SKIMMER, pyramid, Framing::USUAL);
-        line
+    pub(crate) fn skimmed(pyramid: &Pyramid, strips: Vec<Strip>) -> Result<Vec<Self>> {
+        let area = |strip: &Strip| strip.area().grown([0, 0], pyramid.levels[0].bounds());
+        let mut lines = Vec::from_iter(strips.into_iter().map(|strip| Self { area: area(&strip), strip, letters: Vec::new() }));
+        Self::read_with(&SKIMMER, pyramid, lines.iter_mut().collect()).map(|()| lines)
     }
 
-    /// Reads it the right way round.
-    fn read_with(&mut self, network: &Network, pyramid: &Pyramid, framing: Framing) {
-        let scores = Scores::of(network, pyramid, &self.strip, framing);
-        self.letters = scores.letters();
-        if let (flips @ 1.., 0.5..) = scores.flips {
-            let strip = self.strip.clone().flipped(flips);
-            let letters = Scores::of(network, pyramid, &strip, framing).letters();
-            let other = Self { strip, letters, area: self.area };
-            // What is flipped is read as nonsense, but sometimes as confident nonsense.
-            if other.evidence() > self.evidence() * if scores.flips.1 > 0.95 { 0.5 } else { 1.0 } {
-                *self = other;
+    pub(crate) fn reread(pyramid: &Pyramid, lines: Vec<&mut Self>) -> Result<()> {
+        Self::read_with(&READER, pyramid, lines)
+    }
+
+    /// Reads each line the right way round.
+    fn read_with(network: &Network, pyramid: &Pyramid, lines: Vec<&mut Self>) -> Result<()> {
+        let framings = Vec::from_iter(lines.iter().map(|line| line.framing()));
+        let cuts = Vec::from_iter(lines.iter().zip(&framings).map(|(line, &framing)| (&line.strip, framing)));
+        let (all, mut doubtful) = (Scores::of_each(network, pyramid, &cuts)?, Vec::new());
+        for ((line, scores), framing) in lines.into_iter().zip(all).zip(framings) {
+            line.letters = scores.letters();
+            if let (flips @ 1.., odds @ 0.5..) = scores.flips {
+                doubtful.push((line.strip.clone().flipped(flips), framing, odds, line));
             }
         }
+        let cuts = Vec::from_iter(doubtful.iter().map(|(strip, framing, ..)| (strip, *framing)));
+        for (scores, (strip, _, odds, line)) in Scores::of_each(network, pyramid, &cuts)?.into_iter().zip(doubtful) {
+            let other = Self { strip, letters: scores.letters(), area: line.area };
+            // What is flipped is read as nonsense, but sometimes as confident nonsense.
+            if other.evidence() > line.evidence() * if odds > 0.95 { 0.5 } else { 1.0 } {
+                *line = other;
+            }
+        }
+        Ok(())
     }
 
     /// The framing under which its letters are as wide as the networks read best.
@@ -66,23 +77,22 @@ impl Line {
         }
     }
 
-    pub(crate) fn reread(&mut self, pyramid: &Pyramid) {
-        self.read_with(&READER, pyramid, self.framing());
-    }
-
-    /// Reads several cuts of it, for when every character counts.
-    pub(crate) fn study(&mut self, pyramid: &Pyramid) {
+    /// Reads several cuts of each line, for when every character counts.
+    pub(crate) fn study(pyramid: &Pyramid, mut lines: Vec<&mut Self>) -> Result<()> {
         /// The work grows with the square of the length.
         const MOST_LETTERS: usize = 200;
-        if self.letters.len() > MOST_LETTERS {
-            return;
-        }
-        // Its letters' places are those of the last reading, whose cut had about the same ends.
-        let Framing { widening, overhang, .. } = self.framing();
-        let framings = [(1.0, 1.12, 1.0), (0.92, 0.9, 1.4), (1.15, 1.35, 1.2), (1.05, 0.97, 2.0)]
-            .map(|(room, wider, further)| Framing { room, widening: widening * wider, overhang: overhang * further });
-        let cuts: Vec<_> = framings.into_par_iter().map(|own| Scores::of(&READER, pyramid, &self.strip, own)).collect();
-        self.letters = agreed(&cuts);
+        const CUTS: [[f32; 3]; 4] = [[1.0, 1.12, 1.0], [0.92, 0.9, 1.4], [1.15, 1.35, 1.2], [1.05, 0.97, 2.0]];
+        lines.retain(|line| line.letters.len() <= MOST_LETTERS);
+        let cuts = Vec::from_iter(lines.iter().flat_map(|line| {
+            // Its letters' places are those of the last reading, whose cut had about the same ends.
+            let Framing { widening, overhang, .. } = line.framing();
+            CUTS.map(|[room, wider, further]| {
+                (&line.strip, Framing { room, widening: widening * wider, overhang: overhang * further })
+            })
+        }));
+        let all = Scores::of_each(&READER, pyramid, &cuts)?;
+        lines.into_par_iter().zip(all.par_chunks(CUTS.len())).for_each(|(line, cuts)| line.letters = agreed(cuts));
+        Ok(())
     }
 
     /// As it was read.

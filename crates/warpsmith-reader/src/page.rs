@@ -1,10 +1,11 @@
 //! Reads all lines of a picture, with the most care for those that may hold an answer, and puts them in order.
 
-use rayon::prelude::*;
 use warpsmith_media::image::{Raster, Rect};
+use warpsmith_runtime::Result;
 
 use crate::finder;
 use crate::line::{Doubt, Line};
+use crate::networks::Gpu;
 use crate::pyramid::Pyramid;
 use crate::spelling::Letter;
 use crate::strip::{Framing, Strip};
@@ -21,27 +22,26 @@ pub struct Page {
 const REREAD: usize = 2500;
 const STUDIED: usize = 1500;
 
-/// Reads a picture.
+/// Reads a picture on the CPU.
 pub fn read(picture: &Raster) -> Page {
-    read_where(picture, |_| true)
+    read_where(None, picture, |_| true).expect("only a GPU can fail")
 }
 
-/// Reads the lines of a picture whose areas pass a test.
-pub fn read_where(picture: &Raster, counts: impl Fn(Rect) -> bool + Sync) -> Page {
-    let pyramid = Pyramid::of(picture);
-    pyramid.crew.run(|| {
-        let is_wanted = |strip: &Strip| {
-            strip.area().overlaps(picture.bounds()) && counts(strip.area().grown([0, 0], picture.bounds()))
-        };
-        let strips = finder::strips(&pyramid).into_par_iter().filter(is_wanted);
-        let mut lines = in_order(strips.map(|strip| Line::skimmed(&pyramid, strip)).collect());
-        let shares = 1 + picture.bounds().area() / 4_000_000;
-        chosen(&mut lines, Promise::Writing, REREAD * shares).for_each(|line| line.reread(&pyramid));
-        lines.retain(|line| !line.letters.is_empty() && line.evidence() > -0.1 * line.letters.len() as f32);
-        let mut lines = in_order(without_overlaps(lines));
-        chosen(&mut lines, Promise::Token, STUDIED * shares).for_each(|line| line.study(&pyramid));
-        Page { lines }
-    })
+/// Reads the lines of a picture whose areas pass a test. The page is the same with a `gpu` as without.
+///
+/// # Errors
+/// If the GPU fails.
+pub fn read_where(gpu: Option<Gpu>, picture: &Raster, counts: impl Fn(Rect) -> bool) -> Result<Page> {
+    let pyramid = Pyramid::of(picture, gpu);
+    let mut strips = finder::strips(&pyramid)?;
+    strips.retain(|own| own.area().overlaps(picture.bounds()) && counts(own.area().grown([0, 0], picture.bounds())));
+    let mut lines = in_order(Line::skimmed(&pyramid, strips)?);
+    let shares = 1 + picture.bounds().area() / 4_000_000;
+    Line::reread(&pyramid, chosen(&mut lines, Promise::Writing, REREAD * shares))?;
+    lines.retain(|line| !line.letters.is_empty() && line.evidence() > -0.1 * line.letters.len() as f32);
+    let mut lines = in_order(without_overlaps(lines));
+    Line::study(&pyramid, chosen(&mut lines, Promise::Token, STUDIED * shares))?;
+    Ok(Page { lines })
 }
 
 /// What a line may be, from the least to the most worth reading exactly.
@@ -58,7 +58,7 @@ enum Promise {
 }
 
 /// The most promising lines, as far as their cuts have no more than `columns` together.
-fn chosen(lines: &mut [Line], least: Promise, mut columns: usize) -> impl ParallelIterator<Item = &mut Line> {
+fn chosen(lines: &mut [Line], least: Promise, mut columns: usize) -> Vec<&mut Line> {
     /// A flag is broken over no more lines than this.
     const MOST_LINES: usize = 12;
     let mut open = (0, Promise::Texture);
@@ -93,7 +93,7 @@ fn chosen(lines: &mut [Line], least: Promise, mut columns: usize) -> impl Parall
         columns = columns.saturating_sub(line.strip.columns(Framing::USUAL));
         has_room
     });
-    ranked.into_par_iter().map(|(_, line)| line)
+    ranked.into_iter().map(|(_, line)| line).collect()
 }
 
 /// The strokes of large letters pass for small writing, and a block of small writing for a line of large letters.

@@ -1,7 +1,9 @@
 //! Turns a network's scores into characters. It was trained with connectionist temporal classification (CTC): each moment
 //! is a character or a blank, and a character that lasts for several moments counts once.
 
-use crate::networks::Network;
+use warpsmith_runtime::Result;
+
+use crate::networks::{Features, Network};
 use crate::pyramid::Pyramid;
 use crate::strip::{Framing, ROWS, Strip};
 
@@ -39,11 +41,15 @@ fn likeliest(odds: &[f32], among: impl Iterator<Item = usize>) -> usize {
 }
 
 impl Scores {
-    pub fn of(network: &Network, pyramid: &Pyramid, strip: &Strip, framing: Framing) -> Self {
-        let scores = network.run(&pyramid.crew, &strip.cut(pyramid, framing), ROWS);
-        let count = scores.len() / (CLASSES + 4);
-        let moments = (0..count).map(|at| odds_of(std::array::from_fn(|class| scores[class * count + at]))).collect();
-        let mean = |way: usize| scores[(CLASSES + way) * count..][..count].iter().sum::<f32>() / count as f32;
+    pub fn of_each(network: &Network, pyramid: &Pyramid, cuts: &[(&Strip, Framing)]) -> Result<Vec<Self>> {
+        let pixels = |(strip, framing): &(&Strip, Framing)| ROWS * strip.columns(*framing);
+        network.run(pyramid.gpu, cuts, pixels, |(strip, framing)| strip.cut(pyramid, *framing), |_, own| Self::of(&own))
+    }
+
+    fn of(Features { depth, values }: &Features) -> Self {
+        let all = values.chunks(*depth);
+        let moments = all.clone().map(|scores| odds_of(std::array::from_fn(|class| scores[class]))).collect();
+        let mean = |way: usize| all.clone().map(|scores| scores[CLASSES + way]).sum::<f32>() / all.len() as f32;
         let ways: [f32; 4] = odds_of(std::array::from_fn(mean));
         let way = likeliest(&ways, 0..4);
         Self { moments, flips: (way, ways[way]) }

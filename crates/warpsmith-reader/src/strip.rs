@@ -2,6 +2,7 @@
 
 use warpsmith_media::image::Rect;
 
+use crate::networks::Picture;
 use crate::pyramid::Pyramid;
 
 /// A cut has so many rows, with these margins above the capitals and below the baseline, in heights of a capital.
@@ -137,7 +138,7 @@ impl Strip {
     }
 
     /// Red, green and blue, each around its mean, and together with a spread of one.
-    pub fn cut(&self, pyramid: &Pyramid, framing: Framing) -> Vec<f32> {
+    pub fn cut(&self, pyramid: &Pyramid, framing: Framing) -> Picture<f32> {
         /// Higher writing is cut from a smaller level, so that no pixel is passed over.
         const HIGHEST: f32 = 22.0;
         let (height, columns, [along, down]) = (self.height.abs(), self.columns(framing), self.axes());
@@ -153,25 +154,33 @@ impl Strip {
                 [0, 1].map(|axis| (self.start[axis] + far * along[axis] + off * down[axis]) * zoom - 0.5)
             })
             .collect();
-        let mut cut = Vec::with_capacity(3 * ROWS * columns);
-        for (channel, outside) in level.colours.iter().zip(pyramid.surround) {
-            let sample = |x: usize, y: usize| {
-                f32::from(if x < level.width && y < level.height { channel[y * level.width + x] } else { outside })
-            };
-            let start = cut.len();
-            for lower in (0..ROWS).map(|row| down.map(|part| part * row as f32 * row_step * zoom)) {
-                cut.extend(column_tops.iter().map(|top| {
-                    let [(x, right), (y, below)] = [0, 1].map(|axis| split(top[axis] + lower[axis]));
-                    let across = |y: usize| sample(x, y) * (1.0 - right) + sample(x.wrapping_add(1), y) * right;
-                    (across(y) * (1.0 - below) + across(y.wrapping_add(1)) * below) / 127.5
-                }));
+        let (channels, mut pixels, mut total) = (level.rgb(), Vec::with_capacity(ROWS * columns), [0.0; 4]);
+        let sample = |x: usize, y: usize| {
+            let is_inside = x < level.width && y < level.height;
+            let [red, green, blue] = if is_inside { channels.map(|own| own[y * level.width + x]) } else { pyramid.surround };
+            [red, green, blue, 0].map(f32::from)
+        };
+        let mix = |first: [f32; 4], second: [f32; 4], share: f32| -> [f32; 4] {
+            std::array::from_fn(|lane| first[lane] + (second[lane] - first[lane]) * share)
+        };
+        for lower in (0..ROWS).map(|row| down.map(|part| part * row as f32 * row_step * zoom)) {
+            for top in &column_tops {
+                let ((x, right), (y, below)) = (split(top[0] + lower[0]), split(top[1] + lower[1]));
+                let across = |y: usize| mix(sample(x, y), sample(x.wrapping_add(1), y), right);
+                let own = mix(across(y), across(y.wrapping_add(1)), below);
+                total = std::array::from_fn(|lane| total[lane] + own[lane]);
+                pixels.push(own);
             }
-            let mean = cut[start..].iter().sum::<f32>() / (ROWS * columns) as f32;
-            cut[start..].iter_mut().for_each(|value| *value -= mean);
         }
-        let spread = (cut.iter().map(|value| value * value).sum::<f32>() / cut.len() as f32).sqrt();
-        cut.iter_mut().for_each(|value| *value /= spread + 0.02);
-        cut.repeat(3 / level.colours.len())
+        let (mean, mut squares) = (total.map(|own| own / pixels.len() as f32), [0.0; 4]);
+        for own in &mut pixels {
+            *own = std::array::from_fn(|lane| own[lane] - mean[lane]);
+            squares = std::array::from_fn(|lane| squares[lane] + own[lane] * own[lane]);
+        }
+        let spread = (squares.iter().sum::<f32>() / (3 * pixels.len()) as f32).sqrt();
+        let scale = 1.0 / (spread + 0.02 * 127.5);
+        pixels.as_flattened_mut().iter_mut().for_each(|value| *value *= scale);
+        Picture { width: columns, pixels }
     }
 
     fn bend(&self, share: f32) -> f32 {

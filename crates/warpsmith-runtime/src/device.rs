@@ -100,6 +100,12 @@ impl Device {
         self.0.trial_tunings.lock().push((workload, tuning));
     }
 
+    /// Has threads sleep while they wait for a copy. That frees their cores, and costs some microseconds each time.
+    #[doc(hidden)]
+    pub fn sleep_while_waiting(&self) {
+        self.driver().sleep_while_waiting();
+    }
+
     /// The first stream, for programs that need only one.
     pub fn stream(&self) -> Stream {
         Stream { device: self.clone(), id: StreamId(0) }

@@ -44,6 +44,20 @@ impl Stream {
         Ok(buffer)
     }
 
+    /// As [`alloc`](Self::alloc), in a block of up to twice the size. There are few such sizes, so the pool reuses them even
+    /// if `len` is never the same.
+    #[doc(hidden)]
+    pub fn alloc_roomy<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        self.alloc(len.checked_next_power_of_two().unwrap_or(len)).map(|buffer| buffer.shortened(len))
+    }
+
+    /// As [`upload`](Self::upload), into a buffer from [`alloc_roomy`](Self::alloc_roomy).
+    #[doc(hidden)]
+    pub fn upload_roomy<T: Pod>(&self, items: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = self.alloc_roomy(items.len())?;
+        self.write(items, buffer.view_mut()).map(|()| buffer)
+    }
+
     /// An arena for short-lived arrays.
     pub fn arena(&self, bytes: usize) -> Result<Arena> {
         self.alloc(bytes).map(Arena::new)

@@ -6,7 +6,7 @@ use warpsmith_types::sweep::{Hit, Rhythm, Tables, View};
 pub use crate::layout::Layout;
 use crate::layout::{Depth, Reading, Sameness, Source, swept_layouts};
 use crate::search::Wanted;
-use crate::sweep::{self, Gpu, Outline, Plan, Rules};
+use crate::sweep::{Gpu, Outline, Place, Plan, Rules};
 pub use crate::sweep::{Capacity, Magic, Treatment};
 pub use crate::wide;
 use warpsmith_formats::Surface;
@@ -85,8 +85,9 @@ impl Sweep {
     /// All hits, sorted: on `gpu` if there is one, with its usual capacity unless another is given.
     pub fn hits(&self, gpu: Option<&Stream>, capacity: Option<Capacity>) -> Result<Vec<Hit>> {
         let (source, mut hits) = (Source::of(&self.surface), Vec::new());
-        let gpu = gpu.map(|stream| Gpu { stream, capacity: capacity.unwrap_or_default(), gathering: None });
-        sweep::sweep(&self.plan(&source), &self.rules, gpu, &|_| std::ops::ControlFlow::Continue(()), &mut |batch| {
+        let gpu = gpu.map(|stream| Gpu { stream, capacity: capacity.unwrap_or_default(), sharing: None });
+        let plan = self.plan(&source);
+        Place::of(&plan, gpu)?.sweep(&plan, &self.rules, &|_| std::ops::ControlFlow::Continue(()), &mut |batch| {
             hits.extend(batch)
         })?;
         hits.sort_unstable();

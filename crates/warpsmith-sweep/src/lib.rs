@@ -9,4 +9,4 @@ pub mod search;
 mod sweep;
 pub mod wide;
 
-pub use sweep::{Gathering, Gpu, Plan, Planner};
+pub use sweep::{Sharing, Gpu, Plan, Planner};

@@ -225,6 +225,33 @@ pub struct ByteCosts {
     pub balance: u8,
 }
 
+/// The places in a table of the least that a character can cost as text. An entry has a byte for each style of text.
+pub struct TextCosts;
+
+impl TextCosts {
+    /// Its costs are counted in these parts of a bit.
+    pub const PER_BIT: u32 = 8;
+    /// Of changing to each style.
+    pub const CHANGES: usize = 128 * 128;
+    /// Of an ASCII character that comes for the fourth time in a row.
+    pub const RULER: usize = Self::CHANGES + 1;
+    /// The last block stands for all later ones too.
+    pub const BLOCKS: u32 = 513;
+
+    /// Of an ASCII character after another.
+    #[inline(always)]
+    pub fn of_pair(last: u8, character: u8) -> usize {
+        usize::from(last) * 128 + usize::from(character)
+    }
+
+    /// Of any other character. The entry's bytes are for when the last such one is far off, among the same 128, and among
+    /// the same 32.
+    #[inline(always)]
+    pub fn of_block(character: u32) -> usize {
+        Self::RULER + 1 + (character / 128).min(Self::BLOCKS - 1) as usize
+    }
+}
+
 /// The bits, three units, over which a stream's roughness is measured.
 pub const ROUGHNESS_BITS: usize = 192;
 

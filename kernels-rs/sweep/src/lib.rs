@@ -1,7 +1,8 @@
 //! The kernels of `warpsmith-extract`'s sweep. This crate is a part of that one, not an interface for other programs.
 //!
 //! `line_up` gathers a carrier's samples into reading order. `scan` packs streams from them in shared memory, tile
-//! by tile, and runs the `probe` over each. The CPU back end runs the same probe. `comb` is the wide sweep.
+//! by tile, and runs the `probe` over each. `sift` follows the hits further. The CPU back end runs the same
+//! probe and the same sift. `comb` is the wide sweep.
 
 #![no_std]
 #![doc(hidden)]
@@ -10,6 +11,7 @@ pub mod comb;
 mod line_up;
 pub mod probe;
 mod scan;
+pub mod sift;
 
 pub use line_up::{line_up, pack};
 pub use scan::{Tiling, scan};

@@ -33,7 +33,7 @@ kernel! {
 
 /// One slot of a sequence. Samples past the end are zero.
 #[inline(always)]
-fn gather(carrier: Slice<u8>, primes: Slice<u32>, own: &CutSequence, slot: u32) -> u64 {
+pub(crate) fn gather(carrier: Slice<u8>, primes: Slice<u32>, own: &CutSequence, slot: u32) -> u64 {
     let Sequence { walk, lanes, lane_count, slot_samples, prime, .. } = own.sequence;
     let (mut cell, mut lane) = (slot * slot_samples / lane_count, slot * slot_samples % lane_count);
     // Cells that can be stepped to before the address must be worked out afresh, which takes a division.

@@ -357,7 +357,7 @@ fn read_strokes(drawn: Node, strokes: usize, out: &mut Proposals) -> Result<(), 
     /// Somebody who only works with a mouse seldom drags it so often.
     const WRITTEN: usize = 8;
     let Value::Picture(picture) = &drawn.value else { return Ok(()) };
-    let is_writing = strokes >= WRITTEN || warpsmith_reader::read(picture).clear_writing().is_some();
+    let is_writing = strokes >= WRITTEN || out.scene.read(picture).clear_writing().is_some();
     let mark =
         Mark { motif: if is_writing { Motif::Drawing } else { Motif::Trace }, area: picture.bounds(), score: 32.0 };
     if !is_writing {

@@ -49,7 +49,7 @@ fn run(text: &Node, out: &mut Proposals) -> Result<(), Error> {
     let Some(drawn) = step.and_then(|step| text.then(step).ok()) else { return Ok(()) };
     let Value::Picture(picture) = drawn.value.clone() else { return Ok(()) };
     let read = || {
-        let (area, evidence) = warpsmith_reader::read(&picture).clear_writing()?;
+        let (area, evidence) = out.scene.read(&picture).clear_writing()?;
         Some(Mark { motif: Motif::Writing, area, score: 6.0 * f64::from(evidence) })
     };
     if let Some(mark) = image::plain_marks(&picture).filter(|mark| mark.motif > Motif::Trace).or_else(read) {

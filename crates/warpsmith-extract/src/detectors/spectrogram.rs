@@ -90,7 +90,7 @@ fn by_rules(spectrogram: &Spectrogram) -> Option<(Scale, Sighting)> {
 /// The scale and the view in which the clearest writing is read.
 fn read(spectrogram: &Spectrogram, out: &Proposals) -> Option<(Scale, Sighting)> {
     let read = |drawn: &Raster| {
-        let page = warpsmith_reader::read(drawn);
+        let page = out.scene.read(drawn);
         let lines = || page.lines.iter().filter(|line| line.evidence() > 2.0);
         let has_flag = writing::has_flag(&page, out);
         let score =

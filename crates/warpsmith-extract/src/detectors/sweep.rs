@@ -167,14 +167,11 @@ pub(super) fn candidates(
     };
     // A preview must not wait for a GPU to start.
     let is_preview = depth == Depth::Starts || depth == Depth::Common && !extractor.is_quick();
-    let mut gpu = if is_preview || scene.is_preparing { None } else { extractor.gpus.for_sweep(all) };
-    let outcome = match search::search(&plan, threshold, wanted, known, gpu.as_ref().map(Turn::gpu), &progress) {
-        Err(error) if extractor.gpus.falls_back(gpu.as_ref(), &error) => {
-            gpu = None;
-            search::search(&plan, threshold, wanted, known, None, &progress)?
-        }
-        outcome => outcome?,
-    };
+    let (turn, mut is_on_gpu) = (if is_preview || scene.is_preparing { None } else { extractor.gpus.for_sweep(all) }, false);
+    let outcome = extractor.gpus.attempt(turn, |turn| {
+        is_on_gpu = turn.is_some();
+        search::search(&plan, threshold, wanted, known, turn.map(Turn::gpu), &progress)
+    })?;
     if scene.is_stopped() && depth == Depth::Full {
         out.leave_out(&Origin::default(), STOPPED);
     }
@@ -187,7 +184,7 @@ pub(super) fn candidates(
         out.leave_out(origin, "a stream is so full of broken files that some were not parsed");
     }
     out.count(Stats {
-        backend: if gpu.is_some() { "cuda" } else { "cpu" },
+        backend: if is_on_gpu { "cuda" } else { "cpu" },
         layouts: plan.layouts(),
         offsets: plan.offsets(),
         hits: outcome.hits,

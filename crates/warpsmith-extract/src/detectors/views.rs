@@ -72,13 +72,14 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     for Sighting { views, mark } in sightings.iter_mut().filter(|own| own.mark.motif == Motif::Writing) {
         // To the rules the grain of paper may be writing. To the reader, even a foreign script is more than that.
         let is_line =
-            |drawn: Raster| !warpsmith_reader::read_where(&drawn, |area| area.overlaps(mark.area)).lines.is_empty();
+            |drawn: Raster| !out.scene.read_where(&drawn, |area| area.overlaps(mark.area)).lines.is_empty();
         mark.motif = if views[0].draw(picture).is_some_and(is_line) { Motif::Writing } else { Motif::Trace };
     }
     // A screenshot keeps faint copies of its own labels, and of the windows behind.
+    let scene = out.scene;
     let is_screenshot = LazyCell::new(|| {
         let is_flat = !picture.is_lossy && !image::is_grainy(picture);
-        is_flat && warpsmith_reader::read(picture).lines.iter().filter(|line| line.is_clear()).count() >= 2
+        is_flat && scene.read(picture).lines.iter().filter(|line| line.is_clear()).count() >= 2
     });
     let unread = sightings.into_iter().map(|own| (own, String::new()));
     for (mut sighting, text) in readings.iter().cloned().chain(unread).take(MOST_SIGHTINGS) {
@@ -142,7 +143,7 @@ fn judge(
     }
     let is_hidden =
         |area| has_moved || is_faint || matches!(views[0], View::Channel(_)) || image::is_unseen(picture, &drawn, area);
-    let page = warpsmith_reader::read_where(&drawn, is_hidden);
+    let page = out.scene.read_where(&drawn, is_hidden);
     let (clear, evidence) =
         page.clear_writing().or_else(|| writing::has_flag(&page, out).then(|| (drawn.bounds(), 5.0)))?;
     let area = page.lines.iter().filter(|line| line.evidence() > 1.0).map(|line| line.area).fold(clear, Rect::union);

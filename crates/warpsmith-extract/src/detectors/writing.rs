@@ -53,7 +53,7 @@ pub(super) fn read(picture: &Node, is_hidden: bool, out: &mut Proposals) -> Resu
     if raster.width.max(raster.height) < LEAST_SIDE {
         return Ok(());
     }
-    let page = warpsmith_reader::read(raster);
+    let page = out.scene.read(raster);
     let text = page.text();
     let mut read = Node::new(text.clone(), picture.origin.derived(READ.step(), "read from the picture"));
     let (flags, others): (Vec<_>, _) =

@@ -6,11 +6,14 @@ use std::time::Instant;
 
 use twox_hash::XxHash3_128;
 use warpsmith_formats::{Gap, Options};
+use warpsmith_media::image::{Raster, Rect};
+use warpsmith_reader::Page;
 use warpsmith_sweep::search::{Content, Wanted};
 use warpsmith_text::charsets::Charset;
 
 use super::{Holder, Kind, Node, Origin, content_of};
 use crate::detectors::{Piece, Sibling};
+use crate::gpus::Turn;
 use crate::keyring::Locked;
 use crate::step::Step;
 use crate::value::Value;
@@ -52,6 +55,23 @@ impl Scene<'_> {
 
     pub fn tell(&self, event: Event) {
         self.watcher.inspect(|watcher| watcher(event));
+    }
+
+    /// Reads the writing in a picture.
+    pub fn read(&self, picture: &Raster) -> Page {
+        self.read_where(picture, |_| true)
+    }
+
+    /// Reads the lines whose areas pass a test.
+    pub fn read_where(&self, picture: &Raster, counts: impl Fn(Rect) -> bool) -> Page {
+        /// The CPU reads a pixel in the time that it takes to sweep so many bits.
+        const BITS_A_PIXEL: u64 = 80;
+        /// It has read a smaller picture before a GPU has answered.
+        const LEAST_PIXELS: u64 = 1 << 16;
+        let (gpus, pixels) = (&self.extractor.gpus, picture.bounds().area() as u64);
+        let turn = (pixels >= LEAST_PIXELS).then(|| gpus.for_chore(BITS_A_PIXEL * pixels)).flatten();
+        let page = gpus.attempt(turn, |turn| warpsmith_reader::read_where(turn.map(Turn::reader), picture, &counts));
+        page.map_err(|error| gpus.put_off(error)).unwrap_or_default()
     }
 
     /// A number for a node's bytes or samples that is the same in all of the extractor's searches.

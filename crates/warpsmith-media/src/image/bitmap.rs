@@ -1,5 +1,7 @@
 //! Pictures of one bit for each pixel, packed so that 64 are looked at together.
 
+use multiversion::multiversion;
+
 use super::Rect;
 
 /// The lowest bit of a word is its leftmost pixel. Bits past the width are 0.
@@ -13,16 +15,7 @@ pub(crate) struct Bitmap {
 impl Bitmap {
     /// One bit of each sample.
     pub fn plane(samples: &[u8], width: usize, bit: u8) -> Self {
-        let gather = |eight: [u8; 8]| {
-            (u64::from_le_bytes(eight) >> bit & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56
-        };
-        let word = |samples: &[u8]| {
-            let (eights, rest) = samples.as_chunks();
-            let last = rest.iter().rfold(0, |word, sample| word << 1 | u64::from(sample >> bit & 1));
-            eights.iter().rfold(last, |word, &eight| word << 8 | gather(eight))
-        };
-        let mut words = Vec::with_capacity(width.div_ceil(64) * (samples.len() / width));
-        samples.chunks(width).for_each(|row| words.extend(row.chunks(64).map(word)));
+        let words = plane_words(samples, width, bit);
         Self { width, height: samples.len() / width, words }
     }
 
@@ -58,10 +51,12 @@ impl Bitmap {
     }
 
     /// The bits of a column of words that are pixels.
+    #[inline(always)]
     pub fn inside(&self, column: usize) -> u64 {
         !u64::MAX.unbounded_shl((self.width - 64 * column).min(64) as u32)
     }
 
+    #[inline(always)]
     pub fn word(&self, column: usize, y: usize) -> u64 {
         self.words[y * self.columns() + column]
     }
@@ -82,12 +77,12 @@ impl Bitmap {
 
     /// The set pixels in `area`.
     pub fn count(&self, area: Rect) -> usize {
-        self.count_in(area, Self::word)
+        count_in(self, area, false)
     }
 
     /// The pixels in `area` that differ from the next in their row.
     pub fn edges(&self, area: Rect) -> usize {
-        self.count_in(area, Self::changes)
+        count_in(self, area, true)
     }
 
     /// The smallest rectangle that holds all set pixels.
@@ -100,18 +95,8 @@ impl Bitmap {
         self.words.iter().enumerate().filter_map(of_word).reduce(Rect::union)
     }
 
-    fn count_in(&self, area: Rect, word: impl Fn(&Self, usize, usize) -> u64) -> usize {
-        let below = |x: usize, column: usize| !u64::MAX.unbounded_shl(x.saturating_sub(64 * column).min(64) as u32);
-        let mask = |column| below(area.right, column) & !below(area.left, column);
-        let of_row = |y| {
-            (area.left / 64..area.right.div_ceil(64))
-                .map(|at| (word(self, at, y) & mask(at)).count_ones() as usize)
-                .sum::<usize>()
-        };
-        area.rows().map(of_row).sum()
-    }
-
     /// The pixels of a word that differ from the next one in it.
+    #[inline(always)]
     pub fn changes(&self, column: usize, y: usize) -> u64 {
         let word = self.word(column, y);
         (word ^ word >> 1) & self.inside(column) >> 1
@@ -148,6 +133,37 @@ impl Bitmap {
             combine(combine(at(y.wrapping_sub(1)), at(y)), at(y + 1))
         })
     }
+}
+
+
+#[multiversion(targets("x86_64+avx2"))]
+fn plane_words(samples: &[u8], width: usize, bit: u8) -> Vec<u64> {
+    let mut words = Vec::with_capacity(width.div_ceil(64) * (samples.len() / width));
+    for row in samples.chunks(width) {
+        let (whole, rest) = row.as_chunks::<64>();
+        for samples in whole {
+            let mut bytes = [0; 8];
+            for (byte, &eight) in bytes.iter_mut().zip(samples.as_chunks().0) {
+                *byte = ((u64::from_le_bytes(eight) >> bit & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+            }
+            words.push(u64::from_le_bytes(bytes));
+        }
+        words.extend((!rest.is_empty()).then(|| rest.iter().rfold(0, |word, sample| word << 1 | u64::from(sample >> bit & 1))));
+    }
+    words
+}
+
+#[multiversion(targets("x86_64+avx2+bmi2+popcnt"))]
+fn count_in(bitmap: &Bitmap, area: Rect, counts_changes: bool) -> usize {
+    let below = |x: usize, column: usize| !u64::MAX.unbounded_shl(x.saturating_sub(64 * column).min(64) as u32);
+    let mut count = 0;
+    for column in area.left / 64..area.right.div_ceil(64) {
+        let mask = below(area.right, column) & !below(area.left, column);
+        for y in area.rows() {
+            count += (if counts_changes { bitmap.changes(column, y) } else { bitmap.word(column, y) } & mask).count_ones() as usize;
+        }
+    }
+    count
 }
 
 #[cfg(test)]

@@ -3,38 +3,50 @@
 use rustfft::FftPlanner;
 use rustfft::num_complex::Complex32;
 
+use super::Raster;
 use super::raster::Channel;
 
 /// The loudness of each frequency, with the lowest in the middle. A level is half a decibel, and the usual one is dark.
 pub(super) fn spectrum(channel: &[u8], width: usize) -> Channel {
+    const BAND: usize = 16;
     let (height, half, mut planner) = (channel.len() / width, width / 2 + 1, FftPlanner::new());
     // Two rows go through as one, and only half of the columns, since the samples are real.
-    let (across, mut columns) = (planner.plan_fft_forward(width), vec![Complex32::ZERO; half * height]);
-    let (mut row, mut scratch) =
-        (vec![Complex32::ZERO; width], vec![Complex32::ZERO; across.get_inplace_scratch_len()]);
-    for (pair, rows) in channel.chunks(2 * width).enumerate() {
-        for (x, to) in row.iter_mut().enumerate() {
-            *to = Complex32::new(rows[x].into(), rows.get(width + x).map_or(0.0, |&sample| sample.into()));
-        }
-        across.process_with_scratch(&mut row, &mut scratch);
-        for (x, column) in columns.chunks_mut(height).enumerate() {
-            let (own, mirrored) = (row[x], row[(width - x) % width].conj());
-            let both = [own + mirrored, (own - mirrored) * -Complex32::I];
-            column[2 * pair..].iter_mut().zip(both).for_each(|(to, own)| *to = own);
-        }
+    let (across, down) = (planner.plan_fft_forward(width), planner.plan_fft_forward(height));
+    let mut scratch = vec![Complex32::ZERO; across.get_inplace_scratch_len().max(down.get_inplace_scratch_len())];
+    let mut pairs = Vec::with_capacity(width * height.div_ceil(2));
+    for (upper, lower) in channel.chunks(2 * width).map(|rows| rows.split_at(width)) {
+        let start = pairs.len();
+        pairs.extend(upper.iter().map(|&own| Complex32::new(own.into(), 0.0)));
+        pairs[start..].iter_mut().zip(lower).for_each(|(to, &own)| to.im = own.into());
+        across.process_with_scratch(&mut pairs[start..], &mut scratch);
     }
-    planner.plan_fft_forward(height).process(&mut columns);
-    // A float's bits are its logarithm, near enough.
-    let levels: Vec<_> = columns.iter().map(|own| ((own.norm_sqr().to_bits() >> 19) * 385 / 1024) as i16).collect();
+    // A few columns at a time stay in the cache.
+    let (mut levels, mut columns) = (vec![0i16; half * height], vec![Complex32::ZERO; BAND * height]);
+    for left in (0..half).step_by(BAND) {
+        let columns = &mut columns[..BAND.min(half - left) * height];
+        for (pair, row) in pairs.chunks(width).enumerate() {
+            for (x, column) in (left..).zip(columns.chunks_exact_mut(height)) {
+                let (own, mirrored) = (row[x], row[if x == 0 { 0 } else { width - x }].conj());
+                column[2 * pair] = own + mirrored;
+                if let Some(lower) = column.get_mut(2 * pair + 1) {
+                    *lower = Complex32::new(own.im - mirrored.im, mirrored.re - own.re);
+                }
+            }
+        }
+        down.process_with_scratch(columns, &mut scratch);
+        // A float's bits are its logarithm, near enough.
+        let level = |own: &Complex32| ((own.norm_sqr().to_bits() >> 19) * 385 / 1024) as i16;
+        levels[left * height..].iter_mut().zip(&*columns).for_each(|(to, own)| *to = level(own));
+    }
     let mut some: Vec<_> = levels.iter().copied().step_by(levels.len() >> 12 | 1).collect();
     let middle = some.len() / 2;
     let usual = *some.select_nth_unstable(middle).1;
+    let shades = levels.iter().map(|level| (48 + 3 * (level - usual)).clamp(0, 255) as u8).collect();
+    let shades = Raster::new(height, vec![shades]).transposed().colours.remove(0);
     let mut drawn = Vec::with_capacity(channel.len());
     for y in (0..height).map(|y| (y + height.div_ceil(2)) % height) {
-        let shade = |level: i16| (48 + 3 * (level - usual)).clamp(0, 255) as u8;
-        let mirrored = (height - y) % height;
-        drawn.extend((1..=width / 2).rev().map(|x| shade(levels[x * height + mirrored])));
-        drawn.extend((0..width.div_ceil(2)).map(|x| shade(levels[x * height + y])));
+        drawn.extend(shades[(height - y) % height * half..][1..half].iter().rev());
+        drawn.extend_from_slice(&shades[y * half..][..width.div_ceil(2)]);
     }
     drawn
 }

@@ -4,6 +4,9 @@
 //! value, while the plane above it is not, is rarer than the reverse. A drawing makes such windows by the hundred.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
+
+use multiversion::multiversion;
 
 use super::faint::has_unseen_edges;
 use super::view::{colours_xored, palette};
@@ -92,21 +95,40 @@ fn as_one_picture(found: &[Candidate], top_bit: Option<u8>) -> Option<Candidate>
     })
 }
 
-/// The top left corners of windows of 2 × 6, 6 × 2 or 3 × 4 pixels in a word that are all one value.
-fn solid(plane: &Bitmap, column: usize, y: usize) -> u64 {
-    let word = |down| plane.word(column, y + down);
-    let same = |down| !(word(0) ^ word(down));
-    let (along, four) = (!(word(0) ^ word(0) >> 1), same(1) & same(2) & same(3));
+/// The top left corners of the windows in the first of six rows of words in which `plane` is all one value while the `other`
+/// has a corner that no straight edge explains. A window has 2 × 6, 6 × 2 or 3 × 4 pixels.
+#[inline(always)]
+fn windows(plane: [u64; 6], other: [u64; 6], inside: u64) -> u64 {
+    let same = |down: usize| !(plane[0] ^ plane[down]);
+    let (along, four) = (!(plane[0] ^ plane[0] >> 1), same(1) & same(2) & same(3));
     let two_wide = |rows: u64| rows & rows >> 1 & along;
-    let (low, square) = (two_wide(same(1)), two_wide(four));
+    let (low, square, differs) = (two_wide(same(1)), two_wide(four), other[0] ^ other[1]);
     let wide = low & low >> 1 & low >> 2 & low >> 3 & low >> 4;
-    (two_wide(four & same(4) & same(5)) | square & square >> 1 | wide) & plane.inside(column) >> 5
+    (two_wide(four & same(4) & same(5)) | square & square >> 1 | wide) & inside >> 5 & (differs ^ differs >> 1)
 }
 
-/// The top left corners of 2 × 2 pixels that no straight edge explains.
-fn corners(plane: &Bitmap, column: usize, y: usize) -> u64 {
-    let differs = plane.word(column, y) ^ plane.word(column, y + 1);
-    differs ^ differs >> 1
+/// For one column of words in some `rows` of a tile: the plane's [`windows`], and for each half how many those are and how
+/// many the plane above has.
+#[multiversion(targets("x86_64+avx2+popcnt"))]
+fn tally(plane: &Bitmap, above: &Bitmap, column: usize, rows: Range<usize>) -> ([u64; TILE], [[u32; 2]; 2]) {
+    let (mut own, mut other, mut found, mut controls) = ([0; TILE + 5], [0; TILE + 5], [0; TILE], [0; TILE]);
+    for (at, y) in (0..TILE + 5).zip(rows.start..rows.end + 5) {
+        (own[at], other[at]) = (plane.word(column, y), above.word(column, y));
+    }
+    let inside = plane.inside(column);
+    for y in 0..TILE {
+        let six = |all: &[u64; TILE + 5]| [all[y], all[y + 1], all[y + 2], all[y + 3], all[y + 4], all[y + 5]];
+        let inside = if y < rows.len() { inside } else { 0 };
+        (found[y], controls[y]) = (windows(six(&own), six(&other), inside), windows(six(&other), six(&own), inside));
+    }
+    let mut counts = [[0; 2]; 2];
+    for (half, counts) in counts.iter_mut().enumerate() {
+        for y in 0..TILE {
+            counts[0] += ((found[y] >> (TILE * half)) as u32).count_ones();
+            counts[1] += ((controls[y] >> (TILE * half)) as u32).count_ones();
+        }
+    }
+    (found, counts)
 }
 
 /// One bit of some channels, and the bit above it.
@@ -186,16 +208,10 @@ impl Plane<'_> {
         let last_row = plane.height.saturating_sub(5);
         for (top, column) in (0..last_row).step_by(TILE).flat_map(|top| (0..plane.columns()).map(move |at| (top, at))) {
             let rows = top..last_row.min(top + TILE);
-            let (mut windows, mut controls) = ([0; TILE], [0; TILE]);
-            for y in rows.clone() {
-                windows[y - top] = solid(plane, column, y) & corners(self.above, column, y);
-                controls[y - top] = solid(self.above, column, y) & corners(plane, column, y);
-            }
-            for half in [0, TILE] {
-                let count =
-                    |words: &[u64; TILE]| words.iter().map(|word| ((word >> half) as u32).count_ones()).sum::<u32>();
-                let (own, left) = (count(&windows), 64 * column + half);
-                if own < 12 || own < 12 + 2 * count(&controls) {
+            let (windows, counts) = tally(plane, self.above, column, rows.clone());
+            for (half, [own, controls]) in [0, TILE].into_iter().zip(counts) {
+                let left = 64 * column + half;
+                if own < 12 + 2 * controls {
                     continue;
                 }
                 let tile = Rect::new(left, top, TILE, rows.len()).grown([0, 0], plane.bounds());

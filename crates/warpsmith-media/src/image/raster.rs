@@ -57,7 +57,11 @@ impl Raster {
             let mut samples = Vec::with_capacity(grid.cells() as usize);
             for y in 0..grid.height {
                 let row = &surface.bytes[grid.address(0, y) + lane..];
-                samples.extend((0..grid.width as usize).map(|x| row[x * grid.cell_step]));
+                match (grid.cell_step, grid.width as usize - 1) {
+                    (3, last) => samples.extend(firsts::<3>(row, last)),
+                    (4, last) => samples.extend(firsts::<4>(row, last)),
+                    (step, last) => samples.extend((0..=last).map(|x| row[x * step])),
+                }
             }
             samples
         };
@@ -269,6 +273,11 @@ impl Raster {
         written.expect("the data fits the header, and memory takes any write");
         file
     }
+}
+
+/// The first byte of each cell up to the `last`, which may be cut short.
+fn firsts<const CELL: usize>(row: &[u8], last: usize) -> impl Iterator<Item = u8> {
+    row[..CELL * last].as_chunks::<CELL>().0.iter().map(|cell| cell[0]).chain([row[CELL * last]])
 }
 
 /// Each sample mixed with those `step` before and after it.

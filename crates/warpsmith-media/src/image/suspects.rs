@@ -67,10 +67,8 @@ pub fn is_grainy(picture: &Raster) -> bool {
 fn calm_tiles(own: &Bitmap, above: &Bitmap) -> Vec<Rect> {
     let tiles = (0..own.height).step_by(16).flat_map(|top| (0..own.columns()).map(move |column| (top, column)));
     let is_calm = |&(top, column): &(usize, usize)| {
-        let edges = |plane: &Bitmap| {
-            (top..own.height.min(top + 16)).map(|y| plane.changes(column, y).count_ones()).sum::<u32>()
-        };
-        let (own, above) = (edges(own), edges(above));
+        let tile = Rect { left: 64 * column, top, right: own.width.min(64 * column + 64), bottom: own.height.min(top + 16) };
+        let (own, above) = (own.edges(tile), above.edges(tile));
         // A drawing's colours have any bits, but none of its planes is as busy as that.
         above >= 250 && own >= 16 && own + 24 < above - above / 5
     };
@@ -188,21 +186,34 @@ fn in_spectrum(picture: &Raster, is_deep: bool) -> Option<Suspect> {
     let is_possible = || area <= 1 << 22 && !picture.is_lossy && picture.indices.is_none() && is_grainy(picture);
     (width.min(picture.height) >= 100 && (is_deep || is_possible())).then_some(())?;
     // The lower half is the upper one turned round.
-    let views = vec![View::Spectrum, View::Crop(Rect::new(0, 0, width, picture.height * 9 / 16))];
-    let drawn = views.iter().try_fold(picture.on_paper(), |drawn, view| view.draw(&drawn))?;
+    let views = |own: &Raster| vec![View::Spectrum, View::Crop(Rect::new(0, 0, own.width, own.height * 9 / 16))];
+    let draw = |own: &Raster| views(own).iter().try_fold(own.on_paper(), |drawn, view| view.draw(&drawn));
+    // A few pixels fewer show the same, and sides with only small factors take half the time.
+    let is_round = |&side: &usize| [3, 5].into_iter().fold(side, without_factor).is_power_of_two();
+    let [across, down] = [width, picture.height].map(|side| (1..=side).rfind(is_round).unwrap_or(side));
+    (is_deep || has_loud_runs(&draw(&picture.crop(Rect::new(0, 0, across, down)))?, down)).then_some(())?;
+    Some(Suspect { views: views(picture), drawn: draw(picture)? })
+}
+
+fn without_factor(number: usize, factor: usize) -> usize {
+    if number.is_multiple_of(factor) { without_factor(number / factor, factor) } else { number }
+}
+
+/// `drawn` is the upper part of the spectrum of a picture of this `height`.
+fn has_loud_runs(drawn: &Raster, height: usize) -> bool {
     let half = drawn.halved();
     let ground = half.resize(half.width.div_ceil(16), half.height.div_ceil(16)).resize(half.width, half.height);
     let louder: Vec<_> =
         half.colours[0].iter().zip(&ground.colours[0]).map(|(own, ground)| own.saturating_sub(*ground)).collect();
     let louder = Bitmap::of(&louder, half.width, |own| own > 26);
-    let tops = (0..(picture.height / 4).saturating_sub(8)).step_by(2);
+    let tops = (0..(height / 4).saturating_sub(8)).step_by(2);
     let windows = tops.flat_map(|top| (0..half.width - 40).step_by(10).map(move |left| Rect::new(left, top, 40, 5)));
     // The picture's own spectrum is a hill in the middle with rays from it, and only the level ones fill a window.
     let mut windows = windows.filter(|window| {
-        let [across, up] = [window.centre()[0].abs_diff(half.width / 2), picture.height / 4 - window.centre()[1]];
-        4 * up > across && 5 * up * half.width + 5 * across * picture.height / 2 > half.width * picture.height / 2
+        let [across, up] = [window.centre()[0].abs_diff(half.width / 2), height / 4 - window.centre()[1]];
+        4 * up > across && 5 * up * half.width + 5 * across * height / 2 > half.width * height / 2
     });
-    (is_deep || windows.any(|window| 4 * louder.count(window) > window.area())).then_some(Suspect { views, drawn })
+    windows.any(|window| 4 * louder.count(window) > window.area())
 }
 
 /// The part of a plane that is far calmer than noise, if that is not most of it. A code lies there, if anywhere.

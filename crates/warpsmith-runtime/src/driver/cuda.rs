@@ -43,6 +43,7 @@ struct Owned {
     pinned: Vec<Pinned>,
     events: Vec<EventId>,
     spare_events: Vec<EventId>,
+    event_flags: u32,
 }
 
 // SAFETY: the driver's handles may be used from any thread that has made their context current.
@@ -236,6 +237,10 @@ impl Driver for Cuda {
         Some(&self.streams[stream.0])
     }
 
+    fn sleep_while_waiting(&self) {
+        self.owned.lock().event_flags = sys::CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32;
+    }
+
     fn new_event(&self) -> Result<EventId> {
         let mut owned = self.owned.lock();
         if let Some(event) = owned.spare_events.pop() {
@@ -243,7 +248,7 @@ impl Driver for Cuda {
         }
         let mut event = ptr::null_mut();
         // SAFETY: the call writes to a local.
-        unsafe { in_context!(self, cuEventCreate(&raw mut event, 0))? };
+        unsafe { in_context!(self, cuEventCreate(&raw mut event, owned.event_flags))? };
         owned.events.push(EventId(event as usize));
         Ok(EventId(event as usize))
     }

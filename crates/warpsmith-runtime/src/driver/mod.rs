@@ -65,6 +65,9 @@ pub(crate) trait Driver: Send + Sync {
         None
     }
 
+    /// Applies to the events that are made from now on.
+    fn sleep_while_waiting(&self) {}
+
     /// An event that has not been recorded counts as reached.
     fn new_event(&self) -> Result<EventId>;
     fn free_event(&self, event: EventId);

@@ -24,6 +24,11 @@ impl<T: Pod> Buffer<T> {
         Ok(Self { stream: stream.clone(), address, len, item: PhantomData })
     }
 
+    pub(crate) fn shortened(mut self, len: usize) -> Self {
+        self.len = self.len.min(len);
+        self
+    }
+
     /// The stream that made it, on which [`to_vec`](Self::to_vec) copies.
     pub fn stream(&self) -> &Stream {
         &self.stream

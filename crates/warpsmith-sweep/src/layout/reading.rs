@@ -218,14 +218,19 @@ impl<'a> Reading<'a> {
             _ => self.fill_by_samples(start, bytes),
         }
         let flip = if self.layout.inverted { u8::MAX } else { 0 };
-        for byte in bytes {
-            *byte = flip ^ if self.layout.msb { REVERSED[usize::from(*byte)] } else { *byte };
+        if self.layout.msb || self.layout.inverted {
+            for byte in bytes {
+                *byte = flip ^ if self.layout.msb { REVERSED[usize::from(*byte)] } else { *byte };
+            }
         }
     }
 
     /// The quick way, for the usual layouts.
     fn fill_by_fields<const LANES: usize>(&self, fields: [Field; LANES], start: u64, bytes: &mut [u8]) {
         let pass = self.first_pass();
+        if pass.widths.iter().all(|&width| width == 1) && bytes.len() > 64 && !self.layout.prime {
+            return self.fill_by_single_bits(fields, start, bytes);
+        }
         let (source, cell_bits) = (self.source.bytes, pass.period_bits as u32);
         let mut cells = self.cell_addresses((start / pass.period_bits) as u32);
         // The bits of the first cell that come before the start are never counted.
@@ -243,6 +248,33 @@ impl<'a> Reading<'a> {
                 Ok(whole) => *whole = taken,
                 Err(_) => word.iter_mut().zip(taken).for_each(|(byte, taken)| *byte = taken),
             }
+        }
+    }
+
+    /// A long stretch of one bit of each sample. A line's samples are put side by side, and then packed eight at a time.
+    fn fill_by_single_bits<const LANES: usize>(&self, fields: [Field; LANES], mut start: u64, bytes: &mut [u8]) {
+        const PIECE: usize = 512;
+        let (walk, masks) = (self.walk, &self.first_pass().masks);
+        let masks: [u8; LANES] = std::array::from_fn(|index| masks[index]);
+        let mut bits = vec![[0u8; LANES]; 8 * PIECE.min(bytes.len()) / LANES + 2];
+        for piece in bytes.chunks_mut(PIECE) {
+            let (mut cell, skipped) = ((start / LANES as u64) as u32, start as usize % LANES);
+            let mut unfilled = &mut bits[..(skipped + 8 * piece.len()).div_ceil(LANES)];
+            while !unfilled.is_empty() {
+                let run = unfilled.len().min((walk.line_cells - cell % walk.line_cells) as usize);
+                let mut address = walk.address(cell);
+                for own in unfilled.split_off_mut(..run).unwrap_or_default() {
+                    *own = std::array::from_fn(|at| self.source.bytes[address as usize + fields[at].lane] & masks[at]);
+                    address += walk.cell_step;
+                }
+                cell += run as u32;
+            }
+            for (byte, eight) in piece.iter_mut().zip(bits.as_flattened()[skipped..].as_chunks().0) {
+                // Each byte is zero or a power of two, so adding 127 carries into its top bit and no further.
+                let tops = (u64::from_le_bytes(*eight) + 0x7F7F_7F7F_7F7F_7F7F) & 0x8080_8080_8080_8080;
+                *byte = ((tops >> 7).wrapping_mul(0x8040_2010_0804_0201) >> 56) as u8;
+            }
+            start += 8 * piece.len() as u64;
         }
     }
 

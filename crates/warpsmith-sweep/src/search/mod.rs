@@ -2,6 +2,7 @@
 
 mod claims;
 mod files;
+mod follow;
 mod framing;
 mod long_text;
 mod merge;
@@ -12,17 +13,17 @@ pub mod tools;
 mod zlib;
 
 use std::ops::ControlFlow::Continue;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use warpsmith_types::sweep::{Hit, View, kind};
 
+use self::follow::{Follower, Leads};
 use self::long_text::LongText;
 pub use self::merge::holds_flag;
 use crate::evidence::{Threshold, layout_cost};
 use crate::layout::{Depth, Layout, Reading, Source};
-use crate::sweep::{self, Gpu, Magic, Plan, Progress, Rules};
+use crate::sweep::{self, Gpu, Magic, Place, Plan, Progress, Rules};
 use warpsmith_formats::{FORMATS, Format, Signature, ZLIB};
 use warpsmith_text::charsets::Charset;
 use warpsmith_text::flag::{self, Flag, Pattern};
@@ -163,38 +164,26 @@ pub fn search(
     gpu: Option<Gpu>,
     progress: Progress,
 ) -> warpsmith_runtime::Result<Outcome> {
-    /// A larger batch of hits is followed up before the sweep goes on, so that a flood does not pile up.
+    /// More hits than this are followed up before the sweep goes on, so that a flood does not pile up.
     const MOST_WAITING: usize = 1 << 18;
-    let mut outcome = Outcome::default();
-    let (leads, long_text) = (Mutex::new(Leads::default()), LongText::find(plan, threshold));
-    let long_text = long_text.as_ref();
-    let follow_all = |hits: &[Hit]| {
-        let streams = hits.par_chunk_by(|a, b| a.stream() == b.stream()).map(|hits| (hits[0].stream(), hits));
-        let views = streams.flat_map(|(stream, hits)| {
-            plan.reading(stream).layout.views().map(|view| (stream, view, hits)).collect::<Vec<_>>()
-        });
-        views.for_each(|(stream, view, hits)| {
-            follow_up(&plan.reading(stream), view, hits, threshold, wanted, long_text, &leads)
-        });
-    };
-    rayon::in_place_scope(|scope| {
-        let (started, mut paused) = (Instant::now(), Duration::ZERO);
-        let swept = sweep::sweep(plan, wanted.rules(plan.outline.depth), gpu, progress, &mut |hits| {
-            outcome.hits += hits.len() as u64;
-            // While a GPU sweeps on, the host's threads are free.
-            if gpu.is_some() && hits.len() <= MOST_WAITING {
-                scope.spawn(move |_| follow_all(&hits));
-            } else {
-                let pause = Instant::now();
-                follow_all(&hits);
-                paused += pause.elapsed();
-            }
-        });
-        outcome.sweep_time = started.elapsed().saturating_sub(paused);
-        swept
+    let (long_text, started) = (LongText::find(plan, threshold), Instant::now());
+    let (long_text, place) = (long_text.as_ref(), &Place::of(plan, gpu)?);
+    let follower = Follower { plan, place, threshold, wanted, long_text };
+    let (mut outcome, mut leads, mut waiting) = (Outcome::default(), Leads::default(), Vec::new());
+    let (mut followed, mut paused) = (Ok(()), Duration::ZERO);
+    place.sweep(plan, wanted.rules(plan.outline.depth), progress, &mut |hits| {
+        outcome.hits += hits.len() as u64;
+        waiting.extend(hits);
+        if waiting.len() > MOST_WAITING && followed.is_ok() {
+            let pause = Instant::now();
+            followed = follower.follow(&std::mem::take(&mut waiting), &mut leads);
+            paused += pause.elapsed();
+        }
     })?;
+    outcome.sweep_time = started.elapsed().saturating_sub(paused);
+    followed.and_then(|()| follower.follow(&waiting, &mut leads))?;
 
-    let Leads { mut candidates, gave_up } = leads.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let Leads { mut candidates, gave_up } = leads;
     outcome.gave_up = gave_up;
     let streams = plan.searched().collect::<Vec<_>>().into_par_iter().with_min_len(128);
     candidates.par_extend(streams.flat_map_iter(|stream| {
@@ -208,7 +197,7 @@ pub fn search(
 pub fn warm_up(stream: &warpsmith_runtime::Stream, wanted: &Wanted) -> warpsmith_runtime::Result<()> {
     let source = Source::of_bytes(&[0; 64]);
     let plan = sweep::Planner::default().plan(&source, Depth::Full);
-    sweep::sweep(&plan, wanted.rules(Depth::Full), Some(Gpu::new(stream, None)), &|_| Continue(()), &mut |_| {})
+    Place::of(&plan, Some(Gpu::new(stream, None)))?.sweep(&plan, wanted.rules(Depth::Full), &|_| Continue(()), &mut |_| {})
 }
 
 /// The files that start at a whole byte after the first, with no sweep. The flag says whether all were looked at.
@@ -222,62 +211,4 @@ pub fn embedded_files(bytes: &[u8], margin: f64) -> (Vec<Candidate>, bool) {
     }
     let is_complete = parser.finish(&mut files);
     (files, is_complete)
-}
-
-/// What following up hits has given so far, in no particular order.
-#[derive(Default)]
-struct Leads {
-    candidates: Vec<Candidate>,
-    gave_up: bool,
-}
-
-/// Follows up those of a stream's hits that show in one of its views.
-fn follow_up(
-    stream: &Reading,
-    view: View,
-    hits: &[Hit],
-    threshold: Threshold,
-    wanted: &Wanted,
-    long_text: Option<&LongText>,
-    leads: &Mutex<Leads>,
-) {
-    // A window of ASCII or UTF-16 reads as text in both directions.
-    let mirror = View(view.0 ^ View::BACKWARD ^ View::MSB);
-    let is_seen =
-        |hit: &&Hit| hit.view() == view || hit.view() == mirror && matches!(hit.kind(), kind::ASCII | kind::UTF16);
-    let mut seen: Vec<(u64, u8)> = hits.iter().filter(is_seen).filter_map(|hit| in_view(stream, view, *hit)).collect();
-    if seen.is_empty() {
-        return;
-    }
-    seen.sort_unstable();
-
-    let reading = stream.through(view);
-    let (mut files, mut texts) =
-        (files::Parser::new(&reading, threshold), text::Reader::new(&reading, threshold, long_text));
-    for (position, kind) in seen {
-        match (kind, wanted.targets.get(usize::from(kind)).map(|(_, target)| target), &wanted.pattern) {
-            (_, Some(Target::File(format, signature)), _) => files.try_at(position, format, signature),
-            (_, Some(Target::Digits), _) => texts.try_digits(position),
-            (kind::UTF16, ..) => texts.try_utf16(position),
-            (kind::ASCII, ..) => texts.try_ascii(position),
-            (kind::UTF8, ..) => texts.try_utf8(position + 64),
-            (_, Some(Target::Match), Some(pattern)) => texts.try_match(position, pattern),
-            _ => texts.try_utf8(position),
-        }
-    }
-    let mut leads = leads.lock().unwrap_or_else(PoisonError::into_inner);
-    leads.gave_up |= !files.finish(&mut leads.candidates);
-    leads.candidates.extend(texts.finish());
-}
-
-/// Where a hit starts in a view's own stream, with its kind. For UTF-16 that is at a high byte.
-fn in_view(stream: &Reading, view: View, hit: Hit) -> Option<(u64, u8)> {
-    let window_bytes = match hit.kind() {
-        kind::ASCII => 16,
-        kind::UTF8 => 24,
-        kind::UTF16 => 23,
-        _ => 0,
-    };
-    let backward = || stream.bits().checked_sub(hit.position() + 8 * window_bytes);
-    Some((if view.has(View::BACKWARD) { backward()? } else { hit.position() }, hit.kind()))
 }

@@ -47,7 +47,7 @@ pub(super) fn candidates(
 
         let reading = stream.through(view);
         let mut texts = text::Reader::new(&reading, threshold, long_text);
-        word.into_iter().for_each(|byte| texts.try_utf8(8 * byte as u64));
+        word.into_iter().for_each(|byte| texts.try_utf8(8 * byte as u64, || true));
         letters.into_iter().for_each(|byte| texts.try_utf16(8 * byte as u64));
         if are_digits {
             texts.try_digits(0);

@@ -65,9 +65,10 @@ impl<'a> Reader<'a> {
         self.candidates
     }
 
-    pub fn try_utf8(&mut self, seed: u64) {
+    /// `is_promising` is the last and dearest test.
+    pub fn try_utf8(&mut self, seed: u64, is_promising: impl FnOnce() -> bool) {
         let phase = seed as usize % 8;
-        if seed >= self.covered[0][phase] && !self.is_outranked(seed) && !self.is_worn_out(seed) {
+        if seed >= self.covered[0][phase] && !self.is_outranked(seed) && !self.is_worn_out(seed) && is_promising() {
             let passage = Passage::around(self.reading, seed, Charset::Utf8);
             self.covered[0][phase] = passage.core.end;
             self.consider(seed, passage, Charset::Utf8);
@@ -76,14 +77,14 @@ impl<'a> Reader<'a> {
 
     /// Takes the position of sixteen bytes of ASCII. A picture of few colours spells such runs all over, and once a
     /// layout has shown that, only those that look like a message are followed.
-    pub fn try_ascii(&mut self, start: u64) {
+    pub fn try_ascii(&mut self, start: u64, is_promising: impl FnOnce() -> bool) {
         const PATIENCE: u32 = 4;
         let seed = start + 64;
         if seed >= self.covered[0][seed as usize % 8] {
             let is_dull = !looks_like_a_message(&self.reading.read(start, 16));
             self.dull_runs += u32::from(is_dull);
             if !is_dull || self.dull_runs <= PATIENCE || start < 256 {
-                self.try_utf8(seed);
+                self.try_utf8(seed, is_promising);
             }
         }
     }

@@ -1,11 +1,11 @@
-//! The sweep on a GPU: the source is uploaded once, and only hits come back.
+//! The sweep on a GPU: the source is uploaded once and stays for the sift, and only hits come back.
 
 use warpsmith_kernels_sweep::{Tiling, line_up, scan};
 use warpsmith_runtime::{Buffer, Launch, Result, Stream, Workload};
 use warpsmith_types::sweep::{self, Hit, Pattern};
 
 use super::plan::Lineup;
-use super::{Progress, Rules, Sink};
+use super::{Gpu, Plan, Progress, Rules, Sink};
 
 /// How much is held on the device at once.
 #[derive(Clone, Copy, Debug)]
@@ -24,44 +24,54 @@ impl Default for Capacity {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Work<'a> {
-    pub carrier: &'a [u8],
-    pub primes: &'a [u32],
-    pub sequences: &'a [Lineup],
+/// A source in a GPU's memory.
+pub(crate) struct Resident<'a> {
+    pub(super) gpu: Gpu<'a>,
+    pub(super) carrier: Buffer<u8>,
+    pub(super) primes: Buffer<u32>,
 }
 
-pub(super) fn sweep(
-    capacity: Capacity,
-    stream: &Stream,
-    work: Work,
-    rules: &Rules,
-    progress: Progress,
-    sink: Sink,
-) -> Result<()> {
-    let batches = batches(work.sequences, capacity.slots);
-    let most_slots = batches.iter().map(|batch| batch.iter().map(Lineup::slots).sum::<u32>()).max().unwrap_or(0);
-    let mut sweep = Sweep {
-        stream,
-        capacity,
-        carrier: stream.upload(work.carrier)?,
-        primes: stream.upload(work.primes)?,
-        tables: stream.upload(bytemuck::cast_slice(std::slice::from_ref(&*rules.tables)))?,
-        patterns: stream.upload(&rules.patterns)?,
-        // Few sizes, so that the pool reuses them from file to file.
-        slots: stream.alloc(most_slots.next_power_of_two().min(capacity.slots).max(most_slots) as usize)?,
-        hits: stream.alloc(capacity.hits)?,
-        downloaded: Vec::new(),
-    };
-    for batch in batches {
-        let mut streams = sweep.line_up(batch)?;
-        sweep.scan(&mut streams, sink)?;
-        if progress(batch.iter().map(Lineup::bits).sum()).is_break() {
-            break;
-        }
+impl<'a> Resident<'a> {
+    pub(super) fn new(gpu: Gpu<'a>, plan: &Plan) -> Result<Self> {
+        Self::of_bytes(gpu, plan.source.bytes, &plan.outline.primes)
     }
-    sweep.hand_over(sink);
-    Ok(())
+
+    pub(super) fn of_bytes(gpu: Gpu<'a>, carrier: &[u8], primes: &[u32]) -> Result<Self> {
+        Ok(Self { gpu, carrier: gpu.stream.upload_roomy(carrier)?, primes: gpu.stream.upload_roomy(primes)? })
+    }
+
+    pub(super) fn sweep(&self, sequences: &[Lineup], rules: &Rules, progress: Progress, sink: Sink) -> Result<()> {
+        let Gpu { stream, capacity, sharing } = self.gpu;
+        let lane = sharing.map(|sharing| sharing.lane(stream.device()));
+        let (stream, batches) = (lane.as_ref().map_or(stream, |(own, _)| own), batches(sequences, capacity.slots));
+        let most_slots = batches.iter().map(|batch| batch.iter().map(Lineup::slots).sum::<u32>()).max().unwrap_or(0);
+        let mut sweep = Sweep {
+            stream,
+            capacity,
+            carrier: &self.carrier,
+            primes: &self.primes,
+            tables: stream.upload(bytemuck::cast_slice(std::slice::from_ref(&*rules.tables)))?,
+            patterns: stream.upload(&rules.patterns)?,
+            // Few sizes, so that the pool reuses them from file to file.
+            slots: stream.alloc(most_slots.next_power_of_two().min(capacity.slots).max(most_slots) as usize)?,
+            hits: stream.alloc(capacity.hits)?,
+            downloaded: Vec::new(),
+        };
+        for batch in batches {
+            let mut streams = sweep.line_up(batch)?;
+            sweep.scan(&mut streams, sink)?;
+            if progress(batch.iter().map(Lineup::bits).sum()).is_break() {
+                break;
+            }
+        }
+        // The next sweep may have the lane, and this one's memory, while the last hits are sorted.
+        let mut last = std::mem::take(&mut sweep.downloaded);
+        drop(sweep);
+        drop(lane);
+        last.sort_unstable();
+        sink(last);
+        Ok(())
+    }
 }
 
 /// Runs of sequences that together have at most `slots` slots, or that are one sequence.
@@ -77,8 +87,8 @@ fn batches(sequences: &[Lineup], slots: u32) -> Vec<&[Lineup]> {
 struct Sweep<'a> {
     stream: &'a Stream,
     capacity: Capacity,
-    carrier: Buffer<u8>,
-    primes: Buffer<u32>,
+    carrier: &'a Buffer<u8>,
+    primes: &'a Buffer<u32>,
     tables: Buffer<u64>,
     patterns: Buffer<Pattern>,
     slots: Buffer<u64>,
@@ -101,7 +111,7 @@ impl Sweep<'_> {
         }
         let tuning = self.stream.device().tuning(Workload::Streaming);
         let blocks = first_slot.div_ceil(tuning.block_threads * tuning.items_per_thread);
-        let (sequences, slots) = (self.stream.upload(&sequences)?, self.slots.view_mut().range(0..first_slot as usize));
+        let (sequences, slots) = (self.stream.upload_roomy(&sequences)?, self.slots.view_mut().range(0..first_slot as usize));
         let call = line_up(self.carrier.view(), self.primes.view(), sequences.view(), tuning.items_per_thread, slots);
         self.stream.launch(Launch::exact(blocks as usize, tuning.block_threads), call)?;
         Ok(streams)
@@ -141,7 +151,7 @@ impl Sweep<'_> {
             stream.first_tile = tiles;
             tiles += tiling.tiles(stream.bits);
         }
-        let (streams, mut found) = (self.stream.upload(streams)?, self.stream.zeros(1)?);
+        let (streams, mut found) = (self.stream.upload_roomy(streams)?, self.stream.zeros(1)?);
         let (tables, patterns, hits) = (self.tables.view(), self.patterns.view(), self.hits.view_mut());
         let call = scan(self.slots.view(), streams.view(), tiling, tiles, tables, patterns, hits, found.view_mut());
         let launch = Launch::resident(32 * tiles as usize, threads).shared_bytes(tiling.shared_bytes(threads));

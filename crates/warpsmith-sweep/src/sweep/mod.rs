@@ -6,16 +6,19 @@ mod lines;
 mod plan;
 mod planner;
 mod rules;
+mod sift;
 mod together;
 
 pub use gpu::Capacity;
+use gpu::Resident;
 pub(crate) use plan::Outline;
 pub use plan::{Plan, Treatment};
 pub use planner::Planner;
 pub use rules::Magic;
 pub(crate) use rules::Rules;
-pub use together::Gathering;
-use warpsmith_runtime::Stream;
+pub(crate) use sift::Question;
+pub use together::Sharing;
+use warpsmith_runtime::{Result, Stream};
 use warpsmith_types::sweep::Hit;
 
 /// Takes hits in batches. Each batch is sorted, and holds all the hits of any stream that it holds one of.
@@ -29,43 +32,42 @@ pub type Progress<'a> = &'a (dyn Fn(u64) -> std::ops::ControlFlow<()> + Sync);
 pub struct Gpu<'a> {
     pub stream: &'a Stream,
     pub capacity: Capacity,
-    /// Where a small picture meets those of other threads.
-    pub gathering: Option<&'a Gathering>,
+    /// Where it meets the sweeps of other threads.
+    pub sharing: Option<&'a Sharing>,
 }
 
 impl<'a> Gpu<'a> {
-    pub fn new(stream: &'a Stream, gathering: Option<&'a Gathering>) -> Self {
-        Self { stream, capacity: Capacity::default(), gathering }
+    pub fn new(stream: &'a Stream, sharing: Option<&'a Sharing>) -> Self {
+        Self { stream, capacity: Capacity::default(), sharing }
     }
 }
 
-/// Sweeps on `gpu` if there is one, else on the CPU. Both give the same hits.
-pub(crate) fn sweep(
-    plan: &Plan,
-    rules: &Rules,
-    gpu: Option<Gpu>,
-    progress: Progress,
-    sink: Sink,
-) -> warpsmith_runtime::Result<()> {
-    if plan.outline.sequences.is_empty() {
-        return Ok(());
+/// Where a source is swept. All give the same hits.
+pub(crate) enum Place<'a> {
+    Cpu,
+    /// In one launch with other small pictures.
+    Gathered(&'a Stream, &'a Sharing),
+    Resident(Resident<'a>),
+}
+
+impl<'a> Place<'a> {
+    pub fn of(plan: &Plan, gpu: Option<Gpu<'a>>) -> Result<Self> {
+        Ok(match gpu.filter(|_| !plan.outline.sequences.is_empty()) {
+            Some(Gpu { stream, sharing: Some(sharing), .. }) if Sharing::gathers(plan) => Self::Gathered(stream, sharing),
+            Some(gpu) => Self::Resident(Resident::new(gpu, plan)?),
+            None => Self::Cpu,
+        })
     }
-    let mut joiner = lines::Joiner::new(&plan.outline.twins);
-    let joining = &mut |hits| sink(joiner.join(hits));
-    match gpu {
-        Some(Gpu { stream, gathering: Some(gathering), .. }) if Gathering::takes(plan) => {
-            joining(gathering.sweep(stream, plan, rules)?)
+
+    pub fn sweep(&self, plan: &Plan, rules: &Rules, progress: Progress, sink: Sink) -> Result<()> {
+        let mut joiner = lines::Joiner::new(&plan.outline.twins);
+        let joining = &mut |hits| sink(joiner.join(hits));
+        match self {
+            Self::Gathered(stream, sharing) => joining(sharing.sweep(stream, plan, rules)?),
+            Self::Resident(resident) => resident.sweep(&plan.outline.sequences, rules, progress, joining)?,
+            Self::Cpu => cpu::sweep(plan, rules, progress, joining),
         }
-        Some(Gpu { stream, capacity, .. }) => {
-            let work = gpu::Work {
-                carrier: plan.source.bytes,
-                primes: &plan.outline.primes,
-                sequences: &plan.outline.sequences,
-            };
-            gpu::sweep(capacity, stream, work, rules, progress, joining)?;
-        }
-        None => cpu::sweep(plan, rules, progress, joining),
+        sink(joiner.finish());
+        Ok(())
     }
-    sink(joiner.finish());
-    Ok(())
 }

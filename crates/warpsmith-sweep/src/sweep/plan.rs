@@ -75,6 +75,14 @@ impl<'a> Plan<'a> {
         Reading::along(self.source, &self.outline.routes[stream])
     }
 
+    /// All of a stream, however it is swept.
+    pub(super) fn whole(&self, stream: usize) -> (CutSequence, Stream) {
+        let (own, sequence) = (self.reading(stream), sequence(&self.outline.routes[stream]));
+        let (packing, rhythm) = (packing(&own.first_pass().masks, sequence.slot_samples), own.rhythm());
+        let cut = CutSequence { sequence, cut_at: sequence.walk.line_cells, cut_cells: 0 };
+        (cut, Stream { bits: own.bits(), packing, rhythm, ..bytemuck::Zeroable::zeroed() })
+    }
+
     /// The streams that may hold something which no other does.
     pub(crate) fn searched(&self) -> impl Iterator<Item = usize> {
         let treatments = self.outline.treatments.iter().enumerate();

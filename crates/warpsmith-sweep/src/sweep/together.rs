@@ -1,25 +1,29 @@
-//! Sweeps the small pictures of several threads in one launch. Those that come while one launch runs share the next.
+//! Shares a GPU among the sweeps of several threads. Large pictures take turns, and small ones that come while one launch
+//! runs share the next.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use warpsmith_runtime::{Result, Stream};
+use warpsmith_runtime::{Device, Result, Stream};
 use warpsmith_types::sweep::{self, Hit};
 
-use super::gpu::{self, Capacity, Work};
+use super::gpu::Resident;
 use super::plan::Lineup;
-use super::{Outline, Plan, Rules};
+use super::{Gpu, Outline, Plan, Rules};
 use crate::layout::Depth;
 
 /// A larger picture fills a GPU by itself.
 const MOST_BYTES: usize = 64 << 10;
 
-/// The small pictures that wait for one GPU. All are swept by the same rules.
+/// The pictures that wait for one GPU. All are swept by the same rules.
 #[derive(Default)]
-pub struct Gathering {
+pub struct Sharing {
     waiting: Mutex<VecDeque<Job>>,
     launching: Mutex<()>,
+    lanes: [Mutex<()>; Self::LANES],
+    turns: AtomicUsize,
 }
 
 struct Job {
@@ -28,8 +32,19 @@ struct Job {
     answer: Sender<Result<Vec<Hit>>>,
 }
 
-impl Gathering {
-    pub(super) fn takes(plan: &Plan) -> bool {
+impl Sharing {
+    /// So many large pictures are swept at once, on the device's first streams. While the host deals with one, the other
+    /// keeps the GPU busy, and more would only take memory.
+    pub const LANES: usize = 2;
+
+    /// Waits for a stream that no other sweep is using.
+    pub(super) fn lane(&self, device: &Device) -> (Stream, MutexGuard<'_, ()>) {
+        let number = self.turns.fetch_add(1, Relaxed) % Self::LANES;
+        let held = self.lanes[number].lock().unwrap_or_else(PoisonError::into_inner);
+        (device.streams().nth(number).expect("a device has more streams"), held)
+    }
+
+    pub(super) fn gathers(plan: &Plan) -> bool {
         plan.source.bytes.len() <= MOST_BYTES && plan.outline.depth != Depth::WholeBytes
     }
 
@@ -71,11 +86,10 @@ fn launch(stream: &Stream, rules: &Rules, jobs: &[Job]) {
         first_ids.push(first_ids[index] + outline.routes.len() as u32);
     }
     let primes = jobs.iter().map(|job| &job.outline.primes[..]).max_by_key(|primes| primes.len()).unwrap_or_default();
-    let (work, mut hits) = (Work { carrier: &carrier, primes, sequences: &sequences }, Vec::new());
-    let swept =
-        gpu::sweep(Capacity::default(), stream, work, rules, &|_| std::ops::ControlFlow::Continue(()), &mut |batch| {
-            hits.extend(batch)
-        });
+    let mut hits = Vec::new();
+    let swept = Resident::of_bytes(Gpu::new(stream, None), &carrier, primes).and_then(|resident| {
+        resident.sweep(&sequences, rules, &|_| std::ops::ControlFlow::Continue(()), &mut |batch| hits.extend(batch))
+    });
     hits.sort_unstable();
     for (job, ids) in jobs.iter().zip(first_ids.windows(2)) {
         let [start, end] = [0, 1].map(|side| hits.partition_point(|hit| hit.stream() < ids[side] as usize));
@@ -105,7 +119,7 @@ mod tests {
             },
         );
         for device in warpsmith_tests::devices(1) {
-            let (gathering, mut others) = (Gathering::default(), Vec::new());
+            let (gathering, mut others) = (Sharing::default(), Vec::new());
             for (index, (surface, name)) in surfaces.iter().enumerate() {
                 let (source, sameness) = (Source::of(surface), Sameness::UNKNOWN);
                 let layouts = swept_layouts(&source, Depth::Full, &sameness).into_iter().enumerate();

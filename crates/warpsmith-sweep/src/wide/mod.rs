@@ -1,6 +1,7 @@
 //! The wide sweep: orders that no layout names. Each is a comb over the stream of some layout.
 
 mod combs;
+mod cpu;
 mod paths;
 mod probes;
 mod run;
@@ -8,7 +9,7 @@ mod run;
 pub use combs::Combs;
 pub use paths::Path;
 pub use probes::{Sought, Target, sought};
-pub use run::Plane;
+pub use run::{Pass, Plane, hits};
 pub use warpsmith_kernels_sweep::comb::{Comb, CombHit, Probe, TEXT};
 
 /// Characters that a comb takes out of a stream whose bytes have their first bit highest.
@@ -32,16 +33,18 @@ impl Picking {
 
     /// Up to `count` characters.
     pub fn read(&self, stream: &[u8], count: usize) -> Vec<u8> {
-        let (width, places) = (self.width.unsigned_abs(), self.comb.offsets().take_while(|&own| own < u32::MAX));
-        let mut bits = places
-            .map(|own| self.start.saturating_add(own.into()))
-            .map_while(|at| Some(stream.get((at / 8) as usize)? >> (7 - at % 8) & 1));
-        let mut character = || {
-            (0..width).try_fold(0, |own, place| {
-                Some(own | bits.next()? << if self.width < 0 { place } else { width - 1 - place })
-            })
-        };
-        std::iter::from_fn(&mut character).take(count).collect()
+        let (width, mut offsets) = (self.width.unsigned_abs(), self.comb.offsets());
+        let mut characters = Vec::with_capacity(count.min(512));
+        while characters.len() < count {
+            let mut own = 0u8;
+            for offset in offsets.by_ref().take(width.into()) {
+                let at = self.start.saturating_add(offset.into());
+                let Some(byte) = stream.get((at / 8) as usize).filter(|_| offset < u32::MAX) else { return characters };
+                own = own << 1 | byte >> (7 - at % 8) & 1;
+            }
+            characters.push(if self.width < 0 { own.reverse_bits() >> (8 - width) } else { own });
+        }
+        characters
     }
 
     /// The same comb so many bits later, or earlier if that is negative, unless that is before the stream.

@@ -76,14 +76,16 @@ impl Path {
 
     /// The first `most` cells along it, out of a stream that has rows of cells of `bits` bits. Neither side may be 0.
     pub fn through(self, stream: &[u8], size: [usize; 2], bits: usize, most: usize) -> Vec<u8> {
-        let (mut bytes, mut count) = (Vec::new(), 0);
-        for first in self.cells(size).take(most).map(|[x, y]| (y * size[0] + x) * bits) {
-            for at in first..first + bits {
-                bytes.resize(count / 8 + 1, 0);
-                bytes[count / 8] |= stream.get(at / 8).map_or(0, |byte| byte << (at % 8) & 0x80) >> (count % 8);
-                count += 1;
+        let (mut bytes, mut own, mut count) = (Vec::new(), 0u8, 0);
+        self.cells(size).take(most).for_each(|[x, y]| {
+            for at in (y * size[0] + x) * bits..(y * size[0] + x + 1) * bits {
+                (own, count) = (own << 1 | stream.get(at / 8).map_or(0, |byte| byte >> (7 - at % 8) & 1), (count + 1) % 8);
+                if count == 0 {
+                    bytes.push(own);
+                }
             }
-        }
+        });
+        bytes.extend((count > 0).then(|| own << (8 - count)));
         bytes
     }
 }

@@ -3,7 +3,7 @@
 mod letter_pairs;
 mod model;
 
-pub use self::model::{byte_costs, text_costs};
+pub use self::model::{byte_costs, least_costs, text_costs};
 use crate::charsets::leading_text;
 use crate::repeats::repeated_bytes;
 

@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use warpsmith_types::sweep::{ByteCosts, COST_PER_BIT};
+use warpsmith_types::sweep::{ByteCosts, COST_PER_BIT, TextCosts};
 
 use super::letter_pairs::{AFTER, EDGE, SINGLE};
 use crate::flag;
@@ -38,6 +38,10 @@ const STYLES: [(Style, f32); 8] = [
 /// What a change of style costs on top of starting the new one.
 const CHANGE: f32 = 7.0;
 
+/// These cost the same in any style.
+const CLOSING_BRACE: f32 = 3.0;
+const RULER: f32 = 1.2;
+
 /// What each character of `text` costs, in bits, given those before it.
 pub fn text_costs(text: &[char]) -> Vec<f32> {
     let mut costs = Vec::with_capacity(text.len());
@@ -48,7 +52,7 @@ pub fn text_costs(text: &[char]) -> Vec<f32> {
         let before = |back: usize| index.checked_sub(back).map_or(' ', |index| text[index]);
         let change = if before(1) == '{' { 0.0 } else { CHANGE };
         let in_any_style = match character {
-            '}' if in_braces => 3.0,
+            '}' if in_braces => CLOSING_BRACE,
             '\t' | '\n' | '\r' => f32::INFINITY,
             _ if character.is_ascii_control() => 16.0,
             _ if !character.is_ascii() => {
@@ -56,7 +60,7 @@ pub fn text_costs(text: &[char]) -> Vec<f32> {
                     + alphabet_cost(&mut alphabets, character)
             }
             // A ruler or an indentation.
-            _ if index >= 3 && (1..=3).all(|back| before(back) == character) => 1.2,
+            _ if index >= 3 && (1..=3).all(|back| before(back) == character) => RULER,
             _ => f32::INFINITY,
         };
         let by_style = style_costs(before(2), before(1), character);
@@ -238,6 +242,28 @@ fn foreign_cost(last_foreign: Option<char>, last: char, character: char) -> f32 
         '\u{1F300}'..='\u{1FAFF}' => 19.0,
         _ => 11.0 + (character as u32 as f32).log2(),
     }
+}
+
+/// The table of [`TextCosts`], which never asks more than [`text_costs`] does.
+pub fn least_costs() -> Vec<u64> {
+    let entry = |costs: [f32; 8]| u64::from_le_bytes(costs.map(|cost| (cost * TextCosts::PER_BIT as f32) as u8));
+    let of_pair = |(last, character): (char, char)| {
+        let [plain, capital] = [' ', 'A'].map(|second_last| style_costs(second_last, last, character));
+        let in_any_style = if character == '}' { CLOSING_BRACE } else { f32::INFINITY };
+        std::array::from_fn(|style| plain[style].min(capital[style]).min(in_any_style))
+    };
+    let of_block = |block: u32| {
+        let (characters, mut costs) = ((128 * block..128 * (block + 1)).filter_map(char::from_u32), [f32::INFINITY; 8]);
+        for own in characters {
+            let before = [Some('中'), char::from_u32(own as u32 ^ 32), Some(own)];
+            costs.iter_mut().zip(before).for_each(|(cost, before)| *cost = least(*cost, foreign_cost(before, ' ', own)));
+        }
+        costs
+    };
+    let pairs = ('\0'..='\x7F').flat_map(|last| ('\0'..='\x7F').map(move |character| (last, character)));
+    let others = [STYLES.map(|(_, start)| start + CHANGE), [RULER; 8]];
+    let blocks = (0..TextCosts::BLOCKS - 1).chain(['😀' as u32 / 128]).map(of_block);
+    pairs.map(of_pair).chain(others).chain(blocks).map(entry).collect()
 }
 
 /// The sweep's rougher model, which costs each byte alone.

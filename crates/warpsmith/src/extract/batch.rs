@@ -75,6 +75,7 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, start_worker: &dyn Fn() ->
 
     // While one file is swept, others are read and decoded.
     let most_jobs = thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 16));
+    let most_jobs = std::env::var("WS_JOBS").map_or(most_jobs, |own| own.parse().unwrap());
     for (number, input) in inputs.into_iter().enumerate() {
         let size = input.path.metadata().map_or(0, |metadata| metadata.len());
         let bytes_in_progress = |run: &Run| run.started.iter().map(|started| started.size).sum::<u64>();

@@ -3,7 +3,7 @@
 //! A stream is taken in 64-bit units. A [`Filter`] marks a unit by a few bitwise operations that cover every bit offset
 //! in every view at once. The few places that it leaves are [`follow`]ed up one by one.
 
-mod deflate;
+pub(crate) mod deflate;
 mod marks;
 mod signature;
 mod text;
@@ -61,13 +61,19 @@ pub trait Memory {
     #[inline(always)]
     fn bytes(&self, view: View, start: u32, skip: u32) -> u64 {
         let backward = view.has(View::BACKWARD);
-        let bytes = self.bits(select_unpredictable(backward, start.wrapping_sub(8 * skip + 64), start + 8 * skip));
-        // Reversing all 64 bits reverses both the order of the bytes and the bits of each.
-        let flip_each = backward == view.has(View::MSB);
-        let bytes = select_unpredictable(flip_each, bytes.reverse_bits(), bytes);
-        let bytes = select_unpredictable(flip_each != backward, bytes.swap_bytes(), bytes);
-        select_unpredictable(view.has(View::INVERTED), !bytes, bytes)
+        oriented(self.bits(select_unpredictable(backward, start.wrapping_sub(8 * skip + 64), start + 8 * skip)), view)
     }
+}
+
+/// The eight bytes, the first lowest, that a view reads in 64 bits of a stream.
+#[inline(always)]
+pub(crate) fn oriented(bits: u64, view: View) -> u64 {
+    let backward = view.has(View::BACKWARD);
+    // Reversing all 64 bits reverses both the order of the bytes and the bits of each.
+    let flip_each = backward == view.has(View::MSB);
+    let bytes = select_unpredictable(flip_each, bits.reverse_bits(), bits);
+    let bytes = select_unpredictable(flip_each != backward, bytes.swap_bytes(), bytes);
+    select_unpredictable(view.has(View::INVERTED), !bytes, bytes)
 }
 
 /// One kind of thing that is looked for.

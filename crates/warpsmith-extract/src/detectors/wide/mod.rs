@@ -5,11 +5,13 @@ mod verdict;
 
 use std::ops::ControlFlow;
 
-use warpsmith_sweep::wide::{self, Comb, Picking, Plane};
+use rayon::prelude::*;
+use warpsmith_sweep::wide::{self, Comb, CombHit, Picking, Plane, Sought};
 
 use self::streams::Stream;
+use self::verdict::Verdicts;
 use super::Detector;
-use crate::search::{Kind, Node, Origin, Proposals, STOPPED};
+use crate::search::{Kind, Node, Origin, Proposals, STOPPED, Scene};
 use crate::step::{Argument, StepKind};
 use crate::{Error, Stats};
 
@@ -55,49 +57,77 @@ impl Argument for Picking {
 const MOST_HITS: usize = 1 << 16;
 
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
-    let (scene, source) = (out.scene, node.source());
-    let is_deep = out.goes_deep();
-    let sought = [8, 7].map(|width| (wide::sought(out.wanted().pattern.as_ref(), width), width));
-    let (mut verdicts, mut stats) = (verdict::Verdicts::default(), Stats::default());
-    let progress = |_| if scene.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-    streams::each(node, &source, is_deep, &mut |stream: &Stream| {
-        let plane = Plane::new(&stream.bytes);
-        for pass in stream.passes.iter().filter(|_| !scene.is_stopped()) {
-            let ((sought, width), starts) = (&sought[8 - pass.width], pass.starts.min(8 * stream.bytes.len()));
-            let (probes, offsets) =
-                (Vec::from_iter(sought.iter().map(|own| own.probe)), (starts * pass.combs.len()) as u64);
-            let hits = |gpu| plane.hits(&pass.combs, starts, (&probes, *width), gpu, &progress);
-            // A start costs a tenth of what a bit of the usual sweep does.
-            let turn = (is_deep && !scene.is_preparing).then(|| scene.extractor.gpus.for_sweep(offsets / 10)).flatten();
-            let hits = match hits(turn.as_ref().map(|own| own.gpu().stream)) {
-                Err(error) if scene.extractor.gpus.falls_back(turn.as_ref(), &error) => hits(None)?,
-                hits => hits?,
-            };
-            stats.backend = if turn.is_some() { "cuda" } else { stats.backend };
-            stats.hits += hits.len() as u64;
-            // Each stream and each kind of comb in it are choices too.
-            let cost = 8.0 + (offsets.max(1) as f64).log2();
-            let (texts, known): (Vec<_>, Vec<_>) = hits.into_iter().partition(|hit| hit.probe == wide::TEXT);
-            for hit in known.into_iter().take(MOST_HITS).chain(texts.into_iter().take(MOST_HITS / 16)) {
-                let (comb, own) = (pass.combs[hit.comb as usize], sought.get(hit.probe as usize));
-                verdicts.follow(
-                    stream,
-                    Picking { comb, start: hit.start.into(), width: own.map_or(8, |own| own.width) },
-                    own,
-                    cost,
-                    out,
-                );
-            }
+    /// A deep search holds about a byte for each bit of so many bytes of samples at once.
+    const AT_ONCE: usize = 1 << 25;
+    let (scene, source, is_deep) = (out.scene, node.source(), out.goes_deep());
+    let sought = [8, 7].map(|width| wide::sought(out.wanted().pattern.as_ref(), width));
+    let (mut verdicts, mut stats) = (Verdicts::default(), Stats::default());
+    let (families, least) = (streams::families(&source), if is_deep { 1 } else { usize::MAX });
+    let size = if is_deep { (AT_ONCE / source.bytes.len().max(1)).max(1) } else { families.len() };
+    for families in families.chunks(size).take_while(|_| !scene.is_stopped()) {
+        let made = families.par_iter().with_min_len(least).flat_map_iter(|own| own.streams(node, &source, is_deep));
+        let streams: Vec<_> = made.map(|stream| (Plane::new(&stream.bytes), stream)).collect();
+        let is_for_gpu = is_deep || source.bytes.len() >= 1 << 17;
+        let mut hits = [8, 7].map(|_| Vec::new().into_iter());
+        for (hits, (width, sought)) in hits.iter_mut().zip([8, 7].into_iter().zip(&sought)) {
+            *hits = hits_of(&streams, (sought, width), is_for_gpu && width == 8, scene, &mut stats)?.into_iter();
         }
-        verdicts.finish(stream, out);
-        Ok(())
-    })?;
+        let with_hits = streams.iter().map(|(_, stream)| {
+            (stream, Vec::from_iter(stream.passes.iter().filter_map(|pass| hits[8 - pass.width].next())))
+        });
+        let judged = Vec::from_iter(with_hits).into_par_iter().with_min_len(least);
+        let judged: Vec<_> = judged.map(|(stream, hits)| judge(stream, hits, &sought, out)).collect();
+        judged.into_iter().for_each(|own| verdicts.add(own));
+    }
     if scene.is_stopped() {
         out.leave_out(&Origin::default(), STOPPED);
     }
     out.count(stats);
     verdicts.report(out);
     Ok(())
+}
+
+/// The hits of each of the streams' passes for characters of this width.
+fn hits_of(
+    streams: &[(Plane, Stream)],
+    (sought, width): (&[Sought], usize),
+    is_for_gpu: bool,
+    scene: Scene,
+    stats: &mut Stats,
+) -> Result<Vec<Vec<CombHit>>, Error> {
+    let passes = Vec::from_iter(streams.iter().flat_map(|(plane, stream)| {
+        let own = stream.passes.iter().filter(|own| own.width == width);
+        own.map(move |own| wide::Pass { plane, combs: &own.combs, starts: own.starts })
+    }));
+    let probes = Vec::from_iter(sought.iter().map(|own| own.probe));
+    let progress = |_| if scene.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+    // A start costs about as much as a bit of the usual sweep does.
+    let bits = passes.iter().map(wide::Pass::offsets).sum();
+    let (gpus, mut is_on_gpu) = (&scene.extractor.gpus, false);
+    let hits = gpus.attempt(is_for_gpu.then(|| gpus.for_chore(bits)).flatten(), |turn| {
+        is_on_gpu = turn.is_some();
+        wide::hits(&passes, (&probes, width), turn.map(|own| own.gpu().stream), &progress)
+    })?;
+    stats.backend = if is_on_gpu { "cuda" } else { stats.backend };
+    stats.hits += hits.iter().map(Vec::len).sum::<usize>() as u64;
+    Ok(hits)
+}
+
+/// Follows up the hits of each of a stream's passes. `sought` is for characters of eight bits, and of seven.
+fn judge(stream: &Stream, hits: Vec<Vec<CombHit>>, sought: &[Vec<Sought>; 2], out: &Proposals) -> Verdicts {
+    let mut verdicts = Verdicts::default();
+    for (pass, hits) in stream.passes.iter().zip(hits) {
+        // Each stream and each kind of comb in it are choices too.
+        let cost = 8.0 + ((pass.starts.min(8 * stream.bytes.len()) * pass.combs.len()).max(1) as f64).log2();
+        let (texts, known): (Vec<_>, Vec<_>) = hits.into_iter().partition(|hit| hit.probe == wide::TEXT);
+        for hit in known.into_iter().take(MOST_HITS).chain(texts.into_iter().take(MOST_HITS / 16)) {
+            let (comb, own) = (pass.combs[hit.comb as usize], sought[8 - pass.width].get(hit.probe as usize));
+            let picking = Picking { comb, start: hit.start.into(), width: own.map_or(8, |own| own.width) };
+            verdicts.follow(stream, picking, own, cost, out);
+        }
+    }
+    verdicts.finish(stream, out);
+    verdicts
 }
 
 #[cfg(test)]
@@ -149,6 +179,15 @@ mod tests {
             let found = search(&png(&picture)).findings;
             assert_eq!(Vec::from_iter(found.iter().map(|own| &own.bytes[..])), [FLAG]);
         }
+    }
+
+    #[test]
+    fn two_flags_that_start_alike_are_both_reported() {
+        let flags = [b"flag{secret_number_1}", b"flag{secret_number_2}"];
+        let file = hiding(flags.into_iter().flat_map(|own| high_bits(own)), |bit| 5 * bit + bit / 168 * 2001);
+        let mut found = Vec::from_iter(search(&file).findings.into_iter().map(|own| own.bytes));
+        found.sort();
+        assert_eq!(found, flags);
     }
 
     #[test]

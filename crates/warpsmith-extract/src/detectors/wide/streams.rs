@@ -1,12 +1,13 @@
 //! Which streams the wide sweep reads, and with which combs.
 
+use rayon::prelude::*;
 use warpsmith_sweep::layout::{self as bits, Channel, Order, Reading, Source};
 use warpsmith_sweep::wide::{Comb, Combs, Path, Plane};
 
 use crate::layout::Stretch;
 use crate::search::{Node, Origin};
 use crate::step::{Action, Argument, StepKind};
-use crate::{Error, Layout};
+use crate::Layout;
 
 /// A width, a height, and the bits of a cell.
 type Cells = (usize, (usize, usize));
@@ -79,39 +80,50 @@ pub(super) struct Stream {
     pub is_whole: bool,
 }
 
-type Each<'a> = &'a mut dyn FnMut(&Stream) -> Result<(), Error>;
+/// Streams that are made together.
+pub(super) enum Family {
+    /// All that begins with the lowest bit of some channels. The longest strides are tried if they are common ones.
+    LowBits { channels: &'static [Channel], are_common: bool },
+    Xor([Channel; 2]),
+}
 
 struct Lister<'a> {
     node: &'a Node,
     source: &'a Source<'a>,
     is_deep: bool,
-    each: Each<'a>,
+    streams: Vec<Stream>,
 }
 
 /// How many starts the likely combs are tried from, and the longest of their strides.
 const NEAR: usize = 4096;
 const LIKELY_STRIDE: u32 = 256;
 
-/// Unless the search `is_deep`, the streams get short strides, near their start.
-pub(super) fn each(node: &Node, source: &Source, is_deep: bool, each: Each) -> Result<(), Error> {
+pub(super) fn families(source: &Source) -> Vec<Family> {
     use Channel::{Alpha, Blue, Every, Green, Index, Red, Track};
-    let mut lister = Lister { node, source, is_deep, each };
+    let low_bits = |(number, channels)| Family::LowBits { channels, are_common: number < 4 };
     let Some(picture) = source.picture() else {
-        return [Every, Track(1), Track(2)].into_iter().try_for_each(|own| lister.low_bits(&[own], true, None));
+        return [&[Every][..], &[Track(1)], &[Track(2)]].into_iter().enumerate().map(low_bits).collect();
     };
-    let (size, is_grey) =
-        ([picture.pixels.width, picture.pixels.height], matches!(picture.colour, warpsmith_formats::Colour::Grey(_)));
+    let is_grey = matches!(picture.colour, warpsmith_formats::Colour::Grey(_));
     let mut all: Vec<&[Channel]> =
         if is_grey { vec![&[Red]] } else { vec![&[Red, Green, Blue], &[Red], &[Green], &[Blue], &[Blue, Green, Red]] };
     all.extend(picture.alpha.into_iter().flat_map(|_| [&[Alpha][..], &[Red, Green, Blue, Alpha]]));
     all.extend(picture.indices.map(|_| &[Index][..]));
-    for (number, channels) in all.into_iter().enumerate() {
-        lister.low_bits(channels, number < 4, Some(size))?;
+    let pairs = [[Red, Green], [Red, Blue], [Green, Blue]].into_iter().filter(|_| !is_grey);
+    all.into_iter().enumerate().map(low_bits).chain(pairs.map(Family::Xor)).collect()
+}
+
+impl Family {
+    /// Unless the search `is_deep`, the streams get short strides, near their start.
+    pub fn streams(&self, node: &Node, source: &Source, is_deep: bool) -> Vec<Stream> {
+        let mut lister = Lister { node, source, is_deep, streams: Vec::new() };
+        let size = source.picture().map(|picture| [picture.pixels.width, picture.pixels.height]);
+        match *self {
+            Self::LowBits { channels, are_common } => lister.low_bits(channels, are_common, size),
+            Self::Xor(both) => lister.xor(both.map(|own| bits::Layout::new(1, &[own], Order::ROWS))),
+        }
+        lister.streams
     }
-    for (first, second) in [(Red, Green), (Red, Blue), (Green, Blue)].into_iter().filter(|_| !is_grey) {
-        lister.xor([first, second].map(|own| bits::Layout::new(1, &[own], Order::ROWS)))?;
-    }
-    Ok(())
 }
 
 impl Lister<'_> {
@@ -137,21 +149,20 @@ impl Lister<'_> {
     }
 
     /// Gives a stream that is only read bit after bit.
-    fn plain(&mut self, bytes: Vec<u8>, origin: Origin) -> Result<(), Error> {
+    fn plain(&mut self, bytes: Vec<u8>, origin: Origin) {
         let passes = vec![Pass { combs: Combs::within(u64::MAX).plain().list, starts: usize::MAX, width: 8 }];
-        (self.each)(&Stream { bytes, origin, passes, is_layout: false, takes_keys: false, is_whole: false })
+        self.streams.push(Stream { bytes, origin, passes, is_layout: false, takes_keys: false, is_whole: false });
     }
 
-    fn xor(&mut self, both: [bits::Layout; 2]) -> Result<(), Error> {
-        let [Some(first), Some(second)] = both.each_ref().map(|own| self.read(own, NEAR / 4)) else { return Ok(()) };
+    fn xor(&mut self, both: [bits::Layout; 2]) {
+        let [Some(first), Some(second)] = both.each_ref().map(|own| self.read(own, NEAR / 4)) else { return };
         let [one, other] = both.each_ref().map(|own| self.named(own).to_string());
         let origin =
             self.node.origin.derived(XOR.with((one, other)), &format!("in the XOR of {} and {}", both[0], both[1]));
-        self.plain(xor(&first, &second), origin)
+        self.plain(xor(&first, &second), origin);
     }
 
-    /// All that begins with the lowest bit of some channels. The longest strides are tried if they are `common` ones.
-    fn low_bits(&mut self, channels: &[Channel], are_common: bool, size: Option<[u32; 2]>) -> Result<(), Error> {
+    fn low_bits(&mut self, channels: &[Channel], are_common: bool, size: Option<[u32; 2]>) {
         let (cell, starts, is_deep) = (channels.len() as u32, self.starts(), self.is_deep);
         let longest = if is_deep && are_common { 4096 } else { LIKELY_STRIDE };
         let columns = Order { columns_first: true, ..Order::ROWS };
@@ -187,40 +198,35 @@ impl Lister<'_> {
                 Pass { combs: most.list, starts, width: 8 },
             ];
             let origin = self.of_layout(&layout);
-            let stream = Stream { bytes, origin, passes, is_layout: true, takes_keys: true, is_whole: false };
-            (self.each)(&stream)?;
-            let (head, origin) = (&stream.bytes[..stream.bytes.len().min(starts / 4)], &stream.origin);
-            for lag in [1, cell as u8].into_iter().take(if cell > 1 { 2 } else { 1 }).filter(|_| is_by_rows) {
-                self.plain(changes(head, lag), origin.derived(CHANGES.with(lag), "in the changes between neighbours"))?;
+            let head = &bytes[..bytes.len().min(starts / 4)];
+            let lags = [1, cell as u8].into_iter().take(if cell > 1 { 2 } else { 1 }).filter(|_| is_by_rows);
+            let of_lag = |lag| (changes(head, lag), origin.derived(CHANGES.with(lag), "in the changes between neighbours"));
+            let mut others = Vec::from_iter(lags.map(of_lag));
+            if let Some([width, height]) = size.map(|size| size.map(|own| own as usize)) {
+                let (most, least) = if is_deep { (usize::MAX, 1) } else { (NEAR / 4 + 2 * width, usize::MAX) };
+                others.par_extend(Path::ALL.into_par_iter().with_min_len(least).map(|path| {
+                    let step = PATH.with((path, (width, (height, cell as usize))));
+                    let place = format!("along a path of the kind {}", path.name());
+                    (path.through(&bytes, [width, height], cell as usize, most), origin.derived(step, &place))
+                }));
             }
-            for (path, [width, height]) in
-                size.into_iter().flat_map(|size| Path::ALL.map(|path| (path, size.map(|own| own as usize))))
-            {
-                let along = path.through(
-                    &stream.bytes,
-                    [width, height],
-                    cell as usize,
-                    if is_deep { usize::MAX } else { NEAR / 4 + 2 * width },
-                );
-                let step = PATH.with((path, (width, (height, cell as usize))));
-                self.plain(along, origin.derived(step, &format!("along a path of the kind {}", path.name())))?;
-            }
+            self.streams.push(Stream { bytes, origin, passes, is_layout: true, takes_keys: true, is_whole: false });
+            others.into_iter().for_each(|(bytes, origin)| self.plain(bytes, origin));
         }
         for other in [2, 4, 128].into_iter().filter(|_| are_common) {
-            self.xor([1, other].map(|mask| bits::Layout::new(mask, channels, Order::ROWS)))?;
+            self.xor([1, other].map(|mask| bits::Layout::new(mask, channels, Order::ROWS)));
         }
-        [(2, 1), (3, 2), (255, 8)]
-            .into_iter()
-            // OpenCV's loops take blue first.
-            .filter(|&(mask, _)| are_common || mask == 3 && cell > 1)
-            .try_for_each(|(mask, width)| self.more_bits(channels, mask, width, size))
+        // OpenCV's loops take blue first.
+        for (mask, width) in [(2, 1), (3, 2), (255, 8)].into_iter().filter(|&(mask, _)| are_common || mask == 3 && cell > 1) {
+            self.more_bits(channels, mask, width, size);
+        }
     }
 
     /// The second bit of each sample, its lowest two, or all eight.
-    fn more_bits(&mut self, channels: &[Channel], mask: u8, bits: u32, size: Option<[u32; 2]>) -> Result<(), Error> {
+    fn more_bits(&mut self, channels: &[Channel], mask: u8, bits: u32, size: Option<[u32; 2]>) {
         let (layout, cell) = (bits::Layout::new(mask, channels, Order::ROWS), bits * channels.len() as u32);
         let reach = if bits == 8 { 1 << 18 } else { 1 << 14 };
-        let Some(bytes) = self.read(&layout, reach) else { return Ok(()) };
+        let Some(bytes) = self.read(&layout, reach) else { return };
         let longest = if self.is_deep { 512 / bits } else { 32 };
         let mut combs = Combs::within(8 * bytes.len() as u64).plain().strides(bits, 2..=longest);
         if bits == 2 {
@@ -236,6 +242,6 @@ impl Lister<'_> {
         let starts = if bits == 8 { self.starts().min(16 * NEAR) } else { self.starts() };
         let passes = vec![Pass { combs: combs.list, starts, width: 8 }];
         let origin = self.of_layout(&layout);
-        (self.each)(&Stream { bytes, origin, passes, is_layout: true, takes_keys: bits == 2, is_whole: bits == 8 })
+        self.streams.push(Stream { bytes, origin, passes, is_layout: true, takes_keys: bits == 2, is_whole: bits == 8 });
     }
 }

@@ -1,6 +1,6 @@
 //! Decides what the hits of the wide sweep are.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use warpsmith_sweep::wide::{Comb, Picking, Sought, Target};
 use warpsmith_text::transform::Transform;
@@ -17,7 +17,7 @@ const EVERY_BIT: Comb = Comb { period: 1, teeth: 1, step: 1, phase: 0 };
 const BEFORE: usize = 32;
 const AFTER: usize = 300;
 
-/// What has been found in one picture or recording.
+/// What has been found in one stream, or in all of a picture or a recording.
 #[derive(Default)]
 pub(super) struct Verdicts {
     /// The best flag that starts at each bit of the present stream, and those of earlier streams.
@@ -39,10 +39,11 @@ struct Flag {
 }
 
 impl Flag {
-    /// Its name, its brace and a few more characters.
-    fn start(&self) -> &[u8] {
-        let brace = memchr::memchr(b'{', &self.text).unwrap_or(self.text.len());
-        &self.text[..self.text.len().min(brace + 7)]
+    /// Whether it starts as the other does, and has no characters but some of the other's, in their order.
+    fn abridges(&self, other: &Self) -> bool {
+        let start = memchr::memchr(b'{', &self.text).map_or(usize::MAX, |brace| brace + 7).min(self.text.len());
+        let mut rest = other.text.iter();
+        other.text.starts_with(&self.text[..start]) && self.text.iter().all(|own| rest.any(|next| next == own))
     }
 }
 
@@ -158,16 +159,20 @@ impl Verdicts {
         if self.followed.is_some_and(|(comb, end)| comb == hit.comb && hit.start < end) {
             return;
         }
-        for picking in [Some(hit), Picking { width: -8, ..hit }.moved(1)].into_iter().flatten() {
+        for picking in [Some(hit), Picking { width: -8, ..hit }.moved(1).filter(|_| !stream.is_whole)].into_iter().flatten() {
             let head = picking.read(&stream.bytes, 1);
             let key = if head.first().is_some_and(u8::is_ascii) { 0 } else { u8::MAX };
             let plain = |picking: Picking, count| {
                 Vec::from_iter(picking.read(&stream.bytes, count).iter().map(|own| own ^ key))
             };
             let is_letter = |own: &&u8| own.is_ascii_graphic() || own.is_ascii_whitespace();
+            // Most hits are over within a few letters.
+            if !plain(picking, 8).iter().skip(2).all(|own| is_letter(&own)) {
+                continue;
+            }
             let start = plain(picking, 48);
             let start = charsets::leading_text(&start[start.len().min(2)..]);
-            let is_picture = stream.is_whole && (key != 0 || picking.width != 8 || is_gradual(start.as_bytes()));
+            let is_picture = stream.is_whole && (key != 0 || is_gradual(start.as_bytes()));
             if start.len() < 24 || !start.is_ascii() || is_picture || !language::is_writing(start) {
                 continue;
             }
@@ -237,14 +242,26 @@ impl Verdicts {
     /// Follows the last hit of a stream.
     pub fn finish(&mut self, stream: &Stream, out: &Proposals) {
         self.try_keys(stream, out);
-        self.followed = None;
         self.earlier.extend(std::mem::take(&mut self.flags).into_values());
+    }
+
+    /// Takes in those of a later stream.
+    pub fn add(&mut self, later: Self) {
+        self.earlier.extend(later.earlier);
+        self.found.extend(later.found);
+        let is_better = |(_, own): &(Node, Claim)| self.text.as_ref().is_none_or(|(_, best)| best.evidence < own.evidence);
+        self.text = later.text.filter(is_better).or(self.text.take());
     }
 
     pub fn report(mut self, out: &mut Proposals) {
         self.earlier.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
-        let mut starts = HashSet::new();
-        for Flag { evidence, node, .. } in self.earlier.into_iter().filter(|own| starts.insert(own.start().to_vec())) {
+        let mut kept = Vec::<Flag>::new();
+        for flag in self.earlier {
+            if !kept.iter().any(|other| flag.abridges(other) || other.abridges(&flag)) {
+                kept.push(flag);
+            }
+        }
+        for Flag { evidence, node, .. } in kept {
             node.into_iter().for_each(|node| out.report(node, Claim::text(evidence)));
         }
         self.found.into_iter().chain(self.text).for_each(|(node, claim)| out.report(node, claim));
