@@ -236,7 +236,9 @@ impl Extractor {
         if !self.is_quick() {
             // A search that ends early does not wait for it.
             let wanted = self.wanted.clone();
-            self.gpus.start_early(file.len() as u64 * SWEPT_BITS_A_BYTE, move |device| _ = warm_up(&device.stream(), &wanted));
+            self.gpus.start_early(file.len() as u64 * SWEPT_BITS_A_BYTE, move |device| {
+                _ = warm_up(&device.stream(), &wanted)
+            });
         }
         let _counted = self.searches.clone();
         let (scene, (step, named)) = (self.scene(watcher, false), joined.unzip());
@@ -309,7 +311,7 @@ impl Extractor {
     }
 
     pub(crate) fn threads(&self) -> usize {
-        let searches = if std::env::var_os("WS_ALL").is_some() {1} else {(Arc::strong_count(&self.searches) - 1).max(1)};
+        let searches = (Arc::strong_count(&self.searches) - 1).max(1);
         self.threads.unwrap_or_else(|| rayon::current_num_threads().div_ceil(searches))
     }
 

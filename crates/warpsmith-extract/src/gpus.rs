@@ -1,12 +1,12 @@
 //! Decides what runs on which GPU, and opens each when it is first needed.
 
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use warpsmith_reader::Weights;
 use warpsmith_runtime::{Device, DeviceInfo, Error, Result, Stream};
-use warpsmith_sweep::{Sharing, Gpu};
+use warpsmith_sweep::{Gpu, Sharing};
 
 /// Where the sweeps, the reader of writing and the search for keys run. The findings are the same everywhere.
 #[derive(Clone, Debug, Default)]
@@ -86,13 +86,21 @@ impl Drop for Turn<'_> {
 impl Card {
     fn device(&self) -> &Result<Device> {
         // Many threads wait for it at once, while others have work for their cores.
-        self.device.get_or_init(|| Device::open(self.ordinal).inspect(|own| if std::env::var_os("WS_SPIN").is_none() {own.sleep_while_waiting()}))
+        self.device.get_or_init(|| Device::open(self.ordinal).inspect(Device::sleep_while_waiting))
     }
 }
 
 impl Gpus {
     pub fn new(backend: Backend) -> Self {
-        Self { backend, cards: OnceLock::new(), work: 0.into(), failure: OnceLock::new(), has_warned: false.into(), is_starting: false.into(), put_off: OnceLock::new() }
+        Self {
+            backend,
+            cards: OnceLock::new(),
+            work: 0.into(),
+            failure: OnceLock::new(),
+            has_warned: false.into(),
+            is_starting: false.into(),
+            put_off: OnceLock::new(),
+        }
     }
 
     fn cards(&self) -> Result<&[Card]> {

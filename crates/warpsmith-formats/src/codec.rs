@@ -119,6 +119,11 @@ impl Output {
         if self.kept_weight > limit { Err(Stop::Bomb { limit }) } else { Ok(()) }
     }
 
+    /// How much more may be kept.
+    pub fn room(&self) -> u64 {
+        self.limit().min(self.budget).saturating_sub(self.kept_weight)
+    }
+
     /// The most that the bytes read so far may expand to.
     pub fn limit(&self) -> u64 {
         self.stated_limit.unwrap_or_else(|| limits::unpacked_bytes(self.packed.min(self.file_length)))

@@ -135,7 +135,8 @@ fn marks_in(area: Rect, Features { depth, values }: &Features) -> Marks {
     let [width, height] = framed_size(area);
     // Each value has a channel for each of the four cells that lie one under the other in a square.
     let columns = width / CELL[0];
-    let value = |kind: usize, column: usize, row: usize| values[(row / 4 * columns + column) * depth + 4 * kind + row % 4];
+    let value =
+        |kind: usize, column: usize, row: usize| values[(row / 4 * columns + column) * depth + 4 * kind + row % 4];
     let (mut points, mut turned) = (Vec::new(), Vec::new());
     for column in MARGIN[0] / CELL[0]..columns - MARGIN[0] / CELL[0] {
         let left = area.left + column * CELL[0] - MARGIN[0];

@@ -30,7 +30,8 @@ pub struct Doubt {
 impl Line {
     pub(crate) fn skimmed(pyramid: &Pyramid, strips: Vec<Strip>) -> Result<Vec<Self>> {
         let area = |strip: &Strip| strip.area().grown([0, 0], pyramid.levels[0].bounds());
-        let mut lines = Vec::from_iter(strips.into_iter().map(|strip| Self { area: area(&strip), strip, letters: Vec::new() }));
+        let mut lines =
+            Vec::from_iter(strips.into_iter().map(|strip| Self { area: area(&strip), strip, letters: Vec::new() }));
         Self::read_with(&SKIMMER, pyramid, lines.iter_mut().collect()).map(|()| lines)
     }
 

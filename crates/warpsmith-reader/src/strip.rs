@@ -157,7 +157,8 @@ impl Strip {
         let (channels, mut pixels, mut total) = (level.rgb(), Vec::with_capacity(ROWS * columns), [0.0; 4]);
         let sample = |x: usize, y: usize| {
             let is_inside = x < level.width && y < level.height;
-            let [red, green, blue] = if is_inside { channels.map(|own| own[y * level.width + x]) } else { pyramid.surround };
+            let [red, green, blue] =
+                if is_inside { channels.map(|own| own[y * level.width + x]) } else { pyramid.surround };
             [red, green, blue, 0].map(f32::from)
         };
         let mix = |first: [f32; 4], second: [f32; 4], share: f32| -> [f32; 4] {

@@ -78,7 +78,8 @@ fn fixed_block(mut bits: Bits) -> bool {
                 let adler = &bits.bytes[bits.position.div_ceil(8)..];
                 let (stated, least) =
                     (u32::from(adler[2]) * 256 + u32::from(adler[3]), 1 + literals.iter().sum::<u32>());
-                return !literals.is_empty() && (least..=least + 255 * copied).take(65521).any(|sum| sum % 65521 == stated);
+                return !literals.is_empty()
+                    && (least..=least + 255 * copied).take(65521).any(|sum| sum % 65521 == stated);
             }
             symbol => {
                 let Some(&(base, extra)) = LENGTHS.get(symbol as usize - 257) else { return false };

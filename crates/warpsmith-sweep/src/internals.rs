@@ -6,8 +6,8 @@ use warpsmith_types::sweep::{Hit, Rhythm, Tables, View};
 pub use crate::layout::Layout;
 use crate::layout::{Depth, Reading, Sameness, Source, swept_layouts};
 use crate::search::Wanted;
-use crate::sweep::{Gpu, Outline, Place, Plan, Rules};
 pub use crate::sweep::{Capacity, Magic, Treatment};
+use crate::sweep::{Gpu, Outline, Place, Plan, Rules};
 pub use crate::wide;
 use warpsmith_formats::Surface;
 
@@ -87,9 +87,8 @@ impl Sweep {
         let (source, mut hits) = (Source::of(&self.surface), Vec::new());
         let gpu = gpu.map(|stream| Gpu { stream, capacity: capacity.unwrap_or_default(), sharing: None });
         let plan = self.plan(&source);
-        Place::of(&plan, gpu)?.sweep(&plan, &self.rules, &|_| std::ops::ControlFlow::Continue(()), &mut |batch| {
-            hits.extend(batch)
-        })?;
+        Place::of(&plan, gpu)?
+            .sweep(&plan, &self.rules, &|_| std::ops::ControlFlow::Continue(()), &mut |batch| hits.extend(batch))?;
         hits.sort_unstable();
         Ok(hits)
     }

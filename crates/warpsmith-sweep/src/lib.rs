@@ -9,4 +9,4 @@ pub mod search;
 mod sweep;
 pub mod wide;
 
-pub use sweep::{Sharing, Gpu, Plan, Planner};
+pub use sweep::{Gpu, Plan, Planner, Sharing};

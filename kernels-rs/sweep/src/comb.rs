@@ -39,7 +39,8 @@ impl Comb {
     #[inline(always)]
     pub fn offset(self, number: u32) -> u32 {
         let (rounds, tooth) = ((number + self.phase) / self.teeth, (number + self.phase) % self.teeth);
-        let offset = u64::from(rounds) * u64::from(self.period) + u64::from(tooth * self.step) - u64::from(self.phase * self.step);
+        let offset = u64::from(rounds) * u64::from(self.period) + u64::from(tooth * self.step)
+            - u64::from(self.phase * self.step);
         offset.min(u32::MAX.into()) as u32
     }
 
@@ -125,16 +126,22 @@ pub struct CombHit {
     pub probe: u32,
 }
 
-/// The first 24 bits from each of `N` words of starts, and the starts that may be those of text. `bits` gives the plane at the
+/// Takes the first 24 bits from each of `N` words of starts, and gives the starts that may be those of text. `bits` gives the plane at the
 /// offset of that number from each start.
 #[inline(always)]
-pub fn first_look<W, const N: usize>(bits: impl Fn(usize) -> [W; N]) -> ([[W; N]; FIRST + 8], [W; N])
+pub fn first_look<W, const N: usize>(bits: impl Fn(usize) -> [W; N], taken: &mut [[W; N]; FIRST + 8]) -> [W; N]
 where
     W: Pod + PartialEq + Not<Output = W> + BitAnd<Output = W> + BitOr<Output = W> + BitXor<Output = W>,
 {
     let none = [W::zeroed(); N];
-    let (mut taken, mut text) = ([none; FIRST + 8], none);
+    let mut text = none;
+    // The host's compiler would leave a closure out of the function that it makes for each width of vector.
+    #[cfg(target_arch = "nvptx64")]
     unrolled::<{ FIRST + 8 }>(|index| taken[index] = bits(index));
+    #[cfg(not(target_arch = "nvptx64"))]
+    for (index, own) in taken.iter_mut().enumerate() {
+        *own = bits(index);
+    }
     for (lane, own) in text.iter_mut().enumerate() {
         let change = |index: usize| taken[index][lane] ^ taken[index + 8][lane];
         let varies = |first: usize| change(first + 3) | change(first + 4) | change(first + 5);
@@ -149,7 +156,7 @@ where
             text[lane] = text[lane] & !(later ^ taken[0][lane]);
         }
     }
-    (taken, text)
+    text
 }
 
 /// Those of the starts that [`first_look`] suspects which are text. `bits` gives the plane at the offset of a number below
@@ -185,12 +192,20 @@ where
 /// Tests one start in full, and reports the number of each probe that fits. `bit` gives the comb's bit of a number below
 /// [`REACH`].
 #[inline(always)]
-pub fn check(width: u32, bit: impl Fn(u32) -> u64, probes: impl Iterator<Item = Probe> + Clone, mut report: impl FnMut(u32)) {
+pub fn check(
+    width: u32,
+    bit: impl Fn(u32) -> u64,
+    probes: impl Iterator<Item = Probe> + Clone,
+    mut report: impl FnMut(u32),
+) {
     let bits = |first: u32, count: u32| (0..opaque(count)).fold(0, |word, place| word | bit(first + place) << place);
     let start = bits(0, 32 + width);
     if probes.clone().any(|own| (start ^ start >> width ^ own.changes) & own.mask & u64::from(u32::MAX) == 0) {
         let changes = bits(0, 64) ^ bits(width, 64);
-        (0..).zip(probes).filter(|(_, own)| (changes ^ own.changes) & own.mask == 0).for_each(|(number, _)| report(number));
+        (0..)
+            .zip(probes)
+            .filter(|(_, own)| (changes ^ own.changes) & own.mask == 0)
+            .for_each(|(number, _)| report(number));
     }
 }
 
@@ -232,7 +247,8 @@ kernel! {
                     hits.store(index, CombHit { comb: number, start: 32 * half + place, probe });
                 }
             };
-            let (taken, [text]) = first_look(|index| [bits(looked_at(index) as u32)]);
+            let mut taken = [[0]; FIRST + 8];
+            let [text] = first_look(|index| [bits(looked_at(index) as u32)], &mut taken);
             // Left to itself, the compiler keeps both sides of each comparison, and runs out of registers.
             let (mut changed, mut known) = ([0; FIRST], 0);
             unrolled::<FIRST>(|index| changed[index] = opaque(taken[index][0] ^ taken[index + 8][0]));

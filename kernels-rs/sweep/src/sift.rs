@@ -47,7 +47,8 @@ fn may_be_text(word: impl Fn(i32) -> u64, cell_bits: u32, costs: impl Fn(usize) 
             (bytes, history) = (bytes >> 8, history << 8 | u128::from(byte));
             let own = carrier_cost(history, cell_bits);
             if byte >> 6 == 2 && lacking > 0 {
-                (character, lacking, as_carrier) = (character << 6 | u32::from(byte & 0x3F), lacking - 1, as_carrier + own);
+                (character, lacking, as_carrier) =
+                    (character << 6 | u32::from(byte & 0x3F), lacking - 1, as_carrier + own);
             } else {
                 gain = if lacking > 0 { 0 } else { gain };
                 let ones = byte.leading_ones();
@@ -115,7 +116,9 @@ impl Writing {
         });
         let (changes, mut cheapest) = (if recent as u8 == b'{' { 0 } else { costs(TextCosts::CHANGES) }, u16::MAX);
         let (own, changes) = (own.to_le_bytes(), changes.to_le_bytes());
-        unrolled::<8>(|style| self.behind[style] = self.behind[style].min(changes[style].into()) + u16::from(own[style]));
+        unrolled::<8>(|style| {
+            self.behind[style] = self.behind[style].min(changes[style].into()) + u16::from(own[style])
+        });
         unrolled::<8>(|style| cheapest = cheapest.min(self.behind[style]));
         unrolled::<8>(|style| self.behind[style] -= cheapest);
         Some(cheapest.into())

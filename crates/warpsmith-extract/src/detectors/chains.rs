@@ -117,7 +117,11 @@ pub(super) enum Solved {
 /// Reports what a chain leads to, if one is found within so much work.
 pub(super) fn solve(node: &Node, work: u64, aim: Aim, out: &mut Proposals) -> Result<Solved, Error> {
     let (bytes, scene) = (node.bytes(), out.scene);
-    if bytes.len() < 8 || warpsmith_formats::identify(bytes).is_some() || starts_with_flags(bytes, out) {
+    if bytes.len() < 8
+        || warpsmith_formats::identify(bytes).is_some()
+        || starts_with_flags(bytes, out)
+        || is_large_table(bytes)
+    {
         return Ok(Solved::No);
     }
     let accepts = |goal, evidence: f64, cost: f64| match goal {
@@ -151,6 +155,17 @@ pub(super) fn solve(node: &Node, work: u64, aim: Aim, out: &mut Proposals) -> Re
     let claim = Claim::of(&plain, (solution.evidence - solution.cost()).min(4.0 * Claim::SURE));
     out.report(plain, claim);
     Ok(Solved::Yes)
+}
+
+/// Whether a large text is mostly short words that repeat the one before, in its first megabyte and its last. Every layer of a chain
+/// would take seconds, and a plain code in it is found without one.
+fn is_large_table(bytes: &[u8]) -> bool {
+    const PART: usize = 1 << 20;
+    let is_table = |part: &[u8]| {
+        let words = Vec::from_iter(part.split(u8::is_ascii_whitespace).filter(|own| !own.is_empty()));
+        4 * words.array_windows().filter(|[own, next]| own == next).count() > 3 * words.len().max(PART / 8)
+    };
+    bytes.len() > 4 * PART && is_table(&bytes[..PART]) && is_table(&bytes[bytes.len() - PART..])
 }
 
 #[cfg(test)]

@@ -144,15 +144,19 @@ fn within_armour(text: &[u8]) -> Option<Range<usize>> {
 fn as_a_whole(text: &[u8], range: Range<usize>) -> Option<Encoded> {
     let text = &text[range.clone()];
     let is_spaced_like_prose = text.iter().filter(|&&byte| byte == b' ').count() * 12 > text.len();
-    let sensible =
-        codes::fitting(text).map(|code| (code, (code.decode)(text))).filter(|(_, decoded)| decoded.len() >= 8);
+    // What makes no sense may still be under a cipher, if it was written in one of the usual ways.
+    let is_usual = |name| matches!(name, "binary" | "hex") || name == "base64" && !is_spaced_like_prose;
+    let starts_well = |head: Vec<u8>| warpsmith_formats::may_begin_file(&head) || language::legibility(&head) > 0.0;
+    let is_worth_decoding = |code: &&codes::Code| {
+        text.len() < 1 << 20 || is_usual(code.name) || !code.has_head() || starts_well((code.decode)(&text[..1 << 12]))
+    };
+    let sensible = codes::fitting(text).filter(is_worth_decoding).map(|code| (code, (code.decode)(text)));
+    let sensible = sensible.filter(|(_, decoded)| decoded.len() >= 8);
     let weighed = sensible.map(|(code, decoded)| {
         let evidence = warpsmith_formats::identify(&decoded)
             .map_or_else(|| language::legibility(&decoded), |(_, parsed)| parsed.evidence);
         Encoded { code, range: range.clone(), length: decoded.len(), decoded, evidence }
     });
-    // What makes no sense may still be under a cipher, if it was written in one of the usual ways.
-    let is_usual = |name| matches!(name, "binary" | "hex") || name == "base64" && !is_spaced_like_prose;
     let mut usable: Vec<_> =
         weighed.filter(|encoded| encoded.evidence >= Case::Decoded.margin() || is_usual(encoded.code.name)).collect();
     usable.sort_by_key(|encoded| encoded.evidence < Case::Decoded.margin());

@@ -231,8 +231,7 @@ impl Watcher<'_, '_> {
         if let Some((before, after)) = around.filter(|_| stands_out && oddness > 0 && shown_ms <= FLASH_MS) {
             let [before, after] = [before, after].map(|other| Raster::of_rgb(picture.width, &other.frame.samples));
             let mark = compare::flash(&picture, [&before, &after]).filter(|mark| mark.motif == Motif::Writing);
-            let is_read =
-                |picture: &Raster, area| self.out.scene.read(&picture.crop(area)).clear_writing().is_some();
+            let is_read = |picture: &Raster, area| self.out.scene.read(&picture.crop(area)).clear_writing().is_some();
             if let Some(mark) = mark.filter(|mark| is_read(&picture, mark.area) && !is_read(&before, mark.area)) {
                 media::tell(self.out, node, &Sighting { views: Vec::new(), mark }, "which is easily missed")?;
             }

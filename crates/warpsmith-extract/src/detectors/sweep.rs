@@ -167,7 +167,8 @@ pub(super) fn candidates(
     };
     // A preview must not wait for a GPU to start.
     let is_preview = depth == Depth::Starts || depth == Depth::Common && !extractor.is_quick();
-    let (turn, mut is_on_gpu) = (if is_preview || scene.is_preparing { None } else { extractor.gpus.for_sweep(all) }, false);
+    let (turn, mut is_on_gpu) =
+        (if is_preview || scene.is_preparing { None } else { extractor.gpus.for_sweep(all) }, false);
     let outcome = extractor.gpus.attempt(turn, |turn| {
         is_on_gpu = turn.is_some();
         search::search(&plan, threshold, wanted, known, turn.map(Turn::gpu), &progress)

@@ -71,8 +71,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     sightings.retain(|own| !is_read(own));
     for Sighting { views, mark } in sightings.iter_mut().filter(|own| own.mark.motif == Motif::Writing) {
         // To the rules the grain of paper may be writing. To the reader, even a foreign script is more than that.
-        let is_line =
-            |drawn: Raster| !out.scene.read_where(&drawn, |area| area.overlaps(mark.area)).lines.is_empty();
+        let is_line = |drawn: Raster| !out.scene.read_where(&drawn, |area| area.overlaps(mark.area)).lines.is_empty();
         mark.motif = if views[0].draw(picture).is_some_and(is_line) { Motif::Writing } else { Motif::Trace };
     }
     // A screenshot keeps faint copies of its own labels, and of the windows behind.
@@ -105,9 +104,11 @@ fn read(picture: &Raster, sightings: &[Sighting], is_incidental: bool, out: &mut
     let marked = sightings.iter().filter(|own| own.mark.motif != Motif::Code).filter_map(|own| drawn(own.views[0]));
     // A code or a picture in some low bits shows in other views too.
     let is_explained = sightings.iter().any(|own| matches!(own.mark.motif, Motif::Code | Motif::Drawing));
-    let others = image::suspects(picture, !is_explained && out.goes_deep());
-    let others = others.filter(|own| sightings.iter().all(|other| other.views[0] != own.views[0]));
-    let mut readings: Vec<_> = marked.chain(others).filter_map(|own| judge(picture, own, is_incidental, out)).collect();
+    let (is_deep, out) = (!is_explained && out.goes_deep(), &*out);
+    let judge = |own| judge(picture, own, is_incidental, out);
+    let is_new = |own: &Suspect| sightings.iter().all(|other| other.views[0] != own.views[0]);
+    let mut readings: Vec<_> = marked.filter_map(judge).collect();
+    readings.extend(image::suspects(picture, is_deep, |own| Some(own).filter(is_new).and_then(judge)));
     // Among views that read about as well, the first is the plainest.
     let best = readings.iter().map(|(own, _)| own.mark.score).fold(0.0, f64::max);
     readings.sort_by_key(|(own, _)| (Reverse(own.mark.motif), Reverse(own.mark.score.min(0.9 * best) as i64)));

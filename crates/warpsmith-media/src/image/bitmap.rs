@@ -15,7 +15,15 @@ pub(crate) struct Bitmap {
 impl Bitmap {
     /// One bit of each sample.
     pub fn plane(samples: &[u8], width: usize, bit: u8) -> Self {
-        let words = plane_words(samples, width, bit);
+        let mut words = Vec::with_capacity(width.div_ceil(64) * (samples.len() / width));
+        for (whole, rest) in samples.chunks(width).map(<[u8]>::as_chunks) {
+            words.extend(whole.iter().map(|own| plane_word(own, bit)));
+            if !rest.is_empty() {
+                let mut last = [0; 64];
+                last[..rest.len()].copy_from_slice(rest);
+                words.push(plane_word(&last, bit));
+            }
+        }
         Self { width, height: samples.len() / width, words }
     }
 
@@ -135,22 +143,22 @@ impl Bitmap {
     }
 }
 
+/// One bit of each of 64 samples.
+#[cfg(target_arch = "x86_64")]
+fn plane_word(samples: &[u8; 64], bit: u8) -> u64 {
+    use std::arch::x86_64::{_mm_cvtsi32_si128, _mm_loadu_si128, _mm_movemask_epi8, _mm_sll_epi16};
+    // SAFETY: every such processor has SSE2, and the load takes the sixteen bytes that it is given.
+    let of = |own: &[u8; 16]| unsafe {
+        _mm_movemask_epi8(_mm_sll_epi16(_mm_loadu_si128(own.as_ptr().cast()), _mm_cvtsi32_si128(7 - i32::from(bit))))
+    };
+    samples.as_chunks().0.iter().rfold(0, |word, own| word << 16 | of(own) as u64)
+}
 
-#[multiversion(targets("x86_64+avx2"))]
-fn plane_words(samples: &[u8], width: usize, bit: u8) -> Vec<u64> {
-    let mut words = Vec::with_capacity(width.div_ceil(64) * (samples.len() / width));
-    for row in samples.chunks(width) {
-        let (whole, rest) = row.as_chunks::<64>();
-        for samples in whole {
-            let mut bytes = [0; 8];
-            for (byte, &eight) in bytes.iter_mut().zip(samples.as_chunks().0) {
-                *byte = ((u64::from_le_bytes(eight) >> bit & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
-            }
-            words.push(u64::from_le_bytes(bytes));
-        }
-        words.extend((!rest.is_empty()).then(|| rest.iter().rfold(0, |word, sample| word << 1 | u64::from(sample >> bit & 1))));
-    }
-    words
+#[cfg(not(target_arch = "x86_64"))]
+fn plane_word(samples: &[u8; 64], bit: u8) -> u64 {
+    let of =
+        |eight| (u64::from_le_bytes(eight) >> bit & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    samples.as_chunks().0.iter().rfold(0, |word, &eight| word << 8 | of(eight))
 }
 
 #[multiversion(targets("x86_64+avx2+bmi2+popcnt"))]
@@ -160,7 +168,8 @@ fn count_in(bitmap: &Bitmap, area: Rect, counts_changes: bool) -> usize {
     for column in area.left / 64..area.right.div_ceil(64) {
         let mask = below(area.right, column) & !below(area.left, column);
         for y in area.rows() {
-            count += (if counts_changes { bitmap.changes(column, y) } else { bitmap.word(column, y) } & mask).count_ones() as usize;
+            count += (if counts_changes { bitmap.changes(column, y) } else { bitmap.word(column, y) } & mask)
+                .count_ones() as usize;
         }
     }
     count

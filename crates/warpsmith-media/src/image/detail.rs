@@ -39,7 +39,7 @@ fn grounds(channel: &[u8], width: usize) -> Vec<Ground> {
 /// Grey where there is nothing faint, with the number of the other pixels.
 pub(super) fn draw(picture: &Raster) -> (Vec<Channel>, usize) {
     let (width, columns, rows) = (picture.width, picture.width.div_ceil(BLOCK), picture.height.div_ceil(BLOCK));
-    let grounds: Vec<_> = picture.colours.iter().map(|channel| grounds(channel, width)).collect();
+    let grounds: Vec<_> = super::each_of(width * picture.height, &picture.colours, |channel| grounds(channel, width));
     let reach = |x: usize, y: usize| grounds.iter().map(|own| own[y * columns + x].reach).max().unwrap_or(0);
     let (mut drawn, mut area) = (vec![vec![128; width * picture.height]; grounds.len()], 0);
     for (y, x) in (0..rows).flat_map(|y| (0..columns).map(move |x| (y, x))) {

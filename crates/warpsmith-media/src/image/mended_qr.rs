@@ -37,11 +37,15 @@ pub(super) fn read(grey: &Raster) -> Option<Vec<u8>> {
         let grids = sides().filter(|&side| side <= area.width()).map(|side| Modules::of(grey, area, side));
         let mut grids: Vec<_> = grids.map(|grid| (grid.fit(), grid)).collect();
         grids.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let plain = grids.iter().take(3).map(|(_, grid)| grid.clone());
+        // Where a module is a pixel or so, any icon is as even as a code, but few change as often.
+        let is_fit = |(fit, grid): &&(f32, Modules)| area.width() >= 2 * grid.side || *fit > 0.9;
+        let plain = grids.iter().take(3).filter(is_fit).map(|(_, grid)| grid.clone());
         // The bits that tell the mask stand beside the corners, and may have gone with them.
         let (fit, best) = grids.first()?;
-        let mut formats = (0..32).filter(|_| *fit > 0.8);
-        let blurred = grids.iter().filter(|(_, grid)| grid.is_grey() && grid.has_corners());
+        let least_fit = if area.width() >= 2 * best.side { 0.8 } else { 0.97 };
+        let mut formats = (0..32).filter(|_| *fit > least_fit);
+        let blurred =
+            grids.iter().filter(|(_, grid)| area.width() >= 2 * grid.side && grid.is_grey() && grid.has_corners());
         let sharpened =
             blurred.flat_map(|(_, grid)| [0.55, 0.7, 0.82, 0.95].into_iter().map(|blur| grid.sharpened(blur)));
         plain.chain(sharpened).find_map(|grid| grid.read(None)).or_else(|| formats.find_map(|own| best.read(Some(own))))

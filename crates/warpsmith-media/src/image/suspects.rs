@@ -3,7 +3,7 @@
 use super::faint::UNSEEN;
 use super::rows::{self, roughness};
 use super::view::colours_xored;
-use super::{Axis, Bitmap, Histogram, Lane, Raster, Rect, View, detail, stereogram};
+use super::{Axis, Bitmap, Histogram, Lane, Raster, Rect, View, detail, each_of, stereogram};
 
 /// A view that is worth reading.
 pub struct Suspect {
@@ -13,30 +13,42 @@ pub struct Suspect {
     pub drawn: Raster,
 }
 
-/// The views that pass their tests, the likeliest first. A deep search leaves out most tests.
-pub fn suspects(picture: &Raster, is_deep: bool) -> impl Iterator<Item = Suspect> {
+/// Gives what `judge` makes of each view that passes its test, the likeliest first. A deep search leaves out most tests.
+pub fn suspects<T: Send>(picture: &Raster, is_deep: bool, judge: impl Fn(Suspect) -> Option<T> + Sync) -> Vec<T> {
     /// No word fits in fewer pixels.
     const LEAST_AREA: usize = 600;
-    type Test = fn(&Raster, bool) -> Vec<Vec<View>>;
-    let is_large_enough = picture.bounds().area() >= LEAST_AREA && picture.width.min(picture.height) >= 7;
-    let tests = [channels as Test, disorder].into_iter().filter(move |_| is_large_enough);
-    let drawn = move |views: Vec<View>| {
+    /// Each view that is judged at once takes several times the picture's memory.
+    const MOST_PIXELS_AT_ONCE: usize = 1 << 25;
+    let area = picture.bounds().area();
+    if area < LEAST_AREA || picture.width.min(picture.height) < 7 {
+        return Vec::new();
+    }
+    let work = if area > MOST_PIXELS_AT_ONCE / 2 {
+        0
+    } else if is_deep {
+        8 * area
+    } else {
+        area
+    };
+    let many = if 16 * area > MOST_PIXELS_AT_ONCE { 0 } else { work };
+    let of_plane = |(view, calm): (View, Vec<Rect>)| {
+        let drawn = view.draw(picture)?;
+        judge(Suspect { views: vec![view], drawn: if is_deep { drawn } else { only_near(&drawn, &calm) } })
+    };
+    let of_views = |views: Vec<View>| {
         let first = views[0].draw(picture)?;
         let calm = |own: &Raster| roughness(own.rgb()[1], 1) + roughness(own.rgb()[1], own.width);
         // Stripes look like lines that are out of step, but gain nothing from being shifted.
         (!matches!(views[0], View::Align(_)) || calm(&first) < 0.8 * calm(picture)).then_some(())?;
-        Some(Suspect { drawn: views[1..].iter().try_fold(first, |drawn, view| view.draw(&drawn))?, views })
+        judge(Suspect { drawn: views[1..].iter().try_fold(first, |drawn, view| view.draw(&drawn))?, views })
     };
-    let others = [faint, in_spectrum]
-        .into_iter()
-        .filter(move |_| is_large_enough)
-        .filter_map(move |test| test(picture, is_deep));
-    let planes =
-        is_large_enough.then(|| planes(picture, is_deep)).into_iter().flatten().filter_map(move |(view, calm)| {
-            let drawn = view.draw(picture)?;
-            Some(Suspect { views: vec![view], drawn: if is_deep { drawn } else { only_near(&drawn, &calm) } })
-        });
-    planes.chain(tests.flat_map(move |test| test(picture, is_deep)).filter_map(drawn)).chain(others)
+    let kinds: [&(dyn Fn() -> Vec<Option<T>> + Sync); 4] = [
+        &|| each_of(many, planes(picture, is_deep), of_plane),
+        &|| each_of(many, [channels(picture, is_deep), disorder(picture)].concat(), of_views),
+        &|| vec![faint(picture, is_deep).and_then(&judge)],
+        &|| vec![in_spectrum(picture, is_deep).and_then(&judge)],
+    ];
+    each_of(work, kinds, |kind| kind()).into_iter().flatten().flatten().collect()
 }
 
 /// Whether what a view of the same size shows in `area` cannot be seen in the picture, whose colours then change no more
@@ -67,7 +79,8 @@ pub fn is_grainy(picture: &Raster) -> bool {
 fn calm_tiles(own: &Bitmap, above: &Bitmap) -> Vec<Rect> {
     let tiles = (0..own.height).step_by(16).flat_map(|top| (0..own.columns()).map(move |column| (top, column)));
     let is_calm = |&(top, column): &(usize, usize)| {
-        let tile = Rect { left: 64 * column, top, right: own.width.min(64 * column + 64), bottom: own.height.min(top + 16) };
+        let tile =
+            Rect { left: 64 * column, top, right: own.width.min(64 * column + 64), bottom: own.height.min(top + 16) };
         let (own, above) = (own.edges(tile), above.edges(tile));
         // A drawing's colours have any bits, but none of its planes is as busy as that.
         above >= 250 && own >= 16 && own + 24 < above - above / 5
@@ -95,10 +108,10 @@ fn planes(picture: &Raster, is_deep: bool) -> Vec<(View, Vec<Rect>)> {
     if picture.is_lossy {
         return Vec::new();
     }
-    let (mut found, parity) = (Vec::new(), (picture.colours.len() == 3).then(|| colours_xored(picture)));
+    let parity = (picture.colours.len() == 3).then(|| colours_xored(picture));
     let lanes = Lane::ALL.into_iter().filter_map(|lane| Some((Some(lane), lane.of(picture)?)));
-    for (lane, samples) in lanes.chain(parity.as_deref().map(|samples| (None, samples))) {
-        let mut own = Bitmap::plane(samples, picture.width, 0);
+    let of_lane = |(lane, samples): (Option<Lane>, &[u8])| {
+        let (mut own, mut found) = (Bitmap::plane(samples, picture.width, 0), Vec::new());
         for bit in 0..if lane.is_none() { 1 } else { 7 } {
             let above = Bitmap::plane(samples, picture.width, bit + 1);
             let tiles = calm_tiles(&own, &above);
@@ -107,7 +120,10 @@ fn planes(picture: &Raster, is_deep: bool) -> Vec<(View, Vec<Rect>)> {
             found.extend((is_odd || is_deep && own.busyness() > 0.0).then_some((tiles, view)));
             own = above;
         }
-    }
+        found
+    };
+    let lanes = lanes.chain(parity.as_deref().map(|samples| (None, samples)));
+    let mut found = each_of(picture.bounds().area(), lanes, of_lane).concat();
     found.sort_by_key(|(tiles, _)| std::cmp::Reverse(tiles.len()));
     // Writing in a colour close to its ground's is in no one plane as clearly as in the lowest of all three.
     if found.iter().filter(|(_, view)| matches!(view, View::Plane(_, 0))).count() >= 2 {
@@ -152,7 +168,7 @@ fn channels(picture: &Raster, is_deep: bool) -> Vec<Vec<View>> {
 }
 
 /// Rows or columns that are out of step, and patterns that repeat.
-fn disorder(picture: &Raster, _: bool) -> Vec<Vec<View>> {
+fn disorder(picture: &Raster) -> Vec<Vec<View>> {
     let (green, width) = (picture.rgb()[1], picture.width);
     let mut found = Vec::from_iter(stereogram::period(picture).map(|period| vec![View::Depth(period)]));
     if rows::are_adrift(green, width) {

@@ -7,7 +7,6 @@ use warpsmith_kernels_reader::GROUP;
 use super::model::Layer;
 use super::{Features, Picture, Sample};
 
-
 /// The zeros around each plane, which are as many as any layer's padding.
 const BORDER: [usize; 2] = [3, 1];
 /// The last pixels of a row are worked out with others that are not there.
@@ -75,7 +74,13 @@ pub(super) fn run(layers: &[Layer], input: Map) -> Features {
 
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx2+fma", "x86_64+avx2+fma"))]
 fn convolve(layer: &Layer, input: &Map, added: Option<&Map>) -> Map {
-    const WIDTH: usize = if target_cfg_f!(target_feature = "avx512f") { 16 } else if target_cfg_f!(target_feature = "fma") { 8 } else { 4 };
+    const WIDTH: usize = if target_cfg_f!(target_feature = "avx512f") {
+        16
+    } else if target_cfg_f!(target_feature = "fma") {
+        8
+    } else {
+        4
+    };
     const PIXELS: usize = if WIDTH == 16 { 12 } else { 6 };
     match input.depth * layer.shape.stride[0] as usize {
         8 => convolve_by::<8, PIXELS, WIDTH>(layer, input, added),
@@ -87,7 +92,11 @@ fn convolve(layer: &Layer, input: &Map, added: Option<&Map>) -> Map {
 
 /// The inputs of neighbouring pixels lie `STEP` values apart.
 #[inline(always)]
-fn convolve_by<const STEP: usize, const PIXELS: usize, const WIDTH: usize>(layer: &Layer, input: &Map, added: Option<&Map>) -> Map {
+fn convolve_by<const STEP: usize, const PIXELS: usize, const WIDTH: usize>(
+    layer: &Layer,
+    input: &Map,
+    added: Option<&Map>,
+) -> Map {
     let Layer { shape, weights, .. } = layer;
     let wide = |pair: [u32; 2]| pair.map(|own| own as usize);
     let (stride, padding, dilation) = (wide(shape.stride), wide(shape.padding), wide(shape.dilation));
@@ -149,9 +158,10 @@ fn add_product<const WIDTH: usize>(sums: &mut [f32; GROUP], value: f32, weights:
         *sums = unsafe {
             if WIDTH == 16 {
                 let [weights, sums] = transmute::<[[f32; GROUP]; 2], [__m512; 2]>([*weights, *sums]);
- transmute::<__m512, [f32; GROUP]>(_mm512_fmadd_ps(_mm512_set1_ps(value), weights, sums))
+                transmute::<__m512, [f32; GROUP]>(_mm512_fmadd_ps(_mm512_set1_ps(value), weights, sums))
             } else {
-                let ([a, b, c, d], value) = (transmute::<[[f32; GROUP]; 2], [__m256; 4]>([*weights, *sums]), _mm256_set1_ps(value));
+                let ([a, b, c, d], value) =
+                    (transmute::<[[f32; GROUP]; 2], [__m256; 4]>([*weights, *sums]), _mm256_set1_ps(value));
                 transmute::<[__m256; 2], [f32; GROUP]>([_mm256_fmadd_ps(value, a, c), _mm256_fmadd_ps(value, b, d)])
             }
         };
@@ -165,7 +175,13 @@ fn add_product<const WIDTH: usize>(sums: &mut [f32; GROUP], value: f32, weights:
 /// The sums of a layer with one tap, whose groups come in fours.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx2+fma", "x86_64+avx2+fma"))]
 pub(super) fn one_pixel(layer: &Layer, input: &[f32], output: &mut [[f32; GROUP]]) {
-    const WIDTH: usize = if target_cfg_f!(target_feature = "avx512f") { 16 } else if target_cfg_f!(target_feature = "fma") { 8 } else { 4 };
+    const WIDTH: usize = if target_cfg_f!(target_feature = "avx512f") {
+        16
+    } else if target_cfg_f!(target_feature = "fma") {
+        8
+    } else {
+        4
+    };
     let rows = layer.shape.rows() as usize;
     for (output, weights) in output.as_chunks_mut::<4>().0.iter_mut().zip(layer.weights.chunks(4 * rows)) {
         let mut sums = [0, 1, 2, 3].map(|group| weights[group * rows]);

@@ -26,12 +26,18 @@ impl Gpu<'_> {
         if let Some(weights) = own.get() {
             return Ok(weights);
         }
-        let layers = model.layers.iter().map(|layer| f32::upload(self.stream, layer.weights.as_flattened().as_chunks().0));
+        let layers =
+            model.layers.iter().map(|layer| f32::upload(self.stream, layer.weights.as_flattened().as_chunks().0));
         let weights = layers.collect::<Result<_>>()?;
         Ok(own.get_or_init(|| weights))
     }
 
-    pub(super) fn run<S: Sample>(&self, number: usize, model: &Model, pictures: &[Picture<S>]) -> Result<Vec<Features>> {
+    pub(super) fn run<S: Sample>(
+        &self,
+        number: usize,
+        model: &Model,
+        pictures: &[Picture<S>],
+    ) -> Result<Vec<Features>> {
         let (stream, mut pieces, mut pixels) = (self.stream, Vec::new(), Vec::new());
         for Picture { width, pixels: own } in pictures {
             pieces.push(Piece { first_pixel: pixels.len() as u32, size: [*width as u32, (own.len() / width) as u32] });
@@ -45,12 +51,12 @@ impl Gpu<'_> {
             let (count, is_last) = (pixels.len() / shrinking, maps.len() == model.layers.len());
             let (mut output, input) = (stream.alloc_roomy(count * depth / 4)?, maps[maps.len() - 1].view());
             let added = layer.added.map_or(input.range(0..0), |earlier| maps[earlier + 1].view());
-            let call = convolve(layer.shape, weights.view(), pieces.view(), input, added, is_last.into(), output.view_mut());
+            let call =
+                convolve(layer.shape, weights.view(), pieces.view(), input, added, is_last.into(), output.view_mut());
             stream.launch(Launch::covering([count, depth / GROUP], [THREADS, 1]), call)?;
             maps.push(output);
         }
-        let all: Vec<f32> =
-            stream.download(maps[model.layers.len()].view().cast())?;
+        let all: Vec<f32> = stream.download(maps[model.layers.len()].view().cast())?;
         let mut rest = &all[..];
         let of_picture = |own: &Picture<S>| {
             let values = rest.split_off(..own.pixels.len() / shrinking * depth).unwrap_or_default();

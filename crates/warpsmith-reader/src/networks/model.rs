@@ -70,7 +70,8 @@ impl Model {
     pub fn parse(file: &[u8]) -> Self {
         let graph = ModelProto::parse_buf(file).ok().and_then(|own| own.graph).expect("the file is sound");
         let tensor = |name: &str| {
-            let is_named = |own: &Option<String>| own.as_deref().and_then(|own| own.strip_suffix(".half")) == Some(name);
+            let is_named =
+                |own: &Option<String>| own.as_deref().and_then(|own| own.strip_suffix(".half")) == Some(name);
             let own = graph.initializer.iter().find(|own| is_named(&own.name)).expect("each weight has 16 bits");
             let bytes = own.raw_data.as_ref().expect("they are stored as bytes").borrow();
             let values = bytes.as_chunks().0.iter().map(|&own| half::f16::from_le_bytes(own).to_f32()).collect();

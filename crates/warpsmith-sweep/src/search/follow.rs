@@ -46,11 +46,15 @@ impl Follower<'_> {
     pub fn follow(&self, hits: &[Hit], leads: &mut Leads) -> Result<()> {
         let least = if hits.len() < 1 << 16 { 64 } else { 1 };
         let streams = Vec::from_iter(hits.chunk_by(|a, b| a.stream() == b.stream()));
-        let mut trails: Vec<_> = streams.par_iter().with_min_len(8 * least).flat_map_iter(|own| self.trails(own)).collect();
+        let mut trails: Vec<_> =
+            streams.par_iter().with_min_len(8 * least).flat_map_iter(|own| self.trails(own)).collect();
         if let Place::Resident(resident) = self.place {
             let asking = trails.iter_mut().flat_map(|trail| &mut trail.marks);
             let (questions, marks): (Vec<_>, Vec<_>) = asking.filter_map(|own| Some((own.question?, own))).unzip();
-            marks.into_iter().zip(resident.answers(self.plan, &questions)?).for_each(|(mark, own)| mark.answer = Some(own));
+            marks
+                .into_iter()
+                .zip(resident.answers(self.plan, &questions)?)
+                .for_each(|(mark, own)| mark.answer = Some(own));
             trails.retain(|trail| trail.marks.iter().any(|mark| mark.answer != Some(false)));
         }
         for own in trails.par_iter().map(|trail| self.follow_trail(trail)).collect::<Vec<_>>() {
@@ -75,7 +79,9 @@ impl Follower<'_> {
             let mark = |hit: &Hit| {
                 let (position, kind) = (in_view(&own, view, *hit)?, hit.kind());
                 let question = match self.target(kind) {
-                    Some(Target::File(format, _)) if **format == ZLIB => Question::of_zlib(stream, own.bits(), view, position),
+                    Some(Target::File(format, _)) if **format == ZLIB => {
+                        Question::of_zlib(stream, own.bits(), view, position)
+                    }
                     None if kind != kind::UTF16 => Question::of_text(stream, own.bits(), view, position + 64),
                     _ => None,
                 };
@@ -95,7 +101,9 @@ impl Follower<'_> {
         for &Mark { position, kind, question, answer } in marks {
             let is_promising = || answer.unwrap_or_else(|| question.is_none_or(|own| own.answer(&reading)));
             match (kind, self.target(kind), &self.wanted.pattern) {
-                (_, Some(Target::File(format, signature)), _) if is_promising() => files.try_at(position, format, signature),
+                (_, Some(Target::File(format, signature)), _) if is_promising() => {
+                    files.try_at(position, format, signature)
+                }
                 (_, Some(Target::File(..)), _) => {}
                 (_, Some(Target::Digits), _) => texts.try_digits(position),
                 (kind::UTF16, ..) => texts.try_utf16(position),
@@ -118,5 +126,9 @@ fn in_view(stream: &Reading, view: View, hit: Hit) -> Option<u64> {
         kind::UTF16 => 23,
         _ => 0,
     };
-    if view.has(View::BACKWARD) { stream.bits().checked_sub(hit.position() + 8 * window_bytes) } else { Some(hit.position()) }
+    if view.has(View::BACKWARD) {
+        stream.bits().checked_sub(hit.position() + 8 * window_bytes)
+    } else {
+        Some(hit.position())
+    }
 }

@@ -197,7 +197,12 @@ pub fn search(
 pub fn warm_up(stream: &warpsmith_runtime::Stream, wanted: &Wanted) -> warpsmith_runtime::Result<()> {
     let source = Source::of_bytes(&[0; 64]);
     let plan = sweep::Planner::default().plan(&source, Depth::Full);
-    Place::of(&plan, Some(Gpu::new(stream, None)))?.sweep(&plan, wanted.rules(Depth::Full), &|_| Continue(()), &mut |_| {})
+    Place::of(&plan, Some(Gpu::new(stream, None)))?.sweep(
+        &plan,
+        wanted.rules(Depth::Full),
+        &|_| Continue(()),
+        &mut |_| {},
+    )
 }
 
 /// The files that start at a whole byte after the first, with no sweep. The flag says whether all were looked at.

@@ -5,7 +5,7 @@ use warpsmith_keys::tools::openstego::{Pixels, Stored};
 
 pub use super::framing::frameless_tool;
 use super::{Candidate, Content};
-use crate::evidence::carrier_cost;
+use crate::evidence::{Lines, cost_unless_below};
 use crate::layout::Channel::{Blue, Every, Green, Red};
 use crate::layout::{Layout, Order, Reading, Source, low_bits};
 use warpsmith_text::language;
@@ -53,7 +53,9 @@ fn stepic(source: &Source) -> Option<Decoded> {
     let beginning = &bytes[..bytes.len().min(WEIGHED)];
     let as_payload = 8.0 * beginning.len() as f64 - language::legibility(beginning) + (bytes.len() as f64).log2() + 2.0;
     let as_file = warpsmith_formats::identify(&bytes).map_or(0.0, |(_, parsed)| parsed.evidence);
-    let evidence = as_file.max(carrier_cost(&reading, 0, 9 * beginning.len() as u64) - as_payload);
+    let as_carrier =
+        cost_unless_below(&reading, 0, 9 * beginning.len() as u64, Lines::Across, as_payload + LEAST_EVIDENCE);
+    let evidence = as_file.max(as_carrier - as_payload);
     let footprint = vec![stretch(&reading, 0, 9 * bytes.len() / 8)];
     (evidence >= LEAST_EVIDENCE).then_some(Decoded {
         part: "stepic",

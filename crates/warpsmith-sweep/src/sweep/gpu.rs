@@ -111,7 +111,8 @@ impl Sweep<'_> {
         }
         let tuning = self.stream.device().tuning(Workload::Streaming);
         let blocks = first_slot.div_ceil(tuning.block_threads * tuning.items_per_thread);
-        let (sequences, slots) = (self.stream.upload_roomy(&sequences)?, self.slots.view_mut().range(0..first_slot as usize));
+        let (sequences, slots) =
+            (self.stream.upload_roomy(&sequences)?, self.slots.view_mut().range(0..first_slot as usize));
         let call = line_up(self.carrier.view(), self.primes.view(), sequences.view(), tuning.items_per_thread, slots);
         self.stream.launch(Launch::exact(blocks as usize, tuning.block_threads), call)?;
         Ok(streams)

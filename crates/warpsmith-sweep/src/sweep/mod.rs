@@ -53,7 +53,9 @@ pub(crate) enum Place<'a> {
 impl<'a> Place<'a> {
     pub fn of(plan: &Plan, gpu: Option<Gpu<'a>>) -> Result<Self> {
         Ok(match gpu.filter(|_| !plan.outline.sequences.is_empty()) {
-            Some(Gpu { stream, sharing: Some(sharing), .. }) if Sharing::gathers(plan) => Self::Gathered(stream, sharing),
+            Some(Gpu { stream, sharing: Some(sharing), .. }) if Sharing::gathers(plan) => {
+                Self::Gathered(stream, sharing)
+            }
             Some(gpu) => Self::Resident(Resident::new(gpu, plan)?),
             None => Self::Cpu,
         })

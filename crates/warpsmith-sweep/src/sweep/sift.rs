@@ -83,7 +83,8 @@ mod tests {
 
     #[test]
     fn payloads_are_kept_and_chance_is_not() {
-        let texts = ["meet me at the north gate", "Ключ лежит под камнем", "鍵は石の下にあります", "c2VjcmV0IG1lc3NhZ2U="];
+        let texts =
+            ["meet me at the north gate", "Ключ лежит под камнем", "鍵は石の下にあります", "c2VjcmV0IG1lc3NhZ2U="];
         assert!(texts.iter().all(|text| is_kept(text.as_bytes(), Question::of_text, 8)));
         assert!(!is_kept(b"pplknijg`dhaevos", Question::of_text, 8) && !is_kept(&[], Question::of_text, 8));
         let runs = [&sentence(30, 1)[..], &[0xF0; 70_000]].concat();
@@ -97,7 +98,9 @@ mod tests {
     #[test]
     fn every_back_end_gives_the_same_answers() {
         let names = ["b1,rgb,lsb,xy", "b3,bg,lsb,yx", "r3g2b3,lsb,xy", "b8,rgb,lsb,xy,prime", "b5p,rgb,lsb,Xy"];
-        for (name, device) in names.into_iter().flat_map(|name| warpsmith_tests::devices(1).into_iter().map(move |own| (name, own))) {
+        for (name, device) in
+            names.into_iter().flat_map(|name| warpsmith_tests::devices(1).into_iter().map(move |own| (name, own)))
+        {
             let mut picture = picture(Look::Photo, 90, 70, 3, 1);
             picture.hide(name, 1403, &[sentence(40, 1), zlib(&sentence(200, 2), 6)].concat());
             let surface = Surface::picture(90, 70, 3, picture.samples);
@@ -105,14 +108,23 @@ mod tests {
             let outline = Outline::new(&source, vec![name.parse().unwrap()], Depth::Full, &Sameness::UNKNOWN);
             let (plan, stream) = (Plan::new(&source, outline.into()), device.stream());
             let (own, mut questions, mut expected) = (plan.reading(0), Vec::new(), Vec::new());
-            for (view, position) in own.layout.views().flat_map(|view| (1403..4000).step_by(160).map(move |own| (view, own))) {
-                for question in [Question::of_text, Question::of_zlib].into_iter().filter_map(|ask| ask(0, own.bits(), view, position)) {
+            for (view, position) in
+                own.layout.views().flat_map(|view| (1403..4000).step_by(160).map(move |own| (view, own)))
+            {
+                for question in [Question::of_text, Question::of_zlib]
+                    .into_iter()
+                    .filter_map(|ask| ask(0, own.bits(), view, position))
+                {
                     expected.push(question.answer(&own.through(view)));
                     questions.push(question);
                 }
             }
             assert!(expected.contains(&true) && expected.contains(&false), "{name}");
-            assert_eq!(Resident::new(Gpu::new(&stream, None), &plan).unwrap().answers(&plan, &questions).unwrap(), expected, "{name}");
+            assert_eq!(
+                Resident::new(Gpu::new(&stream, None), &plan).unwrap().answers(&plan, &questions).unwrap(),
+                expected,
+                "{name}"
+            );
         }
     }
 }

@@ -3,7 +3,9 @@
 use std::cell::LazyCell;
 
 use multiversion::multiversion;
-use warpsmith_kernels_sweep::comb::{FIRST, LOOKED_AT, REACH, check, confirm_text, first_look, looked_at, words_with_room};
+use warpsmith_kernels_sweep::comb::{
+    FIRST, LOOKED_AT, REACH, check, confirm_text, first_look, looked_at, words_with_room,
+};
 use warpsmith_kernels_sweep::probe::set_bits;
 
 use super::{Comb, CombHit, Probe, TEXT};
@@ -12,24 +14,38 @@ use super::{Comb, CombHit, Probe, TEXT};
 pub(super) const LANES: usize = 8;
 
 #[multiversion(targets(
-    "x86_64+avx512vbmi2+avx512f+avx512bw+avx512dq+avx512vl+avx2+bmi1+bmi2+lzcnt+popcnt",
     "x86_64+avx512f+avx512bw+avx512dq+avx512vl+avx2+bmi1+bmi2+lzcnt+popcnt",
     "x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"
 ))]
-pub(super) fn through(plane: &[u64], words: usize, number: u32, comb: Comb, probes: &[Probe], width: usize) -> Vec<CombHit> {
+pub(super) fn through(
+    plane: &[u64],
+    words: usize,
+    number: u32,
+    comb: Comb,
+    probes: &[Probe],
+    width: usize,
+) -> Vec<CombHit> {
     let offsets: [u32; LOOKED_AT] = std::array::from_fn(|index| comb.offset(looked_at(index) as u32));
     let words = words_with_room(|number| comb.offset(number as u32), words as u32, (plane.len() - LANES - 1) as u32);
     let (words, mut hits) = ([words[0] as usize, if width == 8 { words[1] as usize } else { 0 }], Vec::new());
     let all_offsets = LazyCell::new(|| Vec::from_iter(comb.offsets().take(REACH)));
     // For each four of the first changes, the starts at which they have each of their sixteen values.
     let mut having = Aligned([[[0; LANES]; 16]; FIRST / 4]);
+    let Aligned(taken) = &mut Aligned([[0; LANES]; FIRST + 8]);
+    // If the compiler saw that two loads overlap, it would shuffle one instead of making the other.
+    let (bytes, last_byte) = (bytemuck::cast_slice::<_, u8>(plane), 8 * (plane.len() - LANES - 1));
+    let later_bytes = std::hint::black_box(&bytes[1..]);
     for first in (0..words[0]).step_by(LANES) {
-        let (taken, text) = first_look(|index| {
-            let (unit, shift) =
-                ((first + offsets[index] as usize / 64).min(plane.len() - LANES - 1), offsets[index] % 64);
-            let units = &plane[unit..][..=LANES];
-            lanes(|lane| slid(units[lane], units[lane + 1], shift))
-        });
+        let text = first_look(
+            #[inline(always)]
+            |index| {
+                let (byte, shift) = ((8 * first + offsets[index] as usize / 8).min(last_byte), offsets[index] % 8);
+                let own: [u64; LANES] = bytemuck::pod_read_unaligned(&bytes[byte..][..8 * LANES]);
+                let later: [u64; LANES] = bytemuck::pod_read_unaligned(&later_bytes[byte..][..8 * LANES]);
+                lanes(|lane| own[lane] >> shift | later[lane] << (8 - shift))
+            },
+            taken,
+        );
         for (four, having) in having.0.iter_mut().enumerate() {
             keep_lanes();
             let change = |at: usize| {
@@ -87,12 +103,6 @@ fn lanes(of: impl Fn(usize) -> u64) -> [u64; LANES] {
     [of(0), of(1), of(2), of(3), of(4), of(5), of(6), of(7)]
 }
 
-/// The 64 bits that start fewer than 64 into a word.
-#[inline(always)]
-fn slid(word: u64, next: u64, shift: u32) -> u64 {
-    if shift == 0 { word } else { word >> shift | next << (64 - shift) }
-}
-
 #[inline(never)]
 fn follow(
     plane: &[u64],
@@ -106,7 +116,7 @@ fn follow(
             let bits = |number: u32| {
                 let offset = offsets[number as usize];
                 let unit = (word + offset as usize / 64).min(plane.len() - 2);
-                slid(plane[unit], plane[unit + 1], offset % 64)
+                ((u128::from(plane[unit + 1]) << 64 | u128::from(plane[unit])) >> (offset % 64)) as u64
             };
             for place in set_bits(if is_text { confirm_text(own, bits) } else { own }) {
                 let mut report = |probe| report(64 * word as u32 + place, probe);

@@ -79,7 +79,8 @@ impl Path {
         let (mut bytes, mut own, mut count) = (Vec::new(), 0u8, 0);
         self.cells(size).take(most).for_each(|[x, y]| {
             for at in (y * size[0] + x) * bits..(y * size[0] + x + 1) * bits {
-                (own, count) = (own << 1 | stream.get(at / 8).map_or(0, |byte| byte >> (7 - at % 8) & 1), (count + 1) % 8);
+                (own, count) =
+                    (own << 1 | stream.get(at / 8).map_or(0, |byte| byte >> (7 - at % 8) & 1), (count + 1) % 8);
                 if count == 0 {
                     bytes.push(own);
                 }

@@ -50,7 +50,12 @@ impl Pass<'_> {
 }
 
 /// The hits of each pass, in order. Characters have `width` bits, which is 7 or 8.
-pub fn hits(passes: &[Pass], (probes, width): (&[Probe], usize), gpu: Option<&Stream>, progress: Progress) -> Result<Vec<Vec<CombHit>>> {
+pub fn hits(
+    passes: &[Pass],
+    (probes, width): (&[Probe], usize),
+    gpu: Option<&Stream>,
+    progress: Progress,
+) -> Result<Vec<Vec<CombHit>>> {
     match gpu.filter(|_| width == 8) {
         Some(stream) => on_gpu(stream, passes, probes, progress),
         None => Ok(passes.iter().map(|pass| on_cpu(pass, probes, width, progress)).collect()),
@@ -88,7 +93,8 @@ fn on_gpu(stream: &Stream, passes: &[Pass], probes: &[Probe], progress: Progress
             let first_comb = combs.len() as u32;
             combs.extend_from_slice(own);
             if let Some((laid, blocks, work)) = launches.last_mut().filter(|_| words > 0) {
-                let own_pass = comb::Pass { first_block: *blocks, first_comb, plane_start, plane_words, words: words as u32 };
+                let own_pass =
+                    comb::Pass { first_block: *blocks, first_comb, plane_start, plane_words, words: words as u32 };
                 (*blocks, *work) = (*blocks + own.len() as u32 * own_pass.stretches(), *work + own.len() * words);
                 laid.push(own_pass);
                 if *work >= BATCH_WORDS / 2 {
@@ -98,15 +104,29 @@ fn on_gpu(stream: &Stream, passes: &[Pass], probes: &[Probe], progress: Progress
         }
     }
     let (planes, combs) = (stream.upload_roomy(&planes)?, stream.upload_roomy(&combs)?);
-    let (unchanged, probes) = (stream.upload(&Vec::from_iter(probes.iter().map(Unchanged::from)))?, stream.upload(probes)?);
+    let (unchanged, probes) =
+        (stream.upload(&Vec::from_iter(probes.iter().map(Unchanged::from)))?, stream.upload(probes)?);
     let (mut all, mut hits) = (Vec::new(), stream.alloc(1 << 18)?);
-    for (laid, blocks, _) in launches.into_iter().take_while(|(.., work)| *work > 0 && progress(64 * *work as u64).is_continue()) {
+    for (laid, blocks, _) in
+        launches.into_iter().take_while(|(.., work)| *work > 0 && progress(64 * *work as u64).is_continue())
+    {
         let laid = stream.upload_roomy(&laid)?;
         // A list that turns out too short is never a loss, only a second run.
         all.extend(loop {
             let (mut found, planes) = (stream.zeros(1)?, planes.view().cast());
-            let call = comb_through(planes, laid.view(), combs.view(), probes.view(), unchanged.view(), hits.view_mut(), found.view_mut());
-            stream.launch(Launch::exact(blocks as usize, comb::Pass::THREADS).shared_bytes(comb::Pass::SHARED_BYTES), call)?;
+            let call = comb_through(
+                planes,
+                laid.view(),
+                combs.view(),
+                probes.view(),
+                unchanged.view(),
+                hits.view_mut(),
+                found.view_mut(),
+            );
+            stream.launch(
+                Launch::exact(blocks as usize, comb::Pass::THREADS).shared_bytes(comb::Pass::SHARED_BYTES),
+                call,
+            )?;
             match found.to_vec()?[0] as usize {
                 found if found <= hits.len() => break stream.download(hits.view().range(0..found))?,
                 found => hits = stream.alloc(found.next_power_of_two())?,

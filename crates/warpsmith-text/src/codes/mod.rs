@@ -165,7 +165,7 @@ impl Code {
     }
 
     /// Whether the start of a text decodes to the start of its bytes.
-    pub(crate) fn has_head(&self) -> bool {
+    pub fn has_head(&self) -> bool {
         !matches!(self.name, "integer" | "base36" | "base58" | "base62")
     }
 
@@ -265,9 +265,19 @@ pub fn find(text: &[u8]) -> Vec<Encoded> {
         let (offset, run) = (start, text[start..].split(is_binary).next().unwrap_or_default());
         start += run.len() + 1;
         for (code, is_symbol) in IN_RUNS.iter() {
-            let stretches =
-                code.stretches(run, is_symbol).into_iter().map(|stretch| offset + stretch.start..offset + stretch.end);
-            found.extend(stretches.filter_map(|stretch| code.open(text, stretch)));
+            // A long table of numbers has the same stretches again and again.
+            let mut senseless = rustc_hash::FxHashSet::default();
+            for stretch in code.stretches(run, is_symbol).into_iter().map(|own| offset + own.start..offset + own.end) {
+                if !senseless.contains(&text[stretch.clone()]) {
+                    match code.open(text, stretch.clone()) {
+                        Some(encoded) => found.push(encoded),
+                        None if run.len() > 1 << 16 && senseless.len() < 1 << 16 => {
+                            _ = senseless.insert(&text[stretch])
+                        }
+                        None => {}
+                    }
+                }
+            }
         }
     }
     found.sort_by_key(|encoded| encoded.range.start);

@@ -256,7 +256,10 @@ pub fn least_costs() -> Vec<u64> {
         let (characters, mut costs) = ((128 * block..128 * (block + 1)).filter_map(char::from_u32), [f32::INFINITY; 8]);
         for own in characters {
             let before = [Some('中'), char::from_u32(own as u32 ^ 32), Some(own)];
-            costs.iter_mut().zip(before).for_each(|(cost, before)| *cost = least(*cost, foreign_cost(before, ' ', own)));
+            costs
+                .iter_mut()
+                .zip(before)
+                .for_each(|(cost, before)| *cost = least(*cost, foreign_cost(before, ' ', own)));
         }
         costs
     };

@@ -73,9 +73,8 @@ pub fn run(arguments: &Arguments, inputs: Vec<Input>, start_worker: &dyn Fn() ->
 
     let with_keys = if arguments.keys.are_searched() { run.prepare(&inputs)? } else { Vec::new() };
 
-    // While one file is swept, others are read and decoded.
-    let most_jobs = thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 16));
-    let most_jobs = std::env::var("WS_JOBS").map_or(most_jobs, |own| own.parse().unwrap());
+    // While some files wait for a GPU, others have the cores.
+    let most_jobs = thread::available_parallelism().map_or(2, |cores| (cores.get() + cores.get() / 3).clamp(2, 24));
     for (number, input) in inputs.into_iter().enumerate() {
         let size = input.path.metadata().map_or(0, |metadata| metadata.len());
         let bytes_in_progress = |run: &Run| run.started.iter().map(|started| started.size).sum::<u64>();

@@ -4,10 +4,10 @@ use rayon::prelude::*;
 use warpsmith_sweep::layout::{self as bits, Channel, Order, Reading, Source};
 use warpsmith_sweep::wide::{Comb, Combs, Path, Plane};
 
+use crate::Layout;
 use crate::layout::Stretch;
 use crate::search::{Node, Origin};
 use crate::step::{Action, Argument, StepKind};
-use crate::Layout;
 
 /// A width, a height, and the bits of a cell.
 type Cells = (usize, (usize, usize));
@@ -83,7 +83,10 @@ pub(super) struct Stream {
 /// Streams that are made together.
 pub(super) enum Family {
     /// All that begins with the lowest bit of some channels. The longest strides are tried if they are common ones.
-    LowBits { channels: &'static [Channel], are_common: bool },
+    LowBits {
+        channels: &'static [Channel],
+        are_common: bool,
+    },
     Xor([Channel; 2]),
 }
 
@@ -200,7 +203,8 @@ impl Lister<'_> {
             let origin = self.of_layout(&layout);
             let head = &bytes[..bytes.len().min(starts / 4)];
             let lags = [1, cell as u8].into_iter().take(if cell > 1 { 2 } else { 1 }).filter(|_| is_by_rows);
-            let of_lag = |lag| (changes(head, lag), origin.derived(CHANGES.with(lag), "in the changes between neighbours"));
+            let of_lag =
+                |lag| (changes(head, lag), origin.derived(CHANGES.with(lag), "in the changes between neighbours"));
             let mut others = Vec::from_iter(lags.map(of_lag));
             if let Some([width, height]) = size.map(|size| size.map(|own| own as usize)) {
                 let (most, least) = if is_deep { (usize::MAX, 1) } else { (NEAR / 4 + 2 * width, usize::MAX) };
@@ -217,7 +221,9 @@ impl Lister<'_> {
             self.xor([1, other].map(|mask| bits::Layout::new(mask, channels, Order::ROWS)));
         }
         // OpenCV's loops take blue first.
-        for (mask, width) in [(2, 1), (3, 2), (255, 8)].into_iter().filter(|&(mask, _)| are_common || mask == 3 && cell > 1) {
+        for (mask, width) in
+            [(2, 1), (3, 2), (255, 8)].into_iter().filter(|&(mask, _)| are_common || mask == 3 && cell > 1)
+        {
             self.more_bits(channels, mask, width, size);
         }
     }
@@ -242,6 +248,13 @@ impl Lister<'_> {
         let starts = if bits == 8 { self.starts().min(16 * NEAR) } else { self.starts() };
         let passes = vec![Pass { combs: combs.list, starts, width: 8 }];
         let origin = self.of_layout(&layout);
-        self.streams.push(Stream { bytes, origin, passes, is_layout: true, takes_keys: bits == 2, is_whole: bits == 8 });
+        self.streams.push(Stream {
+            bytes,
+            origin,
+            passes,
+            is_layout: true,
+            takes_keys: bits == 2,
+            is_whole: bits == 8,
+        });
     }
 }

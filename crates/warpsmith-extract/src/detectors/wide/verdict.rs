@@ -36,14 +36,17 @@ struct Flag {
     evidence: f64,
     /// There is none if the usual sweep reports it.
     node: Option<Node>,
+    /// Whether its stream is a layout's own. Any other may read the same bits with a few of them changed.
+    is_in_layout: bool,
 }
 
 impl Flag {
-    /// Whether it starts as the other does, and has no characters but some of the other's, in their order.
-    fn abridges(&self, other: &Self) -> bool {
+    /// Whether it starts as the other does, and may be a poor reading of it. Within a layout, that only skips characters.
+    fn may_misread(&self, other: &Self) -> bool {
         let start = memchr::memchr(b'{', &self.text).map_or(usize::MAX, |brace| brace + 7).min(self.text.len());
         let mut rest = other.text.iter();
-        other.text.starts_with(&self.text[..start]) && self.text.iter().all(|own| rest.any(|next| next == own))
+        other.text.starts_with(&self.text[..start])
+            && (!self.is_in_layout || self.text.iter().all(|own| rest.any(|next| next == own)))
     }
 }
 
@@ -133,10 +136,14 @@ impl Verdicts {
             && (flag::is_credible(flag) || out.wanted().pattern.is_some());
         let own = earlier.moved(i64::from(picking.width.unsigned_abs()) * start as i64);
         if is_swept(stream, picking, cipher.as_ref()) {
-            self.flags.insert(picking.start, Flag { text: flag.into(), evidence: f64::INFINITY, node: None });
+            self.flags.insert(
+                picking.start,
+                Flag { text: flag.into(), evidence: f64::INFINITY, node: None, is_in_layout: true },
+            );
         } else if is_believed && self.flags.get(&picking.start).is_none_or(|best| best.evidence < evidence) {
             let node = own.and_then(|own| taken(stream, own, flag.len(), cipher));
-            self.flags.insert(picking.start, Flag { text: flag.into(), evidence, node });
+            self.flags
+                .insert(picking.start, Flag { text: flag.into(), evidence, node, is_in_layout: stream.is_layout });
         }
     }
 
@@ -159,7 +166,9 @@ impl Verdicts {
         if self.followed.is_some_and(|(comb, end)| comb == hit.comb && hit.start < end) {
             return;
         }
-        for picking in [Some(hit), Picking { width: -8, ..hit }.moved(1).filter(|_| !stream.is_whole)].into_iter().flatten() {
+        for picking in
+            [Some(hit), Picking { width: -8, ..hit }.moved(1).filter(|_| !stream.is_whole)].into_iter().flatten()
+        {
             let head = picking.read(&stream.bytes, 1);
             let key = if head.first().is_some_and(u8::is_ascii) { 0 } else { u8::MAX };
             let plain = |picking: Picking, count| {
@@ -249,7 +258,8 @@ impl Verdicts {
     pub fn add(&mut self, later: Self) {
         self.earlier.extend(later.earlier);
         self.found.extend(later.found);
-        let is_better = |(_, own): &(Node, Claim)| self.text.as_ref().is_none_or(|(_, best)| best.evidence < own.evidence);
+        let is_better =
+            |(_, own): &(Node, Claim)| self.text.as_ref().is_none_or(|(_, best)| best.evidence < own.evidence);
         self.text = later.text.filter(is_better).or(self.text.take());
     }
 
@@ -257,7 +267,7 @@ impl Verdicts {
         self.earlier.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
         let mut kept = Vec::<Flag>::new();
         for flag in self.earlier {
-            if !kept.iter().any(|other| flag.abridges(other) || other.abridges(&flag)) {
+            if !kept.iter().any(|other| flag.may_misread(other) || other.may_misread(&flag)) {
                 kept.push(flag);
             }
         }
