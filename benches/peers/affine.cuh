@@ -1,4 +1,4 @@
-// The user's types and functions of kernels-rs/own-types.
+// The user's types and functions of tests/kernels/own-types.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,7 @@
-// The softmax and n-body examples as one writes them in CUDA C++, with no checks of bounds.
+// The softmax and n-body examples as one writes them in CUDA C++, with no checks of bounds, and cuBLAS for matmul.
+#include <dlfcn.h>
+#include <library_types.h>
+
 #include <cub/block/block_reduce.cuh>
 
 #include "peer.cuh"
@@ -61,5 +64,19 @@ static cudaError_t pulls(Call& call, const float4* bodies, float3* accelerations
     return cudaGetLastError();
 }
 
+// cuBLAS is opened only here, so that the other peers build and run without it.
+static cudaError_t product(Call& call, const void* left, const void* right, void* output, int side) {
+    constexpr int PLAIN = 0, TRANSPOSED = 1, COMPUTE_32F = 68, ANY_ALGORITHM = -1;
+    static void *library = dlopen("libcublas.so", RTLD_NOW), *handle;
+    if (!library) return cudaErrorSharedObjectInitFailed;
+    auto run = [](const char* name, auto... arguments) { return ((int (*)(decltype(arguments)...))dlsym(library, name))(arguments...) == 0; };
+    float one = 1, zero = 0;
+    bool is_done = !call.scratch || ((handle || run("cublasCreate_v2", &handle)) && run("cublasSetStream_v2", handle, call.stream) &&
+        run("cublasGemmEx", handle, TRANSPOSED, PLAIN, side, side, side, &one, right, CUDA_R_16BF, side, left, CUDA_R_16BF, side, &zero,
+            output, CUDA_R_16BF, side, COMPUTE_32F, ANY_ALGORITHM));
+    return is_done ? cudaSuccess : cudaErrorUnknown;
+}
+
+PEER(matmul, product)
 PEER(softmax, rows)
 PEER(n_body, pulls)

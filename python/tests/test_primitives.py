@@ -188,13 +188,53 @@ def test_empty_arrays_and_unaligned_views(library: Library) -> None:
         assert len(primitives.top_k(array[part], 0)[0]) == 0
 
 
+@pytest.mark.parametrize("dtype", ["int32", "float16", "float32", "float64"])
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_along_an_axis_of_a_strided_array(library: Library, dtype: str, axis: int) -> None:
+    def cut(whole: Any) -> Any:  # noqa: ANN401
+        return whole[:2940].reshape(14, 6, 35)[::2, 1:]
+
+    (items, array), (finite, summable), get = library.items(dtype), library.items(dtype, has_nan=False), library.get
+    items, array, finite, summable = map(cut, (np.roll(items, 40), library.put(np.roll(items, 40)), finite, summable))
+    assert_array_equal(get(primitives.sort(array, axis=axis)), np.sort(items, axis), strict=True)
+    assert_array_equal(get(primitives.argsort(array, axis=axis)), np.argsort(items, axis, kind="stable"))
+    best, indices = map(get, primitives.top_k(array, 3, axis=axis))
+    assert_array_equal(best, np.sort(items, axis).take([-1, -2, -3], axis), strict=True)
+    assert_array_equal(np.take_along_axis(items, indices, axis), best)
+    assert_array_equal(get(primitives.scan(array, "max", axis=axis)), np.maximum.accumulate(items, axis), strict=True)
+    assert_array_equal(get(primitives.reduce(array, "min", axis=axis)), items.min(axis), strict=True)
+    assert_array_equal(get(primitives.scan(summable, exclusive=True, axis=axis)), finite.cumsum(axis) - finite)
+    assert_array_equal(get(primitives.reduce(summable, axis=axis)), finite.sum(axis))
+    assert_array_equal(get(primitives.select(array, array > 3)), items[items > 3], strict=True)
+    assert_array_equal(get(primitives.unique(summable)), np.unique(finite), strict=True)
+    assert_array_equal(get(primitives.histogram(summable, 4, (0, 32))), np.histogram(finite, 4, (0, 32))[0])
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (1, 3), (3, 1)])
+def test_few_rows_and_short_ones(library: Library, shape: tuple[int, int]) -> None:
+    items = -np.arange(shape[0] * shape[1], dtype="int32").reshape(shape)
+    array, get = library.put(items), library.get
+    assert_array_equal(get(primitives.sort(array)), np.sort(items))
+    assert_array_equal(get(primitives.argsort(array)), np.argsort(items))
+    assert_array_equal(get(primitives.scan(array, axis=1)), items.cumsum(1))
+    assert_array_equal(get(primitives.reduce(array, axis=1)), items.sum(1))
+
+
+def test_brain_floats_are_summed_in_32_bits(library: Library) -> None:
+    if not hasattr(library.module, "bfloat16"):
+        pytest.skip("the library has no such type")
+    ones = library.put(np.ones(1024, "float32"))
+    total = primitives.reduce(ones.bfloat16() if library.is_torch else ones.astype(library.module.bfloat16))
+    assert total.dtype == library.module.bfloat16 and float(total) == 1024
+
+
 def test_what_cannot_be_done_is_refused() -> None:
     items = np.arange(8, dtype=np.int32)
     for call, error, cause in [
         (lambda: primitives.sort([3, 1]), TypeError, "list"),
         (lambda: primitives.sort(items.astype(np.int16)), TypeError, "32 or 64"),
-        (lambda: primitives.sort(items[::2]), warpsmith.InputError, "contiguous"),
-        (lambda: primitives.sort(items.reshape(2, 4)), warpsmith.InputError, "dimensions"),
+        (lambda: primitives.sort(items, axis=1), warpsmith.OptionError, "no axis 1"),
+        (lambda: primitives.scan(items.reshape(2, 4)), warpsmith.InputError, "give an axis"),
         (lambda: primitives.sort(np.zeros(1 << 20)), warpsmith.LimitError, "not on a GPU"),
         (lambda: primitives.scan(items, "product"), warpsmith.OptionError, "product"),
         (lambda: primitives.select(items, items), TypeError, "boolean"),

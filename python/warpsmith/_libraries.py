@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal, TypeAlias
 
 from warpsmith import _native
@@ -51,6 +52,22 @@ class Library:
     def copy(self, array: Array) -> Array:
         return self.module.asarray(array, copy=True)
 
+    def working_on(self, array: Array) -> AbstractContextManager[object]:
+        """Within this, the library's own calls take place on the array's device."""
+        return nullcontext()
+
+    def contiguous(self, array: Array) -> Array:
+        """The array, or a copy if it has strides. Those of JAX have none, and no flags."""
+        return array.copy() if hasattr(array, "flags") and not array.flags.c_contiguous else array
+
+    def cast(self, array: Array, dtype: object) -> Array:
+        return array if array.dtype == dtype else array.astype(dtype)
+
+    def plain(self, array: Array) -> Array:
+        """The same items as the kernels take them: contiguous, and with floats of at least 32 bits."""
+        is_narrow = type_name(array) in ("float16", "bfloat16")
+        return self.contiguous(self.cast(array, self.module.float32) if is_narrow else array)
+
     def lend(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> _native.Arrays:
         capsules = [self.capsule(array) for array in inputs], [self.capsule(array) for array in outputs]
         return _native.Arrays(*capsules, self.stream(inputs[0]))
@@ -88,6 +105,12 @@ class Torch(Library):
     def copy(self, array: Array) -> Array:
         return array.clone()
 
+    def contiguous(self, array: Array) -> Array:
+        return array.contiguous()
+
+    def cast(self, array: Array, dtype: object) -> Array:
+        return array if array.dtype == dtype else array.detach().to(dtype)
+
     def capsule(self, array: Array) -> object:
         # DLPack drops the mark of a view that is negated lazily. One that is conjugated is complex, and is refused.
         return self.module.to_dlpack(array.resolve_neg() if array.is_neg() else array)
@@ -105,6 +128,10 @@ class CuPy(Library):
     def empty(self, like: Array, shape: tuple[int, ...], dtype: object = None) -> Array:
         with like.device:
             return self.module.empty(shape, like.dtype if dtype is None else dtype)
+
+    def working_on(self, array: Array) -> AbstractContextManager[object]:
+        device: AbstractContextManager[object] = array.device
+        return device
 
     def copy(self, array: Array) -> Array:
         with array.device:

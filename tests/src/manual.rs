@@ -14,6 +14,7 @@ pages! {
     architecture = "docs/contributing/architecture.md",
     benchmarks = "docs/contributing/benchmarks.md",
     chains = "docs/commands/chains.md",
+    chips = "docs/libraries/chips.md",
     c_abi = "docs/libraries/c-abi.md",
     containers = "docs/libraries/containers.md",
     curves = "docs/libraries/curves.md",

@@ -25,6 +25,8 @@ const PACKAGES: &[&str] = &[
     "warpsmith-keys",
     "warpsmith-primitives",
     "warpsmith-r1cs",
+    "warpsmith-reader",
+    "warpsmith-sweep",
     "warpsmith-tests",
     "warpsmith-benches",
 ];

@@ -15,12 +15,12 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
-    /// Compile each crate in kernels-rs/ to the PTX that is checked in beside it
+    /// Compile each crate of kernels to the PTX that is checked in beside it
     Ptx {
         /// Write nothing; fail if the PTX is stale, ptxas refuses it, or a kernel uses local memory
         #[arg(long)]
         check: bool,
-        /// Only these folders of kernels-rs/
+        /// Only those with these names, such as `sort` or `softmax`
         families: Vec<String>,
     },
     /// Time the kernels beside their CUDA C++ peers on this machine's GPU, and write the table and plot to docs/contributing/benchmarks/

@@ -5,11 +5,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use warpsmith_runtime::Chip;
 
-/// Turing, Ampere, Hopper, and Blackwell's data-centre and consumer chips.
-const CHIPS: [&str; 5] = [TURING, "sm_80", "sm_90", "sm_100", "sm_120"];
-
-const TURING: &str = "sm_75";
+/// Turing, Ampere, Hopper, and Blackwell's data-centre and consumer chips, each with the code that it runs.
+const CHIPS: [(&str, Chip); 5] = [
+    ("sm_75", Chip::Turing),
+    ("sm_80", Chip::Ampere),
+    ("sm_90a", Chip::Hopper),
+    ("sm_100a", Chip::Blackwell),
+    ("sm_120", Chip::Ampere),
+];
 
 /// The one family that may use local memory, since a line of text is put together there.
 const PRINTING: &str = "printing";
@@ -42,7 +47,7 @@ pub fn check(root: &Path, families: &[String]) -> Result<()> {
                 })
                 .map(|thread| thread.join().expect("it does not panic"))
         });
-        for (chip, report) in CHIPS.into_iter().zip(reports) {
+        for ((chip, _), report) in CHIPS.into_iter().zip(reports) {
             let users = local_memory_users(&report?);
             ensure!(
                 users.is_empty() || folder.ends_with(PRINTING),
@@ -51,19 +56,26 @@ pub fn check(root: &Path, families: &[String]) -> Result<()> {
                 users.join("\n")
             );
         }
-        println!("{}: current; assembles for {}", path.display(), CHIPS.join(", "));
+        println!("{}: current; assembles for {}", path.display(), CHIPS.map(|(chip, _)| chip).join(", "));
     }
     Ok(())
 }
 
-/// The folders of the named families, or of all if none is named.
+/// The folders that have a file of PTX and one of these names in their path, or all if none is named.
 fn kernel_crates(root: &Path, families: &[String]) -> Result<Vec<PathBuf>> {
-    if !families.is_empty() {
-        return Ok(families.iter().map(|family| root.join("kernels-rs").join(family)).collect());
+    let mut folders = Vec::new();
+    for parent in ["kernels-rs", "tests/kernels", "benches/kernels", "examples"] {
+        for entry in fs::read_dir(root.join(parent))? {
+            let entry = entry?;
+            let is_named = families.is_empty() || families.iter().any(|family| entry.file_name() == **family);
+            let own = [entry.path(), entry.path().join("kernels")].into_iter().find(|own| own.join(PTX_FILE).exists());
+            folders.extend(own.filter(|_| is_named));
+        }
     }
-    let mut folders =
-        fs::read_dir(root.join("kernels-rs"))?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    folders.retain(|folder| folder.join("Cargo.toml").exists());
+    ensure!(
+        folders.len() >= families.len().max(1),
+        "there is no such crate of kernels; a new one starts with an empty {PTX_FILE}"
+    );
     folders.sort();
     Ok(folders)
 }
@@ -80,15 +92,16 @@ fn ensure_current(path: &Path, ptx: &str) -> Result<()> {
 }
 
 /// Returns the assembler's report on each function's resources.
-fn assemble(ptx: &Path, chip: &str) -> Result<String> {
+fn assemble(ptx: &Path, (chip, code): (&str, Chip)) -> Result<String> {
     let scratch = tempfile::tempdir()?;
     let (text, loaded) = (fs::read_to_string(ptx)?, scratch.path().join(PTX_FILE));
-    fs::write(&loaded, if chip == TURING { warpsmith_runtime::ptx_for_turing(&text) } else { text })?;
+    fs::write(&loaded, warpsmith_runtime::ptx_for(&text, code))?;
     let mut ptxas = Command::new("ptxas");
     ptxas.args(["--verbose", "--gpu-name", chip, "--output-file"]).arg(scratch.path().join("out.cubin")).arg(loaded);
     let output = ptxas.output().context("cannot run `ptxas`; it comes with CUDA 12.8 or later and needs no GPU")?;
     let report = String::from_utf8_lossy(&output.stderr).into_owned();
     ensure!(output.status.success(), "ptxas refuses {} for {chip}:\n{report}", ptx.display());
+    ensure!(!report.contains("Potential Performance Loss"), "ptxas warns of {} for {chip}:\n{report}", ptx.display());
     Ok(report)
 }
 

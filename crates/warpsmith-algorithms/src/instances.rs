@@ -85,7 +85,7 @@ mod traits {
             $(#[$doc])+
             #[diagnostic::on_unimplemented(
                 message = "`{Self}` is not compiled for this algorithm and type of item",
-                note = "list them with `warpsmith_algorithms::instances!` in its kernel crate"
+                note = "write it in `gpu!`, or list them with `warpsmith_algorithms::instances!` in its kernel crate"
             )]
             pub trait $name<$($item: Pod),+>: Copy $(+ for<'a> Compiled<$module::$kernel<'a, $($argument),+>>)+ {}
 

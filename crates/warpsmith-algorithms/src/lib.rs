@@ -1,6 +1,6 @@
 //! Compiles the algorithms of `warpsmith-primitives` for your own types and functions.
 //!
-//! In a kernel crate, implement [`Operator`] or [`Function`] for a type of your own, and list what it is for with
+//! Beside the host's code, [`gpu!`] is all that it takes. In a kernel crate, implement [`Operator`] or [`Function`] for a type of your own, and list what it is for with
 //! [`instances!`]. The host then hands a value of that type to the algorithm.
 //!
 //! ```
@@ -28,6 +28,8 @@
 
 #![no_std]
 
+#[doc(hidden)]
+pub mod closure;
 mod function;
 mod instances;
 #[doc(hidden)]

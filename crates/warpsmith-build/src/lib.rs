@@ -1,4 +1,4 @@
-//! Compiles a kernel crate to PTX with rustc's own NVPTX back end.
+//! Compiles a crate's kernels to PTX with rustc's own NVPTX back end.
 //!
 //! The `main` of the crate's `build.rs` needs one line:
 //!
@@ -6,7 +6,7 @@
 //! warpsmith_build::kernels();
 //! ```
 //!
-//! Or check the PTX in, so that those who use the crate need no particular compiler:
+//! Or check the PTX of a `no_std` crate of kernels in, so that those who use the crate need no particular compiler:
 //!
 //! ```no_run
 //! let ptx = warpsmith_build::compile("kernels".as_ref(), "target/ptx".as_ref())?;
@@ -14,17 +14,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod chips;
 mod compile;
 mod faults;
 mod finish;
 mod link;
+mod one_crate;
 mod remainder;
 mod script;
 
 use std::io;
 use std::path::PathBuf;
 
-use compile::RUST_RELEASES;
+use compile::OLDEST_MINOR;
 pub use compile::compile;
 pub use script::kernels;
 
@@ -32,8 +34,8 @@ pub use script::kernels;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The compiler is not the release whose unstable flags the build relies on.
-    #[error("kernels need Rust {}, but this is {found}; run `rustup override set {}`", RUST_RELEASES.join(" or "), RUST_RELEASES[0])]
+    /// The compiler is too old.
+    #[error("kernels need Rust 1.{OLDEST_MINOR} or later, but this is {found}; run `rustup update stable`")]
     WrongCompiler {
         /// What `rustc --version` printed.
         found: String,
@@ -44,7 +46,7 @@ pub enum Error {
     MissingRustSource,
 
     /// The kernel crate does not compile.
-    #[error("the kernel crate does not compile:\n{log}")]
+    #[error("the kernels do not compile:\n{log}")]
     Compile {
         /// The compiler's messages.
         log: String,

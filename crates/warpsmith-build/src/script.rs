@@ -1,18 +1,22 @@
-//! What a kernel crate's build script does.
+//! What the build script of a crate with kernels does.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::Error;
 use crate::compile::{TARGET, compile_with, io_error, run, tool};
+use crate::{Error, one_crate};
 
 /// Names a folder for intermediate files, so that profiles and projects can share one build of `core`.
 const BUILD_DIR: &str = "WARPSMITH_BUILD_DIR";
 
-/// The whole of a kernel crate's build script: compiles that crate, with its active features, to PTX.
+/// The whole of a build script: compiles the crate's kernels to PTX, with its active features.
 ///
-/// The crate takes the result with `module!(include_str!(env!("WARPSMITH_PTX")));`. Cargo runs the script again when
-/// the crate or anything that it depends on changes. A failure stops the build, and cargo shows the [`Error`].
+/// - In an ordinary crate, those are each module named `kernels` and each `gpu!`. The macros find the result by themselves.
+/// - A `no_std` library whose root has `module!` is a kernel crate, and all of it is compiled. It takes the result with
+///   `module!(include_str!(env!("WARPSMITH_PTX")));`.
+///
+/// Cargo runs the script again when the crate or anything that it depends on changes. A failure stops the build, and cargo shows
+/// the [`Error`].
 ///
 /// Intermediate files go under `OUT_DIR`, or to the absolute path in `WARPSMITH_BUILD_DIR` if that is set.
 ///
@@ -32,17 +36,29 @@ fn build() -> Result<(), Error> {
     let from_cargo = |name| PathBuf::from(env::var_os(name).expect("`kernels` is called from a build script"));
     let (crate_dir, out_dir) = (from_cargo("CARGO_MANIFEST_DIR"), from_cargo("OUT_DIR"));
     let build_dir = env::var_os(BUILD_DIR).map_or_else(|| out_dir.join("ptx"), PathBuf::from);
-    let features = format!("--features={}", env::var("CARGO_CFG_FEATURE").unwrap_or_default());
-
-    let ptx = compile_with(&crate_dir, &build_dir, &["--no-default-features", &features])?;
-    let ptx_path = out_dir.join("kernels.ptx");
-    fs::write(&ptx_path, ptx).map_err(io_error(&ptx_path))?;
-    println!("cargo::rustc-env=WARPSMITH_PTX={}", ptx_path.display());
-
-    let mut inputs = sources(&crate_dir, &build_dir)?;
+    let mut inputs = if is_kernel_crate(&crate_dir) {
+        let features = format!("--features={}", env::var("CARGO_CFG_FEATURE").unwrap_or_default());
+        let ptx = compile_with(&crate_dir, &build_dir, &["--no-default-features", &features], &[])?;
+        let ptx_path = out_dir.join("kernels.ptx");
+        fs::write(&ptx_path, ptx).map_err(io_error(&ptx_path))?;
+        println!("cargo::rustc-env=WARPSMITH_PTX={}", ptx_path.display());
+        sources(&crate_dir, &build_dir)?
+    } else {
+        let ptx_dir = out_dir.join("kernels");
+        println!("cargo::rustc-env=WARPSMITH_PTX_FOLDER={}", ptx_dir.display());
+        one_crate::build(&crate_dir, &ptx_dir, &build_dir)?
+    };
     inputs.extend([crate_dir.join("Cargo.toml"), lock_file(&crate_dir)?]);
     inputs.iter().for_each(|input| println!("cargo::rerun-if-changed={}", input.display()));
     Ok(())
+}
+
+/// Only a kernel crate asks for its PTX by this name. Its root may be anywhere that its manifest says.
+fn is_kernel_crate(crate_dir: &Path) -> bool {
+    let manifest = fs::read_to_string(crate_dir.join("Cargo.toml")).unwrap_or_default();
+    let named = manifest.split(['"', '\'']).filter(|own| own.ends_with(".rs"));
+    let asks = |root: &str| fs::read_to_string(crate_dir.join(root)).is_ok_and(|own| own.contains("\"WARPSMITH_PTX\""));
+    named.chain(["src/lib.rs"]).any(asks)
 }
 
 /// The files that went into the crate, those of its path dependencies included. Cargo lists them beside each library.

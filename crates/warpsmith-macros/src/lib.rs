@@ -5,6 +5,7 @@
 #![doc(hidden)]
 
 mod expand;
+mod function;
 mod parse;
 
 use proc_macro::TokenStream;
@@ -19,4 +20,14 @@ pub fn kernels(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn instance(input: TokenStream) -> TokenStream {
     expand::instance(&parse_macro_input!(input)).into()
+}
+
+#[proc_macro]
+pub fn function(input: TokenStream) -> TokenStream {
+    function::on_host(&parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[proc_macro]
+pub fn entries(input: TokenStream) -> TokenStream {
+    function::on_device(&parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -7,7 +7,7 @@ use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{
     AngleBracketedGenericArguments, Attribute, Block, Error, Expr, FnArg, GenericParam, Generics, Ident, Pat, Result,
-    ReturnType, Signature, Token, Type, Visibility, bracketed, token,
+    ReturnType, Signature, Token, Type, Visibility, braced, bracketed, token,
 };
 
 pub struct Kernels {
@@ -28,6 +28,7 @@ pub struct Options {
     /// One length for each dimension of the largest block.
     pub max_threads: Vec<Expr>,
     pub min_blocks: Option<Expr>,
+    pub shared: Vec<(Ident, Type)>,
     pub instances: Vec<AngleBracketedGenericArguments>,
 }
 
@@ -38,7 +39,7 @@ pub struct Instance {
     pub kernel: Type,
 }
 
-fn then_semicolon<T: Parse>(input: ParseStream) -> Result<T> {
+pub fn then_semicolon<T: Parse>(input: ParseStream) -> Result<T> {
     let parsed = input.parse()?;
     input.parse::<Token![;]>()?;
     Ok(parsed)
@@ -99,7 +100,7 @@ fn check_instances(generics: &Generics, options: &Options) -> Result<()> {
     if let Some(lifetime) = generics.params.iter().find(|parameter| matches!(parameter, GenericParam::Lifetime(_))) {
         return Err(Error::new_spanned(lifetime, "a kernel's lifetimes are left out"));
     }
-    if !generics.params.is_empty() && options.instances.is_empty() {
+    if !generics.params.is_empty() && options.instances.is_empty() && !crate::expand::is_one_crate() {
         let message = "list the types to compile a generic kernel for, as in `instances = [<f32>, <f64>]`";
         return Err(Error::new_spanned(generics, message));
     }
@@ -129,7 +130,7 @@ impl Parse for Options {
     fn parse(input: ParseStream) -> Result<Self> {
         let list;
         let brackets = bracketed!(list in input);
-        let mut options = Self { max_threads: Vec::new(), min_blocks: None, instances: Vec::new() };
+        let mut options = Self { max_threads: Vec::new(), min_blocks: None, shared: Vec::new(), instances: Vec::new() };
         while !list.is_empty() {
             let name: Ident = list.parse()?;
             list.parse::<Token![=]>()?;
@@ -142,6 +143,14 @@ impl Parse for Options {
                     }
                 }
                 "min_blocks" => options.min_blocks = Some(list.parse()?),
+                "shared" => {
+                    let parts;
+                    braced!(parts in list);
+                    let part = |input: ParseStream| {
+                        Ok((input.parse()?, input.parse::<Token![:]>().and_then(|_| input.parse())?))
+                    };
+                    options.shared.extend(parts.parse_terminated(part, Token![,])?);
+                }
                 "instances" => {
                     let instances;
                     bracketed!(instances in list);
@@ -154,7 +163,7 @@ impl Parse for Options {
                 _ => {
                     return Err(Error::new_spanned(
                         name,
-                        "the options are `max_threads`, `min_blocks` and `instances`",
+                        "the options are `max_threads`, `min_blocks`, `shared` and `instances`",
                     ));
                 }
             }

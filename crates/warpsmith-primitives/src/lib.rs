@@ -16,7 +16,7 @@
 //! ```
 //!
 //! The algorithms queue their work and return, and take their scratch space from the device's pool. Those whose
-//! names end in `_with`, `_by` or `_if` take a function of your own, which `warpsmith-algorithms` compiles. The parts
+//! names end in `_with`, `_by` or `_if` take a function of your own, such as a closure in [`gpu!`]. The parts
 //! that they are made of are in `warpsmith-collectives`.
 
 mod algorithms;
@@ -35,3 +35,4 @@ pub use error::{Error, Result};
 pub use grouping::*;
 pub use items::{Items, ItemsMut};
 pub use key::Key;
+pub use warpsmith_algorithms::gpu;

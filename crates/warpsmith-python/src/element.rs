@@ -1,16 +1,17 @@
 //! What differs between the types of item, so that each gives what the array libraries give.
 
 use warpsmith_kernels_arrays::{Canonical, Greatest, Least, NanApart, Widen};
-use warpsmith_primitives::{self as primitives, Key, Op, Order, Result};
+use warpsmith_primitives::{self as primitives, Inclusion, Key, Op, Order, Result};
 use warpsmith_runtime::Stream;
 use warpsmith_simt::{Slice, SliceMut};
 
 /// Which totals are wanted.
 #[derive(Clone, Copy)]
-pub enum Totals {
-    Inclusive,
-    Exclusive,
-    Last,
+pub struct Totals<'a> {
+    /// With none, only the last total is.
+    pub running: Option<Inclusion>,
+    /// The offsets of the rows, if there are several.
+    pub rows: Option<Slice<'a, u64>>,
 }
 
 /// A key with the order that NumPy and PyTorch give it, in which every NaN is last.
@@ -41,10 +42,12 @@ pub trait Element: Key {
 }
 
 fn plain_totals<T: Key>(stream: &Stream, from: Slice<T>, op: Op, which: Totals, to: SliceMut<T>) -> Result<()> {
-    match which {
-        Totals::Inclusive => primitives::inclusive_scan(stream, from, op, to),
-        Totals::Exclusive => primitives::exclusive_scan(stream, from, op, to),
-        Totals::Last => Ok(stream.copy(primitives::reduce(stream, from, op)?.view(), to)?),
+    match (which.running, which.rows) {
+        (Some(Inclusion::Inclusive), None) => primitives::inclusive_scan(stream, from, op, to),
+        (Some(Inclusion::Exclusive), None) => primitives::exclusive_scan(stream, from, op, to),
+        (Some(own), Some(rows)) => primitives::segmented_scan(stream, from, rows, op, own, to).map(drop),
+        (None, Some(rows)) => primitives::segmented_reduce(stream, from, rows, op, to).map(drop),
+        (None, None) => Ok(stream.copy(primitives::reduce(stream, from, op)?.view(), to)?),
     }
 }
 
@@ -56,11 +59,13 @@ macro_rules! narrow_integers {
         impl Element for $narrow {
             fn wide_sums(stream: &Stream, from: Slice<Self>, which: Totals, to: SliceMut<u8>) -> Result<()> {
                 let to = to.cast::<$wide>();
-                if let Totals::Last = which {
+                if let Totals { running: None, rows: None } = which {
                     return Ok(stream.copy(primitives::transform_reduce(stream, from, Widen)?.view(), to)?);
                 }
-                primitives::transform(stream, from, Widen, to)?;
-                plain_totals(stream, to.read_only(), Op::Sum, which, to)
+                let mut room = which.running.is_none().then(|| stream.alloc(from.len())).transpose()?;
+                let wide = room.as_mut().map_or(to, |own| own.view_mut());
+                primitives::transform(stream, from, Widen, wide)?;
+                plain_totals(stream, wide.read_only(), Op::Sum, which, to)
             }
         }
     )+};
@@ -70,10 +75,14 @@ narrow_integers!(u32 => u64, i32 => i64);
 
 macro_rules! totals_with {
     ($operator:ident, $stream:ident, $from:ident, $which:ident, $to:ident) => {
-        match $which {
-            Totals::Inclusive => primitives::inclusive_scan_with($stream, $from, $operator, $to),
-            Totals::Exclusive => primitives::exclusive_scan_with($stream, $from, $operator, $to),
-            Totals::Last => Ok($stream.copy(primitives::reduce_with($stream, $from, $operator)?.view(), $to)?),
+        match ($which.running, $which.rows) {
+            (Some(Inclusion::Inclusive), None) => primitives::inclusive_scan_with($stream, $from, $operator, $to),
+            (Some(Inclusion::Exclusive), None) => primitives::exclusive_scan_with($stream, $from, $operator, $to),
+            (Some(own), Some(rows)) => {
+                primitives::segmented_scan_with($stream, $from, rows, $operator, own, $to).map(drop)
+            }
+            (None, Some(rows)) => primitives::segmented_reduce_with($stream, $from, rows, $operator, $to).map(drop),
+            (None, None) => Ok($stream.copy(primitives::reduce_with($stream, $from, $operator)?.view(), $to)?),
         }
     };
 }

@@ -4,7 +4,8 @@ use dlpark::ffi::DLDataType;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use warpsmith_kernels_arrays::{BinRule, BinsOfBytes, EqualBins, Widen};
-use warpsmith_primitives::{self as primitives, Keep, Op, Order};
+use warpsmith_primitives::{self as primitives, Inclusion, Keep, Op, Order};
+use warpsmith_runtime::{Buffer, Stream};
 use warpsmith_simt::{Slice, SliceMut};
 
 use crate::arrays::Arrays;
@@ -22,13 +23,23 @@ macro_rules! with_element {
                 type $element = $type;
                 $body
             })+
-            _ => Err(PyTypeError::new_err("the items must be integers or floats of 32 or 64 bits").into()),
+            _ => Err(PyTypeError::new_err("the items must be integers or floats of 32 or 64 bits, or floats of 16").into()),
         }
     };
 }
 
 fn input<'a, T: bytemuck::Pod>(views: &[SliceMut<'a, u8>]) -> Slice<'a, T> {
     views[0].read_only().cast()
+}
+
+/// The offsets that cut `len` items into so many equal `rows`, if those are several.
+fn offsets(stream: &Stream, len: usize, rows: usize) -> Result<Option<Buffer<u64>>> {
+    if rows == 1 {
+        return Ok(None);
+    }
+    let mut offsets = stream.alloc(rows + 1)?;
+    primitives::sequence(stream, 0, (len / rows.max(1)) as u64, offsets.view_mut())?;
+    Ok(Some(offsets))
 }
 
 fn order(descending: bool) -> Order {
@@ -52,11 +63,15 @@ impl Arrays {
         Self::import(&inputs, &outputs, stream)
     }
 
-    /// The sorted items.
-    fn sort(&self, py: Python, descending: bool) -> Result<()> {
+    /// The items, with each of so many equal `rows` sorted.
+    fn sort(&self, py: Python, descending: bool, rows: usize) -> Result<()> {
         with_element!(self, T => self.lend(py, |stream, views| {
             T::copy_as_keys(stream, input(views), views[1].cast(), false)?;
-            Ok(primitives::sort::<T>(stream, views[1].cast(), order(descending))?)
+            let keys = views[1].cast::<T>();
+            Ok(match offsets(stream, keys.len(), rows)? {
+                Some(offsets) => primitives::segmented_sort(stream, keys, &offsets, order(descending)).map(drop),
+                None => primitives::sort(stream, keys, order(descending)),
+            }?)
         }))
     }
 
@@ -78,14 +93,14 @@ impl Arrays {
         }))
     }
 
-    /// The running totals. With `widens`, sums of integers have 64 bits.
-    fn scan(&self, py: Python, op: &str, exclusive: bool, widens: bool) -> Result<()> {
-        self.totals(py, op, if exclusive { Totals::Exclusive } else { Totals::Inclusive }, widens)
+    /// The running totals of each row. With `widens`, sums of integers have 64 bits.
+    fn scan(&self, py: Python, op: &str, exclusive: bool, widens: bool, rows: usize) -> Result<()> {
+        self.totals(py, op, Some(if exclusive { Inclusion::Exclusive } else { Inclusion::Inclusive }), widens, rows)
     }
 
-    /// The total.
-    fn reduce(&self, py: Python, op: &str, widens: bool) -> Result<()> {
-        self.totals(py, op, Totals::Last, widens)
+    /// The total of each row.
+    fn reduce(&self, py: Python, op: &str, widens: bool, rows: usize) -> Result<()> {
+        self.totals(py, op, None, widens, rows)
     }
 
     /// A byte of the mask for each item, and room for the items. It gives the count.
@@ -148,11 +163,15 @@ impl Arrays {
 }
 
 impl Arrays {
-    fn totals(&self, py: Python, op: &str, which: Totals, widens: bool) -> Result<()> {
+    fn totals(&self, py: Python, op: &str, running: Option<Inclusion>, widens: bool, rows: usize) -> Result<()> {
         let op = operation(op)?;
-        with_element!(self, T => self.lend(py, |stream, views| Ok(match op {
-            Op::Sum if widens => T::wide_sums(stream, input(views), which, views[1]),
-            _ => T::totals(stream, input(views), op, which, views[1].cast()),
-        }?)))
+        with_element!(self, T => self.lend(py, |stream, views| {
+            let offsets = offsets(stream, input::<T>(views).len(), rows)?;
+            let which = Totals { running, rows: offsets.as_ref().map(Buffer::view) };
+            Ok(match op {
+                Op::Sum if widens => T::wide_sums(stream, input(views), which, views[1]),
+                _ => T::totals(stream, input(views), op, which, views[1].cast()),
+            }?)
+        }))
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use cudarc::driver::CudaStream;
 use parking_lot::Mutex;
+use warpsmith_simt::Chip;
 
-use crate::driver::{Cuda, Driver, Emulator, StreamId, turing};
+use crate::driver::{Cuda, Driver, Emulator, StreamId};
 use crate::memory::{Pool, Staging};
 use crate::signals::SignalWords;
 use crate::{DeviceInfo, Error, MemoryStats, Result, Stream, Tuning, Workload};
@@ -64,10 +65,16 @@ impl Device {
         Ok(Self::new(info, Box::new(driver)))
     }
 
-    /// A device whose kernels run on the host's emulator, with threads ordered by `seed`.
+    /// A device whose kernels run on the host's emulator, with threads ordered by `seed`. It stands for Ampere, unless the
+    /// variable `WARPSMITH_CHIP` names another chip's [target](Chip::target).
     pub fn emulated(seed: u64) -> Self {
-        let info = turing::if_pretended(DeviceInfo::emulator());
-        let driver = Emulator::new(info.memory_bytes, seed);
+        Self::emulated_as(crate::info::chosen_chip().unwrap_or(Chip::Ampere), seed)
+    }
+
+    /// The emulator with the code, the limits and the tuning of a chip.
+    pub fn emulated_as(chip: Chip, seed: u64) -> Self {
+        let info = DeviceInfo::emulator(chip);
+        let driver = Emulator::new(info.memory_bytes, chip, seed);
         Self::new(info, Box::new(driver))
     }
 
@@ -108,12 +115,12 @@ impl Device {
 
     /// The first stream, for programs that need only one.
     pub fn stream(&self) -> Stream {
-        Stream { device: self.clone(), id: StreamId(0) }
+        Stream { device: self.clone(), id: StreamId(0), capture: None }
     }
 
     /// All its streams. Work on different ones overlaps unless it touches the same buffer.
     pub fn streams(&self) -> impl ExactSizeIterator<Item = Stream> + '_ {
-        (0..Self::STREAMS).map(|index| Stream { device: self.clone(), id: StreamId(index) })
+        (0..Self::STREAMS).map(|index| Stream { device: self.clone(), id: StreamId(index), capture: None })
     }
 
     /// Limits the memory that is reserved from now on, or lifts the limit.

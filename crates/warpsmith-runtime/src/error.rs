@@ -47,6 +47,20 @@ pub enum Error {
     #[error("cannot launch `{kernel}` with {asked} {what}; the range is {least} to {most}")]
     LaunchShape { kernel: &'static str, what: &'static str, asked: usize, least: usize, most: usize },
 
+    #[error(
+        "the build did not compile `{kernel}`: a kernel stands in a module named `kernels`, and `gpu!` is used in the crate that has it"
+    )]
+    NotCompiled { kernel: &'static str },
+
+    #[error("cannot launch `{kernel}` with {blocks} blocks in clusters of {cluster}")]
+    PartialCluster { kernel: &'static str, blocks: usize, cluster: u32 },
+
+    #[error("{items} items are no matrix of {columns} columns whose rows start at multiples of 16 bytes")]
+    MatrixShape { items: usize, columns: usize },
+
+    #[error("a graph can neither wait for the device nor use borrowed memory")]
+    Capture,
+
     #[error("the driver refuses the PTX of `{kernel}`: {log}")]
     Ptx { kernel: &'static str, log: String },
 

@@ -1,7 +1,7 @@
 //! The size of a launch, and how it is fitted to the device.
 
-use warpsmith_simt::Kernel;
-use warpsmith_simt::emulator::Grid;
+use warpsmith_simt::emulator::{Fitted, Grid};
+use warpsmith_simt::{Chip, Kernel, cluster};
 
 use crate::{Device, Error, Result};
 
@@ -13,6 +13,7 @@ pub struct Launch {
     resident: bool,
     threads: [u32; 3],
     shared_bytes: u32,
+    cluster_blocks: u32,
 }
 
 impl Launch {
@@ -24,7 +25,7 @@ impl Launch {
     /// A grid of one, two or three dimensions, with x first. Along y and z there are at most 65,535 blocks.
     pub fn grid<const N: usize>(blocks: [usize; N], block_threads: [u32; N]) -> Self {
         const { assert!(N >= 1 && N <= 3, "a grid has one to three dimensions") };
-        let mut launch = Self { blocks: [1; 3], resident: false, threads: [1; 3], shared_bytes: 0 };
+        let mut launch = Self { blocks: [1; 3], resident: false, threads: [1; 3], shared_bytes: 0, cluster_blocks: 1 };
         launch.blocks[..N].copy_from_slice(&blocks);
         launch.threads[..N].copy_from_slice(&block_threads);
         launch
@@ -41,13 +42,20 @@ impl Launch {
         Self { resident: true, ..Self::exact(useful_threads.div_ceil(block_threads.max(1) as usize), block_threads) }
     }
 
-    /// Gives each block this much shared memory.
+    /// Gives each block this much shared memory, beyond what the kernel declares.
     #[must_use]
     pub fn shared_bytes(self, shared_bytes: u32) -> Self {
         Self { shared_bytes, ..self }
     }
 
-    pub(crate) fn fit(self, device: &Device, kernel: Kernel) -> Result<Grid> {
+    /// Has each so many blocks along x form a [cluster], of up to 8. More than one needs Hopper or Blackwell. A
+    /// [resident](Self::resident) grid is cut to whole clusters, and any other must be made of them.
+    #[must_use]
+    pub fn clusters_of(self, blocks: u32) -> Self {
+        Self { cluster_blocks: blocks, ..self }
+    }
+
+    pub(crate) fn fit(self, device: &Device, kernel: Kernel) -> Result<Fitted> {
         let info = device.info();
         let check = |what, asked: usize, least: usize, most: u32| {
             let most = most as usize;
@@ -59,17 +67,22 @@ impl Launch {
         let dimensions = self.threads.iter().rposition(|&length| length > 1).unwrap_or(0) + 1;
         check("dimensions in a block (see `max_threads`)", dimensions, 1, kernel.block_dimensions)?;
         check("threads along z", self.threads[2] as usize, 1, 64)?;
-        let shared_bytes = check("bytes of shared memory", self.shared_bytes as usize, 0, info.max_shared_bytes)?;
+        let shared_bytes = self.shared_bytes as usize + kernel.shared_bytes as usize;
+        let shared_bytes = check("bytes of shared memory", shared_bytes, 0, info.max_shared_bytes)?;
+        let most = if info.chip >= Chip::Hopper { cluster::MOST_BLOCKS } else { 1 };
+        let cluster = check("blocks a cluster", self.cluster_blocks as usize, 1, most)?;
         let [mut blocks, rows, layers] = self.blocks;
         if self.resident {
             let each = device.driver().blocks_per_multiprocessor(kernel, threads, shared_bytes)?.max(1);
-            blocks = blocks.min((each * info.multiprocessors) as usize);
+            let clusters =
+                blocks.div_ceil(cluster as usize).min((each * info.multiprocessors / cluster).max(1) as usize);
+            blocks = clusters * cluster as usize;
+        }
+        if !blocks.is_multiple_of(cluster as usize) {
+            return Err(Error::PartialCluster { kernel: kernel.name, blocks, cluster });
         }
         let (rows, layers) = (check("blocks along y", rows, 0, 65_535)?, check("blocks along z", layers, 0, 65_535)?);
-        Ok(Grid {
-            blocks: [check("blocks", blocks, 0, info.max_grid_blocks)?, rows, layers],
-            threads: self.threads,
-            shared_bytes,
-        })
+        let blocks = [check("blocks", blocks, 0, info.max_grid_blocks)?, rows, layers];
+        Ok(Fitted { grid: Grid { blocks, threads: self.threads, shared_bytes }, cluster_blocks: cluster })
     }
 }

@@ -29,12 +29,14 @@ mod cudarc_buffer;
 mod device;
 mod driver;
 mod error;
+mod graph;
 mod info;
 mod interop;
 mod launch;
 mod memory;
 mod signals;
 mod stream;
+mod tiles;
 mod tuning;
 
 /// The version of cudarc whose buffers and streams [`Stream`] exchanges.
@@ -42,13 +44,16 @@ pub use cudarc;
 pub use cudarc_buffer::{CudarcBuffer, CudarcBufferMut};
 pub use device::Device;
 #[doc(hidden)]
-pub use driver::turing::ptx_for_turing;
+pub use driver::ptx::ptx_for;
 pub use error::{Error, Result, Trap, TrapKind};
+pub use graph::Graph;
 pub use info::DeviceInfo;
 pub use launch::Launch;
 pub use memory::{Arena, Buffer, MemoryStats, Scratch};
 pub use stream::{Event, Stream};
+pub use tiles::Tiles;
 pub use tuning::{Family, Tuning, Workload};
+pub use warpsmith_simt::Chip;
 
 #[cfg(test)]
 warpsmith_simt::module!("the unit tests' kernels run only on the emulator");

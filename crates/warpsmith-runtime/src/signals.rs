@@ -2,6 +2,7 @@
 
 use warpsmith_simt::{Call, Signals, SliceMut};
 
+use crate::graph::Node;
 use crate::memory::ALIGNMENT;
 use crate::{Device, Launch, Result, Stream};
 
@@ -52,6 +53,15 @@ impl Stream {
         slots: usize,
         call: impl FnOnce(Signals<'a>) -> C,
     ) -> Result<()> {
+        if self.is_in_capture() {
+            // A graph's launch has the same number each time, so its words are its own and are cleared each time.
+            let own = self.zeros::<u64>(Signals::words_for(slots))?;
+            // SAFETY: the graph now holds the words, and `Signals` refuses their use but in its launches.
+            let words = unsafe { SliceMut::from_raw(own.view().address(), own.len()) };
+            return Signals::lend(words, Node::SIGNALS_LAUNCH, |signals| {
+                self.launch_using(launch, call(signals), Some(words))
+            });
+        }
         // Held until the launch is queued, so that launches run in the order of their numbers.
         let mut own = self.device.0.signals[self.id.0].lock();
         let (words, number) = own.next(self, Signals::words_for(slots))?;

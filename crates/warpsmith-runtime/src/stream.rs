@@ -6,6 +6,7 @@ use bytemuck::Pod;
 use warpsmith_simt::{Argument, Call, Slice, SliceMut};
 
 use crate::driver::{EventId, StreamId};
+use crate::graph::{Capture, Node};
 use crate::{Arena, Buffer, Device, Error, Launch, Result};
 
 /// A queue of work that the device does in order.
@@ -16,6 +17,7 @@ use crate::{Arena, Buffer, Device, Error, Launch, Result};
 pub struct Stream {
     pub(crate) device: Device,
     pub(crate) id: StreamId,
+    pub(crate) capture: Option<Capture>,
 }
 
 #[allow(clippy::missing_errors_doc, reason = "each can fail in the ways that `Error` lists")]
@@ -66,6 +68,9 @@ impl Stream {
     /// Copies from the host to the device.
     pub fn write<T: Pod>(&self, from: &[T], to: SliceMut<T>) -> Result<()> {
         same_length(from.len(), to.len())?;
+        if self.is_in_capture() {
+            return self.copy(Self { capture: None, ..self.clone() }.upload(from)?.view(), to);
+        }
         self.claim(&to)?;
         let mut staging = self.device.0.staging[self.id.0].lock();
         staging.upload(self.device.driver(), self.id, bytemuck::cast_slice(from), to.address())
@@ -74,6 +79,7 @@ impl Stream {
     /// Waits for the stream, and copies from the device to the host.
     pub fn read<T: Pod>(&self, from: Slice<T>, to: &mut [T]) -> Result<()> {
         same_length(from.len(), to.len())?;
+        self.refuse_in_capture()?;
         self.claim(&from)?;
         let mut staging = self.device.0.staging[self.id.0].lock();
         staging.download(self.device.driver(), self.id, from.address(), bytemuck::cast_slice_mut(to))
@@ -89,13 +95,17 @@ impl Stream {
     /// Copies within the device. The two views must be apart, or the very same.
     pub fn copy<T: Pod>(&self, from: Slice<T>, to: SliceMut<T>) -> Result<()> {
         same_length(from.len(), to.len())?;
-        self.claim(&from)?;
-        self.claim(&to)?;
+        let is_in_capture = self.is_in_capture();
+        if !is_in_capture {
+            self.claim(&from)?;
+            self.claim(&to)?;
+        }
         let bytes = from.len() * size_of::<T>();
         match from.address().abs_diff(to.address()) {
             0 => Ok(()),
             // CUDA leaves the result of such a copy undefined.
             distance if distance < bytes as u64 => Err(Error::Overlap),
+            _ if is_in_capture => self.record_node(Node::Copy { from: from.address(), to: to.address(), bytes }),
             // SAFETY: both spans were just found inside this device's allocations, and they are apart.
             _ => unsafe { self.device.driver().copy(self.id, from.address(), to.address(), bytes) },
         }
@@ -103,6 +113,9 @@ impl Stream {
 
     /// Sets every byte of the items to zero.
     pub fn zero<T: Pod>(&self, items: SliceMut<T>) -> Result<()> {
+        if self.is_in_capture() {
+            return self.record_node(Node::Zero { address: items.address(), bytes: items.len() * size_of::<T>() });
+        }
         self.claim(&items)?;
         // SAFETY: the span was just found inside this device's allocations.
         unsafe { self.device.driver().zero(self.id, items.address(), items.len() * size_of::<T>()) }
@@ -110,21 +123,39 @@ impl Stream {
 
     /// Runs a kernel.
     pub fn launch(&self, launch: Launch, call: impl Call) -> Result<()> {
-        let grid = launch.fit(&self.device, call.kernel())?;
+        self.launch_using(launch, call, None)
+    }
+
+    /// In a capture, a call's signals have these `words` for themselves.
+    pub(crate) fn launch_using<C: Call>(
+        &self,
+        launch: Launch,
+        call: C,
+        words: Option<SliceMut<'static, u64>>,
+    ) -> Result<()> {
+        let fitted = launch.fit(&self.device, call.kernel())?;
+        let is_empty = fitted.grid.blocks.contains(&0);
+        if self.is_in_capture() && !is_empty {
+            let call: Box<dyn Call + '_> = Box::new(call);
+            // SAFETY: a call borrows only through its views, and the graph holds their memory for as long as it has the call.
+            let call = unsafe { std::mem::transmute::<Box<dyn Call + '_>, Box<dyn Call>>(call) };
+            return self.record_node(Node::Launch(fitted, call, words));
+        }
         let mut claimed = Ok(());
         call.arguments(&mut |argument| {
             claimed = std::mem::replace(&mut claimed, Ok(())).and_then(|()| self.claim(argument))
         });
         claimed?;
-        if grid.blocks.contains(&0) {
+        if is_empty {
             return Ok(());
         }
         // SAFETY: every view among the arguments was just found inside this device's allocations.
-        unsafe { self.device.driver().launch(self.id, grid, &call) }
+        unsafe { self.device.driver().launch(self.id, fitted, &call) }
     }
 
     /// Marks the point that the queue has reached.
     pub fn record(&self) -> Result<Event> {
+        self.refuse_in_capture()?;
         let event = Event { device: self.device.clone(), id: self.device.driver().new_event()? };
         self.device.driver().record(self.id, event.id)?;
         Ok(event)
@@ -132,12 +163,14 @@ impl Stream {
 
     /// Makes later work on this stream wait for `event`.
     pub fn wait(&self, event: &Event) -> Result<()> {
+        self.refuse_in_capture()?;
         self.device.check_same(&event.device)?;
         self.device.driver().wait(self.id, event.id)
     }
 
     /// Waits until all queued work is done.
     pub fn synchronize(&self) -> Result<()> {
+        self.refuse_in_capture()?;
         self.device.driver().synchronize(self.id)
     }
 

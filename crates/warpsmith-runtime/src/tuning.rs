@@ -156,8 +156,11 @@ mod tests {
             ((13, 0), 99, Family::Generic, 256),
         ];
         for (compute_capability, shared_kib, family, streaming_threads) in chips {
-            let device =
-                DeviceInfo { compute_capability, max_shared_bytes: shared_kib << 10, ..DeviceInfo::emulator() };
+            let device = DeviceInfo {
+                compute_capability,
+                max_shared_bytes: shared_kib << 10,
+                ..DeviceInfo::emulator(warpsmith_simt::Chip::Ampere)
+            };
             assert_eq!(device.family(), family);
             let streaming = Tuning::of(&device, Workload::Streaming);
             assert!(streaming.measured || streaming.block_threads == streaming_threads);

@@ -101,3 +101,4 @@ macro_rules! accesses {
 
 accesses!(load_global, store_global, ".global", reg64 u64);
 accesses!(load_shared, store_shared, ".shared", reg32 u32);
+accesses!(load_cluster, store_cluster, ".shared::cluster", reg32 u32);

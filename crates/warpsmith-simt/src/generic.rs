@@ -28,6 +28,19 @@ pub trait Generic<F>: Copy {
     fn run(self, function: F);
 }
 
+/// The body of an entry. An algorithm is often several short launches, so each overlaps with the one before.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+pub fn run_entry<K: Generic<F>, F>(kernel: K, function: F) {
+    // SAFETY: it is a comment, as in `launch_bounds`.
+    unsafe {
+        core::arch::asm!("// launch bounds: {} {} 1", const K::MAX_THREADS, const K::MIN_BLOCKS, options(nomem, nostack))
+    };
+    crate::grid::wait_for_earlier();
+    crate::grid::let_later_start();
+    kernel.run(function);
+}
+
 /// A function for which the kernel `K` has been compiled. It repeats what [`Generic`] says, so that it is bound enough.
 ///
 /// # Safety

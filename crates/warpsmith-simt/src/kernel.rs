@@ -24,7 +24,10 @@ macro_rules! module {
 /// - `max_threads` is the largest block that it is launched with. For blocks of two or three dimensions it is a list,
 ///   such as `[16, 16]`. Only their product is a limit.
 /// - `min_blocks` is how many such blocks should fit on a multiprocessor. The assembler budgets registers by these two.
-/// - `instances` lists what a generic kernel is compiled for.
+/// - `shared` declares the block's shared memory, as in `shared = { tile: [f32; 256], scan: Scan<f32> }`. Each name is then a
+///   variable of the kernel, and each type is [`InShared`](crate::InShared). A launch need not ask for these bytes.
+/// - `instances` lists what a generic kernel of a kernel crate is compiled for. In a `kernels` module beside the host's code, the
+///   build finds that out.
 ///
 /// ```
 /// use warpsmith_simt::{Float, SliceMut, emulator, kernel, module, thread};
@@ -91,6 +94,8 @@ mod host {
         pub max_threads: u32,
         /// How many dimensions its blocks may have.
         pub block_dimensions: u32,
+        /// The shared memory that it declares.
+        pub shared_bytes: u32,
     }
 
     impl Kernel {
@@ -103,7 +108,13 @@ mod host {
             max_threads: u32,
             block_dimensions: u32,
         ) -> Self {
-            Self { name, ptx, max_threads, block_dimensions }
+            Self { name, ptx, max_threads, block_dimensions, shared_bytes: 0 }
+        }
+
+        #[doc(hidden)]
+        #[must_use]
+        pub fn with_shared_bytes(self, shared_bytes: u32) -> Self {
+            Self { shared_bytes, ..self }
         }
     }
 

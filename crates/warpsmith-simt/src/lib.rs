@@ -32,7 +32,7 @@
 #![cfg_attr(target_arch = "nvptx64", no_std)]
 #![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
 #![cfg_attr(target_arch = "nvptx64", feature(abi_unadjusted, asm_experimental_arch, link_llvm_intrinsics))]
-#![cfg_attr(target_arch = "nvptx64", feature(core_float_math, rustc_attrs))]
+#![cfg_attr(target_arch = "nvptx64", feature(const_type_name, core_float_math, rustc_attrs))]
 
 /// Chooses between an operation's device form and its host twin, which are written side by side.
 macro_rules! twin {
@@ -49,12 +49,19 @@ macro_rules! twin {
 mod access;
 mod argument;
 mod atomic;
+mod barrier;
 mod bounds;
+mod bulk;
+mod chip;
+pub mod cluster;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod emulator;
 mod float;
+#[doc(hidden)]
+pub mod found;
 mod generic;
 mod global;
+pub mod grid;
 mod kernel;
 #[cfg(target_arch = "nvptx64")]
 mod libc;
@@ -64,6 +71,7 @@ mod optimiser;
 mod print;
 mod shared;
 mod signals;
+pub mod tensor;
 pub mod thread;
 pub mod warp;
 pub mod wide;
@@ -71,14 +79,20 @@ pub mod wide;
 pub mod words;
 
 pub use atomic::{AtomicInteger, AtomicNumber};
+pub use barrier::{Barrier, Barriers};
 #[doc(hidden)]
 pub use bounds::Caller;
+pub use bulk::finish_stores;
 #[doc(hidden)]
 pub use bytemuck::Pod;
+pub use chip::Chip;
 pub use float::{Bf16, F16, Float};
 #[doc(hidden)]
 #[cfg(not(target_arch = "nvptx64"))]
 pub use generic::Compiled;
+#[doc(hidden)]
+#[cfg(target_arch = "nvptx64")]
+pub use generic::run_entry;
 #[doc(hidden)]
 pub use generic::{Generic, Instance};
 pub use global::{Slice, SliceMut};
@@ -93,7 +107,7 @@ pub use kernel::{Argument, Call, Kernel, Span};
 pub use optimiser::{opaque, unrolled};
 #[doc(hidden)]
 pub use print::print_line;
-pub use shared::{Shared, SharedMemory};
+pub use shared::{InShared, Shared, SharedMemory};
 pub use signals::{Signal, Signals};
 #[doc(hidden)]
 pub use warpsmith_macros as macros;

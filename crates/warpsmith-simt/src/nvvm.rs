@@ -42,6 +42,4 @@ unsafe extern "unadjusted" {
     pub safe fn shuffle_xor(lanes: u32, value: u32, flip: u32, clamp: u32) -> u32;
     #[link_name = "llvm.nvvm.vote.ballot.sync"]
     pub safe fn ballot(lanes: u32, vote: bool) -> u32;
-    #[link_name = "llvm.nvvm.redux.sync.add"]
-    pub safe fn sum(value: u32, lanes: u32) -> u32;
 }

@@ -68,6 +68,39 @@ impl SharedMemory {
     }
 }
 
+/// What a kernel can declare as its `shared` memory: an array, which it gets as a [`Shared`], or the room of a collective.
+///
+/// [`SharedMemory`] itself stands for the rest, which the launch asks for. It comes last.
+pub trait InShared {
+    /// What the kernel gets.
+    type Handle;
+    /// The most that [`take`](Self::take) takes.
+    const BYTES: u32;
+
+    /// Takes its room.
+    fn take(memory: &mut SharedMemory) -> Self::Handle;
+}
+
+impl<T: Pod, const N: usize> InShared for [T; N] {
+    type Handle = Shared<T>;
+    const BYTES: u32 = SharedMemory::bytes::<T>(N) as u32;
+
+    #[inline(always)]
+    fn take(memory: &mut SharedMemory) -> Shared<T> {
+        memory.take(N)
+    }
+}
+
+impl InShared for SharedMemory {
+    type Handle = Self;
+    const BYTES: u32 = 0;
+
+    #[inline(always)]
+    fn take(memory: &mut SharedMemory) -> Self {
+        memory.clone()
+    }
+}
+
 /// An array in shared memory. A barrier must stand between a write and another thread's access to the same bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct Shared<T> {
@@ -90,8 +123,25 @@ impl<T: Pod> Shared<T> {
 
     #[cfg(target_arch = "nvptx64")]
     #[inline(always)]
-    fn piece_bytes(self) -> usize {
+    pub(crate) fn piece_bytes(self) -> usize {
         crate::access::piece_bytes(if self.is_wide { size_of::<T>() } else { align_of::<T>() })
+    }
+
+    /// So many items at an address that another array has been checked to hold.
+    #[inline(always)]
+    pub(crate) fn at(start: u32, len: u32) -> Self {
+        Self { start, len, is_checked: true, is_wide: false, item: PhantomData }
+    }
+
+    /// Its address in the block's shared memory, which tells how it is aligned.
+    #[inline(always)]
+    pub fn start(self) -> u32 {
+        self.start
+    }
+
+    #[inline(always)]
+    pub(crate) fn checked(self) -> Self {
+        Self { is_checked: true, ..self }
     }
 
     /// The number of items.
@@ -181,16 +231,22 @@ impl<T: Pod> Shared<T> {
             #[cfg(target_arch = "nvptx64")]
             if size_of::<T>() == align_of::<T>() && matches!(size_of::<T>(), 4 | 8 | 16) {
                 let (to, from) = (self.address(to), items.item_unchecked(from));
+                macro_rules! copy {
+                    ($level:literal, $bytes:literal, $kind:literal, $held:literal) => {
+                        if crate::chip::COMPILED >= crate::Chip::Ampere {
+                            asm!(concat!("cp.async.", $level, ".shared.global [{}], [{}], ", $bytes, "; // by chip"), in(reg32) to, in(reg64) from, options(nostack))
+                        } else {
+                            asm!(
+                                concat!("{{ .reg .b32 h<4>; ld.global.", $kind, " ", $held, ", [{1}]; st.shared.", $kind, " [{0}], ", $held, "; }}"),
+                                in(reg32) to, in(reg64) from, options(nostack)
+                            )
+                        }
+                    };
+                }
                 return match size_of::<T>() {
-                    4 => {
-                        asm!("cp.async.ca.shared.global [{}], [{}], 4;", in(reg32) to, in(reg64) from, options(nostack))
-                    }
-                    8 => {
-                        asm!("cp.async.ca.shared.global [{}], [{}], 8;", in(reg32) to, in(reg64) from, options(nostack))
-                    }
-                    _ => {
-                        asm!("cp.async.cg.shared.global [{}], [{}], 16;", in(reg32) to, in(reg64) from, options(nostack))
-                    }
+                    4 => copy!("ca", 4, "b32", "h0"),
+                    8 => copy!("ca", 8, "v2.b32", "{{h0, h1}}"),
+                    _ => copy!("cg", 16, "v4.b32", "{{h0, h1, h2, h3}}"),
                 };
             }
             self.store(to, items.load_unchecked(from));
@@ -204,7 +260,11 @@ impl<T: Pod> Shared<T> {
         // SAFETY: it only waits.
         #[cfg(target_arch = "nvptx64")]
         unsafe {
-            asm!("cp.async.wait_all;", options(nostack));
+            if crate::chip::COMPILED >= crate::Chip::Ampere {
+                asm!("cp.async.wait_all; // by chip", options(nostack));
+            } else {
+                asm!("", options(nostack));
+            }
         }
     }
 

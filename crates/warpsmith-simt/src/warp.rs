@@ -114,7 +114,27 @@ pub fn all(vote: bool) -> bool {
 #[inline(always)]
 #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
 pub fn sum(value: u32) -> u32 {
-    twin!(device => nvvm::sum(value, ALL_LANES), host => current::exchange("sum", value).sum())
+    twin! {
+        device => {
+            let total;
+            // SAFETY: it only computes. As one piece of text, Turing's form leaves the rest of a kernel as it is on other chips.
+            unsafe {
+                if crate::chip::COMPILED >= crate::Chip::Ampere {
+                    core::arch::asm!("redux.sync.add.s32 {}, {}, -1; // by chip", out(reg32) total, in(reg32) value, options(nomem, nostack));
+                } else {
+                    macro_rules! steps {
+                        ($($by:literal)+) => { concat!($("shfl.sync.bfly.b32 other, total, ", $by, ", 31, -1; add.s32 total, total, other; "),+) };
+                    }
+                    core::arch::asm!(
+                        concat!("{{ .reg .b32 total, other; mov.b32 total, {1}; ", steps!(1 2 4 8 16), "mov.b32 {0}, total; }}"),
+                        out(reg32) total, in(reg32) value, options(nomem, nostack)
+                    );
+                }
+            }
+            total
+        },
+        host => current::exchange("sum", value).sum(),
+    }
 }
 
 /// One bit for each lane whose `value` has the same low `BITS` bits as this lane's. The warp must be whole.

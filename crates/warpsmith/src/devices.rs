@@ -7,7 +7,7 @@ use warpsmith_runtime::{Device, DeviceInfo, Family, Tuning, Workload};
 
 use crate::{Status, terminal};
 
-/// List the GPUs, with the tuning chosen for each
+/// List the GPUs, with the code and the tuning chosen for each
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Print one JSON object
@@ -74,6 +74,7 @@ fn describe(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
     if !entry.supported {
         return writeln!(out, "   not supported: compute capability 7.5 or later is needed");
     }
+    writeln!(out, "   runs the code for {}", entry.info.chip.target())?;
     for Tuned { workload, tuning } in &entry.tuning {
         let Tuning { block_threads, items_per_thread, shared_bytes, measured, .. } = tuning;
         let (family, source) = (entry.family, if *measured { "measured" } else { "not measured" });

@@ -1,7 +1,7 @@
 //! Takes the softmax of each row of a matrix, and compares that with the host's in `f64`.
 
 use anyhow::{Result, ensure};
-use warpsmith_kernels_example_softmax::{SHARED_BYTES, THREADS, softmax};
+use warpsmith_kernels_example_softmax::{THREADS, shared_bytes, softmax};
 use warpsmith_runtime::{Device, Launch};
 
 const ROWS: usize = 5;
@@ -15,7 +15,7 @@ fn main() -> Result<()> {
 
     let (input, mut output) = (stream.upload(&scores)?, stream.alloc(scores.len())?);
     stream.launch(
-        Launch::exact(ROWS, THREADS).shared_bytes(SHARED_BYTES),
+        Launch::exact(ROWS, THREADS).shared_bytes(shared_bytes(WIDTH)),
         softmax(input.view(), WIDTH, output.view_mut()),
     )?;
 

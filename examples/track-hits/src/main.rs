@@ -1,6 +1,6 @@
 //! Groups a detector's hits by track, event after event, as a particle physics trigger does.
 //!
-//! Run it with `cargo run --release -p warpsmith-example-track-hits`. Its kernels are in `kernels-rs/example-hits`.
+//! Run it with `cargo run --release -p warpsmith-example-track-hits`. Its kernels are in `examples/track-hits/kernels`.
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;

@@ -42,7 +42,7 @@ macro_rules! extreme {
             }
         }
 
-        instances!($operator: Reduce<$float>, Scan<$float>);
+        instances!($operator: Reduce<$float>, Scan<$float>, SegmentedReduce<$float>, ByKey<$float>);
     };
 }
 

@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpsmith_algorithms::Function;
-use warpsmith_algorithms::kernels::select::{ROWS, Tile};
-use warpsmith_collectives::tile::Marks;
+use warpsmith_algorithms::kernels::select::{Part, Place, Tile};
+use warpsmith_collectives::tile::{Marks, Pack, prefetch};
 use warpsmith_collectives::word::Word;
 use warpsmith_simt::{Slice, warp};
 
@@ -33,9 +33,11 @@ impl<W: Word> Function<W> for Interval<W> {
 }
 
 #[inline(always)]
-pub fn flagged<W: Word>(tile: &Tile<W>, flags: Slice<u8>, start: usize, len: usize) -> Marks {
-    let first = warp::lane_id() as usize * Tile::<W>::ITEMS / ROWS / warp::SIZE as usize;
-    let own = flags.range(start..start + len).skip(first);
+pub fn flagged<W: Word>(tile: &Part<W>, flags: Slice<u8>, Place { start, len, .. }: Place<W>) -> Marks {
+    let first = warp::lane_id() as usize * Pack::<W>::ITEMS;
+    // The later parts' flags come into the cache meanwhile.
+    prefetch(flags, start, Tile::<W>::ITEMS);
+    let own = flags.skip(start).range(0..len).skip(first);
     let loaded = own.len() as u32;
     // SAFETY: the index is below the length.
     tile.mark(len, |index, _| ((index - first) as u32) < loaded && unsafe { own.load_unchecked(index - first) } != 0)

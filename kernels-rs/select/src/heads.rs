@@ -23,7 +23,7 @@ kernel! {
         let (keys, start) = (take(keys, limit), thread::index_1d() / warp::SIZE as usize * Tile::<W>::ITEMS);
         if start < keys.len() {
             let marks = run_starts(&Tile::load(keys, start, W::zeroed()), keys, start, keys.len() - start);
-            Tile::<W>::store_marks(marks, heads.skip(start / 32));
+            Tile::<W>::store_marks(marks, heads.skip(start / 32), keys.len() - start);
         }
     }
 

@@ -10,12 +10,12 @@ mod runs;
 
 pub use criteria::Interval;
 use warpsmith_algorithms::instances;
-use warpsmith_algorithms::kernels::select::{Filter, MAX_THREADS, Tile};
+use warpsmith_algorithms::kernels::select::{Filter, MAX_THREADS, MIN_BLOCKS, Needs, Part, Tile};
 use warpsmith_collectives::word::Word;
 use warpsmith_collectives::{LookBack, block};
-use warpsmith_simt::{Slice, SliceMut, kernel, module};
+use warpsmith_simt::{Slice, SliceMut, grid, kernel, module};
 
-use crate::criteria::{flagged, run_starts};
+use crate::criteria::flagged;
 
 module!(include_str!("../kernels.ptx"));
 
@@ -31,31 +31,31 @@ instances!(Interval<u64>: Select<u64>);
 kernel! {
     /// Keeps the items whose flag is not zero.
     pub fn keep_flagged<W: Word>(filter: Filter<W>, flags: Slice<u8>)
-    [max_threads = MAX_THREADS, min_blocks = 2, instances = [<u32>, <u64>]] {
-        filter.in_packs(|tile, start, len| flagged(tile, flags, start, len), true);
+    [max_threads = MAX_THREADS, min_blocks = 3, instances = [<u32>, <u64>]] {
+        filter.in_packs(Needs::TheRejected, |part, place| flagged(part, flags, place));
     }
 
     /// Keeps the items whose bit is set.
     pub fn keep_marked<W: Word>(filter: Filter<W>, bits: Slice<u32>)
-    [max_threads = MAX_THREADS, min_blocks = 3, instances = [<u32>, <u64>]] {
-        filter.in_packs(|_, start, len| Tile::<W>::load_marks(bits.skip(start / 32), len), false);
+    [max_threads = MAX_THREADS, min_blocks = MIN_BLOCKS, instances = [<u32>, <u64>]] {
+        grid::wait_for_earlier();
+        filter.in_packs(Needs::Nothing, |_, place| Part::<W>::load_marks(bits.skip(place.start / 32), place.len));
     }
 
     /// Keeps the first item of each run.
-    pub fn unique<W: Word>(filter: Filter<W>) [max_threads = MAX_THREADS, min_blocks = 3, instances = [<u32>, <u64>]] {
-        filter.in_packs(|tile, start, len| run_starts(tile, filter.input, start, len), false);
+    pub fn unique<W: Word>(filter: Filter<W>) [max_threads = MAX_THREADS, min_blocks = MIN_BLOCKS, instances = [<u32>, <u64>]] {
+        filter.in_packs(Needs::TheItemBefore, |part, place| part.mark_run_starts(place.len, place.before));
     }
 
     /// The same, and marks those in `heads`.
     pub fn unique_marking<W: Word>(filter: Filter<W>, heads: SliceMut<u32>)
-    [max_threads = MAX_THREADS, min_blocks = 2, instances = [<u32>, <u64>]] {
-        filter.in_packs(|tile, start, len| {
-            let marks = run_starts(tile, filter.input, start, len);
-            if len > 0 {
-                Tile::<W>::store_marks(marks, heads.skip(start / 32));
-            }
+    [max_threads = MAX_THREADS, min_blocks = MIN_BLOCKS, instances = [<u32>, <u64>]] {
+        grid::let_later_start();
+        filter.in_packs(Needs::TheItemBefore, |part, place| {
+            let marks = part.mark_run_starts(place.len, place.before);
+            Part::<W>::store_marks(marks, heads.skip(place.start / 32), place.len);
             marks
-        }, false);
+        });
     }
 
     /// Writes the item and length of each run. It needs two slots for each block.

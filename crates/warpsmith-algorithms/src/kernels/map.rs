@@ -1,8 +1,9 @@
 //! The algorithms that work out each item of their output alone.
 
 use bytemuck::{Pod, Zeroable};
+use warpsmith_collectives::block::Conveyor;
 use warpsmith_collectives::tile::{Pack, take};
-use warpsmith_simt::{Generic, Slice, SliceMut, argument, thread};
+use warpsmith_simt::{Chip, Generic, SharedMemory, Slice, SliceMut, argument, thread};
 
 use super::unrolled_to;
 use crate::Function;
@@ -84,13 +85,41 @@ argument! {
     }
 }
 
+impl<T: Pod, U: Pod> Transform<'_, T, U> {
+    const TILE_BYTES: usize = block_items::<U>() * (size_of::<T>() + size_of::<U>());
+
+    /// A thread moves an item of 12 bytes in three pieces, and the copy engine moves whole lines.
+    const IS_CONVEYED: bool = Conveyor::takes::<T>()
+        && Conveyor::takes::<U>()
+        && !(size_of::<T>().is_power_of_two() && size_of::<U>().is_power_of_two())
+        && Self::TILE_BYTES <= 32 << 10;
+
+    #[inline(always)]
+    fn convey(input: Slice<T>, function: impl Function<T, Output = U>, output: SliceMut<U>) {
+        let (start, mut memory) = (thread::block_idx_x() as usize * block_items::<U>(), SharedMemory::start());
+        let len = input.skip(start).len().min(block_items::<U>());
+        let (inputs, outputs) = (memory.take(block_items::<U>()), memory.take(block_items::<U>()));
+        Conveyor::new(&mut memory).load([(inputs, input.skip(start).range(0..len))]);
+        thread::for_each_in_block::<THREADS>(len, |index| outputs.store(index, function.call(inputs.load(index))));
+        thread::sync_threads();
+        Conveyor::store(outputs, output.skip(start).range(0..len));
+    }
+}
+
 impl<T: Pod, U: Pod, F: Function<T, Output = U>> Generic<F> for Transform<'_, T, U> {
     const MAX_THREADS: u32 = THREADS;
+
+    fn shared_bytes(_: u32) -> u32 {
+        if Self::IS_CONVEYED { Self::TILE_BYTES as u32 + Conveyor::BYTES } else { 0 }
+    }
 
     #[inline(always)]
     fn run(self, function: F) {
         let input = take(self.input, self.limit);
         let output = self.output.range(0..input.len());
+        if Self::IS_CONVEYED && Chip::current() >= Chip::Hopper {
+            return Self::convey(input, function, output);
+        }
         // SAFETY: the input is as long as the output, in items and in packs.
         unsafe {
             let item = |index| function.call(input.load_unchecked(index));

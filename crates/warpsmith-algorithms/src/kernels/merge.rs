@@ -6,8 +6,9 @@
 use core::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use warpsmith_collectives::block::Conveyor;
 use warpsmith_collectives::tile::take;
-use warpsmith_simt::{Generic, Shared, SharedMemory, Slice, SliceMut, argument, thread, unrolled, warp};
+use warpsmith_simt::{Chip, Generic, Shared, SharedMemory, Slice, SliceMut, argument, thread, unrolled, warp};
 
 use super::map::partition_point;
 use super::segmented::Offsets;
@@ -19,6 +20,8 @@ pub const THREADS: u32 = 256;
 /// At each level of a tile's sort, a run belongs to twice as many threads.
 const LEVELS: u32 = THREADS.ilog2();
 const MOST_PER_THREAD: usize = 17;
+/// From Hopper on, a block has the copy engine bring a piece so much later than its own into the cache.
+const PIECES_AHEAD: u32 = 256;
 
 /// Odd, so that neighbouring threads write to different banks.
 const fn per_thread<T>() -> usize {
@@ -73,21 +76,35 @@ pub struct Piece {
 /// How many of the first `count` items of a merge come from the left. Equal items come from there first.
 #[inline(always)]
 fn from_left(count: usize, left_len: usize, right_len: usize, right_is_less: impl Fn(usize, usize) -> bool) -> usize {
-    let least = count.saturating_sub(right_len);
-    least
-        + partition_point(count.min(left_len) - least, |step| !right_is_less(count - 1 - (least + step), least + step))
+    let (mut low, mut high) = (count.saturating_sub(right_len), count.min(left_len));
+    // Each step waits for main memory, so it looks at three places. It rounds them, so that neighbouring searches share lines.
+    while low < high {
+        let (from, span) = (low, high - low);
+        let rounded = |index: usize| index & usize::MAX << (span / 32).max(1).ilog2();
+        let places =
+            [1, 2, 3].map(|quarter| rounded(from + span * quarter / 4)).map(|left| (left, rounded(count - 1 - left)));
+        let answers = places.map(|(left, right)| right_is_less(right, left));
+        unrolled::<3>(|place| match (answers[place], places[place]) {
+            (true, (_, right)) => high = high.min(count - 1 - right),
+            (false, (left, _)) => low = low.max(left + 1),
+        });
+    }
+    low
 }
 
-/// A block's tile in shared memory. There is one item more, so that a merge may look past the end.
+/// A tile has room for these items more, so that both sides may be skewed and a merge may look past the end.
+const SLACK: usize = 12;
+
+/// A block's tile in shared memory.
 #[derive(Clone, Copy)]
 struct Tile<T>(Shared<T>);
 
 impl<T: Pod> Tile<T> {
-    const BYTES: u32 = SharedMemory::bytes::<T>(tile_items::<T>() + 1) as u32;
+    const BYTES: u32 = SharedMemory::bytes::<T>(tile_items::<T>() + SLACK) as u32;
 
     #[inline(always)]
     fn new(memory: &mut SharedMemory) -> Self {
-        Self(memory.take(tile_items::<T>() + 1).wide())
+        Self(memory.take(tile_items::<T>() + SLACK).wide())
     }
 
     #[inline(always)]
@@ -113,7 +130,7 @@ impl<T: Pod> Tile<T> {
 
     #[inline(always)]
     fn skip(self, items: usize) -> Self {
-        Self(self.0.range(items..tile_items::<T>() + 1))
+        Self(self.0.range(items..tile_items::<T>() + SLACK))
     }
 
     /// Copies in two stretches of items, one behind the other. It is a barrier.
@@ -161,9 +178,17 @@ impl<T: Pod> Tile<T> {
         });
     }
 
-    /// Merges `whole.start..middle` with `middle..whole.end`, and takes what then falls on this thread's places.
+    /// Merges `whole.start..middle` with `middle..whole.end`, and takes what then falls on this thread's places. Each side
+    /// lies its `shift` further on in the tile. With `IS_LONG`, few threads are near the end of a side.
     #[inline(always)]
-    fn merge(self, whole: Range<u32>, middle: u32, less: impl Function<(T, T), Output = bool>, own: &mut Own<T>) {
+    fn merge<const IS_LONG: bool>(
+        self,
+        whole: Range<u32>,
+        middle: u32,
+        shift: [u32; 2],
+        less: impl Function<(T, T), Output = bool>,
+        own: &mut Own<T>,
+    ) {
         let (first, item) = (Self::first_own(), |index: u32| self.0.load(index as usize));
         let places = whole.start.saturating_sub(first)..whole.end.saturating_sub(first).min(per_thread::<T>() as u32);
         if places.is_empty() {
@@ -171,16 +196,31 @@ impl<T: Pod> Tile<T> {
         }
         let count = first + places.start - whole.start;
         let (mut low, mut high) = (count.saturating_sub(whole.end - middle), count.min(middle - whole.start));
+        let (lefts, rights) = (whole.start + shift[0]..middle + shift[0], middle + shift[1]..whole.end + shift[1]);
         while low < high {
             let taken = (low + high) / 2;
-            let is_enough = less.call((item(middle + count - 1 - taken), item(whole.start + taken)));
+            let is_enough = less.call((item(rights.start + count - 1 - taken), item(lefts.start + taken)));
             (low, high) = if is_enough { (low, taken) } else { (taken + 1, high) };
         }
 
-        let (mut left, mut right) = (whole.start + low, middle + count - low);
+        let (mut left, mut right) = (lefts.start + low, rights.start + count - low);
         let (mut left_item, mut right_item) = (item(left), item(right));
+        if IS_LONG
+            && places.len() == per_thread::<T>()
+            && (lefts.end - left).min(rights.end - right) >= per_thread::<T>() as u32
+        {
+            // Neither side runs out, and the two indices have a sum that is known.
+            let sum = left + right + 1;
+            return for_each_place::<T>(|place| {
+                let is_right = less.call((right_item, left_item));
+                own[place] = if is_right { right_item } else { left_item };
+                left += u32::from(!is_right);
+                let loaded = item(if is_right { sum + place as u32 - left } else { left });
+                (left_item, right_item) = if is_right { (left_item, loaded) } else { (loaded, right_item) };
+            });
+        }
         let mut next = || {
-            let is_right = right < whole.end && (left >= middle || less.call((right_item, left_item)));
+            let is_right = right < rights.end && (left >= lefts.end || less.call((right_item, left_item)));
             let taken = if is_right { right_item } else { left_item };
             (left, right) = (left + u32::from(!is_right), right + u32::from(is_right));
             let loaded = item(if is_right { right } else { left });
@@ -273,7 +313,13 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for SortTiles<'_, T>
             let middle = (((own_run + is_shifted) | 1) - is_shifted) * run;
             let (low, high) = (middle.saturating_sub(run).max(kept_taken.load(0)), (middle + run).min(len as u32));
             if low < middle && middle < high {
-                tile.merge(segment_around(self.heads, start, low..high, middle), middle, less, &mut own);
+                tile.merge::<false>(
+                    segment_around(self.heads, start, low..high, middle),
+                    middle,
+                    [0; 2],
+                    less,
+                    &mut own,
+                );
             }
             tile.put(&own);
         }
@@ -367,9 +413,13 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for Split<'_, T> {
         let other_count = warp::shuffle_xor(count, 1);
         let taken = match count == other_count {
             true => 0,
-            false => from_left(count, lefts.len(), rights.len(), |in_right, in_left| {
-                less.call((right.load(rights.start + in_right), left.load(lefts.start + in_left)))
-            }),
+            false => {
+                let (left, right) = (left.range(lefts.clone()), right.range(rights.clone()));
+                from_left(count, left.len(), right.len(), |in_right, in_left| {
+                    // SAFETY: it asks only for indices below the two lengths. A check would keep the loads apart.
+                    less.call(unsafe { (right.load_unchecked(in_right), left.load_unchecked(in_left)) })
+                })
+            }
         };
         let taken_at_end = warp::shuffle_xor(taken, 1);
         if is_end == 0 && tile < self.pieces.len() && (self.count.is_empty() || count < other_count) {
@@ -425,16 +475,25 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for MergeTiles<'_, T
         if size_of::<T>() <= 4 { 4 + (size_of::<F>() <= 16) as u32 } else { fewer_if_large::<T>(3) };
 
     fn shared_bytes(_: u32) -> u32 {
-        Tile::<T>::BYTES
+        Tile::<T>::BYTES + Conveyor::BYTES
     }
 
     #[inline(always)]
     fn run(self, less: F) {
-        let (tile, mut index) = (Tile::<T>::new(&mut shared_memory()), thread::block_idx_x());
+        let (mut memory, mut index) = (shared_memory(), thread::block_idx_x());
+        let tile = Tile::<T>::new(&mut memory);
+        let mut conveyor =
+            (Conveyor::takes::<T>() && Chip::current() >= Chip::Hopper).then(|| Conveyor::new(&mut memory));
         // Indices of 32 bits save registers. There are no more pieces than a grid has blocks.
         let count = take(self.pieces, self.limit).len() as u32;
         while index < count {
             let mut piece = self.pieces.load(index as usize);
+            let later = index + PIECES_AHEAD;
+            if conveyor.is_some() && thread::thread_idx_x() == warp::SIZE && later < count {
+                let Piece { left, right, left_len, len, .. } = self.pieces.load(later as usize);
+                self.left.skip(left as usize).range(0..left_len as usize).start_prefetch();
+                self.right.skip(right as usize).range(0..(len - left_len) as usize).start_prefetch();
+            }
             index += thread::grid_dim_x();
             if piece.len == 0 {
                 continue;
@@ -443,13 +502,38 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for MergeTiles<'_, T
                 (piece.left, piece.left_len) = (piece.to, piece.len);
             }
             let left = self.left.skip(piece.left as usize).range(0..piece.left_len as usize);
-            tile.load(left, self.right.skip(piece.right as usize).range(0..(piece.len - piece.left_len) as usize));
+            let right = self.right.skip(piece.right as usize).range(0..(piece.len - piece.left_len) as usize);
+            let mut starts = [0, piece.left_len];
+            if let Some(conveyor) = &mut conveyor {
+                starts[0] = Conveyor::skew(left);
+                starts[1] = (starts[0] + piece.left_len).next_multiple_of(4) + Conveyor::skew(right);
+                conveyor.load([(tile.skip(starts[0] as usize).0, left), (tile.skip(starts[1] as usize).0, right)]);
+            } else {
+                tile.load(left, right);
+            }
+            let mut start = if piece.left_len == 0 { starts[1] } else { starts[0] };
             if piece.left_len != 0 && piece.left_len != piece.len {
                 let mut own = [T::zeroed(); MOST_PER_THREAD];
-                tile.merge(0..piece.len, piece.left_len, less, &mut own);
-                tile.put(&own);
+                tile.merge::<true>(
+                    0..piece.len,
+                    piece.left_len,
+                    [starts[0], starts[1] - piece.left_len],
+                    less,
+                    &mut own,
+                );
+                start = if conveyor.is_some() {
+                    Conveyor::skew(self.output.skip(piece.to as usize).read_only())
+                } else {
+                    0
+                };
+                tile.skip(start as usize).put(&own);
             }
-            tile.store(self.output.skip(piece.to as usize).range(0..piece.len as usize));
+            let output = self.output.skip(piece.to as usize).range(0..piece.len as usize);
+            if conveyor.is_some() {
+                Conveyor::store(tile.skip(start as usize).0, output)
+            } else {
+                tile.store(output)
+            }
             thread::sync_threads();
         }
     }

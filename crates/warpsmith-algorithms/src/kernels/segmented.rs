@@ -1,6 +1,6 @@
 //! Reduces each segment. A short one gets a few lanes, and a longer one a block.
 //!
-//! The input is also cut into chunks, each with a block of its own at the end of the grid. A segment that is longer than
+//! The input is also cut into chunks, each with a block of its own at the start of the grid. A segment that is longer than
 //! a chunk is left to those: each posts the total of its piece, and the one that has the end adds them up.
 
 use core::ops::Range;
@@ -14,7 +14,6 @@ use super::reduce::{POSTED, gather_posts, reduce_share, share_bytes};
 use super::{fewer_if_large, shared_memory};
 
 pub const THREADS: u32 = 256;
-const PREFETCH_BYTES: usize = 32 << 10;
 
 argument! {
     /// Offsets of either width: one of the two views is empty.
@@ -75,7 +74,7 @@ impl Complaint<'_> {
 }
 
 argument! {
-    /// The launch has a block for each `per_block` segments, and then a block and an item's slots for each chunk.
+    /// The launch has a block and an item's slots for each chunk, and then a block for each `per_block` segments.
     pub struct Segmented<'a, T> {
         pub input: Slice<'a, T>,
         pub offsets: Offsets<'a>,
@@ -87,7 +86,7 @@ argument! {
         /// A longer segment is left to the whole block.
         pub longest_for_lanes: usize,
         pub chunk_items: usize,
-        pub first_chunk_block: u32,
+        pub chunks: u32,
         pub signals: Signals<'a>,
     }
 }
@@ -105,7 +104,7 @@ impl<T: Pod, O: Operator<T>> Generic<O> for Segmented<'_, T> {
     fn run(self, operator: O) {
         let mut memory = shared_memory();
         let scan = block::Scan::new(&mut memory);
-        match thread::block_idx_x() < self.first_chunk_block {
+        match thread::block_idx_x() >= self.chunks {
             true => self.reduce_segments(operator, scan, memory),
             false => self.reduce_chunk(operator, scan, memory),
         }
@@ -117,7 +116,7 @@ impl<T: Pod> Segmented<'_, T> {
     fn reduce_segments<O: Operator<T>>(self, operator: O, scan: block::Scan<T>, mut memory: SharedMemory) {
         let Self { input, offsets, output, per_block, lanes, .. } = self;
         let long_in_warp = memory.take::<u32>(warp::SIZE as usize);
-        let first_segment = thread::block_idx_x() as usize * per_block as usize;
+        let first_segment = (thread::block_idx_x() - self.chunks) as usize * per_block as usize;
         let group_of = |thread: u32| thread >> lanes.trailing_zeros();
         let (group, member) = (group_of(thread::thread_idx_x()), thread::thread_idx_x() & (lanes - 1));
         let own_range = |segment: usize| match offsets.of(segment) {
@@ -129,10 +128,6 @@ impl<T: Pod> Segmented<'_, T> {
         };
         let reduce_in_block = |segment: usize, range: Range<usize>| {
             if range.len() <= self.chunk_items {
-                // All of a usual segment is then on its way, though a thread has room for only a few loads.
-                let each_warp =
-                    range.len().min(PREFETCH_BYTES / size_of::<T>()).div_ceil((THREADS / warp::SIZE) as usize);
-                tile::prefetch(input.range(range.clone()), warp::warp_id() as usize * each_warp, each_warp);
                 let own = reduce_share(&mut memory.clone(), input.range(range), (0, 1), operator, |item| item);
                 let total = scan.reduce(operator, own);
                 if thread::thread_idx_x() == 0 {

@@ -6,15 +6,37 @@
 use bytemuck::{Pod, Zeroable};
 use warpsmith_collectives::tile::{Marks, WarpTile, prefetch, take};
 use warpsmith_collectives::{LookBack, Operator, Postable, Sum, block};
-use warpsmith_simt::{Generic, Shared, Signals, Slice, SliceMut, argument, unrolled, warp};
+use warpsmith_simt::{Chip, Generic, Shared, Signals, Slice, SliceMut, argument, opaque, unrolled, warp};
 
 use super::stage::{Stage, low_bits};
 use super::{fewer_if_large, is_packed, shared_memory};
 use crate::Function;
 
 pub const MAX_THREADS: u32 = 384;
+/// How many blocks that keep words fit in a multiprocessor's shared memory.
+pub const MIN_BLOCKS: u32 = Chip::Hopper.blocks_before_and_from(3, 4);
 pub const ROWS: usize = 8;
 pub type Tile<T> = WarpTile<T, ROWS>;
+/// What a warp has in its registers at a time. Few registers leave room for many blocks, which wait less for each other.
+pub type Part<T> = WarpTile<T, { ROWS / PARTS as usize }>;
+const PARTS: u32 = 4;
+
+/// Where a [`Part`] lies.
+pub struct Place<T> {
+    pub start: usize,
+    /// How many items it has. The rest of it repeats the input's first item.
+    pub len: usize,
+    /// The item before it, if there is one and that was asked for.
+    pub before: Option<T>,
+}
+
+/// What a kernel needs beside the marked items.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Needs {
+    Nothing,
+    TheItemBefore,
+    TheRejected,
+}
 
 argument! {
     /// The launch has a slot for each block.
@@ -53,7 +75,7 @@ pub const fn shared_bytes<T>(warps: u32, warp_items: usize) -> u32 {
 
 impl<T: Pod, F: Function<T, Output = bool>> Generic<F> for Filter<'_, T> {
     const MAX_THREADS: u32 = MAX_THREADS;
-    const MIN_BLOCKS: u32 = fewer_if_large::<T>(if size_of::<T>() == 4 { 3 } else { 2 });
+    const MIN_BLOCKS: u32 = fewer_if_large::<T>(if matches!(size_of::<T>(), 4 | 8) { MIN_BLOCKS } else { 2 });
 
     fn shared_bytes(warps: u32) -> u32 {
         shared_bytes::<T>(warps, warp_items::<T>())
@@ -62,7 +84,7 @@ impl<T: Pod, F: Function<T, Output = bool>> Generic<F> for Filter<'_, T> {
     #[inline(always)]
     fn run(self, keep: F) {
         match const { is_packed::<T>() } {
-            true => self.in_packs(|tile, _, len| tile.mark(len, |_, item| keep.call(item)), true),
+            true => self.in_packs(Needs::TheRejected, |part, place| part.mark(place.len, |_, item| keep.call(item))),
             false => self.in_stages(|stage, _, index| keep.call(stage.load(index))),
         }
     }
@@ -90,9 +112,8 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for Distinct<'_, T> 
 }
 
 impl<T: Pod> Filter<'_, T> {
-    /// `mark` is given a tile, its first index, and how many items it has. The rest of the tile repeats the first item.
     #[inline(always)]
-    pub fn in_packs(self, mark: impl FnOnce(&Tile<T>, usize, usize) -> Marks, may_reject: bool) {
+    pub fn in_packs(self, needs: Needs, mark: impl Fn(&Part<T>, Place<T>) -> Marks) {
         let (input, mut memory) = (take(self.input, self.limit), shared_memory());
         let (tiles, scan) = (LookBack::claim(self.signals, &mut memory), block::Scan::new(&mut memory));
         let packed = block::take_for_warp::<T>(&mut memory, Tile::<T>::ITEMS).wide();
@@ -103,27 +124,48 @@ impl<T: Pod> Filter<'_, T> {
         let start = warp_start.min(input.len());
         let len = (input.len() - start).min(Tile::<T>::ITEMS);
 
-        // Pack the marked items, and behind them the others if they are wanted.
-        let tile = Tile::load(input, start, if len < Tile::<T>::ITEMS { input.load(0) } else { T::zeroed() });
+        let mut before = (needs == Needs::TheItemBefore && start > 0).then(|| input.load(start - 1));
         prefetch(input, start + self.ahead, Tile::<T>::ITEMS);
-        let marks = mark(&tile, start, len);
-        let marked = marks.count();
-        let pack =
-            |marks, packed: Shared<T>| tile.for_each_marked(marks, |_, item, rank| packed.store(rank as usize, item));
-        pack(marks, packed);
-        if may_reject && !self.rejected.is_empty() {
-            pack(tile.invert(marks), packed.range(marked as usize..packed.len()));
+        Tile::park(input, start, if len < Tile::<T>::ITEMS { input.load(0) } else { T::zeroed() }, packed);
+
+        // Pack the marked items at the warp's start. If the others are wanted too, each part is packed in its own place.
+        let (rejects, part_items) = (needs == Needs::TheRejected && !self.rejected.is_empty(), Part::<T>::ITEMS as u32);
+        let from = |first: u32| packed.range(first as usize..packed.len());
+        let len_of = |part: u32| (len as u32).saturating_sub(part * part_items).min(part_items);
+        let (mut marked, mut marked_in_lanes_part) = (0, 0);
+        for part in 0..opaque(PARTS) {
+            let (first, items) = (part * part_items, Part::load_shared(from(part * part_items)));
+            let marks = mark(&items, Place { start: start + first as usize, len: len_of(part) as usize, before });
+            before = (needs == Needs::TheItemBefore).then(|| from(first).load(Part::<T>::ITEMS - 1));
+            warp::sync_warp();
+            let pack =
+                |marks, to: Shared<T>| items.for_each_marked(marks, |_, item, rank| to.store(rank as usize, item));
+            pack(marks, from(if rejects { first } else { marked }));
+            if rejects {
+                pack(items.invert(marks), from(first + marks.count()));
+            }
+            marked += marks.count();
+            marked_in_lanes_part = if warp::lane_id() == part { marks.count() } else { marked_in_lanes_part };
         }
 
         let Kept(before) = scan.of_warps(Sum, Kept(marked.into()), |total| tiles.prefix(Sum, total)).before;
-        write_lines(self.kept, before as usize, marked, |index| packed.load(index as usize));
-        if may_reject && !self.rejected.is_empty() {
-            write_lines(self.rejected, start - before as usize, len as u32 - marked, |index| {
-                packed.load((marked + index) as usize)
-            });
+        // It is worked out again, since there is no register to keep it in.
+        let (mut written, start) = (
+            before as usize,
+            (tiles.tile() * block::warps() as usize + opaque(warp::warp_id()) as usize) * Tile::<T>::ITEMS,
+        );
+        for part in 0..if rejects { PARTS } else { 1 } {
+            let (first, kept) =
+                (part * part_items, if rejects { warp::shuffle_idx(marked_in_lanes_part, part) } else { marked });
+            write_lines(self.kept, written, kept, |index| from(first).load(index as usize));
+            if rejects && len_of(part) > 0 {
+                let others = |index: u32| from(first + kept).load(index as usize);
+                write_lines(self.rejected, start + first as usize - written, len_of(part) - kept, others);
+            }
+            written += kept as usize;
         }
-        if holds_the_end(warp_start, Tile::<T>::ITEMS, input.len()) {
-            self.count.store(0, before + u64::from(marked));
+        if len > 0 && holds_the_end(start, Tile::<T>::ITEMS, input.len()) {
+            self.count.store(0, written as u64);
         }
     }
 

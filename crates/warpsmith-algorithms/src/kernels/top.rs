@@ -9,7 +9,7 @@ use warpsmith_collectives::Sum;
 use warpsmith_collectives::block::{Histogram, Scan};
 use warpsmith_collectives::tile::{enumerate_shared_out, take};
 use warpsmith_collectives::word::{Ordering, Word};
-use warpsmith_simt::{Generic, SharedMemory, Slice, SliceMut, argument, thread};
+use warpsmith_simt::{Generic, SharedMemory, Slice, SliceMut, argument, thread, warp};
 
 use super::{WordOf, shared_memory, word_of};
 use crate::{Function, SortKey};
@@ -18,6 +18,9 @@ pub const THREADS: u32 = 256;
 pub const BITS: u32 = 11;
 pub const BINS: usize = 1 << BITS;
 const BINS_PER_THREAD: usize = BINS / THREADS as usize;
+
+/// A block holds back so many of its candidates, and lists them with one atomic on main memory.
+const HELD: usize = 1024;
 
 /// What is known once some digits are chosen.
 #[repr(C)]
@@ -58,7 +61,10 @@ impl<T: Pod, F: Function<T, Output: SortKey>> Generic<F> for Narrow<'_, T> {
     const MIN_BLOCKS: u32 = super::fewer_if_large::<T>(if size_of::<WordOf<F, T>>() > 4 { 2 } else { 3 });
 
     fn shared_bytes(_: u32) -> u32 {
-        Scan::<u64>::BYTES + SharedMemory::bytes::<Choice>(1) as u32 + Histogram::bytes(BINS as u32, 1)
+        Scan::<u64>::BYTES
+            + SharedMemory::bytes::<Choice>(1) as u32
+            + Histogram::bytes(BINS as u32, 1)
+            + SharedMemory::bytes::<u64>(HELD + 2) as u32
     }
 
     #[inline(always)]
@@ -79,6 +85,10 @@ impl<T: Pod, F: Function<T, Output: SortKey>> Generic<F> for Narrow<'_, T> {
         let choice = if step > 0 { self.choose(earlier, &mut memory) } else { everything };
         if own == 0 {
             self.choices.store(step, choice);
+        }
+        let (held_count, held) = (memory.take::<u32>(1), memory.take::<u64>(HELD));
+        if thread::thread_idx_x() == 0 {
+            held_count.store(0, 0);
         }
         let histogram = Histogram::new(&mut memory, BINS as u32, 1);
         if step == 0 {
@@ -106,7 +116,10 @@ impl<T: Pod, F: Function<T, Output: SortKey>> Generic<F> for Narrow<'_, T> {
                 word => {
                     histogram.count(next_digit(word));
                     if are_listed(choice) {
-                        self.list.store(self.tallies.atomic_add(step, 1) as usize, index as u64);
+                        match held_count.atomic_add(0, 1) as usize {
+                            place @ ..HELD => held.store(place, index as u64),
+                            _ => self.list.store(self.tallies.atomic_add(step, 1) as usize, index as u64),
+                        }
                     }
                 }
             };
@@ -120,6 +133,14 @@ impl<T: Pod, F: Function<T, Output: SortKey>> Generic<F> for Narrow<'_, T> {
             }
         }
         histogram.finish(|bin, count| _ = self.counts.atomic_add(step * BINS + bin as usize, count.into()));
+        if warp::warp_id() == 0 && held_count.load(0) > 0 {
+            let len = (held_count.load(0) as usize).min(HELD);
+            let first =
+                warp::shuffle_idx(if warp::lane_id() == 0 { self.tallies.atomic_add(step, len as u64) } else { 0 }, 0);
+            for place in (warp::lane_id() as usize..len).step_by(warp::SIZE as usize) {
+                self.list.store(first as usize + place, held.load(place));
+            }
+        }
     }
 }
 

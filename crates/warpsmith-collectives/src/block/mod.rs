@@ -1,10 +1,12 @@
 //! Parts that a whole block runs together, in shared memory.
 
+mod conveyor;
 mod histogram;
 mod radix_rank;
 mod scan;
 
 use bytemuck::Pod;
+pub use conveyor::Conveyor;
 pub use histogram::Histogram;
 pub use radix_rank::RadixRank;
 pub use scan::{Scan, Scanned};

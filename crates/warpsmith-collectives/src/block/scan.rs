@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use warpsmith_simt::warp::{lane_id, warp_id};
-use warpsmith_simt::{Caller, Shared, SharedMemory, thread};
+use warpsmith_simt::{Caller, InShared, Shared, SharedMemory, thread};
 
 use crate::{Operator, warp};
 
@@ -23,6 +23,16 @@ pub struct Scan<T> {
     warp_totals: Shared<T>,
     /// What comes before each warp, and last the total.
     prefixes: Shared<T>,
+}
+
+impl<T: Pod> InShared for Scan<T> {
+    type Handle = Self;
+    const BYTES: u32 = Self::BYTES;
+
+    #[inline(always)]
+    fn take(memory: &mut SharedMemory) -> Self {
+        Self::new(memory)
+    }
 }
 
 impl<T: Pod> Scan<T> {

@@ -89,11 +89,11 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
         Self::rank(bits, len)
     }
 
-    /// Writes a bit for each item, as far as there are `words`.
+    /// Writes a bit for each of the first `len` items, in whole words.
     #[doc(hidden)]
     #[inline(always)]
     #[track_caller]
-    pub fn store_marks(marks: Marks, words: SliceMut<u32>) {
+    pub fn store_marks(marks: Marks, words: SliceMut<u32>, len: usize) {
         let _caller = Caller::cite();
         unrolled::<ROWS>(|row| {
             let first = Self::index(row, 0);
@@ -101,7 +101,7 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
             for step in 0..(32 / Pack::<T>::ITEMS).ilog2() {
                 word |= shuffle_xor(word, 1 << step);
             }
-            if first.is_multiple_of(32) && first / 32 < words.len() {
+            if first.is_multiple_of(32) && (first as u32) < len.min(Self::ITEMS) as u32 {
                 words.store(first / 32, word);
             }
         });
@@ -154,7 +154,13 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
         }
         let in_row = |row| (bits >> Self::bit(row, 0) & ((1 << own_items) - 1)).count_ones();
         let own: u64 = (0..ROWS).map(|row| u64::from(in_row(row)) << (8 * row)).sum();
-        let lanes = warp::inclusive_scan(Sum, own);
-        Marks { bits, before_lane: lanes - own, in_row: shuffle_idx(lanes, SIZE - 1) }
+        let (lanes, in_row) = if ROWS <= 4 {
+            let lanes = warp::inclusive_scan(Sum, own as u32);
+            (lanes.into(), shuffle_idx(lanes, SIZE - 1).into())
+        } else {
+            let lanes = warp::inclusive_scan(Sum, own);
+            (lanes, shuffle_idx(lanes, SIZE - 1))
+        };
+        Marks { bits, before_lane: lanes - own, in_row }
     }
 }

@@ -1,8 +1,8 @@
 //! A stretch of items held in a warp's registers.
 
 use bytemuck::{Pod, Zeroable};
-use warpsmith_simt::warp::{SIZE, lane_id, shuffle_idx};
-use warpsmith_simt::{Caller, Shared, Slice, SliceMut, unrolled};
+use warpsmith_simt::warp::{SIZE, lane_id, shuffle_idx, sync_warp};
+use warpsmith_simt::{Caller, Shared, Slice, SliceMut, opaque, unrolled};
 
 use super::Pack;
 use crate::{Operator, warp};
@@ -86,6 +86,29 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
                 }
             });
         }
+    }
+
+    /// As [`load`](Self::load) and then [`store_shared`](Self::store_shared), but the items pass through no register. So more
+    /// blocks fit on a multiprocessor, and more of them are in flight.
+    #[inline(always)]
+    #[track_caller]
+    pub fn park(items: Slice<T>, start: usize, padding: T, to: Shared<T>) {
+        let (_caller, items, lane) = (Caller::cite(), items.skip(start), lane_id() as usize);
+        if Self::moves_in_packs(items) {
+            let (own, packs) = (items.skip(Self::index(0, 0)).cast::<Pack<T>>(), to.cast());
+            // SAFETY: there is a whole tile.
+            unrolled::<ROWS>(|row| unsafe { packs.start_copy(row * SIZE as usize + lane, own, row * SIZE as usize) });
+        } else {
+            for index in (lane..opaque(Self::ITEMS as u32) as usize).step_by(SIZE as usize) {
+                match index < items.len() {
+                    // SAFETY: the index is below the length.
+                    true => unsafe { to.start_copy(index, items, index) },
+                    false => to.store(index, padding),
+                }
+            }
+        }
+        Shared::<T>::finish_copies();
+        sync_warp();
     }
 
     /// The first items of `items`, which starts at a multiple of 16 bytes.

@@ -83,8 +83,7 @@ pub fn segmented_reduce_with<'a, T: Pod, O: Offset, F: SegmentedReduce<T>>(
     let shared_bytes = <F as Compiled<Segmented<T>>>::shared_bytes(THREADS / warp::SIZE);
 
     let mut inbox = Inbox::new(stream, input.len())?;
-    let (complaint, offsets, lanes, first_chunk_block) =
-        (inbox.complaint(), of_either_width(offsets), lanes as u32, blocks as u32);
+    let (complaint, offsets, lanes) = (inbox.complaint(), of_either_width(offsets), lanes as u32);
     stream.launch_with_signals(
         Launch::exact(blocks + chunks, THREADS).shared_bytes(shared_bytes),
         chunks * slots::<T>(),
@@ -98,7 +97,7 @@ pub fn segmented_reduce_with<'a, T: Pod, O: Offset, F: SegmentedReduce<T>>(
                 lanes,
                 longest_for_lanes,
                 chunk_items,
-                first_chunk_block,
+                chunks: chunks as u32,
                 signals,
             };
             Instance { kernel, function }

@@ -74,12 +74,10 @@ pub(super) fn run(layers: &[Layer], input: Map) -> Features {
 
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx2+fma", "x86_64+avx2+fma"))]
 fn convolve(layer: &Layer, input: &Map, added: Option<&Map>) -> Map {
-    const WIDTH: usize = if target_cfg_f!(target_feature = "avx512f") {
-        16
-    } else if target_cfg_f!(target_feature = "fma") {
-        8
-    } else {
-        4
+    const WIDTH: usize = match (target_cfg_f!(target_feature = "avx512f"), target_cfg_f!(target_feature = "fma")) {
+        (true, _) => 16,
+        (_, true) => 8,
+        _ => 4,
     };
     const PIXELS: usize = if WIDTH == 16 { 12 } else { 6 };
     match input.depth * layer.shape.stride[0] as usize {
@@ -175,12 +173,10 @@ fn add_product<const WIDTH: usize>(sums: &mut [f32; GROUP], value: f32, weights:
 /// The sums of a layer with one tap, whose groups come in fours.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx2+fma", "x86_64+avx2+fma"))]
 pub(super) fn one_pixel(layer: &Layer, input: &[f32], output: &mut [[f32; GROUP]]) {
-    const WIDTH: usize = if target_cfg_f!(target_feature = "avx512f") {
-        16
-    } else if target_cfg_f!(target_feature = "fma") {
-        8
-    } else {
-        4
+    const WIDTH: usize = match (target_cfg_f!(target_feature = "avx512f"), target_cfg_f!(target_feature = "fma")) {
+        (true, _) => 16,
+        (_, true) => 8,
+        _ => 4,
     };
     let rows = layer.shape.rows() as usize;
     for (output, weights) in output.as_chunks_mut::<4>().0.iter_mut().zip(layer.weights.chunks(4 * rows)) {

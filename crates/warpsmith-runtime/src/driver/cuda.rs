@@ -12,25 +12,34 @@ use std::time::Duration;
 use cudarc::driver::sys::{self, CUjit_option, CUresult};
 use cudarc::driver::{CudaContext, CudaStream};
 use parking_lot::Mutex;
-use warpsmith_simt::emulator::Grid;
 use warpsmith_simt::emulator::foreign::Foreign;
-use warpsmith_simt::{Call, Kernel};
+use warpsmith_simt::emulator::{Fitted, Grid};
+use warpsmith_simt::{Call, Chip, Kernel};
 
 use super::cuda_query::{call, check, failure_of};
-use super::ptx::only_entry;
+use super::ptx::{only_entry, ptx_for};
 use super::report::Report;
-use super::turing::ptx_for_turing;
-use super::{Driver, EventId, Pinned, StreamId};
+use super::{Driver, EventId, GraphId, Pinned, StreamId};
+use crate::graph::Node;
 use crate::{DeviceInfo, Error, Result};
 
 pub(crate) struct Cuda {
     /// Kept alive by the streams.
     context: sys::CUcontext,
     max_shared_bytes: u32,
-    is_turing: bool,
+    chip: Chip,
+    /// The last is only for capturing graphs, by whoever holds the lock.
     streams: Vec<Arc<CudaStream>>,
+    capturing: Mutex<()>,
     report: Report,
     owned: Mutex<Owned>,
+}
+
+#[derive(Clone, Copy)]
+struct Function {
+    handle: sys::CUfunction,
+    /// Whether it waits for earlier launches by itself, and so may start before they end.
+    overlaps: bool,
 }
 
 /// What must be released on drop, because the context is shared with the rest of the process and may live on.
@@ -38,7 +47,7 @@ pub(crate) struct Cuda {
 struct Owned {
     modules: Vec<sys::CUmodule>,
     /// By the address of the crate's PTX, and the kernel's name.
-    functions: HashMap<(usize, &'static str), sys::CUfunction>,
+    functions: HashMap<(usize, &'static str), Function>,
     allocations: HashMap<u64, Foreign>,
     pinned: Vec<Pinned>,
     events: Vec<EventId>,
@@ -72,15 +81,16 @@ impl Cuda {
             None => CudaContext::new(info.ordinal).map_err(failure_of("cuDevicePrimaryCtxRetain"))?,
         };
         let mut streams = Vec::from_iter(first_stream.cloned());
-        while streams.len() < stream_count {
+        while streams.len() <= stream_count {
             streams.push(context.new_stream().map_err(failure_of("cuStreamCreate"))?);
         }
         let max_shared_bytes = info.max_shared_bytes;
         Ok(Self {
             context: context.cu_ctx(),
             max_shared_bytes,
-            is_turing: info.compute_capability < (8, 0),
+            chip: info.chip,
             streams,
+            capturing: Mutex::default(),
             report: Report::new(&context)?,
             owned: Mutex::default(),
         })
@@ -90,13 +100,15 @@ impl Cuda {
         self.streams[stream.0].cu_stream()
     }
 
-    fn function(&self, kernel: Kernel) -> Result<sys::CUfunction> {
+    fn function(&self, kernel: Kernel) -> Result<Function> {
         let mut owned = self.owned.lock();
         let crate_id = ptr::from_ref(kernel.ptx) as usize;
         if let Some(&function) = owned.functions.get(&(crate_id, kernel.name)) {
             return Ok(function);
         }
-        let module = self.load(kernel)?;
+        let entry = only_entry(&ptx_for(kernel.ptx, self.chip), kernel.name)
+            .ok_or(Error::NotCompiled { kernel: kernel.name })?;
+        let module = self.load(kernel, &entry)?;
         owned.modules.push(module);
         let (mut function, name) = (ptr::null_mut(), c_text(kernel, kernel.name)?);
         let shared_limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
@@ -110,13 +122,13 @@ impl Cuda {
         if kernel.ptx.contains("vprintf") {
             make_room_to_print()?;
         }
+        let function = Function { handle: function, overlaps: entry.contains("griddepcontrol.wait") };
         owned.functions.insert((crate_id, kernel.name), function);
         Ok(function)
     }
 
-    fn load(&self, kernel: Kernel) -> Result<sys::CUmodule> {
-        let entry = only_entry(kernel.ptx, kernel.name);
-        let ptx = c_text(kernel, &if self.is_turing { ptx_for_turing(&entry) } else { entry })?;
+    fn load(&self, kernel: Kernel, entry: &str) -> Result<sys::CUmodule> {
+        let ptx = c_text(kernel, entry)?;
         let (mut module, mut log) = (ptr::null_mut(), [0u8; 4096]);
         let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
@@ -203,7 +215,7 @@ impl Driver for Cuda {
     }
 
     fn blocks_per_multiprocessor(&self, kernel: Kernel, threads: u32, shared_bytes: u32) -> Result<u32> {
-        let (function, mut blocks) = (self.function(kernel)?, 0);
+        let (function, mut blocks) = (self.function(kernel)?.handle, 0);
         let (threads, shared) = (threads as i32, shared_bytes as usize);
         // SAFETY: the function is loaded, and the call writes to a local.
         unsafe {
@@ -212,20 +224,106 @@ impl Driver for Cuda {
         Ok(blocks as u32)
     }
 
-    unsafe fn launch(&self, stream: StreamId, grid: Grid, call: &dyn Call) -> Result<()> {
-        let (function, stream) = (self.function(call.kernel())?, self.stream(stream));
-        let mut arguments = Vec::new();
+    unsafe fn launch(&self, stream: StreamId, Fitted { grid, cluster_blocks }: Fitted, call: &dyn Call) -> Result<()> {
+        use sys::CUlaunchAttributeID::{
+            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+        };
+        let (Function { handle, overlaps }, mut arguments) = (self.function(call.kernel())?, Vec::new());
         call.arguments(&mut |argument| arguments.push(ptr::from_ref(argument).cast::<c_void>().cast_mut()));
-        let (Grid { blocks: [x, y, z], threads: [width, height, depth], shared_bytes }, arguments) =
-            (grid, arguments.as_mut_ptr());
+        let attribute = |id, words: [u32; 3]| {
+            let mut pad = [0; 64];
+            pad[..12].copy_from_slice(bytemuck::cast_slice(&words));
+            sys::CUlaunchAttribute { id, pad: [0; 4], value: sys::CUlaunchAttributeValue { pad } }
+        };
+        let mut attributes = [
+            attribute(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, [1, 0, 0]),
+            attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, [cluster_blocks, 1, 1]),
+        ];
+        let attributes = &mut attributes[usize::from(!overlaps)..1 + usize::from(cluster_blocks > 1)];
+        let Grid { blocks: [x, y, z], threads: [width, height, depth], shared_bytes } = grid;
+        let config = sys::CUlaunchConfig {
+            gridDimX: x,
+            gridDimY: y,
+            gridDimZ: z,
+            blockDimX: width,
+            blockDimY: height,
+            blockDimZ: depth,
+            sharedMemBytes: shared_bytes,
+            hStream: self.stream(stream),
+            attrs: attributes.as_mut_ptr(),
+            numAttrs: attributes.len() as u32,
+        };
         // SAFETY: `kernel!` made the entry and the call from one parameter list, and the caller vouches for the views.
         unsafe {
-            let extra = ptr::null_mut();
+            in_context!(self, cuLaunchKernelEx(&raw const config, handle, arguments.as_mut_ptr(), ptr::null_mut()))
+        }
+    }
+
+    unsafe fn compile_graph(&self, nodes: &[Node]) -> Result<Option<GraphId>> {
+        // Nothing may be loaded during a capture.
+        for node in nodes {
+            if let Node::Launch(_, call, _) = node {
+                self.function(call.kernel())?;
+            }
+        }
+        let (_turn, own) = (self.capturing.lock(), StreamId(self.streams.len() - 1));
+        let (mut graph, mut compiled) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: the caller vouches for the nodes, which are only recorded here, and the other calls write to locals.
+        unsafe {
             in_context!(
                 self,
-                cuLaunchKernel(function, x, y, z, width, height, depth, shared_bytes, stream, arguments, extra)
-            )
+                cuStreamBeginCapture_v2(self.stream(own), sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)
+            )?;
+            let recorded = nodes.iter().try_for_each(|node| node.run(self, own));
+            let ended = call!(cuStreamEndCapture(self.stream(own), &raw mut graph));
+            let made =
+                recorded.and(ended).and_then(|()| call!(cuGraphInstantiateWithFlags(&raw mut compiled, graph, 0)));
+            if !graph.is_null() {
+                sys::cuGraphDestroy(graph);
+            }
+            made.map(|()| Some(GraphId(compiled as usize)))
         }
+    }
+
+    unsafe fn launch_graph(&self, stream: StreamId, graph: GraphId) -> Result<()> {
+        // The driver's graphs are not safe to use from two threads at once.
+        let _turn = self.capturing.lock();
+        // SAFETY: the caller vouches for the graph and its memory.
+        unsafe { in_context!(self, cuGraphLaunch(graph.0 as sys::CUgraphExec, self.stream(stream))) }
+    }
+
+    fn free_graph(&self, graph: GraphId) {
+        // SAFETY: the handle is not used again, and the driver lets launches of it end first. A failure has no remedy.
+        _ = unsafe { in_context!(self, cuGraphExecDestroy(graph.0 as sys::CUgraphExec)) };
+    }
+
+    fn map_tensor(&self, address: u64, size: [u64; 2], panel: [u32; 2]) -> Result<[u64; 16]> {
+        #[repr(align(128))]
+        struct Map([u64; 16]);
+        let (mut map, row_bytes) = (Map([0; 16]), [2 * size[0]]);
+        if self.chip >= Chip::Hopper {
+            // SAFETY: the call writes 128 bytes to the map, and reads two sizes of each kind and one stride.
+            unsafe {
+                in_context!(
+                    self,
+                    cuTensorMapEncodeTiled(
+                        (&raw mut map).cast(),
+                        sys::CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16,
+                        2,
+                        address as *mut c_void,
+                        size.as_ptr(),
+                        row_bytes.as_ptr(),
+                        panel.as_ptr(),
+                        [1, 1].as_ptr(),
+                        sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
+                        sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
+                        sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+                        sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+                    )
+                )?;
+            }
+        }
+        Ok(map.0)
     }
 
     fn synchronize(&self, stream: StreamId) -> Result<()> {

@@ -51,11 +51,11 @@ impl Cuda {
         if count == 0 {
             return Err(Error::NoDevice);
         }
-        (0..count).map(describe).collect()
+        (0..count).map(|ordinal| describe(ordinal, (major, minor))).collect()
     }
 }
 
-fn describe(ordinal: i32) -> Result<DeviceInfo> {
+fn describe(ordinal: i32, cuda: (u32, u32)) -> Result<DeviceInfo> {
     let (mut device, mut name, mut memory_bytes) = (0, [0u8; 256], 0);
     // SAFETY: the driver is initialised, and each call writes to a local of the size that it is told.
     unsafe {
@@ -68,17 +68,20 @@ fn describe(ordinal: i32) -> Result<DeviceInfo> {
         // SAFETY: as above.
         unsafe { call!(cuDeviceGetAttribute(&raw mut value, attribute, device)) }.map(|()| value as u32)
     };
-    Ok(super::turing::if_pretended(DeviceInfo {
+    let compute_capability = (
+        ask(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+        ask(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+    );
+    Ok(DeviceInfo {
         ordinal: ordinal as usize,
         name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
-        compute_capability: (
-            ask(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-            ask(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-        ),
+        compute_capability,
         memory_bytes,
         multiprocessors: ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         max_block_threads: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
         max_grid_blocks: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
         max_shared_bytes: ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
-    }))
+        chip: crate::info::best_chip(compute_capability, cuda),
+    }
+    .with_chosen_chip())
 }

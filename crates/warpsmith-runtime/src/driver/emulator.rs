@@ -5,8 +5,8 @@ use std::ptr;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use warpsmith_simt::emulator::{self, Grid};
-use warpsmith_simt::{Call, Kernel};
+use warpsmith_simt::emulator::{self, Fitted};
+use warpsmith_simt::{Call, Chip, Kernel};
 
 use super::{Driver, EventId, Pinned, StreamId};
 use crate::memory::ALIGNMENT;
@@ -18,6 +18,7 @@ struct Line([u8; ALIGNMENT]);
 
 pub(crate) struct Emulator {
     memory_bytes: usize,
+    chip: Chip,
     seed: u64,
     state: Mutex<State>,
 }
@@ -32,7 +33,7 @@ struct State {
 }
 
 impl Emulator {
-    pub fn new(memory_bytes: usize, seed: u64) -> Self {
+    pub fn new(memory_bytes: usize, chip: Chip, seed: u64) -> Self {
         let state = State {
             junk: fastrand::Rng::with_seed(seed),
             allocations: HashMap::new(),
@@ -41,7 +42,7 @@ impl Emulator {
             events: HashMap::new(),
             events_made: 0,
         };
-        Self { memory_bytes, seed, state: Mutex::new(state) }
+        Self { memory_bytes, chip, seed, state: Mutex::new(state) }
     }
 }
 
@@ -108,8 +109,8 @@ impl Driver for Emulator {
         Ok(1)
     }
 
-    unsafe fn launch(&self, _: StreamId, grid: Grid, call: &dyn Call) -> Result<()> {
-        emulator::run_dyn(call, grid, self.seed).map_err(|fault| Error::Fault(Box::new(fault)))
+    unsafe fn launch(&self, _: StreamId, launch: Fitted, call: &dyn Call) -> Result<()> {
+        emulator::run_dyn(call, launch, self.chip, self.seed).map_err(|fault| Error::Fault(Box::new(fault)))
     }
 
     fn synchronize(&self, _: StreamId) -> Result<()> {

@@ -3,9 +3,8 @@
 mod cuda;
 pub(crate) mod cuda_query;
 mod emulator;
-mod ptx;
+pub(crate) mod ptx;
 mod report;
-pub(crate) mod turing;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,10 +13,11 @@ pub(crate) use cuda::Cuda;
 pub(crate) use cuda_query::{call, failure_of};
 use cudarc::driver::CudaStream;
 pub(crate) use emulator::Emulator;
-use warpsmith_simt::emulator::Grid;
+use warpsmith_simt::emulator::Fitted;
 use warpsmith_simt::{Call, Kernel};
 
 use crate::Result;
+use crate::graph::Node;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct StreamId(pub usize);
@@ -30,6 +30,9 @@ impl StreamId {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct EventId(usize);
+
+#[derive(Clone, Copy)]
+pub(crate) struct GraphId(usize);
 
 /// Host memory that the device can reach.
 #[derive(Clone, Copy)]
@@ -57,8 +60,22 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn zero(&self, stream: StreamId, address: u64, bytes: usize) -> Result<()>;
 
     fn blocks_per_multiprocessor(&self, kernel: Kernel, threads: u32, shared_bytes: u32) -> Result<u32>;
-    unsafe fn launch(&self, stream: StreamId, grid: Grid, call: &dyn Call) -> Result<()>;
+    unsafe fn launch(&self, stream: StreamId, launch: Fitted, call: &dyn Call) -> Result<()>;
     fn synchronize(&self, stream: StreamId) -> Result<()>;
+
+    /// Gives nothing if the nodes are to be run one by one.
+    unsafe fn compile_graph(&self, _nodes: &[Node]) -> Result<Option<GraphId>> {
+        Ok(None)
+    }
+    unsafe fn launch_graph(&self, _stream: StreamId, _graph: GraphId) -> Result<()> {
+        Ok(())
+    }
+    fn free_graph(&self, _graph: GraphId) {}
+
+    /// The copy engine's map of a matrix of 16-bit items, or zeros if the code that runs needs none. Sizes have columns first.
+    fn map_tensor(&self, _address: u64, _size: [u64; 2], _panel: [u32; 2]) -> Result<[u64; 16]> {
+        Ok([0; 16])
+    }
 
     /// The stream as cudarc knows it, if the device is a GPU.
     fn cudarc_stream(&self, _stream: StreamId) -> Option<&Arc<CudaStream>> {

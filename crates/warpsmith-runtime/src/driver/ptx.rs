@@ -1,26 +1,61 @@
-//! Cuts one kernel out of its crate's PTX, so that the driver compiles only the kernels that a program runs.
+//! Takes one chip's code out of a crate's PTX, and one kernel out of that, so that the driver compiles only the kernels that a
+//! program runs. `warpsmith-build`'s `chips.rs` describes the file.
 
-/// The text without its other entries. An entry ends at the first brace that stands alone at the start of a line.
-pub(super) fn only_entry(ptx: &str, name: &str) -> String {
-    let mut in_other_entry = false;
+use warpsmith_simt::Chip;
+
+/// The module that a chip runs.
+pub fn ptx_for(ptx: &str, chip: Chip) -> String {
+    let hopper = (chip > Chip::Hopper).then(|| ptx_for(ptx, Chip::Hopper));
+    let base = hopper.as_deref().unwrap_or(ptx).lines().take_while(|line| !line.starts_with("/* "));
+    let (mut base, mut module) = (base.enumerate().peekable(), String::new());
+    let mut keep = |line: &str| module.extend([line, "\n"]);
+    let changes = ptx.lines().skip_while(|line| line.strip_prefix("/* ") != Some(chip.target())).skip(1);
+    for line in changes.take_while(|line| *line != "*/") {
+        let numbers = line.strip_prefix("@ ").and_then(|own| own.split_once(' '));
+        let Some((first, dropped)) = numbers.and_then(|(first, dropped)| first.parse().ok().zip(dropped.parse().ok()))
+        else {
+            keep(line);
+            continue;
+        };
+        std::iter::from_fn(|| base.next_if(|(number, _)| *number < first)).for_each(|(_, line)| keep(line));
+        base.by_ref().take(dropped).for_each(drop);
+    }
+    base.for_each(|(_, line)| keep(line));
+    module
+}
+
+/// The text without its other entries, if it has this one. An entry ends at the first brace that stands alone at the start of a
+/// line.
+pub(super) fn only_entry(ptx: &str, name: &str) -> Option<String> {
+    let (mut in_other_entry, mut is_found) = (false, false);
     let lines = ptx.split_inclusive('\n').filter(|line| {
         if let Some(signature) = line.strip_prefix(".visible .entry ") {
             in_other_entry = signature.split('(').next() != Some(name);
+            is_found |= !in_other_entry;
         }
         let keep = !in_other_entry;
         in_other_entry &= line.trim_end() != "}";
         keep
     });
-    lines.collect()
+    Some(lines.collect()).filter(|_| is_found)
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn other_entries_go_and_all_else_stays() {
-        let entry = |name: &str| format!(".visible .entry {name}(\r\n)\r\n{{\r\n\t{{\r\n\t}}\r\n\tret;\r\n}}\r\n");
-        let (header, function) = (".version 7.8\r\n", ".func helper()\r\n{\r\n}\r\n");
-        let ptx = [header, &entry("sum_u32"), function, &entry("sum"), &entry("min")].concat();
-        assert_eq!(super::only_entry(&ptx, "sum"), [header, function, &entry("sum")].concat());
+    fn each_chip_gets_its_own_lines() {
+        let ptx = "a\r\nb\r\nc\r\n/* sm_75\r\n@ 0 1\r\nx\r\n@ 2 0\r\n@%p y\r\n*/\r\n/* sm_90a\r\n@ 1 2\r\n*/\r\n/* sm_100a\r\n@ 1 0\r\nz\r\n*/\r\n";
+        let modules = Vec::from_iter(Chip::ALL.iter().map(|&chip| ptx_for(ptx, chip)));
+        assert_eq!(modules, ["x\nb\n@%p y\nc\n", "a\nb\nc\n", "a\n", "a\nz\n"]);
+    }
+
+    #[test]
+    fn only_the_named_entry_is_kept() {
+        let entry = |name: &str| format!(".visible .entry {name}(\n)\n{{\n\t{{\n\t}}\n}}\n");
+        let ptx = [".target\n", &entry("ab"), &entry("a"), ".func f\n{\n}\n"].concat();
+        assert_eq!(only_entry(&ptx, "a"), Some([".target\n", &entry("a"), ".func f\n{\n}\n"].concat()));
+        assert_eq!(only_entry(&ptx, "b"), None);
     }
 }

@@ -45,6 +45,8 @@ pub(crate) struct Pool {
     blocks: BTreeMap<u64, Block>,
     /// Addresses of unused blocks, by size.
     spare: BTreeMap<usize, Vec<u64>>,
+    /// The blocks that graphs use: how many times, and whether their buffers are gone.
+    held: BTreeMap<u64, (usize, bool)>,
     /// Memory of other owners. Loans may overlap each other, and blocks too.
     loans: BTreeMap<LoanId, (u64, Block)>,
 }
@@ -102,7 +104,28 @@ impl Pool {
         self.budget.unwrap_or(isize::MAX as usize).saturating_sub(self.stats.reserved)
     }
 
+    /// Keeps the block that `span` lies in from being reused or freed, until it is [let go](Self::let_go).
+    pub fn hold(&mut self, span: Span) -> Result<()> {
+        let own = self.blocks.range(..=span.address).next_back().filter(|(start, block)| block.holds(**start, span));
+        let is_borrowed = || self.loans.values().any(|(start, block)| block.holds(*start, span));
+        let (&start, _) = own.ok_or_else(|| if is_borrowed() { Error::Capture } else { Error::OtherDevice })?;
+        self.held.entry(start).or_default().0 += 1;
+        Ok(())
+    }
+
+    pub fn let_go(&mut self, span: Span) {
+        let Some((&start, (count, _))) = self.held.range_mut(..=span.address).next_back() else { return };
+        *count -= 1;
+        if *count == 0 && self.held.remove(&start).is_some_and(|(_, is_given_back)| is_given_back) {
+            self.give_back(start);
+        }
+    }
+
     pub fn give_back(&mut self, address: u64) {
+        if let Some((_, is_given_back)) = self.held.get_mut(&address) {
+            *is_given_back = true;
+            return;
+        }
         let bytes = self.blocks[&address].bytes;
         self.stats.in_use -= bytes;
         self.spare.entry(bytes).or_default().push(address);
@@ -182,7 +205,8 @@ mod tests {
 
     #[test]
     fn borrowed_memory_is_accepted_for_as_long_as_a_loan_holds_it() {
-        let (driver, stream, mut pool) = (crate::driver::Emulator::new(0, 0), StreamId(0), Pool::default());
+        let (driver, stream, mut pool) =
+            (crate::driver::Emulator::new(0, warpsmith_simt::Chip::Ampere, 0), StreamId(0), Pool::default());
         let accepts = |pool: &mut Pool, address, bytes| {
             pool.claim(&driver, stream, Span { address, bytes, written: false }).is_ok()
         };

@@ -135,21 +135,40 @@ impl Block {
         Moment { block: self.index, thread, block_phase: self.phase, warp_phase, time }
     }
 
+    /// Forgets accesses that the next block's phases would not put in the past.
+    pub fn forget(&mut self) {
+        self.histories.fill(History::default());
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.statuses.iter().all(|own| *own == Status::Finished)
+    }
+
+    pub fn bytes(&self, start: u32, len: u32) -> &[u8] {
+        &self.shared[start as usize..][..len as usize]
+    }
+
+    /// An access may go on as that of an `engine`. `is_known` says whether the clocks put a moment before this one.
+    #[inline]
     pub fn touch(
         &mut self,
-        thread: u32,
+        now: Moment,
         bytes: Range<usize>,
-        access: Access,
+        (access, engine): (Access, Option<Moment>),
+        is_known: impl Fn(Moment) -> bool,
         site: Site,
     ) -> Result<&mut [u8], FaultKind> {
         if bytes.end > self.shared.len() {
             return Err(FaultKind::SharedMemoryTooSmall { used: bytes.end, asked: self.shared.len(), site });
         }
-        // The blocks that take this one's place in turn are ordered by its phases alone.
-        let now = Moment { block: 0, ..self.moment(thread, 0) };
         for byte in bytes.clone() {
-            let race = |(other, other_did): (Moment, _)| FaultKind::Race { byte, site, other: other.thread, other_did };
-            self.histories[byte].record(access, now, |_| false).map_err(race)?;
+            let race = |(other, other_did): (Moment, _)| match (other.block, other_did) {
+                (Moment::ENGINE, "wrote") => FaultKind::NotArrived { byte, site },
+                (Moment::ENGINE, _) => FaultKind::StillRead { byte, site },
+                _ => FaultKind::Race { byte, site, other: other.thread, other_did },
+            };
+            self.histories[byte].record(access, now, &is_known).map_err(race)?;
+            engine.inspect(|&engine| self.histories[byte].hand_over(access, engine));
         }
         Ok(&mut self.shared[bytes])
     }

@@ -60,4 +60,28 @@ pub enum FaultKind {
     /// A view of a GPU's memory, or signals that were kept from an earlier launch.
     #[error("a view is of a GPU's memory, or signals belong to an earlier launch")]
     NotHostMemory,
+
+    /// A thread touches what a bulk copy brings, and has not waited for it.
+    #[error("byte {byte} of shared memory has not arrived at {site}: wait at the barrier of its copy first")]
+    NotArrived { byte: usize, site: Site },
+
+    /// A thread or a copy writes what a bulk store or a product may still be reading.
+    #[error("byte {byte} of shared memory is written at {site}, while a bulk store or a product may still read it")]
+    StillRead { byte: usize, site: Site },
+
+    /// A block ends, and none of its threads has waited for one of its bulk copies.
+    #[error("the block ends while a bulk copy may still use its shared memory")]
+    CopyPending,
+
+    /// A thread reaches the shared memory of a block of its cluster that has ended.
+    #[error("block {rank} of the cluster has ended, and its shared memory is used at {site}; end with `cluster::sync`")]
+    BlockEnded { rank: u32, site: Site },
+
+    /// A barrier in shared memory is used before `Barriers::init`.
+    #[error("the barrier at {site} has not been set up with `init`")]
+    BarrierNotSetUp { site: Site },
+
+    /// A thread touches main memory before `grid::wait_for_earlier`.
+    #[error("it touches main memory before it waits for earlier launches at {site}")]
+    TooEarly { site: Site },
 }

@@ -4,6 +4,7 @@
 //! A seed decides which thread goes next and in which order blocks start, so a failure can be replayed.
 
 mod block;
+mod clocks;
 pub(crate) mod current;
 mod fault;
 #[doc(hidden)]
@@ -16,7 +17,7 @@ mod stack;
 pub use fault::{Fault, FaultKind};
 pub(crate) use races::Access;
 
-use crate::Call;
+use crate::{Call, Chip};
 
 /// The size of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,15 +47,26 @@ impl From<Shape> for Grid {
     }
 }
 
-/// Runs `call` to its end, in a [`Shape`] or a [`Grid`].
+/// All that a driver is told of a launch.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Fitted {
+    /// With the shared memory that the kernel declares.
+    pub grid: Grid,
+    pub cluster_blocks: u32,
+}
+
+/// Runs `call` to its end as on Ampere, in a [`Shape`] or a [`Grid`]. The shared memory that the kernel declares comes on top.
 ///
 /// # Errors
 /// The first mistake that a thread makes under this seed's order, or a view that is not of the host's memory.
 pub fn run(call: impl Call, grid: impl Into<Grid>, seed: u64) -> Result<(), Fault> {
-    run_dyn(&call, grid.into(), seed)
+    let mut grid = grid.into();
+    grid.shared_bytes += call.kernel().shared_bytes;
+    run_dyn(&call, Fitted { grid, cluster_blocks: 1 }, Chip::Ampere, seed)
 }
 
 #[doc(hidden)]
-pub fn run_dyn(call: &dyn Call, grid: Grid, seed: u64) -> Result<(), Fault> {
-    scheduler::run(call, grid, seed)
+pub fn run_dyn(call: &dyn Call, launch: Fitted, chip: Chip, seed: u64) -> Result<(), Fault> {
+    scheduler::run(call, launch, chip, seed)
 }

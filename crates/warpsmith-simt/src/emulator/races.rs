@@ -21,16 +21,20 @@ pub(super) struct Moment {
     pub block_phase: u32,
     /// Warp barriers passed so far by this thread's warp.
     pub warp_phase: u32,
-    /// Releases so far in the whole launch.
+    /// In main memory, the releases so far in the whole launch. In shared memory, the tick of its thread or engine.
     pub time: u32,
 }
 
 impl Moment {
+    /// The `block` of what a copy or a product does. Its `thread` is then the number of that engine.
+    pub const ENGINE: u32 = u32::MAX;
+
     /// Whether the order of the program and its barriers put this before `later`.
     fn precedes(self, later: Self) -> bool {
         let in_block = self.block_phase < later.block_phase
             || self.thread == later.thread
             || (self.thread / warp::SIZE == later.thread / warp::SIZE && self.warp_phase < later.warp_phase);
+        let in_block = if self.block == Self::ENGINE { self.thread == later.thread } else { in_block };
         self.block_phase == 0 || (self.block == later.block && in_block)
     }
 
@@ -70,6 +74,11 @@ pub(super) struct History {
 }
 
 impl History {
+    /// Has the access that was just recorded go on as an engine's.
+    pub fn hand_over(&mut self, access: Access, engine: Moment) {
+        if access == Access::Write { self.write = engine } else { self.reads.join(engine) }
+    }
+
     /// Records an access, or returns the one that it races with and what that did.
     #[inline]
     pub fn record(

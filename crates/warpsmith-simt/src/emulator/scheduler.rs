@@ -5,11 +5,12 @@ use std::panic::{self, AssertUnwindSafe};
 
 use corosensei::{Coroutine, CoroutineResult};
 
-use super::block::{Block, Status};
+use super::block::{Block, Scope, Status};
+use super::clocks::Clocks;
 use super::current::{self, Context, Pause, Place};
 use super::main_memory::MainMemory;
-use super::{Fault, FaultKind, Grid, Shape, stack};
-use crate::Call;
+use super::{Fault, FaultKind, Fitted, Grid, Shape, stack};
+use crate::{Call, Chip};
 
 /// A thread that has touched atomics this often while nothing changed is taken to be waiting.
 const POLLS_BEFORE_SLEEP: u32 = 10_000;
@@ -33,7 +34,12 @@ struct Scheduler<'a> {
     seed: u64,
     random: fastrand::Rng,
     seats: &'a [RefCell<Block>],
+    chip: Chip,
+    /// A cluster has so many seats in a row, and one set of clocks.
+    cluster_blocks: usize,
+    clocks: &'a [RefCell<Clocks>],
     progress: &'a Cell<u64>,
+    /// Clusters.
     unstarted: Vec<u32>,
     unfinished: Vec<u32>,
     threads: Vec<Thread>,
@@ -41,7 +47,12 @@ struct Scheduler<'a> {
     asleep: Vec<usize>,
 }
 
-pub(super) fn run(call: &dyn Call, grid: Grid, seed: u64) -> Result<(), Fault> {
+pub(super) fn run(
+    call: &dyn Call,
+    Fitted { grid, cluster_blocks }: Fitted,
+    chip: Chip,
+    seed: u64,
+) -> Result<(), Fault> {
     let count = |lengths: [u32; 3]| {
         lengths.into_iter().try_fold(1, u32::checked_mul).expect("the grid is too large to emulate")
     };
@@ -49,10 +60,12 @@ pub(super) fn run(call: &dyn Call, grid: Grid, seed: u64) -> Result<(), Fault> {
     let refusal = |kind| Fault { kernel: call.kernel().name, block: 0, thread: 0, seed, kind };
     let memory = RefCell::new(MainMemory::of(call).map_err(refusal)?);
     // Several blocks are in flight, but few enough that their stacks fit the system's limit on mappings.
-    let in_flight = (1024 / shape.threads.max(1)).clamp(2, 4).min(shape.blocks) as usize;
+    let in_flight =
+        (1024 / shape.threads.max(1)).clamp(2, 4).next_multiple_of(cluster_blocks).min(shape.blocks) as usize;
+    let clocks: Vec<_> = (0..in_flight / cluster_blocks as usize).map(|_| RefCell::default()).collect();
     let seats: Vec<_> = (0..in_flight).map(|_| RefCell::new(Block::new(shape))).collect();
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut unstarted: Vec<u32> = (0..shape.blocks).collect();
+    let mut unstarted: Vec<u32> = (0..shape.blocks / cluster_blocks).collect();
     random.shuffle(&mut unstarted);
     let progress = Cell::new(0);
     let mut scheduler = Scheduler {
@@ -64,6 +77,9 @@ pub(super) fn run(call: &dyn Call, grid: Grid, seed: u64) -> Result<(), Fault> {
         seed,
         random,
         seats: &seats,
+        chip,
+        cluster_blocks: cluster_blocks as usize,
+        clocks: &clocks,
         progress: &progress,
         unstarted,
         unfinished: vec![0; in_flight],
@@ -71,7 +87,7 @@ pub(super) fn run(call: &dyn Call, grid: Grid, seed: u64) -> Result<(), Fault> {
         ready: Vec::new(),
         asleep: Vec::new(),
     };
-    (0..in_flight).for_each(|seat| scheduler.start_block(seat));
+    (0..clocks.len()).for_each(|place| scheduler.start_cluster(place));
     scheduler.run()
 }
 
@@ -111,21 +127,53 @@ impl Scheduler<'_> {
         Fault { kernel: self.name, block, thread: thread as u32, seed: self.seed, kind }
     }
 
-    fn start_block(&mut self, seat: usize) {
-        let Some(index) = self.unstarted.pop() else { return };
+    fn start_cluster(&mut self, place: usize) {
+        let Some(cluster) = self.unstarted.pop() else { return };
+        let (seats, mut clocks) =
+            (place * self.cluster_blocks..(place + 1) * self.cluster_blocks, self.clocks[place].borrow_mut());
+        if clocks.are_running() {
+            *clocks = Clocks::default();
+            self.seats[seats.clone()].iter().for_each(|own| own.borrow_mut().forget());
+        }
+        if self.cluster_blocks > 1 {
+            clocks.start(self.shape.threads, self.cluster_blocks);
+        }
+        seats.zip(cluster * self.cluster_blocks as u32..).for_each(|(seat, index)| self.start_block(seat, index));
+    }
+
+    fn start_block(&mut self, seat: usize, index: u32) {
+        let (rank, clocks) = (seat % self.cluster_blocks, &self.clocks[seat / self.cluster_blocks]);
+        let cluster = &self.seats[seat - rank..][..self.cluster_blocks];
         let (call, shape, progress, block) = (self.call, self.shape, self.progress, &self.seats[seat]);
         block.borrow_mut().restart(index, &mut self.random);
         self.unfinished[seat] = shape.threads;
         for thread in 0..shape.threads {
             let (stack, grid, memory) = (stack::take(), self.grid, self.memory);
-            let place =
-                Place { grid, block: coordinates(index, grid.blocks), thread: coordinates(thread, grid.threads) };
+            let place = Place {
+                grid,
+                block: coordinates(index, grid.blocks),
+                thread: coordinates(thread, grid.threads),
+                chip: self.chip,
+                rank: rank as u32,
+                cluster_blocks: cluster.len() as u32,
+            };
             let stack_limit = stack::limit(&stack);
             // SAFETY: the coroutine borrows only what outlives the scheduler, which drops it at the latest.
             let coroutine = unsafe {
                 Coroutine::with_stack_unchecked(stack, move |yielder, ()| {
-                    Context { place, thread, caller: Cell::new(None), memory, block, progress, yielder }
-                        .run(|| call.run_twin());
+                    Context {
+                        place,
+                        thread,
+                        caller: Cell::new(None),
+                        memory,
+                        block,
+                        cluster,
+                        clocks,
+                        has_touched_main_memory: Cell::new(false),
+                        progress,
+                        yielder,
+                    }
+                    .run(|| call.run_twin());
                 })
             };
             let id = seat * shape.threads as usize + thread as usize;
@@ -144,11 +192,18 @@ impl Scheduler<'_> {
         match outcome {
             Ok(CoroutineResult::Yield(Pause::Meet(meeting, value))) => {
                 let released = self.seats[seat].borrow_mut().arrive(thread, meeting, value);
+                if let Some(members) = released.as_ref().filter(|_| meeting.scope != Scope::Exchange) {
+                    let first = seat % self.cluster_blocks * self.shape.threads as usize;
+                    self.clocks[seat / self.cluster_blocks]
+                        .borrow_mut()
+                        .meet(first + members.start..first + members.end);
+                }
                 self.ready.extend(released.into_iter().flatten().map(|member| id - thread + member));
             }
             Ok(CoroutineResult::Yield(Pause::GiveWay)) => self.count_poll(id),
+            Ok(CoroutineResult::Yield(Pause::Sleep)) => self.asleep.push(id),
             Ok(CoroutineResult::Yield(Pause::Fail(kind))) => return Err(*kind),
-            Ok(CoroutineResult::Return(())) => self.finish(id),
+            Ok(CoroutineResult::Return(())) => self.finish(id)?,
             Err(payload) => {
                 let message = payload.downcast_ref::<&str>().map(|text| (*text).to_owned());
                 let message = message.or_else(|| payload.downcast_ref::<String>().cloned()).unwrap_or_default();
@@ -167,15 +222,20 @@ impl Scheduler<'_> {
         if thread.polls < POLLS_BEFORE_SLEEP { &mut self.ready } else { &mut self.asleep }.push(id);
     }
 
-    fn finish(&mut self, id: usize) {
+    fn finish(&mut self, id: usize) -> Result<(), FaultKind> {
         let (seat, thread) = self.locate(id);
         if let Some(coroutine) = self.threads[id].coroutine.take() {
             stack::give_back(coroutine.into_stack());
         }
         self.seats[seat].borrow_mut().statuses[thread] = Status::Finished;
         self.unfinished[seat] -= 1;
-        if self.unfinished[seat] == 0 {
-            self.start_block(seat);
+        let (place, rank) = (seat / self.cluster_blocks, seat % self.cluster_blocks);
+        if self.unfinished[seat] == 0 && self.clocks[place].borrow().has_copy_pending(rank as u32) {
+            return Err(FaultKind::CopyPending);
         }
+        if self.unfinished[seat - rank..][..self.cluster_blocks].iter().all(|&own| own == 0) {
+            self.start_cluster(place);
+        }
+        Ok(())
     }
 }

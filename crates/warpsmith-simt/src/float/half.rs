@@ -3,7 +3,7 @@
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
 macro_rules! half {
-    ($(#[$doc:meta])* $name:ident, $host:ident, $narrow:literal, $widen:literal) => {
+    ($(#[$doc:meta])* $name:ident, $host:ident, $narrow:literal, $on_turing:literal, $widen:literal) => {
         $(#[$doc])*
         ///
         /// Its arithmetic is done in `f32` and rounded to the nearest, which gives the correctly rounded result.
@@ -19,7 +19,13 @@ macro_rules! half {
                     device => {
                         let bits;
                         // SAFETY: it only computes.
-                        unsafe { core::arch::asm!($narrow, out(reg16) bits, in(reg32) value, options(pure, nomem, nostack)) };
+                        unsafe {
+                            if crate::chip::COMPILED >= crate::Chip::Ampere {
+                                core::arch::asm!($narrow, out(reg16) bits, in(reg32) value, options(pure, nomem, nostack));
+                            } else {
+                                core::arch::asm!($on_turing, out(reg16) bits, in(reg32) value, options(pure, nomem, nostack));
+                            }
+                        }
                         bits
                     },
                     host => ::half::$host::from_f32(value).to_bits(),
@@ -80,10 +86,14 @@ macro_rules! half {
 
 half! {
     /// IEEE's float of 16 bits, with the bits of `half::f16` and CUDA's `__half`.
-    F16, f16, "cvt.rn.f16.f32 {}, {};", "cvt.f32.f16 {}, {};"
+    F16, f16, "cvt.rn.f16.f32 {}, {};", "cvt.rn.f16.f32 {}, {};", "cvt.f32.f16 {}, {};"
 }
 
 half! {
     /// The upper half of an `f32`, with the bits of `half::bf16` and CUDA's `__nv_bfloat16`.
-    Bf16, bf16, "cvt.rn.bf16.f32 {}, {};", "mov.b32 {}, {{0, {}}};"
+    Bf16, bf16, "cvt.rn.bf16.f32 {}, {}; // by chip",
+    "{{ .reg .b32 bits, odd; .reg .pred is_nan; mov.b32 bits, {1}; testp.notanumber.f32 is_nan, bits; \
+     bfe.u32 odd, bits, 16, 1; add.u32 bits, bits, odd; add.u32 bits, bits, 0x7FFF; shr.u32 bits, bits, 16; \
+     selp.b32 bits, 0x7FFF, bits, is_nan; cvt.u16.u32 {0}, bits; }}",
+    "mov.b32 {}, {{0, {}}};"
 }
