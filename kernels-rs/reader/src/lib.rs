@@ -98,13 +98,15 @@ kernel! {
     ) [max_threads = THREADS] {
         const QUADS: usize = GROUP / 4;
         let (pixel, group) = (thread::block_idx_x() * THREADS + thread::thread_idx_x(), thread::block_idx_y());
-        let (pixels, input_pixels) = (output.len() as u32 / (QUADS as u32 * layer.groups), input.len() as u32 / (layer.inputs / 4));
+        let pixels = output.len() as u32 / (QUADS as u32 * layer.groups);
         if pixel >= pixels {
             return;
         }
 
         // Find the pixel's picture, and its place there.
         let ([across, down], [input_across, input_down]) = (layer.output_shrinking(), layer.shrinking);
+        // The input may have more planes than the layer reads, since channels are made in whole groups.
+        let input_pixels = pixels * across * down / (input_across * input_down);
         let (mut low, mut high) = (0, pieces.len());
         while high - low > 1 {
             let middle = low.midpoint(high);

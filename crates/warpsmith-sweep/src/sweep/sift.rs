@@ -89,7 +89,9 @@ mod tests {
         assert!(!is_kept(b"pplknijg`dhaevos", Question::of_text, 8) && !is_kept(&[], Question::of_text, 8));
         let runs = [&sentence(30, 1)[..], &[0xF0; 70_000]].concat();
         for contents in (0..40).map(|seed| sentence(9 + seed * seed * 3, seed as u64)).chain([runs, noise(300, 1)]) {
-            assert!([0, 1, 6].into_iter().all(|level| is_kept(&zlib(&contents, level), Question::of_zlib, 0)));
+            for packed in [0, 1, 6].map(|level| zlib(&contents, level)) {
+                assert!(is_kept(&packed, Question::of_zlib, 0), "{} bytes as {packed:02x?}", contents.len());
+            }
         }
         let cut = |length| zlib(&sentence(length, 1), 6)[..14].to_vec();
         assert!(!is_kept(&cut(60), Question::of_zlib, 0) && !is_kept(&cut(9000), Question::of_zlib, 0));

@@ -36,8 +36,10 @@ pub(super) fn opens_well(bytes: impl Fn(u32) -> u64) -> bool {
 /// Whether a stream that opens well is still sound further on. `bytes` is asked in rising order.
 #[inline(always)]
 pub(crate) fn goes_on(mut bytes: impl FnMut(u32) -> u64) -> bool {
-    match bytes(0) >> 1 & 3 {
-        1 => fixed_block_holds(bytes, 8 * FOLLOWED_BYTES),
+    let header = bytes(0);
+    match header >> 1 & 3 {
+        // Only a last block has the checksum after it.
+        1 if header & 1 == 1 => fixed_block_holds(bytes, 8 * FOLLOWED_BYTES),
         2 => dynamic_codes_hold(bytes),
         _ => true,
     }
