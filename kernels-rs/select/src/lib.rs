@@ -13,7 +13,7 @@ use warpsmith_algorithms::instances;
 use warpsmith_algorithms::kernels::select::{Filter, MAX_THREADS, MIN_BLOCKS, Needs, Part, Tile};
 use warpsmith_collectives::word::Word;
 use warpsmith_collectives::{LookBack, block};
-use warpsmith_simt::{Slice, SliceMut, grid, kernel, module};
+use warpsmith_simt::{Chip, Slice, SliceMut, grid, kernel, module};
 
 use crate::criteria::flagged;
 
@@ -49,7 +49,7 @@ kernel! {
 
     /// The same, and marks those in `heads`.
     pub fn unique_marking<W: Word>(filter: Filter<W>, heads: SliceMut<u32>)
-    [max_threads = MAX_THREADS, min_blocks = MIN_BLOCKS, instances = [<u32>, <u64>]] {
+    [max_threads = MAX_THREADS, min_blocks = Chip::Hopper.blocks_before_and_from(2, MIN_BLOCKS), instances = [<u32>, <u64>]] {
         grid::let_later_start();
         filter.in_packs(Needs::TheItemBefore, |part, place| {
             let marks = part.mark_run_starts(place.len, place.before);

@@ -489,7 +489,7 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for MergeTiles<'_, T
         while index < count {
             let mut piece = self.pieces.load(index as usize);
             let later = index + PIECES_AHEAD;
-            if conveyor.is_some() && thread::thread_idx_x() == warp::SIZE && later < count {
+            if conveyor.is_some() && thread::thread_idx_x() == warp::SIZE && later < count && self.copies_back == 0 {
                 let Piece { left, right, left_len, len, .. } = self.pieces.load(later as usize);
                 self.left.skip(left as usize).range(0..left_len as usize).start_prefetch();
                 self.right.skip(right as usize).range(0..(len - left_len) as usize).start_prefetch();
