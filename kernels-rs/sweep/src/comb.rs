@@ -220,7 +220,7 @@ kernel! {
         unchanged: Slice<Unchanged>,
         hits: SliceMut<CombHit>,
         found: SliceMut<u64>,
-    ) [max_threads = Pass::THREADS] {
+    ) [max_threads = Pass::THREADS, min_blocks = 2] {
         let pass = passes.load(last_at_most(passes.len(), thread::block_idx_x(), |index| passes.load(index).first_block));
         let block = thread::block_idx_x() - pass.first_block;
         let (number, first_half) = (pass.first_comb + block / pass.stretches(), block % pass.stretches() * Pass::STRETCH);

@@ -470,9 +470,7 @@ argument! {
 
 impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for MergeTiles<'_, T> {
     const MAX_THREADS: u32 = THREADS;
-    // A fifth block fits only beside a comparison that has little state.
-    const MIN_BLOCKS: u32 =
-        if size_of::<T>() <= 4 { 4 + (size_of::<F>() <= 16) as u32 } else { fewer_if_large::<T>(3) };
+    const MIN_BLOCKS: u32 = if size_of::<T>() <= 4 { 4 } else { fewer_if_large::<T>(3) };
 
     fn shared_bytes(_: u32) -> u32 {
         Tile::<T>::BYTES + Conveyor::BYTES
