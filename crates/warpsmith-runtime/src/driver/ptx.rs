@@ -52,6 +52,14 @@ mod tests {
     }
 
     #[test]
+    fn other_entries_go_and_all_else_stays() {
+        let entry = |name: &str| format!(".visible .entry {name}(\r\n)\r\n{{\r\n\t{{\r\n\t}}\r\n\tret;\r\n}}\r\n");
+        let (header, function) = (".version 7.8\r\n", ".func helper()\r\n{\r\n}\r\n");
+        let ptx = [header, &entry("sum_u32"), function, &entry("sum"), &entry("min")].concat();
+        assert_eq!(only_entry(&ptx, "sum"), Some([header, function, &entry("sum")].concat()));
+    }
+
+    #[test]
     fn only_the_named_entry_is_kept() {
         let entry = |name: &str| format!(".visible .entry {name}(\n)\n{{\n\t{{\n\t}}\n}}\n");
         let ptx = [".target\n", &entry("ab"), &entry("a"), ".func f\n{\n}\n"].concat();
