@@ -4,8 +4,8 @@
     for finding in warpsmith.extract("puzzle.png").findings:
         print(finding.flags, finding.steps)
 
-The modules `paths`, `r1cs`, `groth16` and `equihash` have the other engines, and `primitives` sorts and scans GPU
-arrays.
+The modules `paths`, `r1cs`, `groth16`, `zkey`, `powersoftau` and `equihash` have the other engines, and `primitives`
+sorts and scans GPU arrays.
 """
 
 from warpsmith._native import VERSION as __version__  # noqa: N811
@@ -14,12 +14,12 @@ from warpsmith.errors import CrashError, DeviceError, Error, InputError, LimitEr
 # The command and each worker import this package too, so the rest is loaded only when it is used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from warpsmith import equihash, groth16, paths, primitives, r1cs
+    from warpsmith import equihash, groth16, paths, powersoftau, primitives, r1cs, zkey
     from warpsmith._extract import extract, extract_many, read_layout, replay
     from warpsmith._report import Finding, Report
     from warpsmith._worker import close
 else:
-    _MODULES = ("equihash", "groth16", "paths", "primitives", "r1cs")
+    _MODULES = ("equihash", "groth16", "paths", "powersoftau", "primitives", "r1cs", "zkey")
     _HOMES = {
         **dict.fromkeys(("extract", "extract_many", "read_layout", "replay"), "_extract"),
         **dict.fromkeys(("Finding", "Report"), "_report"),
@@ -55,8 +55,10 @@ __all__ = [
     "extract_many",
     "groth16",
     "paths",
+    "powersoftau",
     "primitives",
     "r1cs",
+    "zkey",
     "read_layout",
     "replay",
 ]

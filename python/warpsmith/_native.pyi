@@ -5,24 +5,35 @@ from warpsmith._jobs import Settings
 
 _Content: TypeAlias = bytes | str
 _Place: TypeAlias = tuple[str, Sequence[int]]
+_Module: TypeAlias = tuple[_Content, int | None]
 
 __all__ = [
     "MAX_FILE_BYTES",
     "VERSION",
     "Arrays",
     "Extractor",
+    "call_data",
     "check_witness",
+    "compute_witness",
+    "contribute",
+    "export_key",
+    "full_prove_groth16",
+    "new_powers",
     "page_frame",
+    "prepare_powers",
     "prove_groth16",
     "read_layout",
     "release_scratch",
     "replay",
     "run_command",
     "search_paths",
+    "setup_key",
     "solve_equihash",
     "verify_equihash",
     "verify_groth16",
     "verify_header",
+    "verify_key",
+    "verify_powers",
 ]
 
 MAX_FILE_BYTES: int
@@ -46,12 +57,33 @@ def read_layout(content: _Content, layout: str, offset: int, length: int | None)
 def search_paths(
     content: _Content, config: _Content, folder: str, overrides: Mapping[str, object], place: _Place
 ) -> tuple[tuple[str, str], str | None]: ...
+def compute_witness(module: _Module, input: _Content) -> tuple[bytes, list[str]]: ...
 def check_witness(
-    circuit: _Content, witness: _Content, sym: _Content | None, limit: int | None, max_terms: int | None, place: _Place
+    circuit: _Content,
+    subject: tuple[_Content, _Module | None],
+    sym: _Content | None,
+    limit: int | None,
+    max_terms: int | None,
+    place: _Place,
 ) -> tuple[str, Exception | None]: ...
 def prove_groth16(
     key: str, witness: _Content, place: _Place, allow_test_key: bool
 ) -> tuple[tuple[str, str], str | None]: ...
+def full_prove_groth16(
+    input: _Content, module: _Module, key: str, place: _Place, allow_test_key: bool
+) -> tuple[tuple[tuple[str, str], str | None], list[str]]: ...
+def new_powers(curve: str, power: int, out: str) -> str: ...
+def contribute(
+    is_key: bool, old: str, out: str, maker: tuple[str, bytes, tuple[str, int] | None], place: _Place
+) -> tuple[str, str | None]: ...
+def prepare_powers(old: str, out: str, place: _Place) -> str | None: ...
+def verify_powers(powers: str, place: _Place, allow_test_key: bool) -> tuple[str, str | None]: ...
+def setup_key(circuit: _Content, powers: str, out: str, place: _Place) -> tuple[str, str | None]: ...
+def verify_key(
+    circuit: _Content, powers: str, key: str, place: _Place, allow_test_key: bool
+) -> tuple[str, str | None]: ...
+def export_key(key: str, as_contract: bool, allow_test_key: bool) -> str: ...
+def call_data(public: _Content, proof: _Content) -> str: ...
 def verify_groth16(key: _Content, public: _Content, proof: _Content, allow_test_key: bool) -> str | None: ...
 def solve_equihash(
     input: bytes, first_nonce: bytes, count: int, params: tuple[int, int], place: _Place

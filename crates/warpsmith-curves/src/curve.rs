@@ -4,12 +4,13 @@ use std::fmt::Debug;
 use std::sync::LazyLock;
 
 use ark_ec::pairing::Pairing;
-use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
+use ark_ec::scalar_mul::glv::GLVConfig;
+use ark_ec::short_weierstrass::Affine;
 use ark_ff::{BigInt, FftField, Field, Fp, Fp2, Fp2Config, MontBackend, MontConfig, PrimeField};
 use bytemuck::Pod;
 use warpsmith_modular::{Element, Modulus};
 
-use crate::device::msm::Kernels;
+use crate::device::Kernels;
 
 pub trait Sealed {}
 
@@ -23,9 +24,9 @@ pub trait Curve: Sealed + Copy + Debug + Eq + Send + Sync + 'static {
     #[doc(hidden)]
     type Fr: PrimeField<BigInt = BigInt<4>> + Montgomery;
     #[doc(hidden)]
-    type G1: SWCurveConfig<ScalarField = Self::Fr, BaseField: Montgomery>;
+    type G1: GLVConfig<ScalarField = Self::Fr, BaseField: Montgomery>;
     #[doc(hidden)]
-    type G2: SWCurveConfig<ScalarField = Self::Fr, BaseField: Montgomery>;
+    type G2: GLVConfig<ScalarField = Self::Fr, BaseField: Montgomery>;
     #[doc(hidden)]
     type Pairing: Pairing<G1Affine = Affine<Self::G1>, G2Affine = Affine<Self::G2>>;
 

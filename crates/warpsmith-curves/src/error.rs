@@ -19,6 +19,9 @@ pub enum Error {
     #[error("the length of a transform must be a power of two, and {len} is not")]
     NotPowerOfTwo { len: usize },
 
+    #[error("the bounds must start at 0, never fall, and end at the number of terms")]
+    Bounds,
+
     #[error("a coordinate is not below the prime")]
     NotReduced,
 

@@ -20,13 +20,19 @@ pub mod cpu;
 mod curve;
 pub mod device;
 mod error;
+mod halves;
 mod point;
+mod processor;
 mod scalar;
+mod secret;
 
 pub use curve::{Bls12_381, Bn254, Curve};
 pub use error::{Error, Result};
 pub use point::{G1, G2, Point};
+pub use processor::Processor;
 pub use scalar::{Montgomery, Plain, Scalar};
+#[doc(hidden)]
+pub use secret::Wiped;
 pub use warpsmith_modular::Element;
 
 /// The most terms in a multi-scalar multiplication, and the most items in a transform.

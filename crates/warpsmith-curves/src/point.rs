@@ -3,12 +3,13 @@
 use std::fmt::Debug;
 
 use ark_ec::AffineRepr;
+use ark_ec::scalar_mul::glv::GLVConfig;
 use ark_ec::short_weierstrass::{Affine, SWCurveConfig};
 use ark_ff::{BigInteger, Field, PrimeField};
 use bytemuck::{Pod, Zeroable};
 
 use crate::curve::{Montgomery, Sealed};
-use crate::device::msm::Kernels;
+use crate::device::Kernels;
 use crate::error::check_length;
 use crate::{Curve, Error, Result};
 
@@ -21,7 +22,7 @@ pub trait Point: Sealed + Pod + Debug + Eq + Send + Sync {
     type Curve: Curve;
 
     #[doc(hidden)]
-    type Group: SWCurveConfig<ScalarField = <Self::Curve as Curve>::Fr, BaseField: Montgomery>;
+    type Group: GLVConfig<ScalarField = <Self::Curve as Curve>::Fr, BaseField: Montgomery>;
     #[doc(hidden)]
     const KERNELS: Kernels;
 

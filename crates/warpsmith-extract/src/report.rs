@@ -207,9 +207,5 @@ pub struct Stats {
 /// `text` with each character spelt out that a terminal obeys, or that hides or reorders what stands beside it. Text from
 /// a file goes through this before it is shown. `spell` gives the spelling of one such character.
 pub fn inert(text: &str, spell: impl Fn(char) -> String) -> String {
-    let is_active = |character: char| {
-        character.is_control()
-            || matches!(character, '\u{61C}' | '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars().map(|character| if is_active(character) { spell(character) } else { character.into() }).collect()
+    warpsmith_types::Inert(text, spell).to_string()
 }

@@ -12,7 +12,7 @@ use warpsmith_curves::{Curve, Element, Error as PointError, G1, G2, Point};
 use crate::error::invalid;
 use crate::{Error, Result};
 
-const PROTOCOL: &str = "groth16";
+pub(crate) const PROTOCOL: &str = "groth16";
 
 /// Far more than any prime has. Parsing takes quadratic time.
 const MAX_DIGITS: usize = 1000;
@@ -37,8 +37,10 @@ pub struct Proof {
 #[serde(transparent)]
 pub struct PublicValues(pub(crate) Vec<Number>);
 
-#[derive(Deserialize)]
-pub(crate) struct KeyFile {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct KeyJson {
+    #[serde(skip_deserializing)]
+    pub protocol: &'static str,
     pub curve: Option<String>,
     #[serde(rename = "nPublic")]
     pub public_count: usize,
@@ -50,6 +52,9 @@ pub(crate) struct KeyFile {
     pub gamma: Coordinates,
     #[serde(rename = "vk_delta_2")]
     pub delta: Coordinates,
+    /// snarkjs writes it, and no verifier reads it.
+    #[serde(rename = "vk_alphabeta_12", skip_deserializing)]
+    pub alpha_beta: Vec<Vec<Vec<String>>>,
     #[serde(rename = "IC")]
     pub public_points: Vec<Coordinates>,
 }
@@ -93,7 +98,7 @@ impl PublicValues {
     }
 }
 
-impl KeyFile {
+impl KeyJson {
     pub fn read(reader: impl Read) -> Result<Self> {
         read(reader, KEY)
     }
@@ -108,7 +113,7 @@ fn read<T: DeserializeOwned>(reader: impl Read, expected: &str) -> Result<T> {
         serde_json::from_reader(warpsmith_r1cs::internals::text(reader)).map_err(|error| match error.is_io() {
             true => Error::Io(error.into()),
             false if expected == KEY => {
-                invalid!("this is not JSON, as `snarkjs zkey export verificationkey` writes from a .zkey file: {error}")
+                invalid!("this is not JSON, as `zkey export verificationkey` writes from a .zkey file: {error}")
             }
             false => invalid!("{expected} is JSON, and this is not: {error}"),
         })?;
@@ -126,7 +131,7 @@ fn read<T: DeserializeOwned>(reader: impl Read, expected: &str) -> Result<T> {
 }
 
 /// Indented as snarkjs does it.
-fn write(value: &impl Serialize) -> String {
+pub(crate) fn write(value: &impl Serialize) -> String {
     let mut json = serde_json::Serializer::with_formatter(Vec::new(), PrettyFormatter::with_indent(b" "));
     value.serialize(&mut json).expect("these types have a JSON form");
     String::from_utf8(json.into_inner()).expect("JSON is UTF-8")
@@ -187,7 +192,7 @@ pub(crate) enum Coordinates {
 }
 
 impl Coordinates {
-    fn new<P: Point>(point: P) -> Self {
+    pub fn new<P: Point>(point: P) -> Self {
         let (bytes, part_bytes) = (point.to_bytes(), part_bytes::<P>());
         let is_infinity = point == P::infinity();
         let mut numbers = bytes.chunks(part_bytes).map(|bytes| Number(BigUint::from_bytes_le(bytes)));

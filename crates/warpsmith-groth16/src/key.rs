@@ -8,7 +8,7 @@ use warpsmith_curves::{Bls12_381, Bn254, Curve, G1, G2};
 use warpsmith_kernels_curves::quotient::Coefficient;
 
 use crate::verifier::Verifier;
-use crate::{Result, TestKeys, VerifyingKey, zkey};
+use crate::{CurveName, KeyFile, Result, TestKeys, VerifyingKey};
 
 /// The contents of a `.zkey` file. A clone shares them.
 #[derive(Clone)]
@@ -46,7 +46,11 @@ impl ProvingKey {
     /// # Errors
     /// As there.
     pub fn open_with(path: impl AsRef<Path>, test_keys: TestKeys) -> Result<Self> {
-        zkey::open(path.as_ref(), test_keys).map(Self)
+        let file = KeyFile::open(path)?;
+        Ok(Self(match file.curve() {
+            CurveName::Bn254 => AnyKey::Bn254(file.read(test_keys)?.into()),
+            CurveName::Bls12_381 => AnyKey::Bls12_381(file.read(test_keys)?.into()),
+        }))
     }
 
     /// The key that checks its proofs.

@@ -1,6 +1,7 @@
 //! Groth16 proofs for BN254 and BLS12-381, on the files of circom and snarkjs.
 //!
-//! A [`Prover`] keeps its key on the CPU or on a GPU, and proves any number of witnesses.
+//! A [`Prover`] keeps its key on the CPU or on a GPU, and proves any number of witnesses. A [`Ceremony`] makes and
+//! checks keys.
 //!
 //! ```no_run
 //! use warpsmith_groth16::{Prover, ProvingKey};
@@ -18,19 +19,28 @@
 //!
 //! This code has not been audited, and is not constant-time: how long it takes depends on the witness.
 
+mod ceremony;
+mod container;
 mod cpu;
+mod curve_name;
 mod error;
 mod gpu;
 mod json;
 mod key;
 mod prover;
+mod ptau;
+mod solidity;
 mod test_key;
 mod verifier;
 mod zkey;
 
+pub use ceremony::{Audit, Beacon, Ceremony, Contribution, Contributor, Hash};
+pub use curve_name::CurveName;
 pub use error::{Error, Result};
 pub use json::{Proof, PublicValues};
 pub use key::ProvingKey;
 pub use prover::Prover;
+pub use ptau::Powers;
 pub use test_key::TestKeys;
 pub use verifier::{Verdict, VerifyingKey};
+pub use zkey::KeyFile;

@@ -106,7 +106,11 @@ fn check_fit<C: Curve>(header: &Header<C>, witness: &Witness) -> Result<()> {
 /// Twice the bits of the prime leave no bias to speak of.
 fn random<C: Curve>() -> Result<C::Fr> {
     let mut bytes = [0; 64];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| std::io::Error::other(format!("there are no random numbers: {error}")))?;
+    fill_at_random(&mut bytes)?;
     Ok(C::Fr::from_le_bytes_mod_order(&bytes))
+}
+
+pub(crate) fn fill_at_random(bytes: &mut [u8]) -> Result<()> {
+    Ok(getrandom::fill(bytes)
+        .map_err(|error| std::io::Error::other(format!("there are no random numbers: {error}")))?)
 }

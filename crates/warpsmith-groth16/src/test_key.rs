@@ -35,8 +35,8 @@ impl TestKeys {
 }
 
 fn weakness<C: Curve>(alpha: G1<C>, in_g2: [G2<C>; 3], public_points: &[G1<C>]) -> Option<String> {
-    const PHASE_1: &str = "as before any `snarkjs powersoftau contribute`";
-    const PHASE_2: &str = "as before any `snarkjs zkey contribute`";
+    const PHASE_1: &str = "as before any `powersoftau contribute`";
+    const PHASE_2: &str = "as before any `zkey contribute`";
     let [alpha, g1] = [alpha.to_affine(), AffineRepr::generator()].map(small_multiples);
     let [beta, gamma, delta] = in_g2.map(|point| small_multiples(point.to_affine()));
     let g2 = small_multiples(Affine::<C::G2>::generator());

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use ark_ec::pairing::{Pairing, PairingOutput};
 use ark_ec::{AffineRepr, CurveGroup};
+use ark_ff::Field;
 use warpsmith_curves::{Bls12_381, Bn254, Curve, G1, G2, Plain, Point, cpu};
 
 use crate::error::invalid;
-use crate::json::{Coordinates, KeyFile, Number, is_curve};
-use crate::{Proof, PublicValues, Result, TestKeys};
+use crate::json::{self, Coordinates, KeyJson, Number, is_curve};
+use crate::{Proof, PublicValues, Result, TestKeys, solidity};
 
 /// Whether a proof holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +35,7 @@ impl Verdict {
 pub struct VerifyingKey(pub(crate) Arc<dyn Verify>);
 
 impl VerifyingKey {
-    /// Reads what `snarkjs zkey export verificationkey` writes.
+    /// Reads what `zkey export verificationkey` writes.
     ///
     /// # Errors
     /// If it cannot be read, has another form, has a point that is not in its group, or lets anyone forge proofs.
@@ -47,7 +48,7 @@ impl VerifyingKey {
     /// # Errors
     /// As there.
     pub fn read_with(reader: impl Read, test_keys: TestKeys) -> Result<Self> {
-        let file = KeyFile::read(reader)?;
+        let file = KeyJson::read(reader)?;
         // The first versions of snarkjs knew one curve, and did not name it.
         match file.curve.as_deref().unwrap_or(Bn254::NAME) {
             name if is_curve::<Bn254>(name) => Ok(Self(Arc::new(Verifier::<Bn254>::from_file(&file, test_keys)?))),
@@ -66,6 +67,16 @@ impl VerifyingKey {
     pub fn verify(&self, public: &PublicValues, proof: &Proof) -> Result<Verdict> {
         self.0.verify(public, proof)
     }
+
+    /// The text of its `verification_key.json`.
+    pub fn to_json(&self) -> String {
+        self.0.to_json()
+    }
+
+    /// A contract that checks its proofs, whose arguments [`Proof::to_call_data`] gives.
+    pub fn to_solidity(&self) -> String {
+        self.0.to_solidity()
+    }
 }
 
 impl fmt::Debug for VerifyingKey {
@@ -76,14 +87,17 @@ impl fmt::Debug for VerifyingKey {
 
 pub(crate) trait Verify: Send + Sync {
     fn verify(&self, public: &PublicValues, proof: &Proof) -> Result<Verdict>;
+    fn to_json(&self) -> String;
+    fn to_solidity(&self) -> String;
 }
 
 pub(crate) struct Verifier<C: Curve> {
     pub alpha: G1<C>,
     pub beta: G2<C>,
+    pub gamma: G2<C>,
     pub delta: G2<C>,
     /// For wire 0 and each public value.
-    public_points: Vec<G1<C>>,
+    pub public_points: Vec<G1<C>>,
     alpha_beta: PairingOutput<C::Pairing>,
     minus_gamma_and_delta: [<C::Pairing as Pairing>::G2Prepared; 2],
 }
@@ -95,10 +109,10 @@ impl<C: Curve> Verifier<C> {
         let alpha_beta =
             Self::pairing(vec![alpha], vec![beta.to_affine().into()]).expect("a pairing of points is not 0");
         let minus_gamma_and_delta = [gamma, delta].map(|point| (-point.to_affine()).into());
-        Ok(Self { alpha, beta, delta, public_points, alpha_beta, minus_gamma_and_delta })
+        Ok(Self { alpha, beta, gamma, delta, public_points, alpha_beta, minus_gamma_and_delta })
     }
 
-    fn from_file(file: &KeyFile, test_keys: TestKeys) -> Result<Self> {
+    fn from_file(file: &KeyJson, test_keys: TestKeys) -> Result<Self> {
         fn point<P: Point>(name: &str, coordinates: &Coordinates) -> Result<P> {
             coordinates.point().map_err(|fault| invalid!("the key's {name} is wrong: {fault}"))
         }
@@ -154,6 +168,25 @@ impl<C: Curve> Verifier<C> {
 }
 
 impl<C: Curve> Verify for Verifier<C> {
+    fn to_json(&self) -> String {
+        let parts: Vec<_> = self.alpha_beta.0.to_base_prime_field_elements().map(|part| part.to_string()).collect();
+        json::write(&KeyJson {
+            protocol: json::PROTOCOL,
+            curve: Some(C::NAME.into()),
+            public_count: self.public_count(),
+            alpha: Coordinates::new(self.alpha),
+            beta: Coordinates::new(self.beta),
+            gamma: Coordinates::new(self.gamma),
+            delta: Coordinates::new(self.delta),
+            alpha_beta: parts.chunks(6).map(|half| half.chunks(2).map(Vec::from).collect()).collect(),
+            public_points: self.public_points.iter().copied().map(Coordinates::new).collect(),
+        })
+    }
+
+    fn to_solidity(&self) -> String {
+        solidity::contract(self)
+    }
+
     fn verify(&self, public: &PublicValues, proof: &Proof) -> Result<Verdict> {
         if let Some(curve) = proof.curve.as_deref().filter(|curve| !is_curve::<C>(curve)) {
             return Err(invalid!("the proof is for the curve `{curve}`, and the key for {}", C::NAME));

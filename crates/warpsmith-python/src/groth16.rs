@@ -12,6 +12,7 @@ use warpsmith_r1cs::Witness;
 
 use crate::error::{Failure, Result};
 use crate::extract::Content;
+use crate::generator::Module;
 use crate::place::{Place, Warned};
 
 /// What tells whether a prover can be used again.
@@ -24,11 +25,11 @@ struct Origin {
     test_keys: TestKeys,
 }
 
-fn test_keys(allow_test_key: bool) -> TestKeys {
+pub fn test_keys(allow_test_key: bool) -> TestKeys {
     if allow_test_key { TestKeys::Allow } else { TestKeys::Refuse }
 }
 
-fn with_advice(error: Error) -> Error {
+pub fn with_advice(error: Error) -> Error {
     match error {
         Error::TestKey(_) => Error::Invalid(format!("{error}; for a test, give allow_test_key=True")),
         error => error,
@@ -38,46 +39,60 @@ fn with_advice(error: Error) -> Error {
 /// The last key stays loaded, since loading takes longer than proving.
 static LAST: Mutex<Option<(Origin, Prover)>> = Mutex::new(None);
 
-/// Gives the proof and the public values as JSON.
+/// The proof and the public values as JSON.
+type Proved = Warned<(String, String)>;
+
 #[pyfunction]
-pub fn prove_groth16(
-    py: Python,
-    key: PathBuf,
-    witness: Content,
-    place: Place,
-    allow_test_key: bool,
-) -> Result<Warned<(String, String)>> {
+pub fn prove_groth16(py: Python, key: PathBuf, witness: Content, place: Place, allow_test_key: bool) -> Result<Proved> {
     py.detach(|| {
         let witness = witness.load("the witness", |path| Witness::open(path), |bytes| Witness::read(bytes))?;
-        let prove = |prover: &Prover| prover.prove(&witness).map(|(proof, public)| (proof.to_json(), public.to_json()));
-        let metadata = key.metadata().map_err(|error| Failure::of_file(&error, &key))?;
-        let origin = Origin {
-            key,
-            bytes: metadata.len(),
-            modified: metadata.modified().ok(),
-            place,
-            test_keys: test_keys(allow_test_key),
-        };
-        let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-        match last.as_ref().filter(|(known, _)| *known == origin).map(|(_, prover)| prove(prover)) {
-            None | Some(Err(Error::Device(_))) => *last = None,
-            Some(proved) => return Ok((proved?, None)),
-        }
-
-        let key = ProvingKey::open_with(&origin.key, origin.test_keys);
-        let key = key.map_err(|error| Failure::of_input(with_advice(error), &origin.key))?;
-        let ((prover, proved), warning) =
-            origin.place.run(warpsmith::is_proving_worth_a_gpu(origin.bytes), |device| {
-                let prover =
-                    device.map_or_else(|| Ok(Prover::on_cpu(&key)), |device| Prover::on_device(&key, device))?;
-                match prove(&prover) {
-                    Err(error @ Error::Device(_)) => Err(error.into()),
-                    proved => Ok((prover, proved)),
-                }
-            })?;
-        *last = Some((origin, prover));
-        Ok((proved?, warning))
+        prove(key, &witness, place, allow_test_key)
     })
+}
+
+/// The same from an input, with what the circuit logged. Several calls compute their witnesses at once.
+#[pyfunction]
+pub fn full_prove_groth16(
+    py: Python,
+    input: Content,
+    module: Module,
+    key: PathBuf,
+    place: Place,
+    allow_test_key: bool,
+) -> Result<(Proved, Vec<String>)> {
+    py.detach(|| {
+        let (witness, log) = module.witness(&input)?;
+        Ok((prove(key, &witness, place, allow_test_key)?, log))
+    })
+}
+
+fn prove(key: PathBuf, witness: &Witness, place: Place, allow_test_key: bool) -> Result<Proved> {
+    let prove = |prover: &Prover| prover.prove(witness).map(|(proof, public)| (proof.to_json(), public.to_json()));
+    let metadata = key.metadata().map_err(|error| Failure::of_file(&error, &key))?;
+    let origin = Origin {
+        key,
+        bytes: metadata.len(),
+        modified: metadata.modified().ok(),
+        place,
+        test_keys: test_keys(allow_test_key),
+    };
+    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    match last.as_ref().filter(|(known, _)| *known == origin).map(|(_, prover)| prove(prover)) {
+        None | Some(Err(Error::Device(_))) => *last = None,
+        Some(proved) => return Ok((proved?, None)),
+    }
+
+    let key = ProvingKey::open_with(&origin.key, origin.test_keys);
+    let key = key.map_err(|error| Failure::of_input(with_advice(error), &origin.key))?;
+    let ((prover, proved), warning) = origin.place.run(warpsmith::is_proving_worth_a_gpu(origin.bytes), |device| {
+        let prover = device.map_or_else(|| Ok(Prover::on_cpu(&key)), |device| Prover::on_device(&key, device))?;
+        match prove(&prover) {
+            Err(error @ Error::Device(_)) => Err(error.into()),
+            proved => Ok((prover, proved)),
+        }
+    })?;
+    *last = Some((origin, prover));
+    Ok((proved?, warning))
 }
 
 /// Gives the reason why the proof is invalid, if it is.

@@ -3,10 +3,12 @@
 //! Results cross as the JSON that the command prints, with their payloads beside it.
 
 mod arrays;
+mod ceremony;
 mod element;
 mod equihash;
 mod error;
 mod extract;
+mod generator;
 mod groth16;
 mod paths;
 mod place;
@@ -22,15 +24,19 @@ mod native {
     #[pymodule_export]
     use crate::arrays::{Arrays, release_scratch};
     #[pymodule_export]
+    use crate::ceremony::{
+        call_data, contribute, export_key, new_powers, prepare_powers, setup_key, verify_key, verify_powers,
+    };
+    #[pymodule_export]
     use crate::equihash::{solve_equihash, verify_equihash, verify_header};
     #[pymodule_export]
     use crate::extract::{Extractor, page_frame, read_layout, replay};
     #[pymodule_export]
-    use crate::groth16::{prove_groth16, verify_groth16};
+    use crate::groth16::{full_prove_groth16, prove_groth16, verify_groth16};
     #[pymodule_export]
     use crate::paths::search_paths;
     #[pymodule_export]
-    use crate::r1cs::check_witness;
+    use crate::r1cs::{check_witness, compute_witness};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

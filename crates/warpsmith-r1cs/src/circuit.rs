@@ -82,6 +82,12 @@ impl Circuit {
         [side(0), side(1), side(2)]
     }
 
+    /// The coefficients that [`Combination::entries`] point to. The first is 1.
+    #[doc(hidden)]
+    pub fn dictionary(&self) -> &[Element] {
+        &self.coefficients
+    }
+
     /// The wires, in rising order, that have a coefficient other than 0 in no constraint, so that a prover may give
     /// them any value. Wire 0 is never among them, and custom gates are not looked at.
     pub fn unconstrained_wires(&self) -> impl Iterator<Item = u32> + Clone + use<> {
@@ -104,6 +110,12 @@ impl<'a> Combination<'a> {
     /// Each wire with its coefficient, in the file's order. A wire may come more than once.
     pub fn terms(self) -> impl ExactSizeIterator<Item = (u32, Element)> + 'a {
         self.terms.iter().map(|term| (term.wire, self.circuit.coefficients[term.coefficient as usize]))
+    }
+
+    /// Each wire with its coefficient's place in [`Circuit::dictionary`].
+    #[doc(hidden)]
+    pub fn entries(self) -> impl ExactSizeIterator<Item = (u32, u32)> + 'a {
+        self.terms.iter().map(|term| (term.wire, term.coefficient))
     }
 
     /// Its value, given those of all wires, which must be below the prime.

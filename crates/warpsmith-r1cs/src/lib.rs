@@ -35,7 +35,7 @@ mod witness;
 pub use check::{Checker, Verdict};
 pub use circuit::{Circuit, Combination, Header};
 pub use error::{Error, Result};
-pub use generator::{Assertion, Generated, Generator, Inputs};
+pub use generator::{Assertion, Compiled, Generated, Generator, Inputs};
 pub use names::Names;
 pub use prime::{Decimal, Prime};
 pub use warpsmith_modular::Element;

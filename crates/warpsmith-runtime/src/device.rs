@@ -113,6 +113,12 @@ impl Device {
         self.driver().sleep_while_waiting();
     }
 
+    /// Loads these kernels side by side. Otherwise each is loaded by its first launch, and on a machine that has never run
+    /// them the driver compiles one after another.
+    pub fn preload(&self, kernels: &[warpsmith_simt::Kernel]) -> Result<()> {
+        self.driver().preload(kernels)
+    }
+
     /// The first stream, for programs that need only one.
     pub fn stream(&self) -> Stream {
         Stream { device: self.clone(), id: StreamId(0), capture: None }

@@ -121,6 +121,14 @@ impl Stream {
         unsafe { self.device.driver().zero(self.id, items.address(), items.len() * size_of::<T>()) }
     }
 
+    /// Overwrites a secret: these items, and the pinned memory through which this stream copies from and to the host. It
+    /// waits for the stream.
+    pub fn wipe<T: Pod>(&self, items: SliceMut<T>) -> Result<()> {
+        self.refuse_in_capture()?;
+        let on_host = self.device.0.staging[self.id.0].lock().wipe(self.device.driver());
+        self.zero(items).and_then(|()| self.synchronize()).and(on_host)
+    }
+
     /// Runs a kernel.
     pub fn launch(&self, launch: Launch, call: impl Call) -> Result<()> {
         self.launch_using(launch, call, None)

@@ -81,6 +81,6 @@ impl Place {
     }
 }
 
-fn warn(failure: &dyn Display) {
+pub fn warn(failure: &dyn Display) {
     terminal::complain(&format!("warning: the GPU failed, so the CPU takes over: {failure}"));
 }

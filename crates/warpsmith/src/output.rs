@@ -42,6 +42,11 @@ pub fn starts_near(file: &mut dyn Read, marker: &str) -> bool {
     file.take(1024).read_to_end(&mut head).is_ok() && String::from_utf8_lossy(&head).contains(marker)
 }
 
+pub fn starts_with(file: &mut dyn Read, magic: &[u8; 4]) -> bool {
+    let mut start = [0; 4];
+    file.read_exact(&mut start).is_ok() && start == *magic
+}
+
 /// Whether both paths lead to one file, by whatever links, or would once it is made.
 pub fn is_same_file(output: &Path, other: &Path) -> bool {
     // Opening a pipe would wait for its other end, so only plain files are compared by their identity.

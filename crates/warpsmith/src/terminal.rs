@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use warpsmith_extract::inert as escape;
+use warpsmith_types::Inert;
 
 /// Standard output. A reader such as `head` may leave early: the rest is then dropped, and the command goes on to its
 /// true exit status.
@@ -52,7 +52,7 @@ impl Write for Output {
 
 /// `text` on one line, with everything active spelt out.
 pub fn inert(text: &str) -> String {
-    escape(text, |character| character.escape_default().to_string())
+    Inert(text, |character: char| character.escape_default()).to_string()
 }
 
 /// One line on standard error. If that is closed there is nobody to tell.
@@ -62,7 +62,7 @@ pub fn complain(message: &str) {
 
 /// One line of JSON. JSON itself escapes only the controls below the space.
 pub fn json_line(value: &impl Serialize) -> io::Result<String> {
-    Ok(escape(&serde_json::to_string(value)?, |character| format!("\\u{:04x}", u32::from(character))) + "\n")
+    Ok(format!("{}\n", Inert(&serde_json::to_string(value)?, |character| format!("\\u{:04x}", u32::from(character)))))
 }
 
 /// Such as `1 wire` or `2 wires`.

@@ -68,14 +68,14 @@ impl Buckets<'_> {
 }
 
 #[inline(always)]
-fn worker<const LANES: usize>() -> u32 {
+pub(crate) fn worker<const LANES: usize>() -> u32 {
     (thread::index_1d() / LANES) as u32
 }
 
 /// The sum of `count` points, of which `place` gives the index or says that it is at infinity. Each `team` of
 /// neighbouring workers, a power of two, works out one sum and all its members get it.
 #[inline(always)]
-fn sum<const N: usize, const LANES: usize>(
+pub(crate) fn sum<const N: usize, const LANES: usize>(
     points: Slice<Chunk>,
     team: u32,
     count: u32,

@@ -3,7 +3,7 @@
 use core::ops::{Add, Mul, Range, Sub};
 
 use bytemuck::{Pod, Zeroable};
-use warpsmith_simt::{Slice, SliceMut, thread, unrolled, warp, words};
+use warpsmith_simt::{Slice, SliceMut, opaque, thread, unrolled, warp, words};
 
 use crate::montgomery::{Field, Words, choose, product, two_products};
 
@@ -112,6 +112,27 @@ impl<const N: usize, const LANES: usize> Coordinate<N, LANES> {
         let (even, other) = (Self::part() == 0, self.shuffle_xor(1));
         let (a, b) = (other + Self::choose(even, self, other), Self::choose(even, self - other, self));
         Self::product(a, b)
+    }
+
+    /// 1 / this by Fermat's little theorem, or 0 for 0.
+    #[inline(always)]
+    pub fn inverse(self) -> Self {
+        // The inverse of c₀ + c₁ · u is c₀ − c₁ · u, divided by c₀² + c₁².
+        let product = |a: Self, b: Self| Self(product(Words(a.0), Words(b.0)).0);
+        let square = product(self, self);
+        let base = if LANES == 1 { self } else { square + square.shuffle_xor(1) };
+        let (mut power, mut two) = (Self(Field::ONE), [0; N]);
+        two[0] = 2;
+        let mut exponent = words::subtract(Field::<N>::PRIME, two).0;
+        for _ in 0..opaque(u32::BITS * N as u32) {
+            let is_set;
+            (exponent, is_set) = words::add(exponent, exponent);
+            power = product(power, power);
+            if is_set {
+                power = product(power, base);
+            }
+        }
+        if LANES == 1 { power } else { product(power, Self::choose(Self::part() == 0, self, Self::ZERO - self)) }
     }
 
     /// a · b − c · d.

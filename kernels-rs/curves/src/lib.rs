@@ -1,4 +1,5 @@
-//! The kernels of number-theoretic transforms, of multi-scalar multiplication, and of the rest of a Groth16 proof.
+//! The kernels of number-theoretic transforms, of multi-scalar multiplication, and of the rest of a Groth16 proof
+//! and its keys.
 //!
 //! A multi-scalar multiplication is Pippenger's: [`digits`] sorts the points into buckets by their scalars' digits, and
 //! [`buckets`] adds them up.
@@ -11,6 +12,7 @@ pub mod buckets;
 mod coordinate;
 pub mod digits;
 mod montgomery;
+pub mod multiples;
 pub mod ntt;
 mod point;
 pub mod quotient;

@@ -7,10 +7,10 @@ use crate::coordinate::{Chunk, Coordinate};
 /// The point (x / zz, y / zzz), where zz³ = zzz². At infinity zz is 0.
 #[derive(Clone, Copy)]
 pub struct Point<const N: usize, const LANES: usize> {
-    x: Coordinate<N, LANES>,
-    y: Coordinate<N, LANES>,
-    zz: Coordinate<N, LANES>,
-    zzz: Coordinate<N, LANES>,
+    pub x: Coordinate<N, LANES>,
+    pub y: Coordinate<N, LANES>,
+    pub zz: Coordinate<N, LANES>,
+    pub zzz: Coordinate<N, LANES>,
 }
 
 impl<const N: usize, const LANES: usize> Point<N, LANES> {
@@ -43,6 +43,16 @@ impl<const N: usize, const LANES: usize> Point<N, LANES> {
     fn choose(first: bool, a: Self, b: Self) -> Self {
         let choose = |a, b| Coordinate::choose(first, a, b);
         Self { x: choose(a.x, b.x), y: choose(a.y, b.y), zz: choose(a.zz, b.zz), zzz: choose(a.zzz, b.zzz) }
+    }
+
+    #[inline(always)]
+    pub fn double(self) -> Self {
+        let (run, x_square) = (self.y + self.y, self.x.square());
+        let (square, rise) = (run.square(), x_square + x_square + x_square);
+        let (cube, scaled) = (run * square, self.x * square);
+        let x = rise.square() - scaled - scaled;
+        let y = Coordinate::difference_of_products([rise, scaled - x, self.y, cube]);
+        Self { x, y, zz: self.zz * square, zzz: self.zzz * cube }
     }
 
     /// Adds the point (x, y), or leaves this as it is if `skip`.

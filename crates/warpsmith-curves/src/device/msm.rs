@@ -9,7 +9,7 @@ use warpsmith_kernels_curves::buckets::{self, Buckets, MERGED, accumulate, merge
 use warpsmith_kernels_curves::digits::{self, Entry, SCAN_SHARED_BYTES, SCAN_TILE, Terms, Windows};
 use warpsmith_modular::Modulus;
 use warpsmith_runtime::{Buffer, Launch, Stream};
-use warpsmith_simt::{Slice, warp};
+use warpsmith_simt::{Call, Slice, warp};
 
 use crate::curve::Montgomery;
 use crate::error::check_length;
@@ -43,7 +43,7 @@ pub fn msm_by<P: Point, S: Scalar<Curve = P::Curve>>(
         is_montgomery: S::IS_MONTGOMERY.into(),
     };
     let sorted = sort(stream, P::Curve::order(), windows, terms)?;
-    let sums = (P::KERNELS.0)(stream, plan, windows, terms.points, &sorted)?;
+    let sums = (P::KERNELS.sum_buckets)(stream, plan, windows, terms.points, &sorted)?;
 
     let bits: Vec<_> =
         bytemuck::cast_slice(&sums).chunks(2 * size_of::<P>() / size_of::<u64>()).map(projective::<P>).collect();
@@ -117,23 +117,10 @@ fn sort(stream: &Stream, order: Modulus, windows: Windows, terms: Terms) -> Resu
     Ok(Sorted { entries, bounds })
 }
 
-/// One group's instance of [`sum_buckets`].
-#[derive(Clone, Copy, Debug)]
-pub struct Kernels(SumBuckets);
-
-type SumBuckets = fn(&Stream, Plan, Windows, Slice<Chunk>, &Sorted) -> Result<Vec<Chunk>>;
-
-impl Kernels {
-    pub(crate) const fn of<const N: usize, const LANES: usize>() -> Self
-    where
-        (): accumulate<N, LANES> + merge_runs<N, LANES> + sum_lines<N, LANES> + sum_bits<N, LANES>,
-    {
-        Self(sum_buckets::<N, LANES>)
-    }
-}
+pub(super) type SumBuckets = fn(&Stream, Plan, Windows, Slice<Chunk>, &Sorted) -> Result<Vec<Chunk>>;
 
 /// Gives `windows.bits` sums for each window.
-fn sum_buckets<const N: usize, const LANES: usize>(
+pub(super) fn sum_buckets<const N: usize, const LANES: usize>(
     stream: &Stream,
     Plan { run_len, line_team, .. }: Plan,
     windows: Windows,
@@ -148,6 +135,12 @@ where
     let runs = (entries.len() as u32).div_ceil(run_len);
     let mut slots = alloc_points(runs + bounds.len() as u32)?;
     let buckets = Buckets { entries: entries.view(), bounds: bounds.view(), slots: slots.view_mut(), run_len, windows };
+    stream.device().preload(&[
+        accumulate::<N, LANES>(points, buckets).kernel(),
+        merge_runs::<N, LANES>(buckets, 0).kernel(),
+        sum_lines::<N, LANES>(buckets, 0, buckets.slots).kernel(),
+        sum_bits::<N, LANES>(windows, 0, points, buckets.slots).kernel(),
+    ])?;
     stream.launch(workers(runs), accumulate::<N, LANES>(points, buckets))?;
 
     // No bucket has more entries than a window.

@@ -1,5 +1,6 @@
 //! Transforms, sums and points on the CPU back end, the emulator and the GPU.
 
+mod lists;
 mod msm;
 mod ntt;
 mod points;

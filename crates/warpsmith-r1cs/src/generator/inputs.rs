@@ -100,11 +100,12 @@ impl Inputs {
 
     pub(super) fn set(&self, running: &mut Running, prime: Prime) -> Result<(), Stop> {
         let prime = BigInt::from(crate::prime::big(prime.value()));
+        let set = running.function::<_, ()>("setInputSignal")?;
         for (name, values) in &self.0 {
             let (high, low) = hash(name);
             for (value, index) in values.iter().zip(0u32..) {
                 running.write_number(read::element(&((value % &prime + &prime) % &prime).to_bytes_le().1))?;
-                running.call::<_, ()>("setInputSignal", (high, low, index))?;
+                running.call_found(&set, (high, low, index))?;
             }
         }
         Ok(())

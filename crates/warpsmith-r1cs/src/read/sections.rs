@@ -1,4 +1,4 @@
-//! The container that `.r1cs`, `.wtns` and `.zkey` share: a version, and typed sections in any order.
+//! The container that `.r1cs`, `.wtns`, `.ptau` and `.zkey` share: a version, and typed sections in any order.
 
 #![allow(missing_docs, reason = "it serves two crates, and what is not plain from a name is said")]
 
@@ -13,7 +13,7 @@ use crate::error::invalid;
 use crate::{Prime, Result};
 
 /// A type of section, and what messages call it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind(pub u32, pub &'static str);
 
 pub struct Sections {
@@ -64,6 +64,11 @@ impl Sections {
         let Some((_, place)) = self.found.iter().find(|(found, _)| *found == id) else { return Ok(None) };
         self.reader.seek(SeekFrom::Start(place.start))?;
         Ok(Some(Section { reader: &mut self.reader, left: place.end - place.start, name }))
+    }
+
+    /// Where a section's contents lie in the file.
+    pub fn place(&self, kind: Kind) -> Option<Range<u64>> {
+        self.found.iter().find(|(found, _)| *found == kind.0).map(|(_, place)| place.clone())
     }
 
     pub fn required(&mut self, kind: Kind) -> Result<Section<'_>> {
@@ -118,6 +123,11 @@ impl Section<'_> {
             self.reader.read_exact(bytemuck::cast_slice_mut(&mut items[start..]))?;
         }
         Ok(items)
+    }
+
+    pub fn skip(&mut self, bytes: u64) -> Result<()> {
+        self.left = self.left.checked_sub(bytes).ok_or_else(|| invalid!("the {} is cut off", self.name))?;
+        Ok(self.reader.seek_relative(bytes.cast_signed())?)
     }
 
     /// The start of a header: the size of an element, and the prime.

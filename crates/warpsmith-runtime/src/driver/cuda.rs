@@ -47,7 +47,9 @@ struct Function {
 struct Owned {
     modules: Vec<sys::CUmodule>,
     /// By the address of the crate's PTX, and the kernel's name.
-    functions: HashMap<(usize, &'static str), Function>,
+    functions: HashMap<(usize, &'static str), Arc<Mutex<Option<Function>>>>,
+    /// Each crate's PTX for this chip, by the same address.
+    texts: HashMap<usize, Arc<str>>,
     allocations: HashMap<u64, Foreign>,
     pinned: Vec<Pinned>,
     events: Vec<EventId>,
@@ -100,16 +102,26 @@ impl Cuda {
         self.streams[stream.0].cu_stream()
     }
 
+    /// The driver compiles a kernel that it has not seen before, so other kernels are not kept waiting meanwhile.
     fn function(&self, kernel: Kernel) -> Result<Function> {
-        let mut owned = self.owned.lock();
-        let crate_id = ptr::from_ref(kernel.ptx) as usize;
-        if let Some(&function) = owned.functions.get(&(crate_id, kernel.name)) {
-            return Ok(function);
+        let slot = self.slot(kernel);
+        let mut slot = slot.lock();
+        if slot.is_none() {
+            *slot = Some(self.load_function(kernel)?);
         }
-        let entry = only_entry(&ptx_for(kernel.ptx, self.chip), kernel.name)
-            .ok_or(Error::NotCompiled { kernel: kernel.name })?;
+        Ok(slot.expect("it was just filled"))
+    }
+
+    fn slot(&self, kernel: Kernel) -> Arc<Mutex<Option<Function>>> {
+        self.owned.lock().functions.entry((ptr::from_ref(kernel.ptx) as usize, kernel.name)).or_default().clone()
+    }
+
+    fn load_function(&self, kernel: Kernel) -> Result<Function> {
+        let for_chip = || ptx_for(kernel.ptx, self.chip).into();
+        let ptx = self.owned.lock().texts.entry(ptr::from_ref(kernel.ptx) as usize).or_insert_with(for_chip).clone();
+        let entry = only_entry(&ptx, kernel.name).ok_or(Error::NotCompiled { kernel: kernel.name })?;
         let module = self.load(kernel, &entry)?;
-        owned.modules.push(module);
+        self.owned.lock().modules.push(module);
         let (mut function, name) = (ptr::null_mut(), c_text(kernel, kernel.name)?);
         let shared_limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the module is loaded and the name ends in a zero.
@@ -122,9 +134,7 @@ impl Cuda {
         if kernel.ptx.contains("vprintf") {
             make_room_to_print()?;
         }
-        let function = Function { handle: function, overlaps: entry.contains("griddepcontrol.wait") };
-        owned.functions.insert((crate_id, kernel.name), function);
-        Ok(function)
+        Ok(Function { handle: function, overlaps: entry.contains("griddepcontrol.wait") })
     }
 
     fn load(&self, kernel: Kernel, entry: &str) -> Result<sys::CUmodule> {
@@ -212,6 +222,15 @@ impl Driver for Cuda {
     unsafe fn zero(&self, stream: StreamId, address: u64, bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for the range.
         unsafe { in_context!(self, cuMemsetD8Async(address, 0, bytes, self.stream(stream))) }
+    }
+
+    fn preload(&self, kernels: &[Kernel]) -> Result<()> {
+        let is_missing = |kernel: &&Kernel| self.slot(**kernel).try_lock().is_some_and(|slot| slot.is_none());
+        std::thread::scope(|scope| {
+            let load = |&kernel| scope.spawn(move || self.function(kernel).map(drop));
+            let loads: Vec<_> = kernels.iter().filter(is_missing).map(load).collect();
+            loads.into_iter().try_for_each(|load| load.join().expect("loading does not panic"))
+        })
     }
 
     fn blocks_per_multiprocessor(&self, kernel: Kernel, threads: u32, shared_bytes: u32) -> Result<u32> {

@@ -59,6 +59,9 @@ pub(crate) trait Driver: Send + Sync {
     unsafe fn copy(&self, stream: StreamId, from: u64, to: u64, bytes: usize) -> Result<()>;
     unsafe fn zero(&self, stream: StreamId, address: u64, bytes: usize) -> Result<()>;
 
+    fn preload(&self, _kernels: &[Kernel]) -> Result<()> {
+        Ok(())
+    }
     fn blocks_per_multiprocessor(&self, kernel: Kernel, threads: u32, shared_bytes: u32) -> Result<u32>;
     unsafe fn launch(&self, stream: StreamId, launch: Fitted, call: &dyn Call) -> Result<()>;
     fn synchronize(&self, stream: StreamId) -> Result<()>;

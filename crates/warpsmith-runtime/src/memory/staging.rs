@@ -36,6 +36,16 @@ impl Staging {
         Ok(chunk)
     }
 
+    /// Overwrites what the last copies left here.
+    pub fn wipe(&mut self, driver: &dyn Driver) -> Result<()> {
+        for chunk in self.chunks.iter().flatten() {
+            driver.synchronize_event(chunk.idle)?;
+            // SAFETY: the chunk is idle, and has this many bytes.
+            unsafe { chunk.memory.0.write_bytes(0, CHUNK_BYTES) };
+        }
+        Ok(())
+    }
+
     /// `to` has room for `from`, as the stream has checked.
     pub fn upload(&mut self, driver: &dyn Driver, stream: StreamId, from: &[u8], to: u64) -> Result<()> {
         for (piece, to) in from.chunks(CHUNK_BYTES).zip((to..).step_by(CHUNK_BYTES)) {

@@ -1,17 +1,16 @@
 //! What is shown while a file is being searched. In a terminal it is wiped before the report is printed.
 
 use std::collections::HashSet;
-use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{HumanCount, HumanDuration};
 use serde::{Deserialize, Serialize};
 use warpsmith_extract::{Event, KeyProgress};
 
-use crate::terminal;
+use crate::progress::Display;
 
 /// No more findings than these are shown early, apart from as many flags.
 const MOST_EARLY: usize = 6;
@@ -24,6 +23,13 @@ pub enum News {
 }
 
 impl News {
+    pub fn show(self, display: &mut Display) {
+        match self {
+            Self::Status { text, share } => display.status(&text, share),
+            Self::Found(line) => display.pin(&format!("found so far: {line}")),
+        }
+    }
+
     pub fn of_keys(KeyProgress { task, keys, share, elapsed, .. }: &KeyProgress) -> Self {
         let rate = HumanCount((*keys as f64 / elapsed.as_secs_f64()) as u64);
         let left = HumanDuration(Duration::from_secs((elapsed.as_secs_f64() * (1.0 - share) / share).min(1e15) as u64));
@@ -67,48 +73,4 @@ pub fn watching<T>(tell: impl Fn(News) + Sync, search: impl FnOnce(&(dyn Fn(Even
         let _going_on = going_on;
         search(&watcher)
     })
-}
-
-/// A bar under the findings so far in a terminal, and a line now and then in a log.
-#[derive(Default)]
-pub struct Display {
-    bar: Option<ProgressBar>,
-    next_line: Option<Instant>,
-}
-
-impl Display {
-    const STEPS: u64 = 1000;
-
-    pub fn show(&mut self, news: News) {
-        match news {
-            News::Found(line) => {
-                let columns = usize::from(console::Term::stderr().size().1);
-                let line = format!("found so far: {}", terminal::inert(&line));
-                let bar = self.bar();
-                bar.set_prefix(format!("{}{}\n", bar.prefix(), console::truncate_str(&line, columns, "…")));
-                bar.force_draw();
-            }
-            News::Status { text, share } if io::stderr().is_terminal() => {
-                self.bar().set_message(terminal::inert(&text));
-                self.bar().set_position((share * Self::STEPS as f64) as u64);
-            }
-            News::Status { text, .. } => {
-                if Instant::now() >= *self.next_line.get_or_insert(Instant::now() + Duration::from_secs(2)) {
-                    terminal::complain(&text);
-                    self.next_line = Some(Instant::now() + Duration::from_secs(30));
-                }
-            }
-        }
-    }
-
-    fn bar(&mut self) -> &ProgressBar {
-        let style = || ProgressStyle::with_template("{prefix}\n{bar:20} {wide_msg}").expect("the template is sound");
-        self.bar.get_or_insert_with(|| ProgressBar::new(Self::STEPS).with_style(style()))
-    }
-}
-
-impl Drop for Display {
-    fn drop(&mut self) {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
-    }
 }

@@ -179,10 +179,10 @@ impl Worker {
 
     /// Shows progress until something else comes.
     fn next_answer(&mut self) -> io::Result<Answer<Outcome>> {
-        let mut display = progress::Display::default();
+        let mut display = crate::progress::Display::default();
         loop {
             match receive(&mut self.answers)? {
-                Answer::Progress(news) => display.show(news),
+                Answer::Progress(news) => news.show(&mut display),
                 answer => return Ok(answer),
             }
         }

@@ -4,12 +4,12 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use warpsmith_r1cs::{Assertion, Checker, Circuit, Error, Generator, Verdict, Witness};
+use warpsmith_r1cs::{Assertion, Checker, Circuit, Decimal, Error, Generated, Generator, Verdict, Witness};
 
 use super::report::{Outcome, Report, write_refusal};
 use super::symbols::Symbols;
 use super::violation::Explainer;
-use super::witness::{TimeLimit, generate, open_generator, read_inputs};
+use super::witness::{Refusal, TimeLimit, for_each_input, open_generator};
 use super::{Common, is_standard_stream, open_witness, parse_limit};
 use crate::{Status, gpu, terminal};
 
@@ -69,11 +69,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
     let limit = arguments.limit.unwrap_or(defaults.violations);
     let max_terms = if arguments.full { usize::MAX } else { defaults.terms };
     let (mut status, mut out) = (Status::Success, BufWriter::new(terminal::Output::default()));
-    for path in witnesses {
-        let subject = match &generator {
-            Some(generator) => Subject::of_input(generator, path, &circuit, &mut symbols),
-            None => read_ahead.take().unwrap_or_else(|| open_witness(path)).map(Subject::from).map_err(Into::into),
-        };
+    let mut check = |path: &Path, subject: Result<Subject>, symbols: &mut Symbols| -> Result<()> {
         let verdict = match subject.as_ref().ok().and_then(|subject| subject.witness.as_ref().ok()) {
             Some(witness) => match on_gpu.as_ref().unwrap_or(&on_cpu).check(witness) {
                 Err(Error::Device(error)) => {
@@ -90,6 +86,7 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
                 if limit.min(verdict.violated_count()) > 0 {
                     symbols.load(&circuit);
                 }
+                let outputs = witness.as_ref().ok().filter(|_| common.json).map(|own| outputs(&circuit, own));
                 let outcome = match &witness {
                     Ok(witness) => {
                         let (witness, names) = (witness.values(), symbols.names());
@@ -97,7 +94,8 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
                     }
                     Err(reason) => Outcome::Stopped(reason),
                 };
-                let report = Report { path, constraints: circuit.header().constraints, failed, outcome, limit };
+                let report =
+                    Report { path, constraints: circuit.header().constraints, outputs, failed, outcome, limit };
                 status = status.max(if report.is_satisfied() { Status::Success } else { Status::Negative });
                 if common.json { report.json(&mut out) } else { report.text(&mut out) }
             }
@@ -107,9 +105,24 @@ pub fn run(arguments: &Arguments) -> Result<Status> {
                 if common.json { write_refusal(path, &error, &mut out) } else { Ok(()) }
             }
         };
-        written.and_then(|()| out.flush())?;
-    }
+        Ok(written.and_then(|()| out.flush())?)
+    };
+    match &generator {
+        Some(generator) => for_each_input(generator, witnesses, |path, generated| {
+            check(path, Subject::of_input(generator, generated, &circuit, &mut symbols), &mut symbols)
+        }),
+        None => witnesses.iter().try_for_each(|path| {
+            let witness = read_ahead.take().unwrap_or_else(|| open_witness(path));
+            check(path, witness.map(Subject::from).map_err(Into::into), &mut symbols)
+        }),
+    }?;
     Ok(status.max(symbols.status))
+}
+
+/// The values of the main component's outputs, in the order of their wires.
+pub fn outputs(circuit: &Circuit, witness: &Witness) -> Vec<String> {
+    let values = witness.values().iter().skip(1).take(circuit.header().public_outputs as usize);
+    values.map(|&value| Decimal::from(value).to_string()).collect()
 }
 
 fn generator_of(circuit: &Circuit, path: &Path, time_limit: &TimeLimit) -> Result<Generator> {
@@ -140,11 +153,15 @@ impl From<Witness> for Subject {
 }
 
 impl Subject {
-    fn of_input(generator: &Generator, path: &Path, circuit: &Circuit, symbols: &mut Symbols) -> Result<Self> {
-        let inputs = read_inputs(path)?;
-        match generate(generator, &inputs) {
+    fn of_input(
+        generator: &Generator,
+        generated: Result<Generated, Refusal>,
+        circuit: &Circuit,
+        symbols: &mut Symbols,
+    ) -> Result<Self> {
+        match generated {
             Ok(generated) => Ok(Self { witness: generated.witness, failed: Some(generated.failed) }),
-            Err(error @ Error::MissingInputs { .. }) => {
+            Err(Refusal { error: error @ Error::MissingInputs { .. }, inputs }) => {
                 symbols.load(circuit);
                 let names = (1..circuit.header().wires).filter_map(|wire| symbols.names().get(wire));
                 Err(match &generator.missing(&inputs, names)?[..] {
@@ -152,7 +169,7 @@ impl Subject {
                     missing => anyhow!("{error}; it lacks `{}`", missing.join("`, `")),
                 })
             }
-            Err(error) => Err(error.into()),
+            Err(refusal) => Err(refusal.error.into()),
         }
     }
 }

@@ -7,7 +7,7 @@ mod repair;
 mod report;
 mod symbols;
 mod violation;
-mod witness;
+pub mod witness;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use warpsmith_r1cs::{Circuit, Witness};
 
+pub use self::check::outputs;
 pub use self::violation::{Explainer, Violation};
 use crate::Status;
 use crate::files::is_standard_stream;

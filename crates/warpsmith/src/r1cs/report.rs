@@ -14,6 +14,7 @@ use crate::terminal::{inert, json_line};
 pub struct Report<'a> {
     pub path: &'a Path,
     pub constraints: u32,
+    pub outputs: Option<Vec<String>>,
     /// Only an input has assertions.
     pub failed: Option<Vec<Assertion>>,
     pub outcome: Outcome<'a>,
@@ -52,6 +53,7 @@ impl Report<'_> {
             constraints: u32,
             violated_count: usize,
             violated: Vec<Violation<'a>>,
+            outputs: Option<&'a [String]>,
             #[serde(skip_serializing_if = "Option::is_none")]
             failed_assertions: Option<&'a [Assertion]>,
             #[serde(skip_serializing_if = "Option::is_none")]
@@ -70,6 +72,7 @@ impl Report<'_> {
             constraints: self.constraints,
             violated_count,
             violated,
+            outputs: self.outputs.as_deref(),
             failed_assertions: self.failed.as_deref(),
             stopped,
         };

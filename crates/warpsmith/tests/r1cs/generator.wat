@@ -15,6 +15,7 @@
   (global $values_left (mut i32) (i32.const 3))
 
   (func (export "getFieldNumLen32") (result i32) (i32.const 8))
+  (func (export "getSharedRWMemoryStart") (result i32) (i32.const 0))
   (func (export "getWitnessSize") (result i32) (i32.const 5))
   (func (export "getInputSize") (result i32) (i32.const 3))
   (func (export "init") (param i32))
