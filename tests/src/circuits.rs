@@ -77,7 +77,7 @@ impl Case {
 /// A binary file, open to being corrupted before it is written.
 #[derive(Clone, Debug)]
 pub struct Container {
-    magic: &'static [u8; 4],
+    magic: [u8; 4],
     /// The format's version.
     pub version: u32,
     /// Each section's type and content.
@@ -101,26 +101,42 @@ impl Container {
         header.extend(u64::from(*wires).to_le_bytes());
         header.extend((constraints.len() as u32).to_le_bytes());
         let labels = (0..u64::from(*wires)).flat_map(u64::to_le_bytes).collect();
-        Self { magic: b"r1cs", version: 1, sections: vec![(2, body), (1, header), (3, labels)] }
+        Self { magic: *b"r1cs", version: 1, sections: vec![(2, body), (1, header), (3, labels)] }
     }
 
     /// A `.wtns` file.
     pub fn wtns(prime: &BigUint, values: &[BigUint]) -> Self {
         let header = [field(prime), (values.len() as u32).to_le_bytes().into()].concat();
         let body = values.iter().flat_map(|value| element(value, prime)).collect();
-        Self { magic: b"wtns", version: 2, sections: vec![(1, header), (2, body)] }
+        Self { magic: *b"wtns", version: 2, sections: vec![(1, header), (2, body)] }
     }
 
     /// A `.zkey` file.
     pub fn zkey(sections: Vec<(u32, Vec<u8>)>) -> Self {
-        Self { magic: b"zkey", version: 1, sections }
+        Self { magic: *b"zkey", version: 1, sections }
+    }
+
+    /// Takes a sound file apart.
+    pub fn parse(file: &[u8]) -> Self {
+        let word = |bytes: &[u8]| u32::from_le_bytes(*bytes.first_chunk().expect("the file is whole"));
+        let (mut sections, mut rest) = (Vec::new(), &file[12..]);
+        while !rest.is_empty() {
+            let (content, after) = rest[12..].split_at(word(&rest[4..]) as usize);
+            sections.push((word(rest), content.into()));
+            rest = after;
+        }
+        Self { magic: word(file).to_le_bytes(), version: word(&file[4..]), sections }
+    }
+
+    /// The content of the section of this type.
+    pub fn section(&mut self, section: u32) -> &mut Vec<u8> {
+        &mut self.sections.iter_mut().find(|(id, _)| *id == section).expect("the section is there").1
     }
 
     /// The file with the `u32` at `offset` in a section replaced.
     #[must_use]
     pub fn with_word(mut self, section: u32, offset: usize, word: u32) -> Self {
-        let (_, content) = self.sections.iter_mut().find(|(id, _)| *id == section).expect("the section is there");
-        content[offset..][..4].copy_from_slice(&word.to_le_bytes());
+        self.section(section)[offset..][..4].copy_from_slice(&word.to_le_bytes());
         self
     }
 
@@ -140,7 +156,7 @@ impl Container {
 
     /// The file's bytes.
     pub fn bytes(&self) -> Vec<u8> {
-        let mut bytes = [*self.magic, self.version.to_le_bytes(), (self.sections.len() as u32).to_le_bytes()].concat();
+        let mut bytes = [self.magic, self.version.to_le_bytes(), (self.sections.len() as u32).to_le_bytes()].concat();
         for (id, content) in &self.sections {
             bytes.extend([&id.to_le_bytes()[..], &(content.len() as u64).to_le_bytes(), content].concat());
         }

@@ -46,7 +46,7 @@ impl ProvingKey {
     /// # Errors
     /// As there.
     pub fn open_with(path: impl AsRef<Path>, test_keys: TestKeys) -> Result<Self> {
-        let file = KeyFile::open(path)?;
+        let file = KeyFile::open(&path)?;
         Ok(Self(match file.curve() {
             CurveName::Bn254 => AnyKey::Bn254(file.read(test_keys)?.into()),
             CurveName::Bls12_381 => AnyKey::Bls12_381(file.read(test_keys)?.into()),

@@ -43,30 +43,50 @@ impl<C: Curve> Knowledge<C> {
 /// Checks that points of the curve are in its subgroup. A multiple of one that is not would give away a part of the factor.
 ///
 /// They are dealt at random into buckets, and only the buckets' sums are tested. Wherever the others fall, at most one
-/// bucket hides a wrong point, so each round leaves it a chance of 1 in 256.
+/// bucket hides a wrong point, so all rounds together leave it a chance of 1 in 2⁶⁴.
 pub fn check_subgroup<P: Point>(kind: Kind, points: &[P]) -> Result<()> {
-    const ROUNDS: usize = 8;
-    const BUCKETS: usize = 1 << u8::BITS;
     if <P::Group as CurveConfig>::cofactor_is_one() {
         return Ok(());
     }
-    let holds = if points.len() <= ROUNDS * BUCKETS {
+    // More buckets take fewer rounds, and a test costs as much as a few hundred additions.
+    let bits = if points.len() < 1 << 15 { 4 } else { 8 };
+    let (buckets, rounds) = (1 << bits, u64::BITS as usize / bits);
+    let holds = if points.len() <= rounds * buckets {
         points.par_iter().all(|point| point.check().is_ok())
     } else {
-        let choices = Draws::fresh(&[])?.many::<[u8; ROUNDS]>(points.len());
-        let empty = || vec![Bucket::<P::Group>::ZERO; ROUNDS * BUCKETS];
-        let deal = |mut sums: Vec<Bucket<_>>, (point, choices): (&P, [u8; ROUNDS])| {
-            sums.chunks_mut(BUCKETS)
-                .zip(choices)
-                .for_each(|(sums, choice)| sums[usize::from(choice)] += point.to_affine());
+        let choices = Draws::fresh(&[])?.many::<u64>(points.len());
+        let empty = || vec![Bucket::<P::Group>::ZERO; rounds * buckets];
+        let deal = |mut sums: Vec<Bucket<_>>, (point, choices): (&P, u64)| {
+            for (round, sums) in sums.chunks_mut(buckets).enumerate() {
+                sums[(choices >> (round * bits)) as usize % buckets] += point.to_affine();
+            }
             sums
         };
         let merge = |mut sums: Vec<Bucket<_>>, others: Vec<Bucket<_>>| {
             sums.iter_mut().zip(&others).for_each(|(sum, other)| *sum += other);
             sums
         };
-        let sums = points.par_iter().zip(choices).with_min_len(1 << 12).fold(empty, deal).reduce_with(merge);
+        let sums = points.par_iter().zip(choices).with_min_len(8 * buckets).fold(empty, deal).reduce_with(merge);
         sums.into_par_iter().flatten().all(|sum| P::from_affine(Projective::from(sum).into_affine()).check().is_ok())
     };
     holds.then_some(()).ok_or_else(|| invalid!("a point in the {} is outside its subgroup of prime order", kind.1))
+}
+
+#[cfg(test)]
+mod tests {
+    use ark_ec::short_weierstrass::Affine;
+    use warpsmith_curves::{Bls12_381, G1, Point};
+
+    use super::{Kind, check_subgroup};
+
+    #[test]
+    fn points_of_order_three_are_found_even_where_they_cancel() {
+        let small = Affine::new_unchecked(0.into(), 2.into());
+        for len in [3, 300, 1 << 15] {
+            let mut points = vec![G1::<Bls12_381>::generator(); len];
+            assert!(check_subgroup(Kind(0, "list"), &points).is_ok());
+            (points[1], points[len - 1]) = (G1::from_affine(small), G1::from_affine(-small));
+            assert!(check_subgroup(Kind(0, "list"), &points).is_err(), "among {len}");
+        }
+    }
 }

@@ -14,6 +14,7 @@ mod powers_contributions;
 mod powers_verification;
 mod resumable;
 mod setup;
+mod vanishing;
 mod worker;
 
 use std::fmt;

@@ -4,18 +4,16 @@
 
 use std::ops::Range;
 
-use ark_ec::CurveGroup;
 use bytemuck::cast_slice;
-use num_bigint::BigUint;
 use rayon::prelude::*;
 use warpsmith_curves::{Curve, Element, G1, G2, Plain, Point};
 use warpsmith_kernels_curves::quotient::Coefficient;
 use warpsmith_r1cs::Circuit;
 
-use super::Hash;
 use super::hashing::Hasher;
 use super::worker::Worker;
-use crate::container::{Kind, base_prime};
+use super::{Hash, vanishing};
+use crate::container::Kind;
 use crate::curve_name::with_curve;
 use crate::error::invalid;
 use crate::ptau::{ALPHA, BETA, BETA_G2, TAU_G1, TAU_G2};
@@ -82,7 +80,7 @@ pub fn sections<C: Curve>(
     let (a, b) = ((&columns[0], &tau[..]), (&columns[1], &tau[..]));
     let all_sides = [(a.0, &beta[..]), (b.0, &alpha[..]), (&columns[2], &tau[..])];
     take(zkey::PUBLIC, cast_slice(&sums.of(zkey::PUBLIC, &all_sides, 0..public + 1)?))?;
-    hash_vanishing::<C>(worker, powers, domain, &hasher)?;
+    vanishing::hash::<C>(worker, powers, domain, &hasher)?;
     let between: Vec<G1<C>> = powers.transform(TAU_G1, 2 * domain)?.into_par_iter().skip(1).step_by(2).collect();
     take(zkey::H, cast_slice(&between))?;
     drop(between);
@@ -193,35 +191,4 @@ impl Sums<'_> {
         }
         Ok(sums)
     }
-}
-
-/// Hashes the points τⁱ · (τⁿ − 1), which stand for H in the keys of bellman.
-fn hash_vanishing<C: Curve>(worker: &Worker, powers: &Powers, domain: usize, hasher: &Hasher) -> Result<()> {
-    /// snarkjs hashes in pieces of this length. With more than one, it takes a point beyond those that it counts.
-    const SNARKJS_PIECE: usize = 1 << 14;
-    let stage = worker.stage("hashing the powers", domain - 1);
-    let signs = [C::order().negate(Element::ONE), Element::ONE].map(bytemuck::cast::<_, Plain<C>>);
-    hasher.bytes((domain as u32 - 1).to_be_bytes());
-    for batch in worker.batches(domain - 1) {
-        let [low, high] =
-            [0, domain].map(|offset| powers.file.points(TAU_G1.plain, offset + batch.start..offset + batch.end));
-        let pairs: Vec<[G1<C>; 2]> = low?.into_par_iter().zip(high?).map(Into::into).collect();
-        let (scalars, bounds) =
-            (signs.repeat(batch.len()), Vec::from_iter((0..=batch.len() as u32).map(|pair| 2 * pair)));
-        hasher.points(&worker.run(|processor| processor.sums(pairs.as_flattened(), &scalars, &bounds))?);
-        stage.advance(batch.len() as f64);
-    }
-    if domain > SNARKJS_PIECE {
-        // If the circuit takes all the powers, this is no point but the start of the next section. The hash needs it too.
-        let mut beyond = powers.file.items::<G1<C>>(TAU_G1.plain, 2 * domain - 1..2 * domain)?;
-        let prime = BigUint::from_bytes_le(cast_slice(base_prime::<C>()));
-        for coordinate in bytemuck::cast_slice_mut::<_, u8>(&mut beyond).chunks_mut(size_of::<G1<C>>() / 2) {
-            let mut reduced = (BigUint::from_bytes_le(coordinate) % &prime).to_bytes_le();
-            reduced.resize(coordinate.len(), 0);
-            coordinate.copy_from_slice(&reduced);
-        }
-        let last = powers.file.points::<G1<C>>(TAU_G1.plain, domain - 1..domain)?[0];
-        hasher.points(&[G1::<C>::from_affine((beyond[0].to_affine() - last.to_affine()).into_affine())]);
-    }
-    Ok(())
 }

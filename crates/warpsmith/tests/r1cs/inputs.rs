@@ -24,7 +24,7 @@ fn module(changes: &[(&str, &str)]) -> Vec<u8> {
     wat::parse_str(changes.iter().chain(&defaults).fold(include_str!("generator.wat").into(), fill)).unwrap()
 }
 
-fn folder(changes: &[(&str, &str)]) -> Folder {
+pub fn folder(changes: &[(&str, &str)]) -> Folder {
     let folder = Folder::new();
     folder.write("c.wasm", module(changes));
     folder.write("right.json", r#"{"x": 3, "pair": ["-4", "9"]}"#);
@@ -175,4 +175,39 @@ fn a_bad_module_is_refused_by_its_fault() {
     folder.write("other.r1cs", Container::r1cs(&system(6, &[])).bytes());
     folder.assert_refused("check other.r1cs --wasm c.wasm right.json", "another --O level");
     folder.assert_refused("witness c.wasm right.json ./right.json", "another of the command's files");
+}
+
+#[test]
+fn a_module_that_calls_itself_or_the_host_without_end_is_stopped() {
+    let endless = [("(drop (call $run))", "call stack exhausted"), ("(loop (call $log_number) (br 0))", "time limit")];
+    for (change, reason) in endless {
+        folder(&[("AFTER", change)]).assert_refused("witness c.wasm right.json out.wtns --timeout 1", reason);
+    }
+}
+
+#[test]
+fn many_inputs_are_reported_in_their_order_with_their_outputs() {
+    let (folder, names) = (folder(&[]), ["wrong.json", "right.json", "right.json", "wrong.json", "right.json"]);
+    let lines = folder.text(&format!("check c.r1cs --wasm c.wasm {} --json", names.join(" ")), 1);
+    let lines = lines.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let found: Vec<_> = lines.map(|line| json!([line["witness"], line["satisfied"], line["outputs"]])).collect();
+    assert_eq!(found, names.map(|name| json!([name, name == "right.json", [element(-12).to_string()]])));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_was_compiled_is_kept_and_a_cache_that_is_damaged_or_cannot_be_written_changes_nothing() {
+    let folder = folder(&[]);
+    let (cache, run) = (folder.0.path().join("cache"), || folder.text("witness c.wasm right.json out.wtns", 0));
+    run();
+    let kept = walkdir::WalkDir::new(&cache).into_iter().map(|entry| entry.unwrap().into_path());
+    let kept: Vec<_> = kept.filter(|path| path.is_file() && path.metadata().unwrap().len() > 500).collect();
+    assert_eq!(kept.len(), 1);
+    let whole = std::fs::read(&kept[0]).unwrap();
+    std::fs::write(&kept[0], &whole[..whole.len() / 2]).unwrap();
+    run();
+    std::fs::remove_dir_all(&cache).unwrap();
+    folder.write("cache", "a file");
+    run();
+    assert_eq!(folder.read("out.wtns"), Some(wtns(&RIGHT).bytes()));
 }

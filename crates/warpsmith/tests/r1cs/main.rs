@@ -1,6 +1,7 @@
-//! `warpsmith r1cs` and `warpsmith groth16` as a user runs them.
+//! The commands for circom circuits, as a user runs them.
 
 mod bad_input;
+mod ceremony;
 mod inputs;
 mod proofs;
 mod reports;
@@ -84,8 +85,13 @@ impl Folder {
     fn command(&self, arguments: &str) -> Command {
         let binary = std::env::var_os("WARPSMITH_BINARY").unwrap_or(env!("CARGO_BIN_EXE_warpsmith").into());
         let mut command = Command::new(binary);
-        let engine = if arguments.starts_with("prove") || arguments.starts_with("verify") { "groth16" } else { "r1cs" };
-        command.current_dir(self.0.path()).arg(engine).args(arguments.split(' '));
+        let engine = match arguments.split(' ').next() {
+            Some("zkey" | "powersoftau") => None,
+            Some("check" | "witness" | "info") => Some("r1cs"),
+            _ => Some("groth16"),
+        };
+        command.current_dir(self.0.path()).args(engine).args(arguments.split(' '));
+        command.env("XDG_CACHE_HOME", self.0.path().join("cache"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
