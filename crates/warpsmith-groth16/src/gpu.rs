@@ -3,6 +3,7 @@
 use std::panic::resume_unwind;
 use std::thread::{self, ScopedJoinHandle};
 
+use rayon::prelude::*;
 use warpsmith_curves::device::{Ntt, msm};
 use warpsmith_curves::{Curve, Element, G1, G2, Montgomery, Plain, Point};
 use warpsmith_kernels_curves::quotient::{Coefficient, Rows, THREADS, evaluate_rows, product_less};
@@ -60,14 +61,21 @@ impl<C: Curve> DeviceKey<C> {
 
 impl<C: Curve> BackEnd<C> for DeviceKey<C> {
     fn sums(&self, witness: &[Element]) -> Result<Sums<C>> {
+        // One thread cannot fill the link to the device, so each stream takes a piece.
+        let streams = [self.h.stream(), self.a.stream(), self.b1.stream(), self.b2.stream()];
+        let pieces = witness.par_chunks(witness.len().div_ceil(streams.len())).zip(streams);
+        let pieces = pieces.map(|(piece, stream)| stream.upload(piece)).collect::<Result<Vec<_>, _>>()?;
         // Streams that shared one buffer would wait for each other.
-        let witness = self.h.stream().upload(witness)?;
-        let copy = |stream: &Stream| -> Result<_> {
-            let mut copy = stream.alloc(witness.len())?;
-            stream.copy(witness.view(), copy.view_mut())?;
-            Ok(copy)
+        let whole = |stream: &Stream| -> Result<_> {
+            let (mut whole, mut start) = (stream.alloc(witness.len())?, 0);
+            for piece in &pieces {
+                stream.copy(piece.view(), whole.view_mut().skip(start).range(0..piece.len()))?;
+                start += piece.len();
+            }
+            Ok(whole)
         };
-        let (for_a, for_b1, for_b2) = (copy(self.a.stream())?, copy(self.b1.stream())?, copy(self.b2.stream())?);
+        let [witness, for_a, for_b1, for_b2] = streams.map(whole);
+        let (witness, for_a, for_b1, for_b2) = (witness?, for_a?, for_b1?, for_b2?);
         thread::scope(|scope| {
             let b2 = scope.spawn(|| sum(&self.b2, &for_b2));
             let a_and_c = scope.spawn(|| [&self.a, &self.c].map(|points| sum(points, &for_a)));

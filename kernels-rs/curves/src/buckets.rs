@@ -7,6 +7,7 @@
 //! Bucket b of a window counts b + 1 times. With the buckets set out as a grid, the low bits of b name a column and the
 //! high bits a row. So the sums of the rows and columns give, for each bit, the sum of the buckets that have it.
 
+use bytemuck::{Pod, Zeroable};
 use warpsmith_simt::{Slice, SliceMut, argument, kernel, thread, warp};
 
 use crate::coordinate::{Chunk, Coordinate};
@@ -102,6 +103,102 @@ pub(crate) fn sum<const N: usize, const LANES: usize>(
     }
 }
 
+/// A step after the runs have been added up.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Step {
+    kind: u32,
+    /// The workers that share a sum.
+    team: u32,
+    stride: u32,
+}
+
+impl Step {
+    const MERGE: u32 = 0;
+    const LINES: u32 = 1;
+    const BITS: u32 = 2;
+
+    /// One round of merging, from slots to slots, the sums of buckets that go on beyond their first run. Rounds with a
+    /// `stride` of 1, `MERGED`, its square and so on gather those in the bucket's second slot. A last round with a stride
+    /// of 0 adds that to the first.
+    pub fn merge(stride: u32) -> Self {
+        Self { kind: Self::MERGE, team: 1, stride }
+    }
+
+    /// Adds up each column and row of each window, from the slots.
+    pub fn lines(team: u32) -> Self {
+        Self { kind: Self::LINES, team, stride: 0 }
+    }
+
+    /// For each window, gives from its lines the sum of the buckets that have each bit of a bucket's number, and then
+    /// that of all buckets.
+    pub fn bits(team: u32) -> Self {
+        Self { kind: Self::BITS, team, stride: 0 }
+    }
+}
+
+/// The terms of one sum: `count` of them, from `first` on and `spacing` apart.
+#[derive(Clone, Copy)]
+struct Terms {
+    first: u32,
+    spacing: u32,
+    count: u32,
+    /// These bits of a term's number move up by one, which leaves out every other stretch of terms.
+    above_gap: u32,
+}
+
+impl Terms {
+    const NONE: Self = Self::new(0, 0, 0);
+
+    #[inline(always)]
+    const fn new(first: u32, spacing: u32, count: u32) -> Self {
+        Self { first, spacing, count, above_gap: 0 }
+    }
+
+    #[inline(always)]
+    fn of_runs(buckets: Buckets, run: u32, stride: u32) -> Self {
+        if run * buckets.run_len >= buckets.entry_count() {
+            return Self::NONE;
+        }
+        let bucket = buckets.entries.load((run * buckets.run_len) as usize).bucket;
+        match buckets.runs(bucket) {
+            Some((first, _)) if stride == 0 && run == first + 1 => Self::new(first + bucket, 1, 2),
+            Some((first, last))
+                if stride > 0
+                    && run > first
+                    && last - run >= stride
+                    && (run - first - 1).is_multiple_of(stride * MERGED) =>
+            {
+                Self::new(run + bucket, stride, MERGED.min((last - run) / stride + 1))
+            }
+            _ => Self::NONE,
+        }
+    }
+
+    /// These are buckets, whose slots are still to be looked up.
+    #[inline(always)]
+    fn of_line(windows: Windows, output: u32) -> Self {
+        let (window, line, columns) = (output / windows.lines(), output % windows.lines(), windows.columns());
+        match line.checked_sub(columns) {
+            _ if window >= windows.count => Self::NONE,
+            Some(row) => Self::new(window * windows.buckets() + row * columns, 1, columns),
+            None => Self::new(window * windows.buckets() + line, columns, windows.rows()),
+        }
+    }
+
+    #[inline(always)]
+    fn of_bit(windows: Windows, output: u32) -> Self {
+        let (window, bit, columns) = (output / windows.bits, output % windows.bits, windows.columns());
+        let (first, mask, count) = match bit.checked_sub(windows.column_bits()) {
+            _ if window >= windows.count => (0, 0, 0),
+            _ if bit == windows.bits - 1 => (0, 0, columns),
+            Some(row_bit) => (columns, 1u32 << row_bit, windows.rows() / 2),
+            None => (0, 1 << bit, columns / 2),
+        };
+        Self { above_gap: mask.wrapping_neg(), ..Self::new(window * windows.lines() + first + mask, 1, count) }
+    }
+}
+
 kernel! {
     /// Adds up each run's points, bucket by bucket.
     pub fn accumulate<const N: usize, const LANES: usize>(points: Slice<Chunk>, buckets: Buckets) [
@@ -128,75 +225,24 @@ kernel! {
         }
     }
 
-    /// One round of merging the sums of buckets that go on beyond their first run. Rounds with a `stride` of 1,
-    /// `MERGED`, its square and so on gather those in the bucket's second slot. A last round with a stride of 0 adds
-    /// that to the first.
-    pub fn merge_runs<const N: usize, const LANES: usize>(buckets: Buckets, stride: u32)
-        [max_threads = THREADS, instances = [<8, 1>, <8, 2>, <12, 1>, <12, 2>]]
+    /// Does one of the later steps. They share a kernel, since compiling an addition is most of a first run's time.
+    pub fn add_up<const N: usize, const LANES: usize>(step: Step, buckets: Buckets, from: Slice<Chunk>, to: SliceMut<Chunk>)
+        [max_threads = THREADS, min_blocks = if N == 8 { 5 - LANES } else { 2 }, instances = [<8, 1>, <8, 2>, <12, 1>, <12, 2>]]
     {
-        let run = worker::<LANES>();
-        let (mut slot, mut count) = (0, 0);
-        if run * buckets.run_len < buckets.entry_count() {
-            let bucket = buckets.entries.load((run * buckets.run_len) as usize).bucket;
-            match buckets.runs(bucket) {
-                Some((first, _)) if stride == 0 && run == first + 1 => (slot, count) = (first + bucket, 2),
-                Some((first, last))
-                    if stride > 0 && run > first && (run - first - 1).is_multiple_of(stride * MERGED) =>
-                {
-                    (slot, count) = (run + bucket, MERGED.min((last - run) / stride + 1));
-                }
-                _ => {}
-            }
-        }
-        if warp::any(count > 1) {
-            let sum = sum::<N, LANES>(buckets.slots.read_only(), 1, count, |item| Some(slot + item * stride.max(1)));
-            if count > 1 {
-                sum.store(buckets.slots, slot as usize);
-            }
-        }
-    }
-
-    /// Adds up each column and row of each window, with a team for each.
-    pub fn sum_lines<const N: usize, const LANES: usize>(buckets: Buckets, team: u32, lines: SliceMut<Chunk>)
-        [max_threads = THREADS, instances = [<8, 1>, <8, 2>, <12, 1>, <12, 2>]]
-    {
-        let (windows, output) = (buckets.windows, worker::<LANES>() / team);
-        let (window, line, columns) = (output / windows.lines(), output % windows.lines(), windows.columns());
-        let (first, step, count) = match line.checked_sub(columns) {
-            _ if window >= windows.count => (0, 0, 0),
-            Some(row) => (row * columns, 1, columns),
-            None => (line, columns, windows.rows()),
+        let own = worker::<LANES>() / step.team;
+        let terms = match step.kind {
+            Step::MERGE => Terms::of_runs(buckets, own, step.stride),
+            Step::LINES => Terms::of_line(buckets.windows, own),
+            _ => Terms::of_bit(buckets.windows, own),
         };
-        let sum = sum::<N, LANES>(buckets.slots.read_only(), team, count, |item| {
-            let bucket = window * windows.buckets() + first + item * step;
-            buckets.runs(bucket).map(|(first_run, _)| first_run + bucket)
-        });
-        if count > 0 && worker::<LANES>().is_multiple_of(team) {
-            sum.store(lines, output as usize);
-        }
-    }
-
-    /// For each window, gives the sum of the buckets that have each bit of a bucket's number, and then that of all
-    /// buckets.
-    pub fn sum_bits<const N: usize, const LANES: usize>(
-        windows: Windows,
-        team: u32,
-        lines: Slice<Chunk>,
-        bits: SliceMut<Chunk>,
-    ) [max_threads = THREADS, instances = [<8, 1>, <8, 2>, <12, 1>, <12, 2>]] {
-        let output = worker::<LANES>() / team;
-        let (window, bit, columns) = (output / windows.bits, output % windows.bits, windows.columns());
-        let (first, mask, count) = match bit.checked_sub(windows.column_bits()) {
-            _ if window >= windows.count => (0, 0, 0),
-            _ if bit == windows.bits - 1 => (0, 0, columns),
-            Some(row_bit) => (columns, 1 << row_bit, windows.rows() / 2),
-            None => (0, 1 << bit, columns / 2),
-        };
-        // Opens a gap in `item` at the mask's bit, and sets that bit.
-        let line = |item: u32| item + (item & !u32::wrapping_sub(mask, 1)) + mask;
-        let sum = sum::<N, LANES>(lines, team, count, |item| Some(window * windows.lines() + first + line(item)));
-        if count > 0 && worker::<LANES>().is_multiple_of(team) {
-            sum.store(bits, output as usize);
+        if warp::any(terms.count > 0) {
+            let sum = sum::<N, LANES>(from, step.team, terms.count, |item| {
+                let index = terms.first + (item + (item & terms.above_gap)) * terms.spacing;
+                if step.kind == Step::LINES { buckets.runs(index).map(|(first_run, _)| first_run + index) } else { Some(index) }
+            });
+            if terms.count > 0 && worker::<LANES>().is_multiple_of(step.team) {
+                sum.store(to, if step.kind == Step::MERGE { terms.first } else { own } as usize);
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ pub use msm::msm;
 #[doc(hidden)]
 pub use msm::{Plan, msm_by};
 pub use ntt::Ntt;
-use warpsmith_kernels_curves::buckets::{accumulate, merge_runs, sum_bits, sum_lines};
+use warpsmith_kernels_curves::buckets::{accumulate, add_up};
 use warpsmith_kernels_curves::multiples::{add_halves, add_ranges, make_affine, multiply_each};
 
 /// One group's instances of the kernels.
@@ -22,7 +22,7 @@ pub struct Kernels {
 impl Kernels {
     pub(crate) const fn of<const N: usize, const LANES: usize>() -> Self
     where
-        (): accumulate<N, LANES> + merge_runs<N, LANES> + sum_lines<N, LANES> + sum_bits<N, LANES>,
+        (): accumulate<N, LANES> + add_up<N, LANES>,
         (): multiply_each<N, LANES> + add_halves<N, LANES> + add_ranges<N, LANES> + make_affine<N, LANES>,
     {
         Self { sum_buckets: msm::sum_buckets::<N, LANES>, launch: multiples::launch::<N, LANES> }

@@ -5,7 +5,7 @@ use ark_ec::short_weierstrass::Projective;
 use ark_ec::{AdditiveGroup, CurveGroup};
 use ark_ff::PrimeField;
 use warpsmith_kernels_curves::Chunk;
-use warpsmith_kernels_curves::buckets::{self, Buckets, MERGED, accumulate, merge_runs, sum_bits, sum_lines};
+use warpsmith_kernels_curves::buckets::{self, Buckets, MERGED, Step, accumulate, add_up};
 use warpsmith_kernels_curves::digits::{self, Entry, SCAN_SHARED_BYTES, SCAN_TILE, Terms, Windows};
 use warpsmith_modular::Modulus;
 use warpsmith_runtime::{Buffer, Launch, Stream};
@@ -128,35 +128,30 @@ pub(super) fn sum_buckets<const N: usize, const LANES: usize>(
     Sorted { entries, bounds }: &Sorted,
 ) -> Result<Vec<Chunk>>
 where
-    (): accumulate<N, LANES> + merge_runs<N, LANES> + sum_lines<N, LANES> + sum_bits<N, LANES>,
+    (): accumulate<N, LANES> + add_up<N, LANES>,
 {
     let alloc_points = |count: u32| stream.alloc::<Chunk>(count as usize * N * LANES);
     let workers = |count: u32| Launch::covering([count as usize * LANES], [buckets::THREADS]);
     let runs = (entries.len() as u32).div_ceil(run_len);
     let mut slots = alloc_points(runs + bounds.len() as u32)?;
     let buckets = Buckets { entries: entries.view(), bounds: bounds.view(), slots: slots.view_mut(), run_len, windows };
-    stream.device().preload(&[
-        accumulate::<N, LANES>(points, buckets).kernel(),
-        merge_runs::<N, LANES>(buckets, 0).kernel(),
-        sum_lines::<N, LANES>(buckets, 0, buckets.slots).kernel(),
-        sum_bits::<N, LANES>(windows, 0, points, buckets.slots).kernel(),
-    ])?;
+    let merge = |stride| add_up::<N, LANES>(Step::merge(stride), buckets, buckets.slots.read_only(), buckets.slots);
+    stream.device().preload(&[accumulate::<N, LANES>(points, buckets).kernel(), merge(0).kernel()])?;
     stream.launch(workers(runs), accumulate::<N, LANES>(points, buckets))?;
 
     // No bucket has more entries than a window.
     let longest = runs.div_ceil(windows.count);
     for stride in (0..).map(|round| MERGED.pow(round)).take_while(|&stride| stride < longest).chain([0]) {
-        stream.launch(workers(runs), merge_runs::<N, LANES>(buckets, stride))?;
+        stream.launch(workers(runs), merge(stride))?;
     }
 
     let team = |most: u32, items: u32| (items / 2).clamp(1, most.min(warp::SIZE / LANES as u32));
     let (line_count, line_team) = (windows.count * windows.lines(), team(line_team, windows.columns() / 2));
     let (bit_count, bit_team) = (windows.count * windows.bits, team(warp::SIZE, windows.columns()));
     let (mut lines, mut bits) = (alloc_points(line_count)?, alloc_points(bit_count)?);
-    stream.launch(workers(line_count * line_team), sum_lines::<N, LANES>(buckets, line_team, lines.view_mut()))?;
-    stream.launch(
-        workers(bit_count * bit_team),
-        sum_bits::<N, LANES>(windows, bit_team, lines.view(), bits.view_mut()),
-    )?;
+    let call = add_up::<N, LANES>(Step::lines(line_team), buckets, buckets.slots.read_only(), lines.view_mut());
+    stream.launch(workers(line_count * line_team), call)?;
+    let call = add_up::<N, LANES>(Step::bits(bit_team), buckets, lines.view(), bits.view_mut());
+    stream.launch(workers(bit_count * bit_team), call)?;
     Ok(bits.to_vec()?)
 }

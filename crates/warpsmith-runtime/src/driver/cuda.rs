@@ -17,7 +17,7 @@ use warpsmith_simt::emulator::{Fitted, Grid};
 use warpsmith_simt::{Call, Chip, Kernel};
 
 use super::cuda_query::{call, check, failure_of};
-use super::ptx::{only_entry, ptx_for};
+use super::ptx::{only_entry, ptx_for, without_unused_functions};
 use super::report::Report;
 use super::{Driver, EventId, GraphId, Pinned, StreamId};
 use crate::graph::Node;
@@ -119,7 +119,9 @@ impl Cuda {
     fn load_function(&self, kernel: Kernel) -> Result<Function> {
         let for_chip = || ptx_for(kernel.ptx, self.chip).into();
         let ptx = self.owned.lock().texts.entry(ptr::from_ref(kernel.ptx) as usize).or_insert_with(for_chip).clone();
-        let entry = only_entry(&ptx, kernel.name).ok_or(Error::NotCompiled { kernel: kernel.name })?;
+        let entry = only_entry(&ptx, kernel.name)
+            .map(without_unused_functions)
+            .ok_or(Error::NotCompiled { kernel: kernel.name })?;
         let module = self.load(kernel, &entry)?;
         self.owned.lock().modules.push(module);
         let (mut function, name) = (ptr::null_mut(), c_text(kernel, kernel.name)?);

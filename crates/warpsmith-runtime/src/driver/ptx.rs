@@ -40,6 +40,20 @@ pub(super) fn only_entry(ptx: &str, name: &str) -> Option<String> {
     Some(lines.collect()).filter(|_| is_found)
 }
 
+/// The text without the functions that nothing else in it names. The driver would take time to read them.
+pub(super) fn without_unused_functions(mut ptx: String) -> String {
+    let starts: Vec<_> = ptx.match_indices("\n.func ").map(|(place, _)| place + 1).collect();
+    for start in starts.into_iter().rev() {
+        let Some((function, after)) = ptx[start..].split_once("\n}\n") else { continue };
+        let name = function.lines().next().and_then(|line| line.trim_end_matches(['(', ')']).rsplit(' ').next());
+        let is_declaration = function.split("\n{").next().is_some_and(|head| head.contains(';'));
+        if !is_declaration && name.is_some_and(|name| !ptx[..start].contains(name) && !after.contains(name)) {
+            ptx.replace_range(start..ptx.len() - after.len(), "");
+        }
+    }
+    ptx
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -57,6 +71,17 @@ mod tests {
         let (header, function) = (".version 7.8\r\n", ".func helper()\r\n{\r\n}\r\n");
         let ptx = [header, &entry("sum_u32"), function, &entry("sum"), &entry("min")].concat();
         assert_eq!(only_entry(&ptx, "sum"), Some([header, function, &entry("sum")].concat()));
+    }
+
+    #[test]
+    fn a_function_stays_if_it_is_called_or_declared() {
+        let function = |name: &str, body: &str| {
+            format!(".func  (.param .b32 result) {name}(\n\t.param .b32 {name}_0\n)\n{{\n{body}\n}}\n")
+        };
+        let (declared, called) = (".target\n.func late\n()\n;\n", function("called", ""));
+        let rest = [&function("late", ""), ".visible .entry main()\n{\ncall called;\n}\n"].concat();
+        let ptx = [declared, &called, &function("inner", ""), &function("outer", "call inner;"), &rest].concat();
+        assert_eq!(without_unused_functions(ptx), [declared, &called, &rest].concat());
     }
 
     #[test]
