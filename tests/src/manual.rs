@@ -24,6 +24,7 @@ pages! {
     formats = "docs/commands/formats.md",
     groth16 = "docs/commands/groth16.md",
     guide = "docs/commands/guide.md",
+    keys = "docs/commands/keys.md",
     layouts = "docs/commands/layouts.md",
     field = "docs/libraries/field.md",
     one_to_many = "docs/libraries/one-to-many.md",

@@ -13,8 +13,8 @@ use warpsmith_curves::{Curve, Point};
 use warpsmith_r1cs::internals::Sections;
 pub use warpsmith_r1cs::internals::{Kind, Section};
 
-use crate::Result;
 use crate::error::invalid;
+use crate::{Error, Result};
 
 const VERSION: u32 = 1;
 
@@ -86,7 +86,7 @@ impl Container {
     /// These of a section's items, which the caller knows to be in the file.
     pub fn items<T: Pod + Send>(&self, kind: Kind, range: Range<usize>) -> Result<Vec<T>> {
         let start = self.place(kind)?.start + (range.start * size_of::<T>()) as u64;
-        let too_large = |()| invalid!("there is not enough memory for the {}", kind.1);
+        let too_large = |()| Error::OverLimit(format!("there is not enough memory for the {}", kind.1));
         let mut items = bytemuck::try_zeroed_vec(range.len()).map_err(too_large)?;
         let pieces = bytemuck::cast_slice_mut(&mut items).par_chunks_mut(PIECE_BYTES);
         pieces.enumerate().try_for_each(|(index, piece)| {

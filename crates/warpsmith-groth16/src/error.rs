@@ -15,6 +15,10 @@ pub enum Error {
     #[error("anyone can forge proofs for this key, since {0}")]
     TestKey(String),
 
+    /// A file may be sound, but asks for more memory or time than a step allows.
+    #[error("{0}")]
+    OverLimit(String),
+
     /// The proof was made, and did not verify.
     #[error("the witness does not satisfy the key's circuit, or the key is damaged")]
     Unsatisfied,

@@ -12,7 +12,7 @@ use warpsmith_curves::{Curve, G2, Point};
 use crate::container::{Container, Format, Kind, Writer, base_prime, prime_bytes, read_prime};
 use crate::curve_name::with_curve;
 use crate::error::invalid;
-use crate::{CurveName, Result};
+use crate::{CurveName, Error, Result};
 
 /// BN254 has no roots of unity for more.
 const POWERS: RangeInclusive<u32> = 1..=28;
@@ -162,8 +162,12 @@ impl Powers {
     }
 
     pub(crate) fn check_fits_memory(&self) -> Result<()> {
-        let too_large =
-            || invalid!("the power is {}, and the limit for this step is {MAX_POWER_IN_MEMORY}", self.power);
+        let too_large = || {
+            Error::OverLimit(format!(
+                "the power is {}, and the limit for this step is {MAX_POWER_IN_MEMORY}",
+                self.power
+            ))
+        };
         (self.power <= MAX_POWER_IN_MEMORY).then_some(()).ok_or_else(too_large)
     }
 

@@ -163,7 +163,7 @@ fn a_device_writes_the_files_that_the_cpu_does() {
 fn the_cpu_takes_over_only_if_it_may_and_progress_is_told() {
     let (files, device, told) = (Files::new("bn128", 3), Device::emulated(0), Arc::new(Mutex::new(Vec::new())));
     device.set_memory_budget(Some(0));
-    let refused = Ceremony::on_device(&device).setup(&files.circuit, &files.as_powers(&files.powers), Vec::new());
+    let refused = Ceremony::on_device(&device).setup(&files.circuit, &files.as_powers(&files.powers), &mut Vec::new());
     assert!(matches!(refused, Err(Error::Device(_))));
     let (warnings, shares) = (told.clone(), told.clone());
     let ceremony = Ceremony::on_device(&device).with_fallback(move |_| warnings.lock().unwrap().push(None));
@@ -176,8 +176,8 @@ fn the_cpu_takes_over_only_if_it_may_and_progress_is_told() {
 #[test]
 fn two_contributions_never_have_one_secret() {
     let (files, contributor) = (Files::new("bn128", 2), Contributor::secret("", b"the same").unwrap());
-    let [first, second] =
-        [(); 2].map(|()| Ceremony::on_cpu().contribute_to_key(&files.as_key(&files.key), &contributor, Vec::new()));
+    let [first, second] = [(); 2]
+        .map(|()| Ceremony::on_cpu().contribute_to_key(&files.as_key(&files.key), &contributor, &mut Vec::new()));
     assert_ne!(first.unwrap(), second.unwrap());
 }
 
@@ -233,6 +233,10 @@ fn a_key_with_one_changed_point_or_from_other_sources_is_invalid() {
         *changed.section(10).last_mut().unwrap() ^= 1;
         assert_invalid(files.audit_key(&changed.bytes()), "the beacon that it names");
 
+        // The beacon's exponent stands before its tag, length and three bytes.
+        *changed.section(10).iter_mut().nth_back(5).unwrap() = 63;
+        assert!(matches!(files.audit_key(&changed.bytes()), Err(Error::OverLimit(_))));
+
         let (powers, key) = (files.as_powers(&files.powers), files.as_key(&files.key));
         for (seed, power) in [(1, 4), (0, 3)] {
             let audit = Ceremony::on_cpu().verify_key(&case(curve, seed, power).1, &powers, &key, TestKeys::Refuse);
@@ -273,7 +277,7 @@ fn powers_that_were_cut_down_verify_and_serve_but_take_no_contribution() {
         written(|out| cpu.setup(&small, &cut, out))
             == written(|out| cpu.setup(&small, &files.as_powers(&files.powers), out))
     );
-    assert!(cpu.contribute_to_powers(&cut, &beacon(), Vec::new()).unwrap_err().to_string().contains("cut down"));
+    assert!(cpu.contribute_to_powers(&cut, &beacon(), &mut Vec::new()).unwrap_err().to_string().contains("cut down"));
 }
 
 #[test]
@@ -293,8 +297,8 @@ fn no_damaged_byte_makes_a_step_panic_or_a_file_pass() {
                 assert_eq!(contributions[1].hash, sound.contributions[1].hash, "byte {place}");
             }
             let path = files.save(&damaged);
-            _ = Powers::open(&path).and_then(|powers| cpu.setup(&files.circuit, &powers, Vec::new()));
-            _ = KeyFile::open(&path).and_then(|key| cpu.contribute_to_key(&key, &beacon(), Vec::new()));
+            _ = Powers::open(&path).and_then(|powers| cpu.setup(&files.circuit, &powers, &mut Vec::new()));
+            _ = KeyFile::open(&path).and_then(|key| cpu.contribute_to_key(&key, &beacon(), &mut Vec::new()));
         }
     }
 }

@@ -52,7 +52,7 @@ fn as_json(audit: Audit) -> String {
 #[pyfunction]
 pub fn new_powers(py: Python, curve: &str, power: u32, out: PathBuf) -> Result<String> {
     let curve = curve.parse().map_err(Failure::option)?;
-    py.detach(|| output(&out).and_then(|out| Ceremony::on_cpu().new_powers(curve, power, out)))
+    py.detach(|| output(&out).and_then(|mut out| Ceremony::on_cpu().new_powers(curve, power, &mut out)))
         .map(|hash| hash.to_string())
         .map_err(failure)
 }
@@ -81,12 +81,12 @@ pub fn contribute(
         if is_key {
             let key = open_key(&old)?;
             return run(&place, Work::KeyContribution(key.wires()), |own| {
-                own.contribute_to_key(&key, &contributor, output(&out)?)
+                own.contribute_to_key(&key, &contributor, &mut output(&out)?)
             });
         }
         let powers = open_powers(&old)?;
         run(&place, Work::PowersContribution(powers.power()), |own| {
-            own.contribute_to_powers(&powers, &contributor, output(&out)?)
+            own.contribute_to_powers(&powers, &contributor, &mut output(&out)?)
         })
     })?;
     Ok((hash.to_string(), warning))
@@ -96,7 +96,7 @@ pub fn contribute(
 pub fn prepare_powers(py: Python, old: PathBuf, out: PathBuf, place: Place) -> Result<Option<String>> {
     py.detach(|| {
         let powers = open_powers(&old)?;
-        Ok(run(&place, Work::Preparation(powers.power()), |own| own.prepare_powers(&powers, output(&out)?))?.1)
+        Ok(run(&place, Work::Preparation(powers.power()), |own| own.prepare_powers(&powers, &mut output(&out)?))?.1)
     })
 }
 
@@ -114,7 +114,7 @@ pub fn verify_powers(py: Python, powers: PathBuf, place: Place, allow_test_key: 
 pub fn setup_key(py: Python, circuit: Content, powers: PathBuf, out: PathBuf, place: Place) -> Result<Warned<String>> {
     py.detach(|| {
         let (powers, (circuit, work)) = (open_powers(&powers)?, open_circuit(&circuit)?);
-        run(&place, work, |own| Ok(own.setup(&circuit, &powers, output(&out)?)?.to_string()))
+        run(&place, work, |own| Ok(own.setup(&circuit, &powers, &mut output(&out)?)?.to_string()))
     })
 }
 

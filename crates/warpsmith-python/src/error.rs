@@ -118,6 +118,7 @@ conversions! {
     }
     warpsmith_groth16 {
         Device(_) => Device,
+        OverLimit(_) => limit,
         _ => input,
     }
     warpsmith_equihash {

@@ -51,3 +51,11 @@ pub(super) fn judge<'a>(test_keys: TestKeys, labels: impl Iterator<Item = &'a La
         false => Ok(()),
     }
 }
+
+/// Says which contribution a fault is in, counted from 1.
+pub(super) fn in_contribution(number: usize, error: Error) -> Error {
+    match error {
+        Error::Invalid(fault) => Error::Invalid(format!("contribution {number} is wrong: {fault}")),
+        error => error,
+    }
+}

@@ -11,9 +11,9 @@ use zeroize::Zeroizing;
 use super::draws::Draws;
 use super::worker::Worker;
 use super::{Contribution, Hash};
-use crate::Result;
 use crate::container::Section;
 use crate::error::invalid;
+use crate::{Error, Result};
 
 /// snarkjs keeps no more, counted in units of UTF-16.
 const MAX_NAME_LEN: usize = 64;
@@ -69,7 +69,7 @@ impl Contributor {
     }
 
     pub(super) fn draws(&self, worker: &Worker) -> Result<Draws> {
-        self.label.beacon.as_ref().map_or_else(|| Draws::fresh(&self.entropy), |beacon| Ok(beacon.draws(worker)))
+        self.label.beacon.as_ref().map_or_else(|| Draws::fresh(&self.entropy), |beacon| beacon.draws(worker))
     }
 }
 
@@ -88,8 +88,10 @@ impl Beacon {
         let value = HEXLOWER_PERMISSIVE.decode(hex.strip_prefix("0x").unwrap_or(hex).as_bytes()).ok();
         let value = value.filter(|value| (1..=u8::MAX.into()).contains(&value.len()));
         let value = value.ok_or_else(|| invalid!("a beacon is 1 to 255 bytes, each as two hexadecimal digits"))?;
-        let beacon = Self { value, iteration_bits };
-        beacon.check().map(|()| beacon)
+        let (least, most) = ITERATION_BITS.into_inner();
+        let refusal =
+            || invalid!("a beacon's exponent must be from {least} to {most}, and this one is {iteration_bits}");
+        ITERATION_BITS.contains(&iteration_bits).then_some(Self { value, iteration_bits }).ok_or_else(refusal)
     }
 
     /// Its value in hexadecimal.
@@ -102,14 +104,11 @@ impl Beacon {
         self.iteration_bits
     }
 
-    pub(super) fn check(&self) -> Result<()> {
-        let (bits, (least, most)) = (self.iteration_bits, ITERATION_BITS.into_inner());
-        let refusal = || invalid!("a beacon's exponent must be from {least} to {most}, and this one is {bits}");
-        ITERATION_BITS.contains(&bits).then_some(()).ok_or_else(refusal)
-    }
-
-    /// It has passed [`check`](Self::check).
-    pub(super) fn draws(&self, worker: &Worker) -> Draws {
+    pub(super) fn draws(&self, worker: &Worker) -> Result<Draws> {
+        if self.iteration_bits > *ITERATION_BITS.end() {
+            let (bits, most) = (self.iteration_bits, ITERATION_BITS.end());
+            return Err(Error::OverLimit(format!("a beacon's exponent is {bits}, and the limit is {most}")));
+        }
         const STRETCH: u64 = 1 << 20;
         let (stage, mut hash) =
             (worker.stage("hashing the beacon", 1 << self.iteration_bits), Sha256::digest(&self.value));
@@ -119,7 +118,7 @@ impl Beacon {
                 stage.advance(STRETCH as f64);
             }
         }
-        Draws::seeded(&hash)
+        Ok(Draws::seeded(&hash))
     }
 }
 

@@ -37,8 +37,7 @@ pub fn verify<C: Curve>(
     let (history, secrets) = (History::<C>::read(key)?, key.secrets::<C>()?);
     let (mut transcript, mut delta) = (Transcript::new(&history.circuit), G1::generator());
     for (record, number) in history.records.iter().zip(1..) {
-        check_step(worker, &transcript, delta, record)
-            .map_err(|fault| invalid!("contribution {number} is wrong: {fault}"))?;
+        check_step(worker, &transcript, delta, record).map_err(|fault| audit::in_contribution(number, fault))?;
         listed.push(record.label.with_hash(record.hash()));
         transcript.add(record);
         delta = record.delta_after;
@@ -90,11 +89,10 @@ fn check_step<C: Curve>(worker: &Worker, transcript: &Transcript, delta: G1<C>, 
     if challenge != record.challenge || !record.knowledge.leads(point, delta, record.delta_after) {
         return Err(invalid!("its delta does not follow from the one before"));
     }
-    if let Some(beacon) = &record.label.beacon {
-        beacon.check()?;
-        if transcript.draw::<C>(beacon.draws(worker)).1 != record.knowledge {
-            return Err(invalid!("it does not come from the beacon that it names"));
-        }
+    if let Some(beacon) = &record.label.beacon
+        && transcript.draw::<C>(beacon.draws(worker)?).1 != record.knowledge
+    {
+        return Err(invalid!("it does not come from the beacon that it names"));
     }
     Ok(())
 }

@@ -44,9 +44,9 @@ use crate::{CurveName, KeyFile, Powers, Result, TestKeys, VerifyingKey, ptau, zk
 ///
 /// # fn main() -> warpsmith_groth16::Result<()> {
 /// let (ceremony, circuit) = (Ceremony::on_cpu(), Circuit::open("circuit.r1cs")?);
-/// ceremony.setup(&circuit, &Powers::open("powers.ptau")?, File::create_new("first.zkey")?)?;
+/// ceremony.setup(&circuit, &Powers::open("powers.ptau")?, &mut File::create_new("first.zkey")?)?;
 /// let contributor = Contributor::secret("Alice", b"")?;
-/// ceremony.contribute_to_key(&KeyFile::open("first.zkey")?, &contributor, File::create_new("circuit.zkey")?)?;
+/// ceremony.contribute_to_key(&KeyFile::open("first.zkey")?, &contributor, &mut File::create_new("circuit.zkey")?)?;
 /// # Ok(()) }
 /// ```
 pub struct Ceremony(Worker);
@@ -80,8 +80,8 @@ impl Ceremony {
     ///
     /// # Errors
     /// If `power` is not from 1 to 28, or the file cannot be written.
-    pub fn new_powers(&self, curve: CurveName, power: u32, mut out: impl Write + Send) -> Result<Hash> {
-        with_curve!(curve, |C| powers::new::<C>(&self.0, ptau::check_power(power)?, &mut out))
+    pub fn new_powers(&self, curve: CurveName, power: u32, out: &mut (dyn Write + Send)) -> Result<Hash> {
+        with_curve!(curve, |C| powers::new::<C>(&self.0, ptau::check_power(power)?, out))
     }
 
     /// Writes `powers` with one more contribution, and gives the hash of that. The new file is not prepared.
@@ -92,10 +92,10 @@ impl Ceremony {
         &self,
         powers: &Powers,
         contributor: &Contributor,
-        mut out: impl Write + Send,
+        out: &mut (dyn Write + Send),
     ) -> Result<Hash> {
         contributor::in_private(|| {
-            with_curve!(powers.curve(), |C| powers_contributions::add::<C>(&self.0, powers, contributor, &mut out))
+            with_curve!(powers.curve(), |C| powers_contributions::add::<C>(&self.0, powers, contributor, out))
         })
     }
 
@@ -103,8 +103,8 @@ impl Ceremony {
     ///
     /// # Errors
     /// If a point is outside its group, or if a file or the device fails.
-    pub fn prepare_powers(&self, powers: &Powers, mut out: impl Write + Send) -> Result<()> {
-        with_curve!(powers.curve(), |C| powers::prepare::<C>(&self.0, powers, &mut out))
+    pub fn prepare_powers(&self, powers: &Powers, out: &mut (dyn Write + Send)) -> Result<()> {
+        with_curve!(powers.curve(), |C| powers::prepare::<C>(&self.0, powers, out))
     }
 
     /// Checks each contribution, and that the points are those which the last one left.
@@ -123,9 +123,9 @@ impl Ceremony {
     ///
     /// # Errors
     /// If the powers are too few, unprepared or for another curve, or if a file or the device fails.
-    pub fn setup(&self, circuit: &Circuit, powers: &Powers, mut out: impl Write + Send) -> Result<Hash> {
+    pub fn setup(&self, circuit: &Circuit, powers: &Powers, out: &mut (dyn Write + Send)) -> Result<Hash> {
         let counts = setup::counts(circuit, powers)?;
-        let mut writer = Writer::start(&mut out, &zkey::FORMAT, zkey::FORMAT.kinds.len())?;
+        let mut writer = Writer::start(out, &zkey::FORMAT, zkey::FORMAT.kinds.len())?;
         let mut write = |kind, bytes: &[u8]| writer.section(kind, bytes);
         let hash = with_curve!(powers.curve(), |C| setup::sections::<C>(&self.0, circuit, powers, counts, &mut write))?;
         writer.section(zkey::CONTRIBUTIONS, &[&hash.0[..], &0u32.to_le_bytes()].concat())?;
@@ -140,10 +140,10 @@ impl Ceremony {
         &self,
         key: &KeyFile,
         contributor: &Contributor,
-        mut out: impl Write + Send,
+        out: &mut (dyn Write + Send),
     ) -> Result<Hash> {
         contributor::in_private(|| {
-            with_curve!(key.curve(), |C| key_contributions::add::<C>(&self.0, key, contributor, &mut out))
+            with_curve!(key.curve(), |C| key_contributions::add::<C>(&self.0, key, contributor, out))
         })
     }
 

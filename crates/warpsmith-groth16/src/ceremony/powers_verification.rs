@@ -29,8 +29,7 @@ pub fn verify<C: Curve>(
     let mut before = State { tau: generators, alpha: generators.0, beta: generators };
     let mut challenge = first_challenge::<C>(worker, powers.ceremony_power)?;
     for (record, number) in records.iter().zip(1..) {
-        check_step(worker, &before, &challenge, record)
-            .map_err(|fault| invalid!("contribution {number} is wrong: {fault}"))?;
+        check_step(worker, &before, &challenge, record).map_err(|fault| audit::in_contribution(number, fault))?;
         listed.push(record.label.with_hash(record.hash()));
         (before, challenge) = (record.after, record.next_challenge);
     }
@@ -47,11 +46,10 @@ fn check_step<C: Curve>(worker: &Worker, before: &State<C>, challenge: &Hash, re
             return Err(invalid!("its {} does not follow from the one before", names[secret]));
         }
     }
-    if let Some(beacon) = &label.beacon {
-        beacon.check()?;
-        if draw::<C>(beacon.draws(worker), challenge).1 != *knowledge {
-            return Err(invalid!("it does not come from the beacon that it names"));
-        }
+    if let Some(beacon) = &label.beacon
+        && draw::<C>(beacon.draws(worker)?, challenge).1 != *knowledge
+    {
+        return Err(invalid!("it does not come from the beacon that it names"));
     }
     Ok(())
 }

@@ -127,6 +127,7 @@ pub struct Step<'a> {
 impl Contribute {
     pub fn step(&self) -> Result<Step<'_>> {
         let Self { files, name, entropy, options } = self;
+        forbid_core_dumps()?;
         Ok(Step { files, contributor: Contributor::secret(name, entropy.as_bytes())?, options })
     }
 }
@@ -136,6 +137,16 @@ impl AddBeacon {
         let Self { files, beacon, exponent, name, options } = self;
         Ok(Step { files, contributor: Contributor::beacon(name, Beacon::new(beacon, *exponent)?)?, options })
     }
+}
+
+/// A crash would otherwise write the secret to a disk.
+fn forbid_core_dumps() -> io::Result<()> {
+    // SAFETY: it only reads the limit that it is given.
+    #[cfg(unix)]
+    if unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(())
 }
 
 /// Blames a step's error on the file that it reads, unless it comes from the GPU or from the output.
