@@ -35,6 +35,15 @@ pub(crate) struct Cuda {
     owned: Mutex<Owned>,
 }
 
+/// Which of the driver's calls compiles a kernel. Both keep the result in its cache.
+#[derive(Clone, Copy)]
+enum Compiler {
+    /// It compiles for one thread at a time.
+    Loader,
+    /// It compiles for any number at once, but passes a function's arguments through memory.
+    Linker,
+}
+
 #[derive(Clone, Copy)]
 struct Function {
     handle: sys::CUfunction,
@@ -75,6 +84,21 @@ impl EventId {
     }
 }
 
+/// # Safety
+/// `link` is a fresh state of the linker, in the current context.
+unsafe fn link_and_load(link: sys::CUlinkState, ptx: &CStr) -> Result<sys::CUmodule> {
+    let (text, kind) = (ptx.to_bytes_with_nul(), sys::CUjitInputType::CU_JIT_INPUT_PTX);
+    let (mut module, mut image, mut len) = (ptr::null_mut(), ptr::null_mut(), 0);
+    // SAFETY: the driver only reads the text, and the image lives as long as the linker's state.
+    unsafe {
+        let data = text.as_ptr().cast_mut().cast();
+        call!(cuLinkAddData_v2(link, kind, data, text.len(), c"kernel".as_ptr(), 0, ptr::null_mut(), ptr::null_mut()))?;
+        call!(cuLinkComplete(link, &raw mut image, &raw mut len))?;
+        call!(cuModuleLoadData(&raw mut module, image))?;
+    }
+    Ok(module)
+}
+
 impl Cuda {
     /// Opens the device in the context of `first_stream`, or else in its primary context.
     pub fn open(info: &DeviceInfo, first_stream: Option<&Arc<CudaStream>>, stream_count: usize) -> Result<Self> {
@@ -104,10 +128,14 @@ impl Cuda {
 
     /// The driver compiles a kernel that it has not seen before, so other kernels are not kept waiting meanwhile.
     fn function(&self, kernel: Kernel) -> Result<Function> {
+        self.function_by(kernel, Compiler::Loader)
+    }
+
+    fn function_by(&self, kernel: Kernel, compiler: Compiler) -> Result<Function> {
         let slot = self.slot(kernel);
         let mut slot = slot.lock();
         if slot.is_none() {
-            *slot = Some(self.load_function(kernel)?);
+            *slot = Some(self.load_function(kernel, compiler)?);
         }
         Ok(slot.expect("it was just filled"))
     }
@@ -116,13 +144,13 @@ impl Cuda {
         self.owned.lock().functions.entry((ptr::from_ref(kernel.ptx) as usize, kernel.name)).or_default().clone()
     }
 
-    fn load_function(&self, kernel: Kernel) -> Result<Function> {
+    fn load_function(&self, kernel: Kernel, compiler: Compiler) -> Result<Function> {
         let for_chip = || ptx_for(kernel.ptx, self.chip).into();
         let ptx = self.owned.lock().texts.entry(ptr::from_ref(kernel.ptx) as usize).or_insert_with(for_chip).clone();
         let entry = only_entry(&ptx, kernel.name)
             .map(without_unused_functions)
             .ok_or(Error::NotCompiled { kernel: kernel.name })?;
-        let module = self.load(kernel, &entry)?;
+        let module = self.load(kernel, &entry, if entry.contains(".func") { Compiler::Loader } else { compiler })?;
         self.owned.lock().modules.push(module);
         let (mut function, name) = (ptr::null_mut(), c_text(kernel, kernel.name)?);
         let shared_limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
@@ -139,7 +167,7 @@ impl Cuda {
         Ok(Function { handle: function, overlaps: entry.contains("griddepcontrol.wait") })
     }
 
-    fn load(&self, kernel: Kernel, entry: &str) -> Result<sys::CUmodule> {
+    fn load(&self, kernel: Kernel, entry: &str, compiler: Compiler) -> Result<sys::CUmodule> {
         let ptx = c_text(kernel, entry)?;
         let (mut module, mut log) = (ptr::null_mut(), [0u8; 4096]);
         let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -147,7 +175,17 @@ impl Cuda {
         // SAFETY: the PTX ends in a zero, and the log has the size that the options give.
         let loaded = unsafe {
             let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
-            in_context!(self, cuModuleLoadDataEx(&raw mut module, ptx.as_ptr().cast(), 2, options, values))
+            match compiler {
+                Compiler::Loader => {
+                    in_context!(self, cuModuleLoadDataEx(&raw mut module, ptx.as_ptr().cast(), 2, options, values))
+                }
+                Compiler::Linker => {
+                    let mut link = ptr::null_mut();
+                    in_context!(self, cuLinkCreate_v2(2, options, values, &raw mut link))?;
+                    let linked = link_and_load(link, &ptx).map(|own| module = own);
+                    linked.and(call!(cuLinkDestroy(link)))
+                }
+            }
         };
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
         loaded.map(|()| module).map_err(|error| match error {
@@ -229,7 +267,7 @@ impl Driver for Cuda {
     fn preload(&self, kernels: &[Kernel]) -> Result<()> {
         let is_missing = |kernel: &&Kernel| self.slot(**kernel).try_lock().is_some_and(|slot| slot.is_none());
         std::thread::scope(|scope| {
-            let load = |&kernel| scope.spawn(move || self.function(kernel).map(drop));
+            let load = |&kernel| scope.spawn(move || self.function_by(kernel, Compiler::Linker).map(drop));
             let loads: Vec<_> = kernels.iter().filter(is_missing).map(load).collect();
             loads.into_iter().try_for_each(|load| load.join().expect("loading does not panic"))
         })
