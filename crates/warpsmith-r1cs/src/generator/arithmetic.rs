@@ -78,11 +78,16 @@ fn divide(mut caller: Caller<Host>, dividend: u32, divisor: u32, quotient: u32, 
     if divisor == Element::ZERO {
         return Err(Trap::IntegerDivisionByZero.into());
     }
-    let (whole, rest) = big(dividend).div_rem(&big(divisor));
+    let (whole, rest) = match (dividend.0, divisor.0) {
+        // Most are of indices.
+        ([dividend, 0, 0, 0], [divisor, 0, 0, 0]) => ((dividend / divisor).into(), (dividend % divisor).into()),
+        _ => {
+            let (whole, rest) = big(dividend).div_rem(&big(divisor));
+            (element(&whole.to_bytes_le()), element(&rest.to_bytes_le()))
+        }
+    };
     for (address, value) in [(remainder, rest), (quotient, whole)].into_iter().filter(|(address, _)| *address != 0) {
-        let mut limbs = [0; 4];
-        limbs.iter_mut().zip(value.iter_u64_digits()).for_each(|(limb, digit)| *limb = digit);
-        *number(memory, address)? = bytemuck::cast(limbs);
+        *number(memory, address)? = bytemuck::cast(value);
     }
     caller.data_mut().spend(8 * PRODUCT_WORK)
 }
