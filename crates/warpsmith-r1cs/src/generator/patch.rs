@@ -103,11 +103,11 @@ impl Reencode for Patch {
     }
 
     fn global_index(&mut self, global: u32) -> Result<u32> {
-        Ok(global.saturating_add(1))
+        Ok(global.saturating_add(meter::GLOBALS))
     }
 
     fn parse_global_section(&mut self, globals: &mut GlobalSection, section: GlobalSectionReader) -> Result<()> {
-        meter::add_counter(globals);
+        meter::add_globals(globals);
         utils::parse_global_section(self, globals, section)
     }
 
@@ -119,7 +119,7 @@ impl Reencode for Patch {
     ) -> Result<()> {
         if next == Some(SectionId::Export) && !self.has_globals {
             let mut globals = GlobalSection::new();
-            meter::add_counter(&mut globals);
+            meter::add_globals(&mut globals);
             module.section(&globals);
         }
         Ok(())
@@ -160,6 +160,7 @@ impl Reencode for Patch {
                 }
                 _ => 0,
             };
+            meter::charge_by_length(&mut function, &operator);
             function.instruction(&self.instruction(operator)?);
             if is_loop {
                 meter::charge(&mut function, costs.next());

@@ -82,8 +82,8 @@ fn engine(compiled: Compiled) -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     config.max_wasm_stack(MODULE_STACK_BYTES).async_stack_size(MODULE_STACK_BYTES);
     config.wasm_backtrace_max_frames(None).generate_address_map(false);
-    // Those are calls too, of which the meter knows nothing.
-    config.wasm_features(WasmFeatures::TAIL_CALL | WasmFeatures::FUNCTION_REFERENCES, false);
+    // The meter knows nothing of such calls, and a memory is to stay within 4 GiB.
+    config.wasm_features(WasmFeatures::TAIL_CALL | WasmFeatures::FUNCTION_REFERENCES | WasmFeatures::MEMORY64, false);
     if compiled == Compiled::Keep {
         // Without a folder that can be written, each run compiles for itself.
         config.cache(Cache::new(CacheConfig::new()).ok());

@@ -178,8 +178,12 @@ fn a_bad_module_is_refused_by_its_fault() {
 }
 
 #[test]
-fn a_module_that_calls_itself_or_the_host_without_end_is_stopped() {
-    let endless = [("(drop (call $run))", "call stack exhausted"), ("(loop (call $log_number) (br 0))", "time limit")];
+fn a_module_that_recurses_logs_or_fills_without_end_is_stopped() {
+    let endless = [
+        ("(drop (call $run))", "call stack exhausted"),
+        ("(loop (call $log_number) (br 0))", "time limit"),
+        ("(loop (memory.fill (i32.const 1024) (i32.const 0) (i32.const 60000)) (br 0))", "time limit"),
+    ];
     for (change, reason) in endless {
         folder(&[("AFTER", change)]).assert_refused("witness c.wasm right.json out.wtns --timeout 1", reason);
     }

@@ -69,7 +69,7 @@ fn a_proof_that_cannot_be_made_leaves_the_files_as_they_were() {
     for (arguments, cause) in [
         ("c.zkey wrong.wtns proof.json public.json", "wrong.wtns: the witness does not satisfy"),
         ("right.wtns c.zkey proof.json public.json", "are the files swapped?"),
-        ("c.r1cs right.wtns proof.json public.json", "`snarkjs groth16 setup`"),
+        ("c.r1cs right.wtns proof.json public.json", "`groth16 setup`"),
         ("c.zkey right.wtns proof.json missing/public.json", "cannot write missing/public.json"),
         ("c.zkey right.wtns proof.json .", "it is a folder"),
         ("c.zkey right.wtns c.zkey public.json", "another of the command's files"),
@@ -91,7 +91,7 @@ fn a_key_with_no_contribution_is_taken_only_for_a_test() {
     folder.write("c.zkey", keys.proving.bytes());
     folder.write("key.json", keys.verifying);
     for command in ["prove c.zkey right.wtns proof.json public.json", VERIFY] {
-        folder.assert_refused(command, "`snarkjs zkey contribute`; for a test, give --allow-test-key");
+        folder.assert_refused(command, "`zkey contribute`; for a test, give --allow-test-key");
         folder.text(&format!("{command} --allow-test-key"), 0);
     }
 }
@@ -110,7 +110,7 @@ fn files_that_cannot_be_verified_are_errors() {
     folder.write("negative.json", r#"["-12", "3"]"#);
     for (arguments, cause) in [
         ("key.json proof.json public.json", "this is a proof, where a list of public values is expected"),
-        ("c.zkey public.json proof.json", "`snarkjs zkey export verificationkey`"),
+        ("c.zkey public.json proof.json", "`zkey export verificationkey`"),
         ("key.json public.json plonk.json", "`plonk`, not Groth16"),
         ("key.json public.json bls.json", "the curve `bls12381`, and the key for bn128"),
         ("key.json public.json short.json", "a point must be three strings"),

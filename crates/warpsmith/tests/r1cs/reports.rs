@@ -36,7 +36,7 @@ fn json_has_values_as_the_witness_does() {
     });
     assert_eq!(
         Folder::new().json("check c.r1cs wrong.wtns --limit 1", 1),
-        json!({"witness": "wrong.wtns", "satisfied": false, "constraints": 3, "violated_count": 2, "violated": [first]})
+        json!({"witness": "wrong.wtns", "satisfied": false, "constraints": 3, "violated_count": 2, "violated": [first], "outputs": [decimal(-12)]})
     );
 }
 
