@@ -46,6 +46,17 @@ pub fn capitalised_passwords() -> Source {
     Source::Words(ALL.clone())
 }
 
+/// 65,536 English words, in no order of frequency.
+pub fn english_words() -> Source {
+    static ALL: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        // The list is offered only as the passphrase that spells each number.
+        let numbers = Vec::from_iter((0..=u16::MAX).flat_map(u16::to_be_bytes));
+        let words = niceware::bytes_to_passphrase(&numbers).expect("each number has two bytes");
+        (words.join("\n") + "\n").into_bytes()
+    });
+    Source::Lines(&ALL)
+}
+
 fn capital(word: &[u8]) -> Vec<u8> {
     [&word[..1].to_ascii_uppercase(), &word[1..]].concat()
 }

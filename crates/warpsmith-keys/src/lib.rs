@@ -14,7 +14,7 @@ mod source;
 pub mod tools;
 mod wordlist;
 
-pub use common::{capitalised_passwords, common_passwords, commonest_passwords, usual_rules};
+pub use common::{capitalised_passwords, common_passwords, commonest_passwords, english_words, usual_rules};
 pub use lock::{Fit, Lock, Sieve};
 pub use mask::{Mask, MaskError};
 pub use rules::{RuleError, Rules};

@@ -10,6 +10,7 @@ mod page;
 mod pyramid;
 mod spelling;
 mod strip;
+mod words;
 
 pub use line::{Doubt, Line};
 pub use networks::{Gpu, Weights};

@@ -6,6 +6,7 @@ use warpsmith_runtime::Result;
 use crate::networks::{Features, Network};
 use crate::pyramid::Pyramid;
 use crate::strip::{Framing, ROWS, Strip};
+use crate::words;
 
 /// A blank, and then the printable characters of ASCII.
 const CLASSES: usize = 96;
@@ -123,7 +124,44 @@ pub(crate) fn agreed(cuts: &[Scores]) -> Vec<Letter> {
             letters[at] = Letter { odds: odds.min(own.odds.sqrt()), ..own };
         }
     }
+    if letters.iter().any(|own| b"{_}".contains(&own.character)) {
+        respell(&mut letters, merit);
+    }
     letters
+}
+
+/// Makes a word of each run that is one or two letters from being one, if that loses less `merit` than a word is worth.
+fn respell(letters: &mut [Letter], merit: impl Fn(&[Letter]) -> f32) {
+    /// Each trial goes over the whole line.
+    const MOST_TRIALS: usize = 96;
+    let (text, mut trials) = (Vec::from_iter(letters.iter().map(|own| own.character)), 0..MOST_TRIALS);
+    for place in words::places(&text).filter(|own| words::worth(&text[own.clone()]) == 0.0) {
+        let run = &letters[place.clone()];
+        // A letter that the networks are sure of is left as it is.
+        let doubtful = || (0..run.len()).filter(|&at| run[at].odds < 0.995);
+        let with = |run: &[Letter], at: usize, character: u8| {
+            let mut changed = run.to_vec();
+            changed[at] = Letter { character, rival: run[at].character, odds: 0.6, ..run[at] };
+            changed
+        };
+        let starts = [run.to_vec()].into_iter().chain(doubtful().map(|at| with(run, at, run[at].rival)));
+        let changed = starts.flat_map(|start| {
+            let others =
+                doubtful().flat_map(|at| (b'0'..=b'z').filter(u8::is_ascii_alphanumeric).map(move |own| (at, own)));
+            Vec::from_iter(
+                others
+                    .filter(|&(at, _)| start[at].character == run[at].character)
+                    .map(|(at, own)| with(&start, at, own)),
+            )
+        });
+        let worth = |run: &[Letter]| words::worth(&Vec::from_iter(run.iter().map(|own| own.character)));
+        let spelt = changed.map(|own| (worth(&own), own)).filter(|(worth, _)| *worth > 0.0).zip(trials.by_ref());
+        let whole = |own: &[Letter]| merit(&[&letters[..place.start], own, &letters[place.end..]].concat());
+        let best = spelt.map(|((worth, own), _)| (whole(&own) + worth, own)).max_by(|a, b| a.0.total_cmp(&b.0));
+        if let Some((_, word)) = best.filter(|(best, _)| *best > merit(letters)) {
+            letters[place].copy_from_slice(&word);
+        }
+    }
 }
 
 /// Small braces look like brackets. Whichever one of a pair is, the other is most likely the same.
@@ -166,5 +204,12 @@ mod tests {
         let letters = agreed(&[scores("{O~k)", "{0~k}"), scores("{0~k)", "{O~k}"), scores("{0~k)", "{O~k}")]);
         assert_eq!((&*text(&letters), letters[1].rival), ("{0k}", b'O'));
         assert!(letters[1].odds < 0.8 && letters[2].odds > 0.99);
+    }
+
+    #[test]
+    fn a_doubtful_letter_makes_a_word_and_a_sure_one_stays() {
+        let read = |first, second| text(&agreed(&[scores(first, second)]));
+        assert_eq!(read("{p1kels}", "{p1xels}"), "{p1xels}");
+        assert_eq!(read("{p1kels}", "{p1kels}"), "{p1kels}");
     }
 }

@@ -75,9 +75,15 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         (parts(false, Case::Header.margin()), parts(true, Case::HintAtSeed.margin()));
     let mut locked = Locked::new(lock, &node.origin, open);
     locked.default = Some(b"");
+    locked.is_fitting = node.kind == Kind::Coefficients && node.value.with_bytes(is_bare_jpeg).unwrap_or(false);
     locked.by_seed = Some((seed_lock, Arc::new(open_by_seed)));
     out.lock(locked);
     Ok(())
+}
+
+/// steghide has libjpeg write the coefficients anew, which keeps no metadata: the tables follow the JFIF segment.
+fn is_bare_jpeg(file: &[u8]) -> bool {
+    file.starts_with(b"\xFF\xD8\xFF\xE0\0\x10JFIF\0") && file.get(20..24) == Some(b"\xFF\xDB\0\x43")
 }
 
 #[derive(Clone, Copy)]

@@ -4,9 +4,13 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use warpsmith_keys::{Mask, Rules, Source, capitalised_passwords, common_passwords, commonest_passwords, usual_rules};
+use warpsmith_keys::{
+    Mask, Rules, Source, capitalised_passwords, common_passwords, commonest_passwords, english_words, usual_rules,
+};
 use warpsmith_text::codes;
 use warpsmith_text::transform::Transform;
+
+use super::Odds;
 
 /// Texts that may hold a password. They are only cut into words once there is a lock to try them on.
 #[derive(Default)]
@@ -31,7 +35,7 @@ impl Guesses {
     }
 
     /// Everything, for a lock that is new, with the likeliest first. `rules` are the user's.
-    pub(super) fn all(&self, has_sign: bool, is_deep: bool, rules: Option<&Rules>, list: Option<&Path>) -> Vec<Source> {
+    pub(super) fn all(&self, odds: Odds, is_deep: bool, rules: Option<&Rules>, list: Option<&Path>) -> Vec<Source> {
         /// These are likelier than a word from a camera's settings.
         const COMMONEST: usize = 150;
         let [near, far] = self.words([0, 0]);
@@ -47,12 +51,16 @@ impl Guesses {
                 .flat_map(|rules| [Source::Words(own.clone()), common_passwords()].map(|words| ruled(words, rules))),
         );
         sources.push(capitalised_passwords());
-        if has_sign || is_deep {
+        if odds > Odds::Blind || is_deep {
+            sources.push(english_words());
             sources.push(ruled(Source::Words(near.into()), usual_rules()));
             sources.extend(pins(&[6, 5]));
         }
+        if odds == Odds::Signed || is_deep {
+            let lists = [common_passwords(), Source::Words(far.into()), english_words()];
+            sources.extend(lists.map(|words| ruled(words, usual_rules())));
+        }
         if is_deep {
-            sources.extend([Source::Words(far.into()), common_passwords()].map(|words| ruled(words, usual_rules())));
             sources.extend(list.map(|path| Source::List(path.into())));
             sources.extend(pins(&[8, 7]));
         }
@@ -148,5 +156,19 @@ mod tests {
             guesses.add(text.into(), true);
             assert!(guesses.words([0, 0])[0].contains(&b"t0p s3cret!".to_vec()), "{text}");
         }
+    }
+
+    #[test]
+    fn more_is_guessed_the_more_speaks_for_a_payload() {
+        use super::{Guesses, Mask, Odds, Source};
+        let reach = |odds| {
+            let all = Guesses::default().all(odds, false, None, None);
+            let is_english = |own: &Source| matches!(own, Source::Lines(all) if memchr::memmem::find(all, b"\nhomework\n").is_some());
+            let has_long_pins =
+                all.iter().any(|own| matches!(own, Source::Mask(own) if own.count() == Mask::digits(6).count()));
+            let is_ruled = |own: &Source| matches!(own, Source::Ruled(base, _) if is_english(base));
+            [all.iter().any(is_english), has_long_pins, all.iter().any(is_ruled)]
+        };
+        assert_eq!([Odds::Blind, Odds::Fitting, Odds::Signed].map(reach), [[false; 3], [true, true, false], [true; 3]]);
     }
 }

@@ -35,6 +35,15 @@ pub(crate) enum Reach {
     All,
 }
 
+/// How much speaks for a payload, and so how many guesses it is worth.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Odds {
+    Blind,
+    /// The file is written just as the tool writes one, but so are many others.
+    Fitting,
+    Signed,
+}
+
 /// A payload that may be there, under a password.
 #[derive(Clone)]
 pub(crate) struct Locked {
@@ -45,6 +54,8 @@ pub(crate) struct Locked {
     pub sign: Option<String>,
     /// Whether the sign leaves no doubt. An encoder that a tool uses, or blanks at line ends, may hide nothing.
     pub is_certain: bool,
+    /// Whether a file with no sign is at least written as the tool would write it.
+    pub is_fitting: bool,
     /// The memory that `open` holds.
     pub bytes: usize,
     /// For steghide, the same with a seed as the key.
@@ -83,6 +94,7 @@ impl Locked {
             default: None,
             sign: None,
             is_certain: true,
+            is_fitting: false,
             bytes: 0,
             by_seed: None,
             detector: "",
@@ -92,6 +104,14 @@ impl Locked {
             stage: Stage::Given,
             opened_with: Vec::new(),
             likeliest: None,
+        }
+    }
+
+    fn odds(&self) -> Odds {
+        match (&self.sign, self.is_fitting) {
+            (Some(_), _) => Odds::Signed,
+            (None, true) => Odds::Fitting,
+            (None, false) => Odds::Blind,
         }
     }
 
@@ -110,9 +130,8 @@ pub(crate) struct Keyring {
     locks: Vec<Locked>,
     /// The memory that they hold.
     held: usize,
-    /// How many locks with a sign the file has had, and how many without. Each kind shares one budget.
-    signed: u32,
-    blind: u32,
+    /// How many locks the file has had, by their odds. Each kind shares one budget.
+    counts: [u32; 3],
 }
 
 impl Keyring {
@@ -121,7 +140,7 @@ impl Keyring {
         if locked.sign.is_some() {
             locked.lock.least_evidence = Case::BestKey.margin();
         }
-        *if locked.sign.is_some() { &mut self.signed } else { &mut self.blind } += 1;
+        self.counts[locked.odds() as usize] += 1;
         self.held += locked.size();
         self.locks.push(locked);
     }

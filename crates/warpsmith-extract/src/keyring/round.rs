@@ -7,14 +7,15 @@ use std::time::Duration;
 use warpsmith_keys::{Fit, Host, Lock, Progress, Shard, Source, search};
 use warpsmith_runtime::Stream;
 
-use super::{Locked, PendingLock, Reach, Stage, advice, shown};
+use super::{Locked, Odds, PendingLock, Reach, Stage, advice, shown};
 use crate::judge::Case;
 use crate::search::{Origin, Scene, Search};
 use crate::{Error, Stats, detectors};
 
-/// What one core may spend on guesses for a tool that leaves no sign, and on those for a payload that is known to be
-/// there. The second of each is for a deep search.
+/// What one core may spend on guesses for a tool that leaves no sign, for a file that it may have written, and for a
+/// payload that is known to be there. The second of a pair is for a deep search.
 const BLIND_BUDGET: [Duration; 2] = [Duration::from_millis(6), Duration::from_millis(900)];
+const FITTING_BUDGET: Duration = Duration::from_millis(60);
 const SIGNED_BUDGET: [Duration; 2] = [Duration::from_millis(1500), Duration::from_secs(45)];
 /// So many locks without a sign get all of their budget, and more share as much.
 const MOST_BLIND: u32 = 64;
@@ -156,17 +157,19 @@ impl<'s, 'a> Round<'s, 'a> {
             return Ok(());
         }
         let depth = usize::from(scene.extractor.is_deep());
-        let signed = SIGNED_BUDGET[depth] / keyring.signed.max(1);
-        let blind = BLIND_BUDGET[depth] * MOST_BLIND / keyring.blind.max(MOST_BLIND);
-        for (has_sign, budget) in [(true, signed), (false, blind)] {
+        let [blind, fitting, signed] = keyring.counts;
+        let signed = SIGNED_BUDGET[depth] / signed.max(1);
+        let blind = BLIND_BUDGET[depth] * MOST_BLIND / (blind + fitting).max(MOST_BLIND);
+        let fitting = blind.max(FITTING_BUDGET / fitting.max(1));
+        for (odds, budget) in [(Odds::Signed, signed), (Odds::Fitting, fitting), (Odds::Blind, blind)] {
+            let has_sign = odds == Odds::Signed;
             for (due, is_fresh) in [(&fresh, true), (&older, false)] {
-                let is_due =
-                    |own: &Locked| own.reach == Reach::All && own.sign.is_some() == has_sign && own.lock.payloads > 0;
+                let is_due = |own: &Locked| own.reach == Reach::All && own.odds() == odds && own.lock.payloads > 0;
                 let due: Vec<_> = due.iter().copied().filter(|&index| is_due(&self.locks[index])).collect();
                 if due.is_empty() {
                     continue;
                 }
-                let sources = if is_fresh { self.guesses(has_sign)? } else { late.clone() };
+                let sources = if is_fresh { self.guesses(odds)? } else { late.clone() };
                 let locks: Vec<_> = due.iter().map(|&index| &self.locks[index].lock).collect();
                 let fits = search(&locks, &sources, Shard::WHOLE, &Guessing { scene, budget, has_sign })?.fits;
                 for (index, fits) in due.into_iter().zip(fits) {
@@ -178,7 +181,7 @@ impl<'s, 'a> Round<'s, 'a> {
     }
 
     /// All that is tried unasked on a lock that is new.
-    fn guesses(&mut self, has_sign: bool) -> Result<Vec<Source>, Error> {
+    fn guesses(&mut self, odds: Odds) -> Result<Vec<Source>, Error> {
         let (mut is_deep, mut rockyou) = (false, None);
         self.search.act(detectors::PASSWORDS, |out| {
             is_deep = out.goes_deep();
@@ -186,7 +189,7 @@ impl<'s, 'a> Round<'s, 'a> {
             rockyou.inspect(|path| out.hint(&Origin::default(), format!("--deep guesses from {} too", path.display())));
         })?;
         let rules = self.search.scene.extractor.passes.keys.rules.as_ref();
-        Ok(self.search.keyring.guesses.all(has_sign, is_deep, rules, rockyou))
+        Ok(self.search.keyring.guesses.all(odds, is_deep, rules, rockyou))
     }
 
     fn try_lists(&mut self) -> Result<(), Error> {

@@ -125,6 +125,14 @@ fn common_passwords_and_pins_are_guessed() {
 }
 
 #[test]
+fn a_word_in_the_header_is_guessed() {
+    let mut file = under(b"Wq7#zp", "a");
+    // The fields for a BMP file's resolution.
+    file[38..46].copy_from_slice(b"\0Wq7#zp\0");
+    search(&file).assert_opens(FLAG, "Wq7#zp");
+}
+
+#[test]
 fn a_deep_search_varies_common_passwords_and_tries_longer_pins() {
     for password in ["Thunder2021", "730412"] {
         let file = under(password.as_bytes(), "a");
