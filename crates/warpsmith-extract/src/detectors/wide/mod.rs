@@ -1,5 +1,6 @@
 //! Searches samples in the orders that people's own loops take.
 
+mod corner;
 mod streams;
 mod verdict;
 
@@ -18,7 +19,7 @@ use crate::{Error, Stats};
 pub(super) static DETECTOR: Detector = Detector::new(
     "wide",
     "Looks for flags, files and long text in every nth sample, in some of every few, along diagonals, snakes and spirals, \
-     in narrow rectangles, in the XOR of two planes, in characters of seven bits, and under a short key. With `--deep` it \
+     in narrow rectangles and in one of any width at the corner, in the XOR of two planes, in characters of seven bits, and under a short key. With `--deep` it \
      tries strides of up to 4,096 at every offset.",
     |node| matches!(node.kind, Kind::Samples(0)) && node.source().picture().is_none_or(|own| !own.is_lossy),
     run,
@@ -113,6 +114,16 @@ fn hits_of(
     Ok(hits)
 }
 
+/// Up to `most` of some sorted hits, with the same number from each comb. A pattern gives a few combs thousands.
+fn shared_out(hits: Vec<CombHit>, most: usize) -> impl Iterator<Item = CombHit> {
+    let of_combs = hits.chunk_by(|a, b| a.comb == b.comb);
+    let mut ranked = Vec::from_iter(of_combs.flat_map(|own| own.iter().copied().enumerate()));
+    ranked.sort_unstable();
+    ranked.truncate(most);
+    ranked.sort_unstable_by_key(|&(_, hit)| hit);
+    ranked.into_iter().map(|(_, hit)| hit)
+}
+
 /// Follows up the hits of each of a stream's passes. `sought` is for characters of eight bits, and of seven.
 fn judge(stream: &Stream, hits: Vec<Vec<CombHit>>, sought: &[Vec<Sought>; 2], out: &Proposals) -> Verdicts {
     let mut verdicts = Verdicts::default();
@@ -120,7 +131,7 @@ fn judge(stream: &Stream, hits: Vec<Vec<CombHit>>, sought: &[Vec<Sought>; 2], ou
         // Each stream and each kind of comb in it are choices too.
         let cost = 8.0 + ((pass.starts.min(8 * stream.bytes.len()) * pass.combs.len()).max(1) as f64).log2();
         let (texts, known): (Vec<_>, Vec<_>) = hits.into_iter().partition(|hit| hit.probe == wide::TEXT);
-        for hit in known.into_iter().take(MOST_HITS).chain(texts.into_iter().take(MOST_HITS / 16)) {
+        for hit in shared_out(known, MOST_HITS).chain(shared_out(texts, MOST_HITS / 16)) {
             let (comb, own) = (pass.combs[hit.comb as usize], sought[8 - pass.width].get(hit.probe as usize));
             let picking = Picking { comb, start: hit.start.into(), width: own.map_or(8, |own| own.width) };
             verdicts.follow(stream, picking, own, cost, out);
@@ -238,5 +249,18 @@ mod tests {
             assert!(deep(&file).is_empty());
             assert_quiet(&file);
         }
+    }
+
+    #[test]
+    fn a_text_in_a_rectangle_of_any_width_at_the_corner_is_whole() {
+        let text = b"The porter has the other key, and he leaves the lodge at nine each evening. Come by the garden.";
+        assert_finds(&hiding(high_bits(text), |bit| bit / 111 * ROW + bit % 111), text, "comb");
+    }
+
+    #[test]
+    fn a_comb_with_many_hits_leaves_room_for_the_others() {
+        let hit = |comb, start| super::CombHit { comb, start, probe: 0 };
+        let hits = (0..100).map(|start| hit(0, start)).chain([hit(1, 7)]).collect();
+        assert_eq!(Vec::from_iter(super::shared_out(hits, 3)), [hit(0, 0), hit(0, 1), hit(1, 7)]);
     }
 }

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use warpsmith_sweep::layout::{self as bits, Channel, Order, Reading, Source};
 use warpsmith_sweep::wide::{Comb, Combs, Path, Plane};
 
+use super::corner::Corner;
 use crate::Layout;
 use crate::layout::Stretch;
 use crate::search::{Node, Origin};
@@ -78,6 +79,7 @@ pub(super) struct Stream {
     pub takes_keys: bool,
     /// Whether each byte is a whole sample. Those are far from random, so that some key or shift makes a flag of any photo.
     pub is_whole: bool,
+    pub corner: Option<Corner>,
 }
 
 /// Streams that are made together.
@@ -154,7 +156,15 @@ impl Lister<'_> {
     /// Gives a stream that is only read bit after bit.
     fn plain(&mut self, bytes: Vec<u8>, origin: Origin) {
         let passes = vec![Pass { combs: Combs::within(u64::MAX).plain().list, starts: usize::MAX, width: 8 }];
-        self.streams.push(Stream { bytes, origin, passes, is_layout: false, takes_keys: false, is_whole: false });
+        self.streams.push(Stream {
+            bytes,
+            origin,
+            passes,
+            is_layout: false,
+            takes_keys: false,
+            is_whole: false,
+            corner: None,
+        });
     }
 
     fn xor(&mut self, both: [bits::Layout; 2]) {
@@ -173,10 +183,13 @@ impl Lister<'_> {
             [(Order::ROWS, size)].into_iter().chain(size.map(|[width, height]| (columns, Some([height, width]))))
         {
             let (layout, is_by_rows) = (bits::Layout::new(1, channels, order), order == Order::ROWS);
-            // A spiral goes all around the picture at once.
-            let Some(bytes) = self.read(&layout, if is_by_rows && are_common { 1 << 22 } else { 1 << 15 }) else {
-                continue;
-            };
+            // A spiral goes all around the picture at once, and a diagonal all through it.
+            let is_read_far = is_by_rows && (are_common || cell == 4);
+            let Some(mut bytes) = self.read(&layout, if is_read_far { 1 << 22 } else { 1 << 15 }) else { continue };
+            let corner = size.and_then(|[width, _]| Corner::of(&bytes, cell, width));
+            if corner.is_some() && !is_read_far {
+                bytes = self.read(&layout, 1 << 22).unwrap_or(bytes);
+            }
             let (combs, longest) =
                 (|| Combs::within(8 * bytes.len() as u64), if is_by_rows { longest } else { longest / 16 });
             let mut most = combs().strides(1, 2..=longest).runs(1, 16).rotations(cell);
@@ -214,7 +227,15 @@ impl Lister<'_> {
                     (path.through(&bytes, [width, height], cell as usize, most), origin.derived(step, &place))
                 }));
             }
-            self.streams.push(Stream { bytes, origin, passes, is_layout: true, takes_keys: true, is_whole: false });
+            self.streams.push(Stream {
+                bytes,
+                origin,
+                passes,
+                is_layout: true,
+                takes_keys: true,
+                is_whole: false,
+                corner,
+            });
             others.into_iter().for_each(|(bytes, origin)| self.plain(bytes, origin));
         }
         for other in [2, 4, 128].into_iter().filter(|_| are_common) {
@@ -255,6 +276,7 @@ impl Lister<'_> {
             is_layout: true,
             takes_keys: bits == 2,
             is_whole: bits == 8,
+            corner: None,
         });
     }
 }

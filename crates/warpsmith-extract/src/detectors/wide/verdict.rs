@@ -251,6 +251,10 @@ impl Verdicts {
     /// Follows the last hit of a stream.
     pub fn finish(&mut self, stream: &Stream, out: &Proposals) {
         self.try_keys(stream, out);
+        if let Some((picking, text)) = stream.corner.as_ref().and_then(|own| own.text(&stream.bytes)) {
+            let claim = Claim::text(language::legibility(&text));
+            self.found.extend(taken(stream, picking, text.len(), None).map(|node| (node, claim)));
+        }
         self.earlier.extend(std::mem::take(&mut self.flags).into_values());
     }
 
