@@ -1,6 +1,6 @@
 //! What an opened file consists of, and the bounds that keep a hostile file from flooding that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::coefficients::Coefficients;
@@ -198,6 +198,9 @@ pub fn is_padding(bytes: &[u8]) -> bool {
     kept.len() <= SLACK && !kept.iter().all(u8::is_ascii_alphabetic) || kept.chunk_by(|a, b| a == b).nth(2).is_none()
 }
 
+/// Ends the name of a channel that is another one without the items that were sent again.
+pub(crate) const ONCE: &str = ", each once";
+
 impl Contents {
     pub(crate) fn new(format: &'static str) -> Self {
         Self { format, ..Self::default() }
@@ -282,6 +285,12 @@ impl Contents {
         if choices.len() >= 6 && choices.iter().any(|&choice| choice != choices[0]) {
             self.add(name, place, String::from_iter(choices).as_bytes(), Role::Choices);
         }
+    }
+
+    /// Its channels, but for those that it also has without the items that were sent again.
+    pub fn telling_channels(&self) -> impl Iterator<Item = &Channel> {
+        let bettered: BTreeSet<_> = self.channels.iter().filter_map(|own| own.name.strip_suffix(ONCE)).collect();
+        self.channels.iter().filter(move |own| !bettered.contains(&*own.name))
     }
 
     /// Adds a channel, if its items vary and are enough to spell a word.

@@ -175,7 +175,7 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     /// So many readings of a file get a search for a cipher.
     const MOST_SOLVED: usize = 512;
     let mut solves_left = MOST_SOLVED;
-    for channel in node.file().iter().flat_map(|file| &file.contents.channels) {
+    for channel in node.file().iter().flat_map(|file| file.contents.telling_channels()) {
         if out.scene.is_stopped() {
             out.leave_out(&node.origin, crate::search::STOPPED);
             break;
@@ -372,7 +372,7 @@ mod tests {
     use warpsmith_tests::captures::*;
     use warpsmith_tests::payloads::{high_bits, noise, zip};
 
-    use crate::detectors::testing::{assert_draws, assert_finds, assert_quiet};
+    use crate::detectors::testing::{assert_draws, assert_finds, assert_quiet, search};
 
     const FLAG: &[u8] = b"flag{between_the_packets}";
 
@@ -528,5 +528,41 @@ mod tests {
             connection([4000 + 37 * number % 90, 80], [request, &response(200, "", b"<p>Hello</p>")], 30)
         });
         assert_quiet(&capture(questions.chain(pings).chain(pages)));
+    }
+
+    #[test]
+    fn shuffled_packets_are_read_by_their_times() {
+        let packet = |number: usize| {
+            let mut packet = udp(0, [4000, 9], b"x");
+            packet[8] = FLAG[number];
+            (1000 * number as u32, packet)
+        };
+        assert_finds(&timed(RAW, (0..FLAG.len()).map(|at| packet(11 * at % FLAG.len()))), FLAG, "series as-bytes");
+    }
+
+    #[test]
+    fn a_question_that_is_sent_again_counts_once_and_a_doubled_letter_twice() {
+        for are_numbered in [true, false] {
+            let ask = |(number, letter): (usize, &u8)| {
+                let mut packet = question(&format!("{letter:02x}.a.b"));
+                packet[29] = if are_numbered { number as u8 } else { 0 };
+                std::iter::repeat_n(packet, 1 + usize::from(are_numbered && number % 4 == 2))
+            };
+            let findings = search(&capture(FLAG.iter().enumerate().flat_map(ask))).findings;
+            assert_eq!(Vec::from_iter(findings.iter().flat_map(|own| &own.flags)), [str::from_utf8(FLAG).unwrap()]);
+        }
+    }
+
+    #[test]
+    fn a_web_address_is_a_message() {
+        const ADDRESS: &[u8] = b"https://paste.example/raw/Xq7Zk2Lw";
+        assert_finds(&with_field(22, ADDRESS.iter().map(|&own| [0, own])), ADDRESS, "series as-bytes");
+    }
+
+    #[test]
+    fn a_file_in_pieces_may_be_under_a_key() {
+        let archive = zip("a.bin", &noise(400, 3));
+        let keyed = Vec::from_iter(archive.iter().map(|own| own ^ 0x44));
+        assert_finds(&capture((0..).zip(keyed.chunks(48)).map(|(at, own)| ping(at, own))), &archive, "concat xor");
     }
 }

@@ -208,7 +208,22 @@ fn forms(group: &Node) -> Result<Vec<Node>, Error> {
 fn offer_joined(form: &Node, is_order_known: bool, out: &mut Proposals) -> Result<bool, Error> {
     let items = items(form);
     let making = Making::Joined { ends: &sense::ends_of(&items), is_order_known };
-    Ok(!are_whole_files(&items) && sense::offer(form.derived(CONCAT.step(), "joined")?, making, out))
+    if are_whole_files(&items) {
+        return Ok(false);
+    }
+    let joined = form.derived(CONCAT.step(), "joined")?;
+    if sense::offer(joined.clone(), making, out) {
+        return Ok(true);
+    }
+    // A file that is smuggled out in pieces often has one byte XORed to each of its own.
+    let Some(head) = joined.bytes().first_chunk::<64>().filter(|own| !own.is_ascii()) else { return Ok(false) };
+    for key in (1..=u8::MAX).filter(|key| warpsmith_formats::may_begin_file(&head.map(|own| own ^ key))) {
+        let plain = joined.transformed(&Transform::Xor(vec![key]))?;
+        if warpsmith_formats::identify(plain.bytes()).is_some() && sense::offer(plain, making, out) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The same, in any of the group's forms.

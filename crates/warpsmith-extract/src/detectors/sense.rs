@@ -34,7 +34,7 @@ pub(super) fn is_named_or_clear(own: &flag::Flag, picked: &Node) -> bool {
     own.kind == flag::Kind::Known || own.kind == flag::Kind::Leet && text.len() == picked.bytes().len() || is_clear()
 }
 
-/// Reports a file, a flag or writing, and has a text in some code searched. Says whether it was any of these.
+/// Reports a file, a flag, a web address or writing, and has a text in some code searched. Says whether it was any of these.
 pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
     let (bytes, origin) = (node.bytes(), &node.origin);
     let is_new = |range: &Range<usize>| match making {
@@ -47,6 +47,7 @@ pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
         let is_file =
             parsed.damage.is_none() && is_new(&(0..parsed.length)) && Case::Spelt.holds(parsed.evidence, origin);
         if is_file {
+            out.guess(&bytes[parsed.length..bytes.len().min(parsed.length + 256)], true);
             let file = node.stretch(0..parsed.length);
             let claim = Claim::of(&file, parsed.evidence);
             out.report(file, claim);
@@ -81,6 +82,13 @@ pub(super) fn offer(node: Node, making: Making, out: &mut Proposals) -> bool {
     };
     if codes::find(head).iter().any(is_code) {
         out.examine(node.taken_for(Kind::TEXT).with_intent(Intent::Deliberate));
+        return true;
+    }
+    let is_address = [&b"http://"[..], b"https://"].iter().any(|own| head.starts_with(own))
+        && head.trim_ascii_end().iter().all(u8::is_ascii_graphic);
+    if is_address && matches!(making, Making::Picked) {
+        let claim = Claim::text(language::legibility(head));
+        out.report(node, claim);
         return true;
     }
     let text = charsets::leading_text(head);

@@ -1,10 +1,13 @@
 //! DNS, as a tunnel uses it: the labels of questions, and the records that answer them.
 
+use std::collections::{BTreeMap, HashSet};
+
 use simple_dns::rdata::RData;
 use simple_dns::{Name, Packet, PacketFlag};
 
 use super::flows::Datagrams;
 use super::harvest::Harvest;
+use crate::contents::ONCE;
 
 /// Those of DNS, of multicast DNS and of LLMNR.
 const PORTS: [u16; 3] = [53, 5353, 5355];
@@ -20,9 +23,33 @@ pub(super) fn read(flows: &[Datagrams], harvest: &mut Harvest) {
     let flows = flows.iter().filter(|_| harvest.wants_channels).filter(is_dns);
     let mut messages = Vec::from_iter(flows.flat_map(|flow| flow.payloads.iter().map(move |own| (flow, own))));
     messages.sort_by_key(|(_, (order, _))| *order);
+    let mut asked = BTreeMap::<_, Vec<_>>::new();
     for (flow, (_, payload)) in messages {
-        Packet::parse(&payload.head(usize::MAX)).iter().for_each(|message| read_message(message, flow, harvest));
+        let (bytes, asker) = (payload.head(usize::MAX), flow.from.ip());
+        let Ok(message) = Packet::parse(&bytes) else { continue };
+        read_answers(&message, flow, harvest);
+        for question in message.questions.iter().filter(|_| !message.has_flags(PacketFlag::RESPONSE)) {
+            let (labels, domain) = split(&question.qname);
+            let first = labels.first().copied().unwrap_or_default().to_vec();
+            let all = (format!("labels that {asker} asks under {domain}"), labels.join(&b'.'));
+            for (channel, piece) in [all, (format!("first labels that {asker} asks"), first)] {
+                harvest.piece(|| channel.clone(), &piece);
+                asked.entry(channel).or_default().push((message.id(), piece));
+            }
+        }
     }
+    for (channel, questions) in asked {
+        without_retries(&questions).into_iter().flatten().for_each(|own| harvest.piece(|| channel.clone() + ONCE, own));
+    }
+}
+
+/// A question that is sent again keeps its number, and a doubled letter has a new one. There is nothing if none is sent
+/// again, or if the asker does not number its questions.
+fn without_retries(questions: &[(u16, Vec<u8>)]) -> Option<Vec<&[u8]>> {
+    let mut seen = HashSet::new();
+    let once = Vec::from_iter(questions.iter().filter(|&own| seen.insert(own)).map(|(_, piece)| &piece[..]));
+    let numbers: HashSet<_> = questions.iter().map(|(number, _)| number).collect();
+    (once.len() < questions.len() && 2 * numbers.len() > once.len()).then_some(once)
 }
 
 /// The labels before the last two, and those two, which one owner has.
@@ -32,14 +59,7 @@ fn split<'a>(name: &'a Name) -> (Vec<&'a [u8]>, String) {
     (labels, String::from_utf8_lossy(&domain.join(&b'.')).to_lowercase())
 }
 
-fn read_message(message: &Packet, flow: &Datagrams, harvest: &mut Harvest) {
-    if !message.has_flags(PacketFlag::RESPONSE) {
-        for question in &message.questions {
-            let ((labels, domain), asker) = (split(&question.qname), flow.from.ip());
-            harvest.piece(|| format!("labels that {asker} asks under {domain}"), &labels.join(&b'.'));
-            harvest.piece(|| format!("first labels that {asker} asks"), labels.first().copied().unwrap_or_default());
-        }
-    }
+fn read_answers(message: &Packet, flow: &Datagrams, harvest: &mut Harvest) {
     // A question that is lost is asked again, so only the answers have each piece once.
     for question in message.questions.iter().filter(|_| message.has_flags(PacketFlag::RESPONSE)) {
         let first = question.qname.as_bytes().next().unwrap_or_default();

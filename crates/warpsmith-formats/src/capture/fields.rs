@@ -151,11 +151,23 @@ impl Fields {
             contents.hints.push(format!("covert channels are looked for only in {limits}"));
         }
         let mut data_left = MOST_DATA[1];
-        for (group, numbers) in groups.into_iter().take(MOST_GROUPS) {
+        // A capture may be shuffled, so that only the times tell the order. Real ones have a few packets out of turn.
+        let both_orders = groups.into_iter().take(MOST_GROUPS).flat_map(|(group, numbers)| {
+            let time = |&number: &u32| self.packets[number as usize].0.time;
+            let is_shuffled = 4 * numbers.array_windows().filter(|[a, b]| time(a) > time(b)).count() > numbers.len();
+            let by_time = is_shuffled.then(|| {
+                let mut sorted = numbers.clone();
+                sorted.sort_by_key(time);
+                (group, sorted, " by time")
+            });
+            [(group, numbers, "")].into_iter().chain(by_time)
+        });
+        for (group, numbers, order) in both_orders {
             let packets = || numbers.iter().map(|&number| &self.packets[number as usize]);
             let (protocol, fields) = protocol(group.protocol);
-            let mut add =
-                |what: &str, items| contents.add_channel(|| format!("{what} of {}", group.name(&protocol)), items);
+            let mut add = |what: &str, items| {
+                contents.add_channel(|| format!("{what} of {}{order}", group.name(&protocol)), items)
+            };
             let of_ip = OF_IP
                 .into_iter()
                 .enumerate()
