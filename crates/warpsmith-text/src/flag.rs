@@ -221,7 +221,9 @@ fn is_code(kind: Kind, body: &str, bytes: &[u8], range: &Range<usize>) -> bool {
     }
 
     let is_identifier = leet_digits(body) == 0 && body.matches('_').count() <= 2 && !body.contains([' ', '!', '?']);
-    let is_statement = body.contains([';', ':', '=', '(', '"', ',', '$', '%', '\\', '<', '['])
+    let is_address = ["http://", "https://"].iter().any(|own| body.starts_with(own)) && !body.contains(['$', ' ']);
+    let is_statement = !is_address
+        && body.contains([';', ':', '=', '(', '"', ',', '$', '%', '\\', '<', '['])
         && (leet_digits(body) < 2 || !body.contains('_'))
         || body.trim() != body
         || body.starts_with('\'');

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use warpsmith_text::chains::{self, Goal, Task};
-use warpsmith_text::{codes, flag};
+use warpsmith_text::transform::Transform;
+use warpsmith_text::{codes, flag, language};
 
 use super::{Detector, enciphered_files, rewrites};
 use crate::Error;
@@ -144,6 +145,10 @@ pub(super) fn solve(node: &Node, work: u64, aim: Aim, out: &mut Proposals) -> Re
     if is_text && 5 * doubled > plain.bytes().len() {
         return Ok(Solved::No);
     }
+    let has_long_key = solution.chain.iter().any(|own| matches!(own, Transform::Vigenere(_)));
+    if solution.goal == Goal::KnownFlag && has_long_key && is_only_renamed(bytes, plain.bytes()) {
+        return Ok(Solved::No);
+    }
     if solution.is_doubtful() {
         plain.origin.guess = Some("another key gives a flag that reads nearly as well".into());
     }
@@ -166,6 +171,19 @@ fn is_large_table(bytes: &[u8]) -> bool {
         4 * words.array_windows().filter(|[own, next]| own == next).count() > 3 * words.len().max(PART / 8)
     };
     bytes.len() > 4 * PART && is_table(&bytes[..PART]) && is_table(&bytes[bytes.len() - PART..])
+}
+
+/// A key that is as long as a flag's name turns it into any other. Then the words in the braces must gain by it too.
+fn is_only_renamed(stored: &[u8], plain: &[u8]) -> bool {
+    /// In bits. Letters of chance among the same digits gain a few as often as they lose them.
+    const LEAST_GAIN: f64 = 6.0;
+    let body = |text: &[u8], own: flag::Flag| {
+        let body = text[own.range].rsplit(|&byte| byte == b'{').next().unwrap_or_default();
+        (body.len(), language::bits(body))
+    };
+    let Some((length, bits)) = flag::find(plain).next().map(|own| body(plain, own)) else { return false };
+    let rivals = flag::find(stored).filter(|own| own.kind == flag::Kind::Leet);
+    rivals.map(|own| body(stored, own)).any(|own| own.0 == length && own.1 < bits + LEAST_GAIN)
 }
 
 #[cfg(test)]
@@ -192,5 +210,14 @@ mod tests {
     fn so_are_95_in_100_of_four_to_six() {
         let missed = missed(4..=6, 40);
         assert!(missed.len() <= 6, "{missed:?}");
+    }
+
+    #[test]
+    fn a_flag_that_reads_well_is_not_deciphered_into_another() {
+        const FLAG: &str = "gray{dn5_3xf11724710n_15_c001}";
+        let coded = data_encoding::BASE64.encode(format!("It went out by night, piece by piece. {FLAG}\n").as_bytes());
+        assert_eq!(Vec::from_iter(search(coded.as_bytes()).findings.iter().flat_map(|own| &own.flags)), [FLAG]);
+        assert!(super::is_only_renamed(FLAG.as_bytes(), b"flag{ch5_3tn11724710m_15_w001}"));
+        assert!(!super::is_only_renamed(b"gmbh{u1ef_0g_u1n3_bxb1ut}", b"flag{t1de_0f_t1m3_awa1ts}"));
     }
 }

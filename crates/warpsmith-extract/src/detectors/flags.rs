@@ -10,6 +10,7 @@ use warpsmith_text::flag::{self, Flag};
 use warpsmith_text::language::legibility;
 
 use super::Detector;
+use super::sense::{self, Making};
 use crate::Error;
 use crate::search::{Claim, Kind, Node, Proposals};
 use crate::step::StepKind;
@@ -117,6 +118,11 @@ fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 fn report_wrapped(text: &Node, out: &mut Proposals) -> Result<(), Error> {
     const LONGEST: usize = 256;
     let bytes = text.bytes();
+    // In a narrow column, the name is broken too.
+    if bytes.len() <= 4 * LONGEST && bytes.contains(&b'{') && lines(bytes).all(|line| line.len() <= 4) {
+        sense::offer(text.derived(UNWRAP.step(), "over several lines")?, Making::Picked, out);
+        return Ok(());
+    }
     for brace in memchr::memchr_iter(b'{', bytes).take(MOST_BRACES) {
         let name = bytes[..brace].iter().rev().take(24).take_while(|own| own.is_ascii_alphanumeric()).count();
         let Some(body) = bytes[brace..].iter().take(LONGEST).position(|&own| own == b'}') else { continue };
@@ -136,7 +142,7 @@ fn report_wrapped(text: &Node, out: &mut Proposals) -> Result<(), Error> {
 
 #[cfg(test)]
 mod tests {
-    use warpsmith_tests::payloads::{noise, utf16};
+    use warpsmith_tests::payloads::{noise, utf16, zip};
 
     use crate::detectors::testing::{assert_finds, assert_quiet, search};
 
@@ -196,5 +202,13 @@ mod tests {
         let lines: Vec<_> = (0..3000).map(|number| format!("flag{{decoy_{number}}}")).collect();
         let report = search(lines.join("\n").as_bytes());
         assert_eq!((report.findings.len(), &report.findings[0].flags), (1, &lines));
+    }
+
+    #[test]
+    fn a_flag_may_stand_in_a_column_or_hold_an_address() {
+        let column = String::from_iter("PORT{0ne_t0_a_l1ne}".chars().flat_map(|own| [own, '\r', '\n']));
+        assert_finds(&zip("sheet.xml", column.as_bytes()), "PORT{0ne_t0_a_l1ne}", "unwrap");
+        let page = b"<p>one</p>\n<!--portCTF{https://short.example/x1} -->\n";
+        assert_eq!(search(page).findings[0].flags, ["portCTF{https://short.example/x1}"]);
     }
 }

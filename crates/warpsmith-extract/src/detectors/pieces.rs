@@ -50,9 +50,7 @@ fn collect(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     let words = text.split([' ', '\t', '\r', '\n', '\0', '"', '\'', ':']).map(|own| own.trim_end_matches(['.', ',']));
     for word in words.filter(|word| word.len() >= 3) {
         let role = match (word.split_once('{'), word.strip_suffix('}')) {
-            (Some((name, body)), None) if flag::is_known_name(name.as_bytes()) && is_body(name) && is_body(body) => {
-                Role::Start
-            }
+            (Some((name, body)), None) if is_start(name, body) && is_body(name) && is_body(body) => Role::Start,
             (None, Some(body)) if is_body(body) => Role::End,
             (None, None)
                 if is_body(word) && is_middle(word, text, node.origin.is_deliberate() || text.contains('{')) =>
@@ -65,6 +63,11 @@ fn collect(node: &Node, out: &mut Proposals) -> Result<(), Error> {
         out.keep_piece(Piece { role, word: word.to_owned(), origin: node.stretch(start..start + word.len()).origin });
     }
     Ok(())
+}
+
+/// Under a name that is not known, it must be spelt as only flags are.
+fn is_start(name: &str, body: &str) -> bool {
+    flag::is_known_name(name.as_bytes()) || name.len() >= 3 && flag::leet_digits(body) >= 2 && body.contains('_')
 }
 
 /// A middle has no brace to show, so it must be spelt as only flags are.
@@ -133,5 +136,12 @@ mod tests {
     #[test]
     fn a_start_alone_is_nothing() {
         assert_quiet(b"A flag starts with flag{ and goes on from there.\n");
+    }
+
+    #[test]
+    fn a_start_with_any_name_counts_if_it_is_spelt_as_flags_are() {
+        let file = |start: &[u8]| png_with_chunk(b"eXIf", &exif(&[(270, b"h4lv3s}"), (315, start)]));
+        assert_finds(&file(b"PORT{c0mes_1n_"), "PORT{c0mes_1n_h4lv3s}", "join");
+        assert_quiet(&file(b"table{column_name_"));
     }
 }
