@@ -60,10 +60,10 @@ impl Sections {
         Ok(Self { reader, file_bytes, found })
     }
 
-    pub fn optional(&mut self, Kind(id, name): Kind) -> Result<Option<Section<'_>>> {
-        let Some((_, place)) = self.found.iter().find(|(found, _)| *found == id) else { return Ok(None) };
+    pub fn optional(&mut self, kind: Kind) -> Result<Option<Section<'_>>> {
+        let Some(place) = self.place(kind) else { return Ok(None) };
         self.reader.seek(SeekFrom::Start(place.start))?;
-        Ok(Some(Section { reader: &mut self.reader, left: place.end - place.start, name }))
+        Ok(Some(Section { reader: &mut self.reader, left: place.end - place.start, name: kind.1 }))
     }
 
     /// Where a section's contents lie in the file.
