@@ -24,8 +24,8 @@ const fn views(usage: &'static str, gives: &'static str) -> Several {
 pub(crate) static VIEWS: [Several; 11] = [
     views("plane:r0", "one bit of `r`, `g`, `b`, `a` or the palette index `i`, with white for 1. Grey counts as `r`."),
     views(
-        "planes:N, parity",
-        "the lowest N bits of each colour at full brightness, or the lowest bit of the colours' sum",
+        "planes:N, parity, parity:rg",
+        "the lowest N bits of each colour at full brightness, or the lowest bit of the sum of all colours or of two",
     ),
     views("contrast, levels:LOW:HIGH", "each colour stretched to its own range, or to that one"),
     views("near:RRGGBB:N", "white for that colour, and black from N levels away"),

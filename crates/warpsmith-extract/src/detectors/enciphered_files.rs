@@ -1,6 +1,7 @@
 //! Tries the short chains of codes and ciphers on bytes of no known kind.
 
 use warpsmith_formats::{Parsed, Role};
+use warpsmith_text::transform::Transform;
 
 use super::Detector;
 use super::chains::{self, Aim, BRIEF, Solved};
@@ -11,12 +12,28 @@ use crate::search::{Claim, Kind, Node, Proposals};
 pub(super) static DETECTOR: Detector = Detector::new(
     "enciphered-files",
     "Restores a file of unknown type, or a trailer, that is a known file, a text or a code under XOR with a key of up to \
-     16 bytes, with a number added to each byte, backwards, or with its bytes or their halves swapped. The key may also stand in a short header before it.",
+     16 bytes, with a number added to each byte, backwards, or with its bytes or their halves swapped. The key may also stand in a short header before it. \
+     Reads the password that macOS keeps for logging in, in `kcpassword`.",
     |node| matches!(node.kind, Kind::Data | Kind::Region(Role::Unknown | Role::Vendor)),
     run,
 );
 
+/// It lies under a fixed key, and ends with a zero. Padding fills the last block of twelve bytes.
+fn mac_password(file: &Node) -> Option<Node> {
+    const KEY: [u8; 11] = [0x7D, 0x89, 0x52, 0x23, 0xD2, 0xBC, 0xDD, 0xEA, 0xA3, 0xB9, 0x1F];
+    let (stored, cipher) = (Some(file.bytes()).filter(|own| own.len() <= 256)?, Transform::Xor(KEY.into()));
+    let plain = cipher.apply(stored);
+    let length = plain.iter().take_while(|byte| matches!(byte, b' '..=b'~')).count();
+    let is_ended =
+        plain.get(length).map_or(length >= 24, |&next| next == 0 && length >= 6 && plain.len() - length <= 12);
+    is_ended.then(|| file.stretch(0..length).transformed(&cipher).ok())?
+}
+
 fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    if let Some(password) = mac_password(node) {
+        out.report(password, Claim::text(Claim::SURE));
+        return Ok(());
+    }
     if chains::solve(node, BRIEF, Aim::Anything, out)? == Solved::Yes {
         return Ok(());
     }
@@ -75,5 +92,11 @@ mod tests {
     #[test]
     fn noise_is_not() {
         (0..40).for_each(|seed| assert_quiet(&[&[0x80, 1][..], &noise(10 + 7 * seed as usize, seed)].concat()));
+    }
+
+    #[test]
+    fn the_password_of_a_mac_is_read() {
+        // `hunter2` and a zero under the key, and padding.
+        assert_finds(b"\x15\xFC\x3C\x57\xB7\xCE\xEF\xEA\x41\x9C\x07\xE3", "hunter2", "xor");
     }
 }

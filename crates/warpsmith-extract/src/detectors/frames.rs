@@ -13,12 +13,12 @@ use crate::{Error, limits, media};
 pub(super) static DETECTOR: Detector = Detector::new(
     "frames",
     "Plays an animation. Finds writing and codes in a frame that is gone again at once or comes after a long wait, and \
-     what shows only in the difference between two frames. Reads the frames side by side and over each other, and joins \
-     what their codes say.",
+     what shows only in the difference between two frames. Reads the frames side by side, over each other and without \
+     what covers only a few, and joins what their codes say.",
     |node| node.kind == Kind::Frames,
     run,
 )
-.with_steps(&[&media::FRAME, &STILL, &FILMSTRIP, &OVERLAY])
+.with_steps(&[&media::FRAME, &STILL, &FILMSTRIP, &OVERLAY, &MEDIAN])
 .slow()
 .thorough();
 
@@ -37,6 +37,10 @@ static OVERLAY: StepKind<()> =
     StepKind::new("overlay", "all that any frame has on their plain ground", |(), value, _| {
         Ok(animation::overlay(&all_stills(value)?).ok_or("finds no such frames")?.into())
     });
+
+static MEDIAN: StepKind<()> = StepKind::new("median", "what most frames show at each place", |(), value, _| {
+    Ok(animation::median(&all_stills(value)?).ok_or("finds no such frames")?.into())
+});
 
 fn all_stills(value: &Value) -> Result<Vec<image::Raster>, Problem> {
     /// They are all in memory at once.
@@ -113,9 +117,10 @@ fn run(file: &Node, out: &mut Proposals) -> Result<(), Error> {
     barcodes::join(file, with_codes.into_iter().map(|(number, said)| (STILL.with(number), said)).collect(), out);
     // A frame as it is stored may be only a part of what it shows.
     writing::read(&still(&before.0, affordable), false, out)?;
-    for (step, place) in
-        [(FILMSTRIP.step(), "with the frames side by side"), (OVERLAY.step(), "with the frames over each other")]
-    {
+    let ways =
+        [(FILMSTRIP.step(), "with the frames side by side"), (OVERLAY.step(), "with the frames over each other")];
+    let median = (3..=MOST_COMPARED).contains(&frames.len()).then(|| (MEDIAN.step(), "in what most frames show"));
+    for (step, place) in ways.into_iter().chain(median) {
         let Ok(together) = file.derived(step, place) else { continue };
         writing::read(&together, false, out)?;
         if let Value::Picture(picture) = &together.value {
@@ -187,5 +192,17 @@ mod tests {
         assert_quiet(&gif(&[(&blank, 10), (&words, 200), (&blank, 10)]));
         assert_quiet(&gif(&[(&blank, 10), (&words, 10), (&words, 10), (&words, 10)]));
         assert_quiet(&gif(&[(&code, 10), (&code, 10)]));
+    }
+
+    #[test]
+    fn a_code_that_is_covered_elsewhere_in_each_frame_is_read() {
+        let covered = [0, 1, 2].map(|third| {
+            let mut code = drawings::qr("flag{seen_in_most}", 2);
+            for (y, row) in code.iter_mut().enumerate() {
+                row.iter_mut().enumerate().for_each(|(x, own)| *own ^= (x / 2 + y / 2) % 3 == third);
+            }
+            code
+        });
+        assert_finds(&gif(&covered.each_ref().map(|own| (own, 150))), "flag{seen_in_most}", "median qr");
     }
 }

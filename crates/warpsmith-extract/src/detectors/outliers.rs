@@ -2,22 +2,24 @@
 
 use warpsmith_formats::{Coding, Samples};
 use warpsmith_media::image::Raster;
-use warpsmith_text::numbers;
+use warpsmith_text::language::legibility;
+use warpsmith_text::{flag, numbers};
 
 use super::Detector;
+use super::sense::{self, Making};
 use crate::Error;
-use crate::search::{Kind, Node, Proposals};
+use crate::search::{Claim, Kind, Node, Proposals};
 use crate::step::StepKind;
 use crate::value::Value;
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "outliers",
-    "Takes as numbers the few samples that differ from a picture's one colour or from a second picture, the sizes of bars, and the samples of a \
+    "Takes as numbers the few samples that differ from a picture's one colour or from a second picture, the sizes of bars, the colours of stripes, the sums of a small picture's colours, and the samples of a \
      short recording that has only a few levels.",
     |node| node.is_first_frame() || node.kind == Kind::Pair,
     run,
 )
-.with_steps(&[&ODD, &TALLY, &CHANGED, &SAMPLES])
+.with_steps(&[&ODD, &TALLY, &STRIPES, &SUMS, &CHANGED, &SAMPLES])
 .thorough();
 
 static ODD: StepKind<String> = StepKind::new(
@@ -31,6 +33,16 @@ static TALLY: StepKind<(String, String)> = StepKind::new(
      `changes`. Lines with none are left out.",
     |(lines, what), value, _| Ok(tally(&*value.picture()?, lines == "rows", what == "changes").into()),
 );
+static STRIPES: StepKind<String> = StepKind::new(
+    "stripes:top, stripes:left",
+    "the red, green and blue of each stripe that meets this edge, as bytes",
+    |edge, value, _| Ok(stripes(&*value.picture()?, edge == "left").ok_or("finds no stripes")?.into()),
+);
+static SUMS: StepKind<()> = StepKind::new("sums", "the sum of each pixel's colours, as numbers", |(), value, _| {
+    let picture = value.picture()?;
+    let sum = |at: usize| picture.colours.iter().map(|channel| i64::from(channel[at])).sum::<i64>();
+    Ok(Vec::from_iter((0..picture.bounds().area()).map(sum)).into())
+});
 static CHANGED: StepKind<String> = StepKind::new(
     "changed:values, changed:changes",
     "the samples of the second of two pictures that differ from the first, or by how much they do",
@@ -118,6 +130,44 @@ fn read_tallies(node: &Node, out: &mut Proposals) -> Result<(), Error> {
     Ok(())
 }
 
+fn stripes(picture: &Raster, is_left: bool) -> Option<Vec<u8>> {
+    /// The blend between two stripes is narrower.
+    const NARROWEST: usize = 3;
+    let (width, height) = (picture.width, picture.height);
+    let (count, step, middle) = if is_left { (height, width, width / 2) } else { (width, 1, height / 2 * width) };
+    let line = |start: usize| (0..count).map(move |at| picture.rgb().map(|channel| channel[start + at * step]));
+    let edge = Vec::from_iter(line(0));
+    // Cells in rows are no stripes.
+    (2 * line(middle).zip(&edge).filter(|(own, other)| own == *other).count() > count).then_some(())?;
+    Some(edge.chunk_by(PartialEq::eq).filter(|run| run.len() >= NARROWEST).flat_map(|run| run[0]).collect())
+}
+
+/// Stripes may be of any widths and have something drawn on them, so they need not be cells.
+fn read_stripes(node: &Node, out: &mut Proposals) {
+    for edge in ["top", "left"] {
+        let Ok(row) = node.derived(STRIPES.with(edge.into()), "in the colours of the stripes") else { continue };
+        let (text, row) = (row.bytes().to_vec(), row.among_choices(2));
+        // Three letters make a colour, so the closing brace may have had no room.
+        let is_begun = text.iter().all(u8::is_ascii_graphic)
+            && flag::known_starts().any(|start| memchr::memmem::find(&text, &start).is_some());
+        if text.len() >= FEWEST && !sense::offer(row.clone(), Making::Picked, out) && is_begun {
+            out.report(row, Claim::text(legibility(&text)));
+        }
+    }
+}
+
+/// Each character may be shared out among the colours of one pixel.
+fn read_sums(node: &Node, out: &mut Proposals) -> Result<(), Error> {
+    const MOST_PIXELS: usize = 1 << 12;
+    if node.value.picture().is_ok_and(|own| own.colours.len() == 3 && own.bounds().area() <= MOST_PIXELS) {
+        let row = node.derived(SUMS.step(), "in the sums of the colours")?;
+        if row.value.numbers().is_ok_and(|all| all.len() >= FEWEST && all.iter().all(|own| (9..127).contains(own))) {
+            out.examine(row);
+        }
+    }
+    Ok(())
+}
+
 fn changed(first: &Raster, second: &Raster, as_changes: bool) -> Option<Vec<i64>> {
     let channels = Vec::from_iter(first.colours.iter().chain(&first.alpha));
     (first.bounds() == second.bounds())
@@ -165,7 +215,12 @@ fn run(node: &Node, out: &mut Proposals) -> Result<(), Error> {
             out.examine(row.among_choices(2));
         }
     }
-    if node.kind == Kind::Pair { Ok(()) } else { read_tallies(node, out) }
+    if node.kind == Kind::Pair {
+        return Ok(());
+    }
+    read_stripes(node, out);
+    read_sums(node, out)?;
+    read_tallies(node, out)
 }
 
 #[cfg(test)]
@@ -207,5 +262,16 @@ mod tests {
             .flat_map(|(index, own)| (900 + 300 * i16::from(own) + (index * 7 % 9) as i16).to_be_bytes());
         let header = [0x2E73_6E64u32, 24, u32::MAX, 3, 8000, 1].map(u32::to_be_bytes).concat();
         assert_finds(&Vec::from_iter(header.into_iter().chain(levels)), FLAG, "as-digits hex");
+    }
+
+    #[test]
+    fn stripes_of_any_width_and_sums_of_colours_spell() {
+        let row = Vec::from_iter((0..).zip(FLAG.chunks(3)).flat_map(|(at, own)| own.repeat(11 + at * at % 7)));
+        let mut striped = carriers::Picture { width: row.len() / 3, height: 20, channels: 3, samples: row.repeat(20) };
+        striped.samples[12 * row.len() + 50..][..90].fill(255);
+        assert_finds(&png(&striped), FLAG, "stripes");
+        let samples = FLAG.iter().flat_map(|own| [own & 0x0A, own & 0x70, own & 0x05]).collect();
+        let shared = carriers::Picture { width: FLAG.len(), height: 1, channels: 3, samples };
+        assert_finds(&png(&shared), FLAG, "sums as-bytes");
     }
 }

@@ -11,12 +11,12 @@ use crate::{Error, media};
 
 pub(super) static DETECTOR: Detector = Detector::new(
     "plots",
-    "Draws a text of zeros and ones, or lines of a few signs, as pixels, and a list of coordinates as points. Writing or a QR code in that \
+    "Draws a text of zeros and ones, or lines of a few signs, as pixels, a list of coordinates as points, and G-code as lines. Writing or a QR code in that \
      picture is a finding.",
     |node| node.is_written() && (LEAST_PIXELS..=LONGEST).contains(&node.bytes().len()),
     run,
 )
-.with_steps(&[&BITMAP, &POINTS, &GRID])
+.with_steps(&[&BITMAP, &POINTS, &GRID, &TOOLPATH])
 .thorough();
 
 const NOTHING: &str = "finds nothing to draw";
@@ -34,6 +34,11 @@ static GRID: StepKind<()> =
         Ok(value.with_bytes(grid)?.ok_or(NOTHING)?.into())
     });
 
+static TOOLPATH: StepKind<()> =
+    StepKind::new("toolpath", "the lines that G-code draws, cuts or prints, from above", |(), value, _| {
+        Ok(value.with_bytes(toolpath)?.ok_or(NOTHING)?.into())
+    });
+
 /// Those of the smallest QR code.
 const LEAST_PIXELS: usize = 21 * 21;
 const LONGEST: usize = 1 << 23;
@@ -42,6 +47,7 @@ const LONGEST_SIDE: usize = 4096;
 fn run(text: &Node, out: &mut Proposals) -> Result<(), Error> {
     let step = match bits(text.bytes()) {
         _ if !text.bytes().contains(&b'1') && grid(text.bytes()).is_some() => Some(GRID.step()),
+        None if is_gcode(text.bytes()) => Some(TOOLPATH.step()),
         Some(bits) if are_bytes(&bits) => None,
         Some(bits) => width_of(&bits).map(|width| BITMAP.with(width)),
         None => Some(POINTS.step()),
@@ -147,6 +153,40 @@ fn grid(text: &[u8]) -> Option<Raster> {
     (rows.len() >= 7).then(|| Raster::new(rows[0].len(), vec![rows.concat()]))
 }
 
+fn is_gcode(text: &[u8]) -> bool {
+    let moves = |start: &[u8]| memchr::memmem::find_iter(&text[..text.len().min(1 << 16)], start).count();
+    moves(b"\nG1 ") + moves(b"\nG01 ") >= 32
+}
+
+/// `G0` travels, and `G1` to `G3` work. An arc is drawn as its chord.
+fn toolpath(text: &[u8]) -> Option<Raster> {
+    let text = String::from_utf8_lossy(text).to_ascii_uppercase();
+    let commands = || text.lines().filter_map(|line| line.split([';', '(']).next());
+    let number = |command: &str, letter: char| {
+        let own: f64 = command.split_whitespace().find_map(|word| word.strip_prefix(letter))?.parse().ok()?;
+        // In hundredths, and within any machine's reach.
+        Some((100.0 * own).clamp(-1e9, 1e9) as i64)
+    };
+    // A printer may travel with `G1` too, but then feeds nothing.
+    let is_printed = commands().any(|command| number(command, 'E').is_some());
+    let (mut strokes, mut place) = (Vec::<Vec<[i64; 2]>>::new(), None::<[i64; 2]>);
+    for command in commands() {
+        let (Some(kind @ 0..=300), [x, y]) = (number(command, 'G'), ['X', 'Y'].map(|axis| number(command, axis)))
+        else {
+            continue;
+        };
+        // A machine's Y grows upwards.
+        let Some(next) = x.or(place.map(|own| own[0])).zip(y.map(|own| -own).or(place.map(|own| own[1]))) else {
+            continue;
+        };
+        let is_working = kind > 0 && (!is_printed || number(command, 'E').is_some());
+        strokes
+            .extend(place.filter(|&own| is_working && own != <[_; 2]>::from(next)).map(|own| vec![own, next.into()]));
+        place = Some(next.into());
+    }
+    (!strokes.is_empty()).then(|| image::strokes::draw(&strokes))
+}
+
 /// Black for each pair of whole numbers, if nearly every line is one.
 fn points(text: &[u8]) -> Option<Raster> {
     let pair = |line: &str| {
@@ -170,7 +210,7 @@ fn points(text: &[u8]) -> Option<Raster> {
 
 #[cfg(test)]
 mod tests {
-    use warpsmith_tests::drawings::{qr, writing};
+    use warpsmith_tests::drawings::{printed, qr, writing};
 
     use crate::detectors::testing::{assert_draws, assert_finds, assert_quiet};
 
@@ -201,5 +241,16 @@ mod tests {
         let bits: Vec<_> = (1..=64).flat_map(|byte| (0..8).rev().map(move |bit| byte >> bit & 1)).collect();
         assert_quiet(format!("{{\"in\": {bits:?}}}").as_bytes());
         assert_quiet((0..400).map(|day| format!("{day},{}\n", day * day % 97)).collect::<String>().as_bytes());
+    }
+
+    #[test]
+    fn a_toolpath_is_drawn_without_its_travel() {
+        let drawing = printed("flag{cut_in_wood}", 2);
+        let inked =
+            drawing.iter().enumerate().flat_map(|(y, row)| (0..row.len()).filter(|&x| row[x]).map(move |x| (x, y)));
+        let cut = |(x, y): (usize, usize)| {
+            format!("G0 X{} Y-{}\r\nG1 X{} ; cut\r\n", x as f32 / 100.0, y as f32 / 100.0, (x + 1) as f32 / 100.0)
+        };
+        assert_finds(String::from_iter(inked.map(cut)).as_bytes(), "flag{cut_in_wood}", "toolpath read");
     }
 }

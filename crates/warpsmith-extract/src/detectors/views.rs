@@ -312,4 +312,16 @@ mod tests {
             pixel.iter_mut().for_each(|own| *own = *own & !7 | *own >> 5)
         })));
     }
+
+    #[test]
+    fn a_tint_on_a_smooth_sky_is_read() {
+        let samples = (0..384 * 112).flat_map(|at: usize| [200 + (at % 384 * 7 % 11 % 2) as u8; 3]).collect();
+        let sky = Picture { width: 384, height: 112, channels: 3, samples };
+        let tinted = painted(sky, &drawings::printed(FLAG, 1), |pixel, ink| {
+            if ink {
+                pixel.copy_from_slice(&[201, 200, 200]);
+            }
+        });
+        assert_finds(&png(&tinted), FLAG, "read");
+    }
 }

@@ -59,6 +59,18 @@ pub fn overlay(stills: &[Raster]) -> Option<Raster> {
     Some(all)
 }
 
+/// The middle value of each sample. What covers a place in only a few of the stills is gone from it.
+pub fn median(stills: &[Raster]) -> Option<Raster> {
+    let (first, mut samples) = (stills.first()?, Vec::new());
+    let mut middle = |colour: usize, at: usize| {
+        samples.clear();
+        samples.extend(stills.iter().map(|still| still.colours[colour][at]));
+        *samples.select_nth_unstable(stills.len() / 2).1
+    };
+    let channel = |colour| (0..first.bounds().area()).map(|at| middle(colour, at)).collect();
+    Some(Raster::new(first.width, (0..first.colours.len()).map(channel).collect()))
+}
+
 /// The parts of the stills that change, side by side as the letters of a line are.
 pub fn filmstrip(stills: &[Raster]) -> Option<Raster> {
     /// No line of writing is longer, in heights.

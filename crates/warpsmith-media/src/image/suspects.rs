@@ -131,7 +131,26 @@ fn planes(picture: &Raster, is_deep: bool) -> Vec<(View, Vec<Rect>)> {
             found.iter().filter(|(_, view)| matches!(view, View::Plane(_, 0))).flat_map(|own| own.0.clone()).collect();
         found.insert(MOST.min(found.len() + 1) - 1, (tiles, View::Planes(1)));
     }
+    if let Some(tiles) = tinted_tiles(picture) {
+        found.insert(found.len().min(MOST - 1), (tiles, View::Unlike(Lane::Red, Lane::Green)));
+    }
     found.into_iter().take(if is_deep { usize::MAX } else { MOST }).map(|(tiles, view)| (view, tiles)).collect()
+}
+
+/// In a smooth part of a photo the colours change together, so their lowest bits are busy but alike. Gives where
+/// something of another tint lies on such a part, if that is in few places.
+fn tinted_tiles(picture: &Raster) -> Option<Vec<Rect>> {
+    const MOST_TILES: usize = 8;
+    let ([red, green, _], None) = (&picture.colours[..], &picture.indices) else { return None };
+    let unlike = Vec::from_iter(red.iter().zip(green).map(|(a, b)| a ^ b));
+    let [unlike, red] = [&unlike, red].map(|samples| Bitmap::plane(samples, picture.width, 0));
+    let is_smooth = |left: usize, top: usize| {
+        let tile = Rect::new(left, top, 64, 16);
+        tile.union(picture.bounds()) == picture.bounds() && red.edges(tile) >= 128 && unlike.edges(tile) == 0
+    };
+    let mut tiles = calm_tiles(&unlike, &red);
+    tiles.retain(|own| is_smooth(own.left, own.top.saturating_sub(16)) || is_smooth(own.left, own.bottom));
+    (2..=MOST_TILES).contains(&tiles.len()).then_some(tiles)
 }
 
 /// Noise in some channels covers what is in another, and so does a texture that all have in common.

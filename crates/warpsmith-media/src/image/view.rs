@@ -58,6 +58,8 @@ pub enum View {
     Planes(u8),
     /// The lowest bit of the sum of the colours.
     Parity,
+    /// White where the lowest bits of two channels differ.
+    Unlike(Lane, Lane),
     /// Each colour stretched to its full range.
     Contrast,
     /// Black up to one level, and white from another.
@@ -107,6 +109,7 @@ impl View {
             ("plane", &[letter, bit @ b'0'..=b'7']) => Self::Plane(Lane::of_letter(letter)?, bit - b'0'),
             ("planes", &[count @ b'1'..=b'7']) => Self::Planes(count - b'0'),
             ("parity", b"") => Self::Parity,
+            ("parity", &[first, second]) => Self::Unlike(Lane::of_letter(first)?, Lane::of_letter(second)?),
             ("contrast", b"") => Self::Contrast,
             ("levels", _) => {
                 let (low, high) = argument.split_once(':')?;
@@ -153,6 +156,9 @@ impl View {
                 each_colour(&|channel| mapped(channel, &|sample| stretched(sample & mask, 0, mask)))
             }
             Self::Parity => vec![mapped(&colours_xored(picture), &|sample| 255 * (sample & 1))],
+            Self::Unlike(first, second) => {
+                vec![first.of(picture)?.iter().zip(second.of(picture)?).map(|(a, b)| 255 * ((a ^ b) & 1)).collect()]
+            }
             Self::Contrast => each_colour(&|channel| {
                 let histogram = Histogram::of(channel);
                 let (low, high) = (histogram.quantile(0.02), histogram.quantile(0.998));
@@ -200,6 +206,7 @@ impl View {
             Self::Planes(1) => "the lowest bit of each colour".into(),
             Self::Planes(count) => format!("the lowest {count} bits of each colour"),
             Self::Parity => "the parity of the colours".into(),
+            Self::Unlike(first, second) => format!("the parity of {} and {}", name(first), name(second)),
             Self::Contrast | Self::Levels(..) | Self::Detail => "stretched contrast".into(),
             Self::Near(colour, _) => format!("the shades next to #{}", HEX.encode(&colour)),
             Self::Opaque => "the colours under transparent pixels".into(),
@@ -224,6 +231,7 @@ impl fmt::Display for View {
             Self::Plane(lane, bit) => write!(f, "plane:{}{bit}", lane.letter()),
             Self::Planes(count) => write!(f, "planes:{count}"),
             Self::Parity => f.write_str("parity"),
+            Self::Unlike(first, second) => write!(f, "parity:{}{}", first.letter(), second.letter()),
             Self::Contrast => f.write_str("contrast"),
             Self::Levels(low, high) => write!(f, "levels:{low}:{high}"),
             Self::Near(colour, reach) => write!(f, "near:{}:{reach}", HEX.encode(&colour)),

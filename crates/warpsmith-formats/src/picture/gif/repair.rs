@@ -44,11 +44,8 @@ fn repair_sizes(repaired: &mut Repaired) -> Option<()> {
     let size = size.into_iter().flatten().next().filter(|_| !is_cut_off).unwrap_or(frame.size);
     // Swapped sides make as many pixels, but rows that are nothing like the next.
     let unlike = |width: usize| indices.iter().zip(tail(&indices, width)).filter(|(a, b)| a != b).count();
-    let size = if size == [screen.size[1], screen.size[0]] && 2 * unlike(size[1]) < unlike(size[0]) {
-        screen.size
-    } else {
-        size
-    };
+    let size =
+        if size == [screen.size[1], screen.size[0]] && unlike(size[1]) < unlike(size[0]) { screen.size } else { size };
     let stored =
         |size: [usize; 2]| Some([u16::try_from(size[0]).ok()?, u16::try_from(size[1]).ok()?].map(u16::to_le_bytes));
     let change = format!("the first frame's size, from {width}×{height} to {}×{}", size[0], size[1]);
