@@ -25,6 +25,18 @@ impl Bits {
         bits
     }
 
+    /// The lowest bit of each sample.
+    pub fn lowest_of(samples: &[u8]) -> Self {
+        let byte = |&eight: &[u8; 8]| {
+            ((u64::from_le_bytes(eight) & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u32
+        };
+        let (whole, rest) = samples.as_chunks::<32>();
+        let words = whole.iter().map(|own| own.as_chunks().0.iter().rfold(0, |word, eight| word << 8 | byte(eight)));
+        let mut bits = Self { words: words.collect(), len: 32 * whole.len() };
+        rest.iter().for_each(|sample| bits.push(u32::from(sample & 1), 1));
+        bits
+    }
+
     /// The lowest bit of each coefficient from number `first` on that is `usable`.
     pub fn of_blocks<'a>(blocks: impl Iterator<Item = &'a Block>, first: usize, usable: impl Fn(i16) -> bool) -> Self {
         let mut bits = Self::default();

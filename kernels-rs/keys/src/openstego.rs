@@ -49,18 +49,21 @@ impl JavaRandom {
     }
 }
 
-/// Whether a seed may select the stamp. `word` gives 32 of the samples' lowest bits. The tool draws again when it meets
-/// a place twice, so a seed that does so passes.
+/// So many of the stamp's bits leave few seeds to be confirmed.
+pub const TESTED_BITS: usize = 24;
+
+/// Whether a seed may select the stamp, by its first `BITS`. `word` gives 32 of the samples' lowest bits. The tool draws again
+/// when it meets a place twice, so a seed that does so passes.
 #[inline(always)]
-pub fn may_select_stamp(seed: u64, size: [u32; 2], word: impl Fn(usize) -> u32) -> bool {
+pub fn may_select_stamp<const BITS: usize>(seed: u64, size: [u32; 2], word: impl Fn(usize) -> u32) -> bool {
     const START: u32 = u32::from_be_bytes([STAMP[0], STAMP[1], STAMP[2], STAMP[3]]);
-    let (mut random, mut places, mut verdict) = (JavaRandom::new(seed), [0; 24], None);
-    unrolled::<24>(|index| {
+    let (mut random, mut places, mut verdict) = (JavaRandom::new(seed), [0; BITS], None);
+    unrolled::<BITS>(|index| {
         if verdict.is_some() {
             return;
         }
         let (place, mut is_repeat) = (random.place(size, 1).0, false);
-        unrolled::<24>(|earlier| is_repeat |= earlier < index && places[earlier] == place);
+        unrolled::<BITS>(|earlier| is_repeat |= earlier < index && places[earlier] == place);
         places[index] = place;
         if is_repeat || (word(place as usize / 32).wrapping_shr(place) ^ START >> (31 - index)) & 1 != 0 {
             verdict = Some(is_repeat);
@@ -79,7 +82,7 @@ kernel! {
         survivors: Survivors,
     ) [max_threads = THREADS] {
         let key = thread::index_1d();
-        if key < seeds.len() && may_select_stamp(seeds.load(key), [width, height], |word| bits.load(word)) {
+        if key < seeds.len() && may_select_stamp::<TESTED_BITS>(seeds.load(key), [width, height], |word| bits.load(word)) {
             survivors.push(key as u32, lock);
         }
     }

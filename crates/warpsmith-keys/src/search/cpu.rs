@@ -86,8 +86,10 @@ fn sieve_keys(keys: &[&[u8]], locks: &[(usize, &Lock)]) -> Survivors {
                 survivors.extend(lanes::steghide(samples, &seeds).into_iter().map(|key| (key, index)));
             }
             Sieve::OpenStego(plane) => keep(&|key| {
-                let seed = openstego::seed_of(digests[key]);
-                openstego::may_select_stamp(seed, plane.size, |word| plane.bits.words[word])
+                let (seed, word) = (openstego::seed_of(digests[key]), |word: usize| plane.bits.words[word]);
+                // A short test takes far less to set up, and leaves one key in sixteen.
+                openstego::may_select_stamp::<4>(seed, plane.size, word)
+                    && openstego::may_select_stamp::<{ openstego::TESTED_BITS }>(seed, plane.size, word)
             }),
             Sieve::OutGuess(carrier) => {
                 for (is_old, head) in carrier.heads(index as u32) {

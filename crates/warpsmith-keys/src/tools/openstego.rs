@@ -2,6 +2,7 @@
 
 use cipher::block_padding::Pkcs7;
 use cipher::{BlockCipherDecrypt, BlockModeDecrypt, KeyInit, KeyIvInit};
+use rayon::prelude::*;
 use warpsmith_formats::{Colour, DecodeError, Grid, Options, Samples, Surface};
 use warpsmith_kernels_keys::openstego::{self as sieve, JavaRandom, STAMP};
 
@@ -62,17 +63,20 @@ impl Plane {
     }
 
     pub fn new(Pixels { bytes, grid, lanes: [red, green, blue], .. }: Pixels) -> Self {
-        let mut bits = Bits::default();
-        for (y, first) in (0..grid.height).flat_map(|y| (0..grid.width).step_by(10).map(move |x| (y, x))) {
-            let columns = first..grid.width.min(first + 10);
-            let three =
-                |at: usize| u32::from(bytes[at + blue] & 1 | (bytes[at + green] & 1) << 1 | (bytes[at + red] & 1) << 2);
-            bits.push(
-                columns.clone().rev().fold(0, |word, x| word << 3 | three(grid.address(x, y))),
-                3 * columns.len(),
-            );
-        }
-        Self { bits, size: [grid.width, grid.height] }
+        /// The bits of so many rows fill whole words.
+        const BAND: u32 = 32;
+        const BANDS_WORTH_A_THREAD: usize = 32;
+        let of_band = |top: u32| {
+            let mut samples = Vec::with_capacity((BAND * grid.width) as usize);
+            for y in top..grid.height.min(top + BAND) {
+                let cells = bytes[grid.address(0, y)..].chunks(grid.cell_step).take(grid.width as usize);
+                samples.extend(cells.map(|cell| [cell[blue], cell[green], cell[red]]));
+            }
+            Bits::lowest_of(samples.as_flattened()).words
+        };
+        let tops = (0..grid.height).into_par_iter().step_by(BAND as usize).with_min_len(BANDS_WORTH_A_THREAD);
+        let words = tops.map(of_band).collect::<Vec<_>>().concat();
+        Self { bits: Bits { words, len: 3 * grid.cells() as usize }, size: [grid.width, grid.height] }
     }
 
     pub fn has_stamp(&self, password: &[u8]) -> bool {

@@ -1,5 +1,6 @@
 //! Layouts: the ways to read a stream of bytes out of a carrier's samples.
 
+mod filling;
 mod name;
 mod reading;
 mod sameness;

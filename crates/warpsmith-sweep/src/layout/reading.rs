@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use warpsmith_types::sweep::{Rhythm, View, Walk};
 
+use super::filling::Field;
 use super::{Layout, LayoutError, Source, low_bits};
 use warpsmith_formats::Tape;
 
@@ -28,7 +29,7 @@ pub struct Route {
     pub layout: Layout,
     pub walk: Walk,
     /// One for each channel of a planar layout, otherwise one.
-    passes: Vec<Pass>,
+    pub(super) passes: Vec<Pass>,
 }
 
 /// One walk over all the cells.
@@ -38,52 +39,10 @@ pub struct Pass {
     pub lanes: Vec<Option<usize>>,
     /// The bits taken of each sample of some cells, after which the pattern repeats.
     pub masks: Vec<u8>,
-    widths: Vec<u32>,
-    /// One for each lane, if each is there and gives one run of bits in every cell. Otherwise none.
-    fields: Vec<Field>,
+    /// One for each mask.
+    pub(super) fields: Vec<Field>,
     period_bits: u64,
-    bits: u64,
-}
-
-/// How one sample's bits get to their place among those of its cell.
-#[derive(Clone, Copy)]
-struct Field {
-    lane: usize,
-    /// [`REVERSED`] if the lowest bit is read first.
-    order: &'static [u8; 256],
-    mask: u32,
-    rotation: u32,
-}
-
-impl Field {
-    fn all(lanes: &[Option<usize>], masks: &[u8], low_first: bool) -> Option<Vec<Self>> {
-        (masks.len() == lanes.len()).then_some(())?;
-        let field = |(index, (&lane, &mask)): (usize, (&Option<usize>, &u8))| {
-            let (order, mask) = if low_first { (&REVERSED, mask.reverse_bits()) } else { (&AS_THEY_ARE, mask) };
-            let below = mask.trailing_zeros() % 8;
-            (mask >> below == low_bits(mask.count_ones())).then_some(())?;
-            let rotation = (count_bits(&masks[index + 1..]) as u32).wrapping_sub(below);
-            Some(Self { lane: lane?, order, mask: mask.into(), rotation })
-        };
-        lanes.iter().zip(masks).enumerate().map(field).collect()
-    }
-
-    #[inline(always)]
-    fn of(self, sample: u8) -> u32 {
-        (u32::from(self.order[usize::from(sample)]) & self.mask).rotate_left(self.rotation)
-    }
-}
-
-static AS_THEY_ARE: [u8; 256] = all_bytes(false);
-static REVERSED: [u8; 256] = all_bytes(true);
-
-const fn all_bytes(are_reversed: bool) -> [u8; 256] {
-    let (mut bytes, mut byte) = ([0; 256], 0);
-    while byte < 256 {
-        bytes[byte] = if are_reversed { (byte as u8).reverse_bits() } else { byte as u8 };
-        byte += 1;
-    }
-    bytes
+    pub(super) bits: u64,
 }
 
 /// Some bits of one byte of the source.
@@ -102,6 +61,12 @@ impl Pass {
         (cells <= 2 && line_cells.is_multiple_of(cells) && bits.is_multiple_of(cells)).then_some(bits / cells)
     }
 
+    /// The first cell of the period that holds this bit, and the bits before it there.
+    pub(super) fn period_at(&self, bit: u64) -> (u32, u32) {
+        let cells = (self.masks.len() / self.lanes.len()) as u64;
+        ((bit / self.period_bits * cells) as u32, (bit % self.period_bits) as u32)
+    }
+
     /// The bits of the first `cells` cells.
     pub fn bits_in(&self, cells: u32) -> u64 {
         let (samples, period) = (u64::from(cells) * self.lanes.len() as u64, self.masks.len() as u64);
@@ -112,13 +77,14 @@ impl Pass {
 impl Route {
     pub fn new(source: &Source, layout: Layout) -> Result<Self, LayoutError> {
         let walk = source.walk(&layout)?;
+        let opaque = source.picture().map_or(u8::MAX, |picture| low_bits(picture.depth.min(8).into()));
         let pass = |picks: &[super::Pick]| {
             let lanes = picks.iter().map(|pick| source.lane(&layout, pick.channel)).collect::<Result<Vec<_>, _>>()?;
             let masks: Vec<u8> = picks.iter().map(|pick| pick.mask).collect();
             let masks = if layout.pixel_aligned { pixel_aligned(&masks) } else { masks };
-            let (widths, period_bits) = (masks.iter().map(|mask| mask.count_ones()).collect(), count_bits(&masks));
-            let fields = Field::all(&lanes, &masks, layout.low_first).unwrap_or_default();
-            let pass = Pass { bits: 0, lanes, masks, widths, fields, period_bits };
+            let field = |(&mask, &lane)| Field::new(lane, mask, layout.low_first, opaque);
+            let fields = masks.iter().zip(lanes.iter().cycle()).map(field).collect();
+            let pass = Pass { bits: 0, period_bits: count_bits(&masks), lanes, masks, fields };
             Ok(Pass { bits: pass.bits_in(walk.cells), ..pass })
         };
         let passes = layout
@@ -207,92 +173,6 @@ impl<'a> Reading<'a> {
         self.fill(start, &mut bytes[first..]);
     }
 
-    /// Fills `bytes` from bit `start` on. The stream must have that many.
-    pub fn fill(&self, start: u64, bytes: &mut [u8]) {
-        match self.first_pass().fields[..] {
-            _ if self.passes.len() > 1 => self.fill_by_samples(start, bytes),
-            [a] => self.fill_by_fields([a], start, bytes),
-            [a, b] => self.fill_by_fields([a, b], start, bytes),
-            [a, b, c] => self.fill_by_fields([a, b, c], start, bytes),
-            [a, b, c, d] => self.fill_by_fields([a, b, c, d], start, bytes),
-            _ => self.fill_by_samples(start, bytes),
-        }
-        let flip = if self.layout.inverted { u8::MAX } else { 0 };
-        if self.layout.msb || self.layout.inverted {
-            for byte in bytes {
-                *byte = flip ^ if self.layout.msb { REVERSED[usize::from(*byte)] } else { *byte };
-            }
-        }
-    }
-
-    /// The quick way, for the usual layouts.
-    fn fill_by_fields<const LANES: usize>(&self, fields: [Field; LANES], start: u64, bytes: &mut [u8]) {
-        let pass = self.first_pass();
-        if pass.widths.iter().all(|&width| width == 1) && bytes.len() > 64 && !self.layout.prime {
-            return self.fill_by_single_bits(fields, start, bytes);
-        }
-        let (source, cell_bits) = (self.source.bytes, pass.period_bits as u32);
-        let mut cells = self.cell_addresses((start / pass.period_bits) as u32);
-        // The bits of the first cell that come before the start are never counted.
-        let (mut pending, mut pending_bits) = (0u64, -((start % pass.period_bits) as i32));
-        for word in bytes.chunks_mut(4) {
-            let wanted = 8 * word.len() as i32;
-            while pending_bits < wanted {
-                let cell = cells.next().expect("the stream has that many bytes");
-                let bits = fields.iter().fold(0, |bits, field| bits | field.of(source[cell + field.lane]));
-                (pending, pending_bits) = (pending << cell_bits | u64::from(bits), pending_bits + cell_bits as i32);
-            }
-            pending_bits -= wanted;
-            let taken = (((pending >> pending_bits) as u32) << (32 - wanted)).to_be_bytes();
-            match <&mut [u8; 4]>::try_from(&mut *word) {
-                Ok(whole) => *whole = taken,
-                Err(_) => word.iter_mut().zip(taken).for_each(|(byte, taken)| *byte = taken),
-            }
-        }
-    }
-
-    /// A long stretch of one bit of each sample. A line's samples are put side by side, and then packed eight at a time.
-    fn fill_by_single_bits<const LANES: usize>(&self, fields: [Field; LANES], mut start: u64, bytes: &mut [u8]) {
-        const PIECE: usize = 512;
-        let (walk, masks) = (self.walk, &self.first_pass().masks);
-        let masks: [u8; LANES] = std::array::from_fn(|index| masks[index]);
-        let mut bits = vec![[0u8; LANES]; 8 * PIECE.min(bytes.len()) / LANES + 2];
-        for piece in bytes.chunks_mut(PIECE) {
-            let (mut cell, skipped) = ((start / LANES as u64) as u32, start as usize % LANES);
-            let mut unfilled = &mut bits[..(skipped + 8 * piece.len()).div_ceil(LANES)];
-            while !unfilled.is_empty() {
-                let run = unfilled.len().min((walk.line_cells - cell % walk.line_cells) as usize);
-                let mut address = walk.address(cell);
-                for own in unfilled.split_off_mut(..run).unwrap_or_default() {
-                    *own = std::array::from_fn(|at| self.source.bytes[address as usize + fields[at].lane] & masks[at]);
-                    address += walk.cell_step;
-                }
-                cell += run as u32;
-            }
-            for (byte, eight) in piece.iter_mut().zip(bits.as_flattened()[skipped..].as_chunks().0) {
-                // Each byte is zero or a power of two, so adding 127 carries into its top bit and no further.
-                let tops = (u64::from_le_bytes(*eight) + 0x7F7F_7F7F_7F7F_7F7F) & 0x8080_8080_8080_8080;
-                *byte = ((tops >> 7).wrapping_mul(0x8040_2010_0804_0201) >> 56) as u8;
-            }
-            start += 8 * piece.len() as u64;
-        }
-    }
-
-    fn fill_by_samples(&self, start: u64, bytes: &mut [u8]) {
-        let (mut pending, mut pending_bits, mut filled) = (0u32, 0, 0);
-        let opaque = self.source.picture().map_or(u8::MAX, |picture| low_bits(picture.depth.min(8).into()));
-        let (source, low_first) = (self.source.bytes, self.layout.low_first);
-        self.visit(start, 8 * bytes.len() as u64, |Sample { address, mask, width }| {
-            let taken = gather(address.map_or(opaque, |address| source[address]), mask);
-            pending = pending << width | u32::from(if low_first { taken.reverse_bits() >> (8 - width) } else { taken });
-            pending_bits += width;
-            if pending_bits >= 8 {
-                pending_bits -= 8;
-                (bytes[filled], filled) = ((pending >> pending_bits) as u8, filled + 1);
-            }
-        });
-    }
-
     /// Shows, in order, the samples that hold `count` bits from bit `start` on, with masks of just those bits.
     pub fn visit(&self, mut start: u64, mut count: u64, mut each: impl FnMut(Sample)) {
         for pass in &self.passes {
@@ -300,11 +180,10 @@ impl<'a> Reading<'a> {
                 start -= pass.bits;
                 continue;
             }
-            let first_cell = start / pass.period_bits * (pass.masks.len() / pass.lanes.len()) as u64;
-            let (mut skip, mut turn) = ((std::mem::take(&mut start) % pass.period_bits) as u32, 0);
-            for cell in self.cell_addresses(first_cell as u32) {
+            let ((first_cell, mut skip), mut turn) = (pass.period_at(std::mem::take(&mut start)), 0);
+            for cell in self.cell_addresses(first_cell) {
                 for lane in &pass.lanes {
-                    let (mut mask, mut width) = (pass.masks[turn], pass.widths[turn]);
+                    let (mut mask, mut width) = (pass.masks[turn], u32::from(pass.fields[turn].width));
                     turn = if turn + 1 == pass.masks.len() { 0 } else { turn + 1 };
                     if skip > 0 || count < width.into() {
                         let skipped = skip.min(width);
@@ -323,7 +202,7 @@ impl<'a> Reading<'a> {
         }
     }
 
-    fn cell_addresses(&self, first: u32) -> impl Iterator<Item = usize> {
+    pub(super) fn cell_addresses(&self, first: u32) -> impl Iterator<Item = usize> {
         let (walk, primes) = (self.walk, self.layout.prime.then(|| self.source.primes()));
         // Cells that can be stepped to before the address must be worked out afresh, which takes a division.
         let (mut address, mut run) = (0, 0);
@@ -349,17 +228,6 @@ impl<'a> Reading<'a> {
 
 fn count_bits(masks: &[u8]) -> u64 {
     masks.iter().map(|mask| u64::from(mask.count_ones())).sum()
-}
-
-/// The bits of `sample` under `mask`, moved together at the low end.
-#[inline]
-fn gather(sample: u8, mask: u8) -> u8 {
-    let shift = mask.trailing_zeros();
-    let is_one_run = (mask >> shift).wrapping_add(1) & mask >> shift == 0;
-    if is_one_run {
-        return (sample & mask) >> shift;
-    }
-    (0..8).rev().filter(|bit| mask >> bit & 1 == 1).fold(0, |taken, bit| taken << 1 | sample >> bit & 1)
 }
 
 /// The masks of zsteg's `p` layouts, up to the first pixel that completes a byte.
