@@ -1,13 +1,10 @@
 //! DNS, as a tunnel uses it: the labels of questions, and the records that answer them.
 
-use std::collections::{BTreeMap, HashSet};
-
 use simple_dns::rdata::RData;
 use simple_dns::{Name, Packet, PacketFlag};
 
 use super::flows::Datagrams;
 use super::harvest::Harvest;
-use crate::contents::ONCE;
 
 /// Those of DNS, of multicast DNS and of LLMNR.
 const PORTS: [u16; 3] = [53, 5353, 5355];
@@ -23,33 +20,17 @@ pub(super) fn read(flows: &[Datagrams], harvest: &mut Harvest) {
     let flows = flows.iter().filter(|_| harvest.wants_channels).filter(is_dns);
     let mut messages = Vec::from_iter(flows.flat_map(|flow| flow.payloads.iter().map(move |own| (flow, own))));
     messages.sort_by_key(|(_, (order, _))| *order);
-    let mut asked = BTreeMap::<_, Vec<_>>::new();
     for (flow, (_, payload)) in messages {
         let (bytes, asker) = (payload.head(usize::MAX), flow.from.ip());
         let Ok(message) = Packet::parse(&bytes) else { continue };
         read_answers(&message, flow, harvest);
         for question in message.questions.iter().filter(|_| !message.has_flags(PacketFlag::RESPONSE)) {
             let (labels, domain) = split(&question.qname);
-            let first = labels.first().copied().unwrap_or_default().to_vec();
-            let all = (format!("labels that {asker} asks under {domain}"), labels.join(&b'.'));
-            for (channel, piece) in [all, (format!("first labels that {asker} asks"), first)] {
-                harvest.piece(|| channel.clone(), &piece);
-                asked.entry(channel).or_default().push((message.id(), piece));
-            }
+            let (all, first) = (labels.join(&b'.'), labels.first().copied().unwrap_or_default());
+            harvest.numbered_piece(|| format!("labels that {asker} asks under {domain}"), &all, message.id());
+            harvest.numbered_piece(|| format!("first labels that {asker} asks"), first, message.id());
         }
     }
-    for (channel, questions) in asked {
-        without_retries(&questions).into_iter().flatten().for_each(|own| harvest.piece(|| channel.clone() + ONCE, own));
-    }
-}
-
-/// A question that is sent again keeps its number, and a doubled letter has a new one. There is nothing if none is sent
-/// again, or if the asker does not number its questions.
-fn without_retries(questions: &[(u16, Vec<u8>)]) -> Option<Vec<&[u8]>> {
-    let mut seen = HashSet::new();
-    let once = Vec::from_iter(questions.iter().filter(|&own| seen.insert(own)).map(|(_, piece)| &piece[..]));
-    let numbers: HashSet<_> = questions.iter().map(|(number, _)| number).collect();
-    (once.len() < questions.len() && 2 * numbers.len() > once.len()).then_some(once)
 }
 
 /// The labels before the last two, and those two, which one owner has.

@@ -5,12 +5,33 @@ use std::collections::{BTreeMap, HashSet};
 use super::flows::Connection;
 use super::patchwork::Patchwork;
 use crate::archive::Unpacker;
+use crate::contents::ONCE;
 use crate::{Blob, Contents, Items, Member, Options, Standing};
+
+const ROOM: usize = 64 << 20;
+
+#[derive(Default)]
+struct Pieces {
+    items: Vec<Vec<u8>>,
+    /// One for each item, or none.
+    numbers: Vec<u16>,
+}
+
+impl Pieces {
+    /// What is sent again keeps its number, and a doubled letter has a new one. There is nothing if none is sent again, or if
+    /// the sender hardly changes the number.
+    fn without_retries(&self) -> Option<Vec<Vec<u8>>> {
+        let mut seen = HashSet::new();
+        let once = Vec::from_iter(self.numbers.iter().zip(&self.items).filter(|&own| seen.insert(own)));
+        let is_numbered = 2 * HashSet::<_>::from_iter(&self.numbers).len() > once.len();
+        (once.len() < self.numbers.len() && is_numbered).then(|| once.into_iter().map(|(_, own)| own.clone()).collect())
+    }
+}
 
 pub(super) struct Harvest {
     pub unpacker: Unpacker,
     pub wants_channels: bool,
-    pieces: BTreeMap<String, Vec<Vec<u8>>>,
+    pieces: BTreeMap<String, Pieces>,
     /// The bytes that further pieces may take.
     room: usize,
     /// Files that are fetched in ranges, by their names.
@@ -24,7 +45,7 @@ impl Harvest {
             unpacker: Unpacker::for_library(format, file_length, options),
             wants_channels: options.wants_channels,
             pieces: BTreeMap::new(),
-            room: 64 << 20,
+            room: ROOM,
             ranges: BTreeMap::new(),
             credentials: HashSet::new(),
         }
@@ -86,11 +107,26 @@ impl Harvest {
 
     /// Adds one more item to the channel of this name.
     pub fn piece(&mut self, channel: impl FnOnce() -> String, bytes: &[u8]) {
+        self.add_piece(channel, bytes, None);
+    }
+
+    /// The same for an item that is sent again under the same `number` if it goes unanswered.
+    pub fn numbered_piece(&mut self, channel: impl FnOnce() -> String, bytes: &[u8], number: u16) {
+        self.add_piece(channel, bytes, Some(number));
+    }
+
+    fn add_piece(&mut self, channel: impl FnOnce() -> String, bytes: &[u8], number: Option<u16>) {
         const OF_EACH: usize = 64;
-        if let Some(room) = self.room.checked_sub(bytes.len() + OF_EACH).filter(|_| self.wants_channels) {
-            self.room = room;
-            self.pieces.entry(channel()).or_default().push(bytes.to_vec());
+        if !self.wants_channels || self.room == 0 {
+            return;
         }
+        self.room = self.room.saturating_sub(bytes.len() + OF_EACH);
+        if self.room == 0 {
+            return self.contents().leave_out(format!("covert channels are read only up to {} MiB in all", ROOM >> 20));
+        }
+        let own = self.pieces.entry(channel()).or_default();
+        own.items.push(bytes.to_vec());
+        own.numbers.extend(number);
     }
 
     pub fn comment(&mut self, text: &str) {
@@ -108,7 +144,11 @@ impl Harvest {
     pub fn finish(mut self) -> Unpacker {
         self.join_ranges();
         for (name, pieces) in self.pieces {
-            self.unpacker.contents.add_channel(|| name, Items::Pieces(pieces));
+            let (once, contents) = (pieces.without_retries(), &mut self.unpacker.contents);
+            contents.add_channel(|| name.clone(), Items::Pieces(pieces.items));
+            if let Some(once) = once {
+                contents.add_channel(|| name + ONCE, Items::Pieces(once));
+            }
         }
         self.unpacker
     }

@@ -121,6 +121,25 @@ fn an_earlier_revision_is_a_member() {
 }
 
 #[test]
+fn a_pdf_whose_line_ends_were_converted_is_restored_or_said_to_be_damaged() {
+    let with_attachment = |bytes: &[u8]| {
+        let (mut document, mut file) = (Document::load_mem(&pdf()).unwrap(), Vec::new());
+        document.add_object(Stream::new(dictionary! { "Type" => "EmbeddedFile" }, bytes.into()));
+        document.save_to(&mut file).map(|()| file).unwrap()
+    };
+    let converted = |file: &[u8]| Vec::from_iter(file.split(|&own| own == b'\n')).join(&b"\r\n"[..]);
+    let attached = b"\xFF\xFE\r\n\n".repeat(200);
+    let contents = read(&converted(&with_attachment(&attached)));
+    assert_warns(&contents, "the conversion is undone");
+    assert_eq!(members(&contents).last().unwrap().1, attached);
+
+    // Many programs leave a CR LF as it is.
+    let file = converted(&with_attachment(&attached));
+    let once = Vec::from_iter((0..file.len()).filter(|&at| !file[at..].starts_with(b"\r\r\n")).map(|at| file[at]));
+    assert_warns(&read(&once), "cannot be restored");
+}
+
+#[test]
 fn a_bomb_in_a_pdf_is_named_and_the_rest_is_read() {
     let mut document = Document::load_mem(&pdf()).unwrap();
     document.add_object(Stream::new(dictionary! { "Filter" => "FlateDecode" }, zlib(&vec![0; 70 << 20], 1)));

@@ -4,6 +4,7 @@ mod annotations;
 mod canvas;
 mod font;
 mod line;
+mod line_ends;
 pub(crate) mod locked;
 mod outline;
 mod picture;
@@ -42,29 +43,35 @@ fn open(file: &[u8], options: &Options) -> Opened {
     let mut unpacker = Unpacker::for_library("pdf", file.len(), options);
     // Streams that no table lists are found as those of any format are.
     unpacker.contents.body = Body::Opaque(end);
+    let (trailer, restored) = (tail(file, end), line_ends::restored(&file[..end], &mut unpacker.contents));
+    let file = restored.as_deref().unwrap_or(&file[..end]);
+    if restored.is_some() {
+        revisions.clear();
+        outline::walk(&mut Tape::of(file), |end| revisions.push(end));
+    }
+    revisions.retain(|&revision| revision < file.len());
     let limit = unpacker.output.limit();
     let load = || LoadOptions::with_max_decompressed_size(limit as usize);
-    let loaded = Document::load_mem_with_options(&file[..end], load()).or_else(|error| {
-        let rescued = rescue(&file[..end], load()).filter(|_| !is_bomb(&error)).ok_or(error)?;
+    let loaded = Document::load_mem_with_options(file, load()).or_else(|error| {
+        let rescued = rescue(file, load()).filter(|_| !is_bomb(&error)).ok_or(error)?;
         unpacker.contents.lose(CUT);
         Ok(rescued)
     });
     match loaded {
         Ok(document) if document.is_encrypted() => unpacker.contents.locked.push(String::new()),
         Ok(document) => {
-            if memchr::memmem::rfind(&file[..end], b"%%EOF").is_none() {
+            if memchr::memmem::rfind(file, b"%%EOF").is_none() {
                 unpacker.contents.lose(CUT);
             }
             let sight = read(document.into(), &mut unpacker);
             // Each earlier revision is held against the one before it when it is opened in its turn.
-            let earlier = Vec::from_iter(revisions.iter().filter(|&&revision| revision < end));
             let before =
-                earlier.last().and_then(|&&revision| Document::load_mem_with_options(&file[..revision], load()).ok());
+                revisions.last().and_then(|&revision| Document::load_mem_with_options(&file[..revision], load()).ok());
             if let Some((before, after)) = before.zip(sight) {
                 revisions::add_removed(
                     &text::Reader::of(&before, limit as usize).sight,
                     &after,
-                    earlier.len(),
+                    revisions.len(),
                     &mut unpacker.contents,
                 );
             }
@@ -74,7 +81,6 @@ fn open(file: &[u8], options: &Options) -> Opened {
             unpacker.contents.lose(format!("the document is damaged, and is searched as plain bytes: {error}"))
         }
     }
-    revisions.retain(|&revision| revision < end);
     if !revisions.is_empty() {
         unpacker.contents.hints.push(format!("the document keeps {} of its earlier revisions", revisions.len()));
     }
@@ -85,7 +91,7 @@ fn open(file: &[u8], options: &Options) -> Opened {
     for (number, &revision) in (1..).zip(revisions.iter().take(REVISIONS)) {
         unpacker.read(Some(format!("revision {number}.pdf")), &file[..revision]);
     }
-    unpacker.finish(tail(file, end))
+    unpacker.finish(trailer)
 }
 
 /// The library finds the objects of a document by itself, but only if a catalogue lies among them in the clear.
