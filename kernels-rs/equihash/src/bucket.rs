@@ -1,6 +1,6 @@
 //! A bucket in shared memory, with the rows that agree on the rest of the digit chained together.
 
-use warpsmith_simt::{Shared, SharedMemory, opaque, thread};
+use warpsmith_simt::{Barriers, Chip, InShared, Shared, SharedMemory, opaque, thread};
 
 use crate::scatter::MOST_OFFERS;
 use crate::table::{MAX_SLOTS, SLOT_BITS, SLOT_MASK, TwoPieces, first_bits, tally, window};
@@ -25,7 +25,7 @@ impl Bucket {
     pub fn bytes(table: Table) -> u32 {
         let (rows, chains) = (table.capacity as usize, 1 << table.rest_bits);
         let pieces = SharedMemory::bytes::<u64>(rows * table.row_pieces() as usize);
-        (pieces + SharedMemory::bytes::<u32>(rows) + SharedMemory::bytes::<u32>(chains)) as u32
+        (pieces + SharedMemory::bytes::<u32>(rows) + SharedMemory::bytes::<u32>(chains)) as u32 + Barriers::<1>::BYTES
     }
 
     /// Loads the bucket that has this block's number. It ends with a barrier.
@@ -43,8 +43,18 @@ impl Bucket {
 
         let start = table.piece_index(number * table.capacity);
         let rows = memory.pieces.range(start..start + (len * row_pieces).next_multiple_of(2) as usize);
-        pieces.cast::<TwoPieces>().copy_from(rows.read_only().cast());
-        thread::sync_threads();
+        if Chip::current() >= Chip::Hopper {
+            let barriers = Barriers::<1>::take(shared);
+            barriers.init(1);
+            if own == 0 {
+                pieces.start_load(rows.read_only(), barriers.get(0));
+                barriers.get(0).arrive_expecting((rows.len() * size_of::<u64>()) as u32);
+            }
+            barriers.get(0).wait(0);
+        } else {
+            pieces.cast::<TwoPieces>().copy_from(rows.read_only().cast());
+            thread::sync_threads();
+        }
 
         // Chain.
         let start = row_pieces * u64::BITS - table.hash_bits;

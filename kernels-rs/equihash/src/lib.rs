@@ -16,7 +16,7 @@ mod scatter;
 mod table;
 
 pub use blake2b::Message;
-pub use collide::{collide, collide_shared_bytes, finish};
+pub use collide::{collide, collide_shared_bytes, collide_zcash, finish};
 pub use generate::{generate, generate_shared_bytes, generate_short, hashes_per_block};
 pub use recover::{RECOVER_THREADS, recover, recover_shared_bytes};
 pub use table::{MAX_SLOTS, Memory, Table, tally};

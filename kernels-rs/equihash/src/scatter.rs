@@ -23,7 +23,8 @@ const NOWHERE: u32 = u32::MAX;
 
 /// The rows that a block makes. Each is known by its source, a word from which it can be made again.
 pub(crate) trait Rows {
-    /// Shows this thread's rows, each as its bucket and its source; the same ones at each call.
+    /// Shows this thread's rows, each as its bucket and its source; the same ones at each call. A row whose bucket is the one
+    /// after the last is left out, which saves a branch.
     fn for_each(&self, visit: impl FnMut(u32, u32));
 
     /// The last piece of a row.
@@ -40,7 +41,7 @@ pub(crate) struct Scatter {
     table: Table,
     /// For each row, its place in the table above its source.
     list: Shared<u64>,
-    /// For each bucket, first a count and then a cursor.
+    /// For each bucket and the one after the last, first a count and then a cursor.
     groups: Shared<u32>,
     offered: Shared<u32>,
 }
@@ -48,7 +49,7 @@ pub(crate) struct Scatter {
 impl Scatter {
     #[inline(always)]
     fn groups(table: Table) -> usize {
-        if table.buckets() <= BUCKETS_PER_THREAD as u32 * LEAST_THREADS { table.buckets() as usize } else { 0 }
+        if table.buckets() <= BUCKETS_PER_THREAD as u32 * LEAST_THREADS { table.buckets() as usize + 1 } else { 0 }
     }
 
     pub fn bytes(table: Table) -> u32 {
@@ -117,7 +118,10 @@ impl Scatter {
     /// Turns each count into a cursor. Slots are taken only for rows that fit the list, so that none stays unwritten.
     #[inline(always)]
     fn reserve(self, counters: SliceMut<u32>) {
-        let Self { table, groups, .. } = self;
+        let (table, groups) = (self.table, self.groups.range(0..self.table.buckets() as usize));
+        if thread::thread_idx_x() == 0 {
+            self.groups.store(groups.len(), table.batch);
+        }
         let bucket_at = |turn: usize| turn * thread::block_dim_x() as usize + thread::thread_idx_x() as usize;
         let count_at = |turn| if bucket_at(turn) < groups.len() { groups.load(bucket_at(turn)) } else { 0 };
         let counts: [u32; BUCKETS_PER_THREAD] = core::array::from_fn(count_at);
@@ -144,7 +148,11 @@ impl Scatter {
     /// Returns how many rows were offered.
     #[inline(always)]
     fn list_singly(self, counters: SliceMut<u32>, rows: &impl Rows) -> u32 {
-        rows.for_each(|bucket, source| self.enter(self.offered.atomic_add(0, 1), bucket, source));
+        rows.for_each(|bucket, source| {
+            if bucket < self.table.buckets() {
+                self.enter(self.offered.atomic_add(0, 1), bucket, source);
+            }
+        });
         thread::sync_threads();
         let (len, mut index) = (self.offered.load(0), thread::thread_idx_x());
         while index < len.min(self.table.batch) {

@@ -5,7 +5,7 @@
 //! string's index in the first table, and in later ones its parents' bucket and their two slots.
 
 use bytemuck::{Pod, Zeroable};
-use warpsmith_simt::{SliceMut, argument};
+use warpsmith_simt::{SliceMut, argument, opaque};
 
 pub(crate) const SLOT_BITS: u32 = 12;
 pub(crate) const SLOT_MASK: u32 = (1 << SLOT_BITS) - 1;
@@ -32,7 +32,7 @@ argument! {
 }
 
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 pub struct Table {
     pub first_piece: u64,
     pub first_counter: u32,
@@ -47,7 +47,23 @@ pub struct Table {
     pub batch: u32,
 }
 
+/// The rounds that fill a table for 200,9.
+pub(crate) const ZCASH_ROUNDS: usize = 8;
+
 impl Table {
+    /// With the layout that the table after so many rounds has for 200,9 and the largest buckets.
+    #[inline(always)]
+    pub(crate) fn in_zcash(self, rounds: usize) -> Self {
+        // They are hidden, or each round would keep in registers what the others need.
+        let [capacity, batch] = [self.capacity, self.batch].map(|rows| opaque(rows) / 16 * 16);
+        Self { bucket_bits: 10, rest_bits: 10, hash_bits: 190 - 20 * rounds as u32, capacity, batch, ..self }
+    }
+
+    /// Whether it has that layout.
+    pub fn is_zcash(self, rounds: usize) -> bool {
+        rounds <= ZCASH_ROUNDS && self == self.in_zcash(rounds)
+    }
+
     #[inline(always)]
     pub fn buckets(self) -> u32 {
         1 << self.bucket_bits

@@ -4,7 +4,9 @@ mod plan;
 
 use std::collections::VecDeque;
 
-use warpsmith_kernels_equihash::{self as kernels, LEAST_THREADS, Memory, Message, RECOVER_THREADS, Table, tally};
+use warpsmith_kernels_equihash::{
+    self as kernels, LEAST_THREADS, MOST_THREADS, Memory, Message, RECOVER_THREADS, Table, tally,
+};
 use warpsmith_runtime::{Buffer, Device, Launch, Stream, Workload};
 
 use self::plan::Plan;
@@ -107,8 +109,11 @@ impl GpuSolver {
         let round = |from, to| {
             Launch::exact(first.buckets() as usize, threads).shared_bytes(kernels::collide_shared_bytes(from, to))
         };
-        for &[from, to] in tables.array_windows() {
-            stream.launch(round(from, Some(to)), kernels::collide(from, to, memory))?;
+        for (rounds, &[from, to]) in tables.array_windows().enumerate() {
+            match threads == MOST_THREADS && from.is_zcash(rounds) && to.is_zcash(rounds + 1) {
+                true => stream.launch(round(from, Some(to)), kernels::collide_zcash(from, to, memory)),
+                false => stream.launch(round(from, Some(to)), kernels::collide(from, to, memory)),
+            }?;
         }
         stream.launch(round(last, None), kernels::finish(last, memory, candidates.view_mut()))?;
 

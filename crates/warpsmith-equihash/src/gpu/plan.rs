@@ -95,6 +95,9 @@ mod tests {
     fn zcash_gets_the_largest_buckets_on_hopper_within_512_mib() {
         let plan = Plan::new(Params::ZCASH, 113 << 10).unwrap();
         assert_eq!(plan.tables[0].rest_bits, MOST_REST_BITS);
+        assert!(
+            plan.tables.iter().enumerate().all(|(rounds, table)| table.is_zcash(rounds) && !table.is_zcash(rounds + 1))
+        );
         assert!(plan.pieces * size_of::<u64>() < 495 << 20, "{plan:?}");
     }
 }
