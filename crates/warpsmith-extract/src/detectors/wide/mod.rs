@@ -115,13 +115,16 @@ fn hits_of(
 }
 
 /// Up to `most` of some sorted hits, with the same number from each comb. A pattern gives a few combs thousands.
-fn shared_out(hits: Vec<CombHit>, most: usize) -> impl Iterator<Item = CombHit> {
+fn shared_out(hits: Vec<CombHit>, most: usize) -> Vec<CombHit> {
+    if hits.len() <= most {
+        return hits;
+    }
     let of_combs = hits.chunk_by(|a, b| a.comb == b.comb);
     let mut ranked = Vec::from_iter(of_combs.flat_map(|own| own.iter().copied().enumerate()));
     ranked.sort_unstable();
     ranked.truncate(most);
     ranked.sort_unstable_by_key(|&(_, hit)| hit);
-    ranked.into_iter().map(|(_, hit)| hit)
+    ranked.into_iter().map(|(_, hit)| hit).collect()
 }
 
 /// Follows up the hits of each of a stream's passes. `sought` is for characters of eight bits, and of seven.
@@ -131,7 +134,7 @@ fn judge(stream: &Stream, hits: Vec<Vec<CombHit>>, sought: &[Vec<Sought>; 2], ou
         // Each stream and each kind of comb in it are choices too.
         let cost = 8.0 + ((pass.starts.min(8 * stream.bytes.len()) * pass.combs.len()).max(1) as f64).log2();
         let (texts, known): (Vec<_>, Vec<_>) = hits.into_iter().partition(|hit| hit.probe == wide::TEXT);
-        for hit in shared_out(known, MOST_HITS).chain(shared_out(texts, MOST_HITS / 16)) {
+        for hit in shared_out(known, MOST_HITS).into_iter().chain(shared_out(texts, MOST_HITS / 16)) {
             let (comb, own) = (pass.combs[hit.comb as usize], sought[8 - pass.width].get(hit.probe as usize));
             let picking = Picking { comb, start: hit.start.into(), width: own.map_or(8, |own| own.width) };
             verdicts.follow(stream, picking, own, cost, out);
@@ -261,6 +264,6 @@ mod tests {
     fn a_comb_with_many_hits_leaves_room_for_the_others() {
         let hit = |comb, start| super::CombHit { comb, start, probe: 0 };
         let hits = (0..100).map(|start| hit(0, start)).chain([hit(1, 7)]).collect();
-        assert_eq!(Vec::from_iter(super::shared_out(hits, 3)), [hit(0, 0), hit(0, 1), hit(1, 7)]);
+        assert_eq!(super::shared_out(hits, 3), [hit(0, 0), hit(0, 1), hit(1, 7)]);
     }
 }
