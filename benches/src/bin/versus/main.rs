@@ -73,7 +73,7 @@ fn main() -> Result<()> {
     let mut failures = 0;
     for (case, size) in chosen {
         match fresh().and_then(|bench| (case.run)(&bench, size)) {
-            Ok(outcome) => table.rows.push(Row { case: case.name, size: size.clone(), outcome }),
+            Ok(outcome) => table.rows.push(Row::new(case.name, size.clone(), outcome, table.copy_bandwidth)),
             Err(error) => {
                 eprintln!("FAILED {} at {}: {error:#}", case.name, size.label);
                 failures += 1;

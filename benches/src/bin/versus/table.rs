@@ -8,6 +8,9 @@ use crate::cases::Size;
 
 /// The most scratch that we may use, over the peer's.
 const SCRATCH_MARK: f64 = 1.1;
+/// The share of a copy's bandwidth from which main memory is the limit, and the mark there.
+const BOUND_SHARE: f64 = 0.9;
+const BOUND_MARK: f64 = 0.98;
 const ALLOCATION_MARK: Duration = Duration::from_micros(1);
 const GIGA: f64 = 1e9;
 
@@ -27,6 +30,15 @@ pub struct Row {
 }
 
 impl Row {
+    /// Where both sides are bound by main memory, a little less than the peer's rate is enough.
+    pub fn new(case: &'static str, mut size: Size, outcome: Outcome, copy_bandwidth: f64) -> Self {
+        let slower = outcome.ours.time.max(outcome.peer.time).as_secs_f64();
+        if outcome.bytes_moved.is_some_and(|bytes| bytes as f64 / slower >= BOUND_SHARE * copy_bandwidth) {
+            size.mark = size.mark.map(|mark| mark.min(BOUND_MARK));
+        }
+        Self { case, size, outcome }
+    }
+
     /// Our throughput over the peer's.
     pub fn ratio(&self) -> f64 {
         self.outcome.peer.time.div_duration_f64(self.outcome.ours.time)
@@ -99,5 +111,22 @@ impl fmt::Display for Table {
             f,
             "A warm pool allocation and its release take {warm_allocation:?} (under {ALLOCATION_MARK:?}: {allocation})."
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_mark_is_lower_only_where_both_sides_come_near_a_copy() {
+        let misses = |ours, peer| {
+            let side = |millis| Side { time: Duration::from_millis(millis), scratch_bytes: 0 };
+            let (size, remark) = (Size { label: String::new(), items: 1, mark: Some(1.0) }, String::new());
+            let outcome =
+                Outcome { ours: side(ours), peer: side(peer), bytes_moved: Some(1000), scratch_limit: None, remark };
+            Row::new("", size, outcome, 1000.0).misses_its_mark()
+        };
+        assert_eq!([misses(1010, 1000), misses(1030, 1000), misses(1115, 1105)], [false, true, true]);
     }
 }
