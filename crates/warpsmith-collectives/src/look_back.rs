@@ -126,10 +126,24 @@ impl<'a> LookBack<'a> {
     #[track_caller]
     pub fn prefix<T: Postable, O: Operator<T>>(self, operator: O, total: T) -> T {
         let _caller = Caller::cite();
+        self.post_total(total);
+        self.prefix_after(FIRST_WAIT_NS, operator, total)
+    }
+
+    /// The first half of [`prefix`](Self::prefix), for a warp that has work to do before the second.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn post_total<T: Postable>(self, total: T) {
         if lane_id() == 0 {
             total.post(self.signals, self.tile(), OWN_TOTAL);
         }
-        let (mut before, mut wait) = ((self.tile == 0).then_some(O::IDENTITY), FIRST_WAIT_NS);
+    }
+
+    /// The second half, which first looks after so many nanoseconds.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn prefix_after<T: Postable, O: Operator<T>>(self, mut wait: u32, operator: O, total: T) -> T {
+        let mut before = (self.tile == 0).then_some(O::IDENTITY);
         let before = loop {
             if let Some(before) = before {
                 break before;

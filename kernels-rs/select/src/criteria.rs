@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use warpsmith_algorithms::Function;
 use warpsmith_algorithms::kernels::select::{Part, Place, Tile};
-use warpsmith_collectives::tile::{Marks, Pack, prefetch};
+use warpsmith_collectives::tile::{Pack, prefetch};
 use warpsmith_collectives::word::Word;
 use warpsmith_simt::{Slice, warp};
 
@@ -33,18 +33,20 @@ impl<W: Word> Function<W> for Interval<W> {
 }
 
 #[inline(always)]
-pub fn flagged<W: Word>(tile: &Part<W>, flags: Slice<u8>, Place { start, len, .. }: Place<W>) -> Marks {
+pub fn flagged<W: Word>(tile: &Part<W>, flags: Slice<u8>, Place { start, len, .. }: Place<W>) -> u32 {
     let first = warp::lane_id() as usize * Pack::<W>::ITEMS;
     // The later parts' flags come into the cache meanwhile.
     prefetch(flags, start, Tile::<W>::ITEMS);
     let own = flags.skip(start).range(0..len).skip(first);
     let loaded = own.len() as u32;
     // SAFETY: the index is below the length.
-    tile.mark(len, |index, _| ((index - first) as u32) < loaded && unsafe { own.load_unchecked(index - first) } != 0)
+    tile.bits_where(len, |index, _| {
+        ((index - first) as u32) < loaded && unsafe { own.load_unchecked(index - first) } != 0
+    })
 }
 
 #[inline(always)]
-pub fn run_starts<W: Word>(tile: &Tile<W>, input: Slice<W>, start: usize, len: usize) -> Marks {
+pub fn run_starts<W: Word>(tile: &Tile<W>, input: Slice<W>, start: usize, len: usize) -> u32 {
     let before = input.skip(start.wrapping_sub(1));
-    tile.mark_run_starts(len, (!before.is_empty()).then(|| before.load(0)))
+    tile.bits_of_run_starts(len, (!before.is_empty()).then(|| before.load(0)))
 }

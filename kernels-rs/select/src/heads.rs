@@ -22,8 +22,8 @@ kernel! {
     [max_threads = THREADS, instances = [<u32>, <u64>]] {
         let (keys, start) = (take(keys, limit), thread::index_1d() / warp::SIZE as usize * Tile::<W>::ITEMS);
         if start < keys.len() {
-            let marks = run_starts(&Tile::load(keys, start, W::zeroed()), keys, start, keys.len() - start);
-            Tile::<W>::store_marks(marks, heads.skip(start / 32), keys.len() - start);
+            let bits = run_starts(&Tile::load(keys, start, W::zeroed()), keys, start, keys.len() - start);
+            Tile::<W>::store_bits(bits, heads.skip(start / 32), keys.len() - start);
         }
     }
 

@@ -32,30 +32,26 @@ kernel! {
     /// Keeps the items whose flag is not zero.
     pub fn keep_flagged<W: Word>(filter: Filter<W>, flags: Slice<u8>)
     [max_threads = MAX_THREADS, min_blocks = 3, instances = [<u32>, <u64>]] {
-        filter.in_packs(Needs::TheRejected, |part, place| flagged(part, flags, place));
+        filter.in_packs(Needs::TheRejected, SliceMut::default(), |part, place| flagged(part, flags, place));
     }
 
     /// Keeps the items whose bit is set.
     pub fn keep_marked<W: Word>(filter: Filter<W>, bits: Slice<u32>)
     [max_threads = MAX_THREADS, min_blocks = MIN_BLOCKS, instances = [<u32>, <u64>]] {
         grid::wait_for_earlier();
-        filter.in_packs(Needs::Nothing, |_, place| Part::<W>::load_marks(bits.skip(place.start / 32), place.len));
+        filter.in_packs(Needs::Nothing, SliceMut::default(), |_, place| Part::<W>::load_bits(bits.skip(place.start / 32), place.len));
     }
 
     /// Keeps the first item of each run.
     pub fn unique<W: Word>(filter: Filter<W>) [max_threads = MAX_THREADS, min_blocks = MIN_BLOCKS, instances = [<u32>, <u64>]] {
-        filter.in_packs(Needs::TheItemBefore, |part, place| part.mark_run_starts(place.len, place.before));
+        filter.in_packs(Needs::TheItemBefore, SliceMut::default(), |part, place| part.bits_of_run_starts(place.len, place.before));
     }
 
     /// The same, and marks those in `heads`.
     pub fn unique_marking<W: Word>(filter: Filter<W>, heads: SliceMut<u32>)
     [max_threads = MAX_THREADS, min_blocks = Chip::Hopper.blocks_before_and_from(2, MIN_BLOCKS), instances = [<u32>, <u64>]] {
         grid::let_later_start();
-        filter.in_packs(Needs::TheItemBefore, |part, place| {
-            let marks = part.mark_run_starts(place.len, place.before);
-            Part::<W>::store_marks(marks, heads.skip(place.start / 32), place.len);
-            marks
-        });
+        filter.in_packs(Needs::TheItemBefore, heads, |part, place| part.bits_of_run_starts(place.len, place.before));
     }
 
     /// Writes the item and length of each run. It needs two slots for each block.

@@ -25,7 +25,7 @@ pub fn encode<W: Word>(
     // Pack the item and position of each run's start.
     let tile = Tile::load(input, start, W::zeroed());
     prefetch(input, start + ahead, Tile::<W>::ITEMS);
-    let marks = run_starts(&tile, input, start, input.len() - start);
+    let marks = Tile::<W>::rank(run_starts(&tile, input, start, input.len() - start));
     tile.for_each_marked(marks, |index, item, rank| {
         items.store(rank as usize, item);
         positions.store(rank as usize, index as u16);

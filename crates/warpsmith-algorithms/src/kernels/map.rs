@@ -10,12 +10,13 @@ use crate::Function;
 
 pub const THREADS: u32 = 256;
 
-/// The items that a thread takes, whose loads are all in flight at once.
+/// The items that a thread takes, whose loads are all in flight at once. Main memory is quickest if a block moves about 4 KiB.
 const fn per_thread<T>() -> usize {
     match size_of::<T>() {
-        ..=4 => 8,
-        5..=15 => 4,
-        16..=31 => 2,
+        ..=3 => 8,
+        4 => 4,
+        5..=8 => 2,
+        9..=15 => 4,
         _ => 1,
     }
 }
@@ -23,6 +24,16 @@ const fn per_thread<T>() -> usize {
 /// The items of the output that a block takes.
 pub const fn block_items<T>() -> usize {
     THREADS as usize * per_thread::<T>()
+}
+
+/// A thread that loads nothing is over so soon that blocks would not start quickly enough.
+const fn generated_per_thread<T>() -> usize {
+    if size_of::<T>() < 4 { per_thread::<T>() } else { 2 * per_thread::<T>() }
+}
+
+/// The items that a block of [`Generate`] takes.
+pub const fn generated_items<T>() -> usize {
+    THREADS as usize * generated_per_thread::<T>()
 }
 
 /// Writes this block's part of `output`. `item` is asked only for indices below its length.
@@ -53,9 +64,14 @@ fn packs_like<T: Pod, U: Pod>(items: Slice<U>) -> bool {
 
 /// As [`fill`], with `pack` for all whole packs of an aligned output.
 #[inline(always)]
-fn fill_packs<T: Pod>(output: SliceMut<T>, pack: impl Fn(usize) -> Pack<T>, item: impl Fn(usize) -> T) {
+fn fill_packs<T: Pod>(
+    per_thread: usize,
+    output: SliceMut<T>,
+    pack: impl Fn(usize) -> Pack<T>,
+    item: impl Fn(usize) -> T,
+) {
     let packs = output.cast();
-    fill_with(per_thread::<T>().div_ceil(Pack::<T>::ITEMS), packs, pack);
+    fill_with(per_thread.div_ceil(Pack::<T>::ITEMS), packs, pack);
     let left_over = packs.len() * Pack::<T>::ITEMS + thread::index_1d();
     if left_over < output.len() {
         output.store(left_over, item(left_over));
@@ -130,7 +146,7 @@ impl<T: Pod, U: Pod, F: Function<T, Output = U>> Generic<F> for Transform<'_, T,
                 let pack = load_pack(input, index);
                 pack_of(|place| function.call(pack.items()[place]))
             };
-            fill_packs(output, pack, item);
+            fill_packs(per_thread::<U>(), output, pack, item);
         }
     }
 }
@@ -161,7 +177,7 @@ impl<T: Pod, U: Pod, V: Pod, F: Function<(T, U), Output = V>> Generic<F> for Zip
                 let (first, second) = (load_pack(first, index), load_pack(second, index));
                 pack_of(|place| function.call((first.items()[place], second.items()[place])))
             };
-            fill_packs(output, pack, item);
+            fill_packs(per_thread::<V>(), output, pack, item);
         }
     }
 }
@@ -179,8 +195,13 @@ impl<T: Pod, F: Function<u64, Output = T>> Generic<F> for Generate<'_, T> {
     fn run(self, function: F) {
         let item = |index| function.call(index as u64);
         match packs_like::<T, T>(self.output.read_only()) {
-            true => fill_packs(self.output, |index| pack_of(|place| item(index * Pack::<T>::ITEMS + place)), item),
-            false => fill(self.output, item),
+            true => fill_packs(
+                generated_per_thread::<T>(),
+                self.output,
+                |index| pack_of(|place| item(index * Pack::<T>::ITEMS + place)),
+                item,
+            ),
+            false => fill_with(generated_per_thread::<T>(), self.output, item),
         }
     }
 }
@@ -216,7 +237,7 @@ impl<T: Pod, F: Function<(T, T), Output = T>> Generic<F> for Adjacent<'_, T> {
                     items => difference.call((items[place], items[place - 1])),
                 })
             };
-            fill_packs(output, pack, item);
+            fill_packs(per_thread::<T>(), output, pack, item);
         }
     }
 }

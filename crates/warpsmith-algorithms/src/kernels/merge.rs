@@ -178,8 +178,8 @@ impl<T: Pod> Tile<T> {
         });
     }
 
-    /// Merges `whole.start..middle` with `middle..whole.end`, and takes what then falls on this thread's places. Each side
-    /// lies its `shift` further on in the tile. With `IS_LONG`, few threads are near the end of a side.
+    /// Merges `whole.start..middle` with `middle..whole.end`, and shows `put` what then falls on this thread's places. Each side
+    /// lies its `shift` further on in the tile. Neither is empty, unless both are. With `IS_LONG`, few threads are near the end of a side.
     #[inline(always)]
     fn merge<const IS_LONG: bool>(
         self,
@@ -187,7 +187,7 @@ impl<T: Pod> Tile<T> {
         middle: u32,
         shift: [u32; 2],
         less: impl Function<(T, T), Output = bool>,
-        own: &mut Own<T>,
+        mut put: impl FnMut(usize, T),
     ) {
         let (first, item) = (Self::first_own(), |index: u32| self.0.load(index as usize));
         let places = whole.start.saturating_sub(first)..whole.end.saturating_sub(first).min(per_thread::<T>() as u32);
@@ -204,7 +204,9 @@ impl<T: Pod> Tile<T> {
         }
 
         let (mut left, mut right) = (lefts.start + low, rights.start + count - low);
-        let (mut left_item, mut right_item) = (item(left), item(right));
+        // A side that has run out shows its last item again, so the comparison needs no branch and sees no junk.
+        let (last_left, last_right) = (lefts.end - 1, rights.end - 1);
+        let (mut left_item, mut right_item) = (item(left.min(last_left)), item(right.min(last_right)));
         if IS_LONG
             && places.len() == per_thread::<T>()
             && (lefts.end - left).min(rights.end - right) >= per_thread::<T>() as u32
@@ -213,29 +215,23 @@ impl<T: Pod> Tile<T> {
             let sum = left + right + 1;
             return for_each_place::<T>(|place| {
                 let is_right = less.call((right_item, left_item));
-                own[place] = if is_right { right_item } else { left_item };
+                put(place, if is_right { right_item } else { left_item });
                 left += u32::from(!is_right);
                 let loaded = item(if is_right { sum + place as u32 - left } else { left });
                 (left_item, right_item) = if is_right { (left_item, loaded) } else { (loaded, right_item) };
             });
         }
-        let mut next = || {
-            let is_right = right < rights.end && (left >= lefts.end || less.call((right_item, left_item)));
-            let taken = if is_right { right_item } else { left_item };
-            (left, right) = (left + u32::from(!is_right), right + u32::from(is_right));
-            let loaded = item(if is_right { right } else { left });
+        let own = low_bits(places.end as usize) & !low_bits(places.start as usize);
+        for_each_place::<T>(|place| {
+            let is_right = (right <= last_right) & ((left > last_left) | less.call((right_item, left_item)));
+            let is_own = own & 1 << place != 0;
+            if is_own {
+                put(place, if is_right { right_item } else { left_item });
+            }
+            (left, right) = (left + u32::from(is_own & !is_right), right + u32::from(is_own & is_right));
+            let loaded = item(if is_right { right.min(last_right) } else { left.min(last_left) });
             (left_item, right_item) = if is_right { (left_item, loaded) } else { (loaded, right_item) };
-            taken
-        };
-        if places.len() == per_thread::<T>() {
-            for_each_place::<T>(|place| own[place] = next());
-        } else {
-            for_each_place::<T>(|place| {
-                if places.contains(&(place as u32)) {
-                    own[place] = next();
-                }
-            });
-        }
+        });
     }
 }
 
@@ -268,18 +264,23 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for SortTiles<'_, T>
             top_level.store(0, if self.heads.is_empty() { LEVELS } else { 0 });
         }
         let input = take(self.input, self.limit).skip(start);
-        // The places of what the tile before has taken hold junk, which the comparison must not see.
         let taken = overhang(self.heads, start).unwrap_or(0);
         let len = input.len().min(step + overhang(self.heads, start + step).unwrap_or(0));
+        if len <= taken {
+            return;
+        }
         if first == 0 {
             // There is no register to spare for it.
             kept_taken.store(0, taken as u32);
         }
         tile.skip(taken).load(input.range(taken..len), Slice::default());
 
-        // Each thread sorts its own by swapping neighbours, which is stable.
+        // Each thread sorts its own by swapping neighbours, which is stable. The comparison sees them all, so that it needs no
+        // branch, and a place that has no item gets a copy of one.
         let mut own = [T::zeroed(); MOST_PER_THREAD];
-        for_each_place::<T>(|place| own[place] = tile.0.load(first as usize + place));
+        for_each_place::<T>(|place| {
+            own[place] = tile.0.load((first + place as u32).max(taken as u32).min(len as u32 - 1) as usize)
+        });
         let follows = !bits_from(self.heads, start + first as usize)
             & low_bits(len.saturating_sub(first as usize))
             & !low_bits(taken.saturating_sub(first as usize));
@@ -292,12 +293,11 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for SortTiles<'_, T>
         for _ in 0..per_thread::<T>().div_ceil(2) {
             unrolled::<2>(|parity| {
                 for_each_place::<T>(|place| {
-                    if place > 0
-                        && place % 2 == parity
-                        && follows & 1 << place != 0
-                        && less.call((own[place], own[place - 1]))
-                    {
-                        (own[place - 1], own[place]) = (own[place], own[place - 1]);
+                    if place > 0 && place % 2 == parity {
+                        let (earlier, later) = (own[place - 1], own[place]);
+                        let is_swapped = (follows & 1 << place != 0) & less.call((later, earlier));
+                        own[place - 1] = if is_swapped { later } else { earlier };
+                        own[place] = if is_swapped { earlier } else { later };
                     }
                 });
             });
@@ -318,7 +318,7 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for SortTiles<'_, T>
                     middle,
                     [0; 2],
                     less,
-                    &mut own,
+                    |place, item| own[place] = item,
                 );
             }
             tile.put(&own);
@@ -468,18 +468,25 @@ argument! {
     }
 }
 
+impl<T> MergeTiles<'_, T> {
+    /// A thread has many small items. With a second tile they need not wait in registers, which leaves room for more blocks.
+    const HAS_TWO_TILES: bool = size_of::<T>() <= 4;
+}
+
 impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for MergeTiles<'_, T> {
     const MAX_THREADS: u32 = THREADS;
-    const MIN_BLOCKS: u32 = if size_of::<T>() <= 4 { 4 } else { fewer_if_large::<T>(3) };
+    const MIN_BLOCKS: u32 =
+        if Self::HAS_TWO_TILES { Chip::Hopper.blocks_before_and_from(4, 6) } else { fewer_if_large::<T>(3) };
 
     fn shared_bytes(_: u32) -> u32 {
-        Tile::<T>::BYTES + Conveyor::BYTES
+        (1 + u32::from(Self::HAS_TWO_TILES)) * Tile::<T>::BYTES + Conveyor::BYTES
     }
 
     #[inline(always)]
     fn run(self, less: F) {
         let (mut memory, mut index) = (shared_memory(), thread::block_idx_x());
         let tile = Tile::<T>::new(&mut memory);
+        let merged = if Self::HAS_TWO_TILES { Tile::new(&mut memory) } else { tile };
         let mut conveyor =
             (Conveyor::takes::<T>() && Chip::current() >= Chip::Hopper).then(|| Conveyor::new(&mut memory));
         // Indices of 32 bits save registers. There are no more pieces than a grid has blocks.
@@ -509,28 +516,25 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for MergeTiles<'_, T
             } else {
                 tile.load(left, right);
             }
-            let mut start = if piece.left_len == 0 { starts[1] } else { starts[0] };
-            if piece.left_len != 0 && piece.left_len != piece.len {
-                let mut own = [T::zeroed(); MOST_PER_THREAD];
-                tile.merge::<true>(
-                    0..piece.len,
-                    piece.left_len,
-                    [starts[0], starts[1] - piece.left_len],
-                    less,
-                    &mut own,
-                );
-                start = if conveyor.is_some() {
-                    Conveyor::skew(self.output.skip(piece.to as usize).read_only())
-                } else {
-                    0
-                };
-                tile.skip(start as usize).put(&own);
-            }
             let output = self.output.skip(piece.to as usize).range(0..piece.len as usize);
+            let mut result = tile.skip(if piece.left_len == 0 { starts[1] } else { starts[0] } as usize);
+            if piece.left_len != 0 && piece.left_len != piece.len {
+                result = merged.skip(if conveyor.is_some() { Conveyor::skew(output.read_only()) as usize } else { 0 });
+                let (whole, shift) = (0..piece.len, [starts[0], starts[1] - piece.left_len]);
+                if Self::HAS_TWO_TILES {
+                    let own = result.0.range(Tile::<T>::first_own() as usize..result.0.len());
+                    tile.merge::<true>(whole, piece.left_len, shift, less, |place, item| own.store(place, item));
+                    thread::sync_threads();
+                } else {
+                    let mut own = [T::zeroed(); MOST_PER_THREAD];
+                    tile.merge::<true>(whole, piece.left_len, shift, less, |place, item| own[place] = item);
+                    result.put(&own);
+                }
+            }
             if conveyor.is_some() {
-                Conveyor::store(tile.skip(start as usize).0, output)
+                Conveyor::store(result.0, output)
             } else {
-                tile.store(output)
+                result.store(output)
             }
             thread::sync_threads();
         }

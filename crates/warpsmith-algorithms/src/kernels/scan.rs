@@ -4,14 +4,15 @@ use bytemuck::Pod;
 use warpsmith_collectives::tile::{self, WarpTile};
 use warpsmith_collectives::{LookBack, Operator, block, warp};
 use warpsmith_simt::warp::{SIZE, shuffle_idx, shuffle_up, sync_warp};
-use warpsmith_simt::{Generic, Signals, Slice, SliceMut, argument};
+use warpsmith_simt::{Chip, Generic, Signals, Slice, SliceMut, argument, opaque};
 
 use super::stage::Stage;
 use super::{fewer_if_large, fewer_threads_if_large, is_packed, posted, shared_memory};
 
-/// A warp loads this many rows at once, and scans and writes them a few at a time.
-const ROWS: usize = 8;
-const ROWS_AT_A_TIME: usize = 2;
+/// The more items wait out the look-back, the busier main memory stays. So a warp parks many rows in shared memory, and has only a
+/// few in its registers at a time.
+type Tile<T> = WarpTile<T, 10>;
+type Part<T> = WarpTile<T, 2>;
 
 argument! {
     /// The launch has an item's slots for each block. `output` may be the very same items as `input`.
@@ -28,12 +29,16 @@ argument! {
 
 /// The items that each warp scans.
 pub const fn warp_items<T: Pod>() -> usize {
-    if is_packed::<T>() { WarpTile::<T, ROWS>::ITEMS } else { Stage::<T>::ITEMS }
+    if is_packed::<T>() { Tile::<T>::ITEMS } else { Stage::<T>::ITEMS }
 }
 
 impl<T: Pod, O: Operator<T>> Generic<O> for Whole<'_, T> {
-    const MAX_THREADS: u32 = fewer_threads_if_large::<T>(512);
-    const MIN_BLOCKS: u32 = fewer_if_large::<T>(2);
+    const MAX_THREADS: u32 = fewer_threads_if_large::<T>(448);
+    const MIN_BLOCKS: u32 = if is_packed::<T>() && size_of::<T>() <= 8 {
+        Chip::Hopper.blocks_before_and_from(2, 3)
+    } else {
+        fewer_if_large::<T>(2)
+    };
 
     fn shared_bytes(warps: u32) -> u32 {
         LookBack::BYTES + block::Scan::<T>::BYTES + warps * (warp_items::<T>() * size_of::<T>()) as u32
@@ -48,15 +53,19 @@ impl<T: Pod, O: Operator<T>> Generic<O> for Whole<'_, T> {
         let before_warp = |total| scan.of_warps(operator, total, |total| posted::prefix(tiles, operator, total)).before;
 
         if const { is_packed::<T>() } {
-            // The items wait out the look-back in shared memory, since it needs their registers.
             let parked = block::take_for_warp(&mut memory, warp_items::<T>());
-            let items = WarpTile::<T, ROWS>::load(input, start, O::IDENTITY);
             tile::prefetch(input, start + self.ahead, warp_items::<T>());
-            items.store_shared(parked);
-            let mut before =
-                before_warp(if O::COMMUTES { items.reduce(operator) } else { items.reduce_in_order(operator) });
-            for offset in (0..parked.len()).step_by(WarpTile::<T, ROWS_AT_A_TIME>::ITEMS) {
-                let mut part = WarpTile::<T, ROWS_AT_A_TIME>::load_shared(parked.range(offset..parked.len()));
+            Tile::park(input, start, O::IDENTITY, parked);
+            // Hidden, or the loops are unrolled.
+            let offsets = || (0..opaque(parked.len() as u32) as usize).step_by(Part::<T>::ITEMS);
+            let part_at = |offset: usize| Part::<T>::load_shared(parked.range(offset..parked.len()));
+            let total_of =
+                |part: Part<T>| if O::COMMUTES { part.reduce(operator) } else { part.reduce_in_order(operator) };
+            let mut before = before_warp(
+                offsets().fold(O::IDENTITY, |total, offset| operator.combine(total, total_of(part_at(offset)))),
+            );
+            for offset in offsets() {
+                let mut part = part_at(offset);
                 before = part.scan(operator, before, inclusive);
                 part.store(output, start + offset);
             }

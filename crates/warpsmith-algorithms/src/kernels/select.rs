@@ -1,12 +1,14 @@
 //! Moves the marked items together, in their order.
 //!
-//! Each warp marks its items and packs the marked ones in shared memory. Look-back says where they belong, and they
-//! are written there in whole lines.
+//! Each warp marks and counts its items. While look-back finds where they belong, it packs the marked ones in shared memory,
+//! and then writes them in whole lines.
 
 use bytemuck::{Pod, Zeroable};
-use warpsmith_collectives::tile::{Marks, WarpTile, prefetch, take};
+use warpsmith_collectives::tile::{WarpTile, prefetch, take};
 use warpsmith_collectives::{LookBack, Operator, Postable, Sum, block};
-use warpsmith_simt::{Chip, Generic, Shared, Signals, Slice, SliceMut, argument, opaque, unrolled, warp};
+use warpsmith_simt::{
+    Chip, Generic, Shared, SharedMemory, Signals, Slice, SliceMut, argument, opaque, thread, unrolled, warp,
+};
 
 use super::stage::{Stage, low_bits};
 use super::{fewer_if_large, is_packed, shared_memory};
@@ -84,7 +86,9 @@ impl<T: Pod, F: Function<T, Output = bool>> Generic<F> for Filter<'_, T> {
     #[inline(always)]
     fn run(self, keep: F) {
         match const { is_packed::<T>() } {
-            true => self.in_packs(Needs::TheRejected, |part, place| part.mark(place.len, |_, item| keep.call(item))),
+            true => self.in_packs(Needs::TheRejected, SliceMut::default(), |part, place| {
+                part.bits_where(place.len, |_, item| keep.call(item))
+            }),
             false => self.in_stages(|stage, _, index| keep.call(stage.load(index))),
         }
     }
@@ -112,10 +116,11 @@ impl<T: Pod, F: Function<(T, T), Output = bool>> Generic<F> for Distinct<'_, T> 
 }
 
 impl<T: Pod> Filter<'_, T> {
+    /// `mark` gives a bit for each of a lane's items in a part. They are written to `marked_bits`, unless that is empty.
     #[inline(always)]
-    pub fn in_packs(self, needs: Needs, mark: impl Fn(&Part<T>, Place<T>) -> Marks) {
+    pub fn in_packs(self, needs: Needs, marked_bits: SliceMut<u32>, mark: impl Fn(&Part<T>, Place<T>) -> u32) {
         let (input, mut memory) = (take(self.input, self.limit), shared_memory());
-        let (tiles, scan) = (LookBack::claim(self.signals, &mut memory), block::Scan::new(&mut memory));
+        let (tiles, counts) = (LookBack::claim(self.signals, &mut memory), Counts::new(&mut memory));
         let packed = block::take_for_warp::<T>(&mut memory, Tile::<T>::ITEMS).wide();
         let Some(warp_start) = tiles.warp_start(Tile::<T>::ITEMS, input.len()) else { return };
         if input.is_empty() {
@@ -128,15 +133,29 @@ impl<T: Pod> Filter<'_, T> {
         prefetch(input, start + self.ahead, Tile::<T>::ITEMS);
         Tile::park(input, start, if len < Tile::<T>::ITEMS { input.load(0) } else { T::zeroed() }, packed);
 
-        // Pack the marked items at the warp's start. If the others are wanted too, each part is packed in its own place.
-        let (rejects, part_items) = (needs == Needs::TheRejected && !self.rejected.is_empty(), Part::<T>::ITEMS as u32);
+        // Later tiles wait for the count, so it is posted first.
+        let (part_items, mut bits) = (Part::<T>::ITEMS as u32, 0);
+        // Hidden, or the loops are unrolled and run out of registers.
+        let (parts, part_bits) = (opaque((len as u32).div_ceil(part_items)), part_items / warp::SIZE);
         let from = |first: u32| packed.range(first as usize..packed.len());
         let len_of = |part: u32| (len as u32).saturating_sub(part * part_items).min(part_items);
-        let (mut marked, mut marked_in_lanes_part) = (0, 0);
-        for part in 0..opaque(PARTS) {
+        for part in 0..parts {
             let (first, items) = (part * part_items, Part::load_shared(from(part * part_items)));
-            let marks = mark(&items, Place { start: start + first as usize, len: len_of(part) as usize, before });
+            let own = mark(&items, Place { start: start + first as usize, len: len_of(part) as usize, before });
+            bits |= own << (part_bits * part);
             before = (needs == Needs::TheItemBefore).then(|| from(first).load(Part::<T>::ITEMS - 1));
+        }
+        counts.post(tiles, warp::sum(bits.count_ones()));
+        if !marked_bits.is_empty() {
+            Tile::<T>::store_bits(bits, marked_bits.skip(start / 32), len);
+        }
+
+        // Pack the marked items at the warp's start. If the others are wanted too, each part is packed in its own place.
+        let rejects = needs == Needs::TheRejected && !self.rejected.is_empty();
+        let (mut marked, mut marked_in_lanes_part) = (0, 0);
+        for part in 0..parts {
+            let (first, items) = (part * part_items, Part::load_shared(from(part * part_items)));
+            let marks = Part::<T>::rank(bits >> (part_bits * part));
             warp::sync_warp();
             let pack =
                 |marks, to: Shared<T>| items.for_each_marked(marks, |_, item, rank| to.store(rank as usize, item));
@@ -148,7 +167,7 @@ impl<T: Pod> Filter<'_, T> {
             marked_in_lanes_part = if warp::lane_id() == part { marks.count() } else { marked_in_lanes_part };
         }
 
-        let Kept(before) = scan.of_warps(Sum, Kept(marked.into()), |total| tiles.prefix(Sum, total)).before;
+        let before = counts.before_warp(tiles);
         // It is worked out again, since there is no register to keep it in.
         let (mut written, start) = (
             before as usize,
@@ -194,6 +213,48 @@ impl<T: Pod> Filter<'_, T> {
         if holds_the_end(start, Stage::<T>::ITEMS, input.len()) {
             self.count.store(0, before + marked);
         }
+    }
+}
+
+/// A scan of the warps' counts in two halves, with room for other work between them. It takes less room than a [`block::Scan`].
+#[derive(Clone, Copy)]
+struct Counts {
+    of_warps: Shared<u32>,
+    before_block: Shared<u64>,
+}
+
+impl Counts {
+    #[inline(always)]
+    fn new(memory: &mut SharedMemory) -> Self {
+        Self { of_warps: memory.take(warp::SIZE as usize), before_block: memory.take(1) }
+    }
+
+    #[inline(always)]
+    fn of_first(self, warps: u32) -> u64 {
+        warp::sum(if warp::lane_id() < warps { self.of_warps.load(warp::lane_id() as usize) } else { 0 }).into()
+    }
+
+    #[inline(always)]
+    fn post(self, tiles: LookBack, in_warp: u32) {
+        if warp::lane_id() == 0 {
+            self.of_warps.store(warp::warp_id() as usize, in_warp);
+        }
+        thread::sync_threads();
+        if warp::warp_id() == 0 {
+            tiles.post_total(Kept(self.of_first(block::warps())));
+        }
+    }
+
+    #[inline(always)]
+    fn before_warp(self, tiles: LookBack) -> u64 {
+        if warp::warp_id() == 0 {
+            let Kept(before) = tiles.prefix_after(0, Sum, Kept(self.of_first(block::warps())));
+            if warp::lane_id() == 0 {
+                self.before_block.store(0, before);
+            }
+        }
+        thread::sync_threads();
+        self.before_block.load(0) + self.of_first(warp::warp_id())
     }
 }
 

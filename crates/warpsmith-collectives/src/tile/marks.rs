@@ -36,15 +36,22 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     /// It is called for the items past `len` as well.
     #[inline(always)]
     #[track_caller]
-    pub fn mark(&self, len: usize, mut test: impl FnMut(usize, T) -> bool) -> Marks {
+    pub fn mark(&self, len: usize, test: impl FnMut(usize, T) -> bool) -> Marks {
         let _caller = Caller::cite();
+        Self::rank(self.bits_where(len, test))
+    }
+
+    /// The same marks as a bit for each item of this lane, which are yet to be [ranked](Self::rank).
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn bits_where(&self, len: usize, mut test: impl FnMut(usize, T) -> bool) -> u32 {
         let mut bits = 0;
         Self::for_each_place(|row, place| {
             let passes = test(Self::index(row, place), self.rows[row].items()[place]);
             // Left to itself, the compiler makes all the tests first and has no registers for their results.
             bits = opaque(bits | u32::from(passes) << Self::bit(row, place));
         });
-        Self::rank(bits, len)
+        Self::within(bits, len)
     }
 
     /// Marks those of the first `len` items that start a run: that differ from the item before.
@@ -57,6 +64,16 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
         T: PartialEq,
     {
         let _caller = Caller::cite();
+        Self::rank(self.bits_of_run_starts(len, before_tile))
+    }
+
+    /// The same as bits.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn bits_of_run_starts(&self, len: usize, before_tile: Option<T>) -> u32
+    where
+        T: PartialEq,
+    {
         let (mut bits, mut end_of_row_above) = (0, before_tile.unwrap_or(T::zeroed()));
         Self::for_each_place(|row, place| {
             let items = self.rows[row].items();
@@ -70,14 +87,14 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
             };
             bits = opaque(bits | u32::from(items[place] != previous) << Self::bit(row, place));
         });
-        Self::rank(bits | u32::from(before_tile.is_none() && lane_id() == 0), len)
+        Self::within(bits | u32::from(before_tile.is_none() && lane_id() == 0), len)
     }
 
-    /// Marks those of the first `len` items whose bit is set in `words`, which starts with the tile.
+    /// The bits of those of the first `len` items whose bit is set in `words`, which starts with the tile.
     #[doc(hidden)]
     #[inline(always)]
     #[track_caller]
-    pub fn load_marks(words: Slice<u32>, len: usize) -> Marks {
+    pub fn load_bits(words: Slice<u32>, len: usize) -> u32 {
         let _caller = Caller::cite();
         let own = lane_id() as usize;
         let (word, mut bits) = (if own < words.len() { words.load(own) } else { 0 }, 0);
@@ -86,18 +103,18 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
             bits |=
                 (shuffle_idx(word, first / 32) >> (first % 32) & ((1 << Pack::<T>::ITEMS) - 1)) << Self::bit(row, 0);
         });
-        Self::rank(bits, len)
+        Self::within(bits, len)
     }
 
     /// Writes a bit for each of the first `len` items, in whole words.
     #[doc(hidden)]
     #[inline(always)]
     #[track_caller]
-    pub fn store_marks(marks: Marks, words: SliceMut<u32>, len: usize) {
+    pub fn store_bits(bits: u32, words: SliceMut<u32>, len: usize) {
         let _caller = Caller::cite();
         unrolled::<ROWS>(|row| {
             let first = Self::index(row, 0);
-            let mut word = (marks.bits >> Self::bit(row, 0) & ((1 << Pack::<T>::ITEMS) - 1)) << (first % 32);
+            let mut word = (bits >> Self::bit(row, 0) & ((1 << Pack::<T>::ITEMS) - 1)) << (first % 32);
             for step in 0..(32 / Pack::<T>::ITEMS).ilog2() {
                 word |= shuffle_xor(word, 1 << step);
             }
@@ -146,13 +163,20 @@ impl<T: Pod, const ROWS: usize> WarpTile<T, ROWS> {
     }
 
     #[inline(always)]
-    fn rank(mut bits: u32, len: usize) -> Marks {
+    fn within(mut bits: u32, len: usize) -> u32 {
         let (row_items, own_items) = (Self::ITEMS / ROWS, Pack::<T>::ITEMS);
         if len < Self::ITEMS {
             let in_last_row = (len % row_items).saturating_sub(Self::index(0, 0)).min(own_items);
             bits &= ((1u64 << Self::bit(len / row_items, in_last_row)) - 1) as u32;
         }
-        let in_row = |row| (bits >> Self::bit(row, 0) & ((1 << own_items) - 1)).count_ones();
+        bits
+    }
+
+    /// The marks for each lane's `bits`.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn rank(bits: u32) -> Marks {
+        let in_row = |row| (bits >> Self::bit(row, 0) & ((1 << Pack::<T>::ITEMS) - 1)).count_ones();
         let own: u64 = (0..ROWS).map(|row| u64::from(in_row(row)) << (8 * row)).sum();
         let (lanes, in_row) = if ROWS <= 4 {
             let lanes = warp::inclusive_scan(Sum, own as u32);

@@ -9,7 +9,7 @@ use crate::{Operator, warp};
 
 /// `ROWS` rows of 512 bytes, of which each lane holds 16. Every lane of a whole warp must make each call.
 ///
-/// An item has 4, 8 or 16 bytes, and `ROWS` is at most 8.
+/// An item has 4, 8 or 16 bytes, and a tile that is marked has at most 8 rows.
 #[derive(Clone, Copy, Debug)]
 pub struct WarpTile<T, const ROWS: usize> {
     pub(super) rows: [Pack<T>; ROWS],

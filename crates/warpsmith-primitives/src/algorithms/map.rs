@@ -1,7 +1,7 @@
 //! The algorithms that work out each item of their output alone.
 
 use bytemuck::Pod;
-use warpsmith_algorithms::kernels::map::{self, THREADS, block_items};
+use warpsmith_algorithms::kernels::map::{self, THREADS, block_items, generated_items};
 use warpsmith_algorithms::{AdjacentDifference, Generate, Transform, Zip};
 use warpsmith_runtime::Stream;
 use warpsmith_simt::{Slice, SliceMut};
@@ -44,7 +44,11 @@ pub fn sequence<T: Key>(stream: &Stream, first: T, step: T, output: SliceMut<T>)
 
 /// Writes what a function of your own makes of each index.
 pub fn generate<T: Pod>(stream: &Stream, function: impl Generate<T>, output: SliceMut<T>) -> Result<()> {
-    filling(output).run_apart(stream, function, map::Generate { output })
+    Tiling::exact(output.len().div_ceil(generated_items::<T>()), THREADS).run_apart(
+        stream,
+        function,
+        map::Generate { output },
+    )
 }
 
 /// Writes the first item, and then each item less the one before it. Integers wrap.
