@@ -61,7 +61,15 @@ impl<T: Pod, U: Pod> Mapped<'_, T, U> {
     fn reduce<O: Operator<U>>(self, operator: O, map: impl Fn(T) -> U) {
         let (mut memory, input) = (shared_memory(), tile::take(self.input, self.limit));
         let blocks = (thread::block_idx_x() as usize, thread::grid_dim_x() as usize);
-        let own = reduce_share(&mut memory, input, blocks, operator, map);
+        let mut own = O::IDENTITY;
+        if O::ROUNDS && O::COMMUTES {
+            let threads = blocks.1 * thread::block_dim_x() as usize;
+            tile::for_each_shared_out_by_index(input, thread::index_1d(), threads, |item| {
+                own = operator.combine(own, map(item))
+            });
+        } else {
+            own = reduce_share(&mut memory, input, blocks, operator, map);
+        }
         reduce_grid(&mut memory, self.signals, operator, own, |total| self.result.store(0, total));
     }
 }

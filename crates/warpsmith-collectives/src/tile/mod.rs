@@ -44,6 +44,24 @@ pub fn for_each_shared_out<T: Pod>(items: Slice<T>, own: usize, threads: usize, 
     enumerate_shared_out(items, own, threads, |_, item| visit(item));
 }
 
+/// As [`for_each_shared_out`], but items of whole words go to the same threads wherever they lie, as a sum that rounds needs.
+#[doc(hidden)]
+#[inline(always)]
+pub fn for_each_shared_out_by_index<T: Pod>(items: Slice<T>, own: usize, threads: usize, mut visit: impl FnMut(T)) {
+    if !Pack::<T>::FITS || align_of::<T>() < 4 || items.address().is_multiple_of(size_of::<Pack<T>>() as u64) {
+        return for_each_shared_out(items, own, threads, visit);
+    }
+    let packs = items.cast::<[u32; 4]>();
+    stride(packs, own, threads, |_, words| {
+        let pack: Pack<T> = bytemuck::cast(words);
+        Pack::<T>::for_each_place(|place| visit(pack.items()[place]));
+    });
+    let left_over = packs.len() * Pack::<T>::ITEMS + own;
+    if left_over < items.len() {
+        visit(items.load(left_over));
+    }
+}
+
 /// As [`for_each_shared_out`], with each item's index. A thread sees its indices in rising order.
 #[inline(always)]
 pub fn enumerate_shared_out<T: Pod>(items: Slice<T>, own: usize, threads: usize, mut visit: impl FnMut(usize, T)) {

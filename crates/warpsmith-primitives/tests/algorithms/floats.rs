@@ -112,6 +112,12 @@ fn where_an_array_lies_does_not_change_its_sums() {
             (reduce(stream, input.view(), Op::Sum).unwrap().get().unwrap(), sums.to_vec().unwrap())
         });
         assert_eq!(aligned.0, shifted.0);
+        // Large terms that cancel make every other grouping show.
+        let uneven =
+            Vec::from_iter(items.iter().zip([1e6, 1.0, -1e6].iter().cycle()).map(|(item, scale)| item + scale));
+        let sum =
+            |shift| reduce(stream, Guarded::holding(stream, &uneven, shift).view(), Op::Sum).unwrap().get().unwrap();
+        assert_eq!([1, 2, 3].map(sum), [sum(0); 3]);
         assert!(aligned.1 == shifted.1, "the scans differ");
     });
 }
