@@ -39,8 +39,8 @@ pub fn flagged<W: Word>(tile: &Part<W>, flags: Slice<u8>, Place { start, len, ..
     prefetch(flags, start, Tile::<W>::ITEMS);
     let own = flags.skip(start).range(0..len).skip(first);
     let loaded = own.len() as u32;
-    // SAFETY: the index is below the length.
     tile.bits_where(len, |index, _| {
+        // SAFETY: the index is below the length.
         ((index - first) as u32) < loaded && unsafe { own.load_unchecked(index - first) } != 0
     })
 }
