@@ -5,7 +5,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use warpsmith_collectives::block::Scan;
-use warpsmith_simt::{Shared, SharedMemory, SliceMut, argument, kernel, thread};
+use warpsmith_simt::{Shared, SharedMemory, SliceMut, argument, grid, kernel, thread};
 use warpsmith_views::OneToManyViewMut;
 
 use crate::bucket::Bucket;
@@ -93,6 +93,7 @@ pub const fn shared_bytes(tiles: u32, key_bits: u32) -> u32 {
 
 kernel! {
     pub fn share_crowds(tiles: Tiles, crowds: Crowds, map: OneToManyViewMut) [max_threads = THREADS] {
+        grid::wait_for_earlier();
         // SAFETY: main memory is reached only within bounds that are checked, whatever shared memory holds.
         let mut memory = unsafe { SharedMemory::start_unchecked() };
         let (scan, notice) = (Scan::new(&mut memory), memory.take(1));

@@ -1,7 +1,7 @@
 //! The second pass: each block makes the rows of one bucket.
 
 use warpsmith_collectives::block::Scan;
-use warpsmith_simt::{SharedMemory, kernel, thread, unrolled, warp};
+use warpsmith_simt::{SharedMemory, grid, kernel, thread, unrolled, warp};
 use warpsmith_views::OneToManyViewMut;
 
 use crate::bucket::Bucket;
@@ -27,6 +27,8 @@ pub const fn shared_bytes(batch_len: u32, tiles: u32, key_bits: u32) -> u32 {
 
 #[inline(always)]
 fn gather<const ITEMS: usize>(tiles: Tiles, crowds: Crowds, map: OneToManyViewMut) {
+    grid::wait_for_earlier();
+    grid::let_later_start();
     // SAFETY: main memory is reached only within bounds that are checked, whatever shared memory holds.
     let mut memory = unsafe { SharedMemory::start_unchecked() };
     let scan = Scan::new(&mut memory);

@@ -1,7 +1,7 @@
 //! The first pass: each block orders one tile of the pairs by bucket.
 
 use warpsmith_collectives::block::Scan;
-use warpsmith_simt::{SharedMemory, kernel, opaque, thread, unrolled, warp};
+use warpsmith_simt::{SharedMemory, grid, kernel, opaque, thread, unrolled, warp};
 use warpsmith_views::OneToManyViewMut;
 
 use crate::crowd::Crowds;
@@ -84,6 +84,7 @@ fn split(pairs: Pairs, tiles: Tiles, crowds: Crowds, map: OneToManyViewMut) {
 
 kernel! {
     pub fn split_tiles(pairs: Pairs, tiles: Tiles, crowds: Crowds, map: OneToManyViewMut) [max_threads = MAX_THREADS] {
+        grid::let_later_start();
         split(pairs, tiles, crowds, map);
     }
 }
