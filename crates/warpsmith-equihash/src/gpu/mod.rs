@@ -178,23 +178,27 @@ mod tests {
 
     #[test]
     fn rows_that_find_no_room_are_counted_and_corrupt_nothing() {
-        let params = Params::new(56, 3).unwrap();
+        let (params, all) = (Params::new(56, 3).unwrap(), warpsmith_reference::equihash::solve(56, 3, b"crowded"));
         // Large buckets are filed in groups, and tiny ones singly.
         for (shared_bytes, short_of) in [(99 << 10, "bucket"), (99 << 10, "list"), (1 << 10, "bucket")] {
-            let device = Device::emulated(1);
-            let mut solver = GpuSolver::new(params, &device).unwrap();
-            solver.plan = Plan::new(params, shared_bytes).unwrap();
-            let table = &mut solver.plan.tables[1];
-            *(if short_of == "bucket" { &mut table.capacity } else { &mut table.batch }) = 2 << table.rest_bits;
-            solver.tables = device.stream().upload(&solver.plan.tables).unwrap();
-            solver.idle[0].pieces = device.stream().alloc(solver.plan.pieces).unwrap();
-            solver.idle[0].counters = device.stream().alloc(solver.plan.counters).unwrap();
+            let finds_any = |seed| {
+                let device = Device::emulated(seed);
+                let mut solver = GpuSolver::new(params, &device).unwrap();
+                solver.plan = Plan::new(params, shared_bytes).unwrap();
+                let table = &mut solver.plan.tables[1];
+                *(if short_of == "bucket" { &mut table.capacity } else { &mut table.batch }) = 2 << table.rest_bits;
+                solver.tables = device.stream().upload(&solver.plan.tables).unwrap();
+                solver.idle[0].pieces = device.stream().alloc(solver.plan.pieces).unwrap();
+                solver.idle[0].counters = device.stream().alloc(solver.plan.counters).unwrap();
 
-            solver.start(b"crowded".to_vec()).unwrap();
-            let Outcome { solutions, dropped_rows } = solver.finish().unwrap();
-            let all = warpsmith_reference::equihash::solve(56, 3, b"crowded");
-            assert!(dropped_rows > 0 && !solutions.is_empty(), "{short_of}: {dropped_rows}, {solutions:?} of {all:?}");
-            assert!(solutions.iter().all(|solution| all.contains(&solution.indices().to_vec())));
+                solver.start(b"crowded".to_vec()).unwrap();
+                let Outcome { solutions, dropped_rows } = solver.finish().unwrap();
+                assert!(dropped_rows > 0, "{short_of}");
+                assert!(solutions.iter().all(|solution| all.contains(&solution.indices().to_vec())));
+                !solutions.is_empty()
+            };
+            // The order of the blocks decides which rows are dropped, and so whether a solution is left.
+            assert!((1..=8).any(finds_any), "{short_of}");
         }
     }
 }
