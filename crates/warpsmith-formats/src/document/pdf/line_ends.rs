@@ -32,7 +32,7 @@ fn is_table_in_place(document: &[u8]) -> Option<bool> {
     }
     let stated = words(&document[memmem::rfind(document, KEYWORD)? + KEYWORD.len()..]).next()?;
     let place = str::from_utf8(stated).ok()?.parse().ok()?;
-    let table = document.get(place..).unwrap_or_default();
+    let table = document.get(place..).unwrap_or_default().trim_ascii_start();
     Some(
         table.starts_with(b"xref")
             || table.first().is_some_and(u8::is_ascii_digit)
