@@ -56,3 +56,8 @@ pub(crate) fn le(bytes: &[u8], at: usize, length: usize) -> usize {
 pub(crate) fn be(bytes: &[u8], at: usize, length: usize) -> usize {
     crate::tape::number(clip(bytes, at, length))
 }
+
+/// With each CR LF as LF.
+pub(crate) fn with_bare_line_feeds(bytes: &[u8]) -> Vec<u8> {
+    (0..bytes.len()).filter(|&at| !bytes[at..].starts_with(b"\r\n")).map(|at| bytes[at]).collect()
+}

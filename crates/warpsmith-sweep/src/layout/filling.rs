@@ -75,7 +75,7 @@ impl Reading<'_> {
     /// Fills `bytes` from bit `start` on. The stream must have that many.
     pub fn fill(&self, start: u64, bytes: &mut [u8]) {
         assert!(bytes.len() <= self.bytes_from(start), "the stream has fewer bytes");
-        match self.bit_spacing().filter(|_| bytes.len() > 64) {
+        match if bytes.len() > 64 { self.bit_spacing() } else { None } {
             Some(spacing) => self.fill_by_spacing(spacing, start, bytes),
             None => self.fill_by_cells(start, bytes),
         }

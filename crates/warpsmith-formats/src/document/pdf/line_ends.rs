@@ -3,6 +3,7 @@
 use memchr::{memchr_iter, memmem};
 
 use crate::Contents;
+use crate::bytes::with_bare_line_feeds;
 
 /// The document as it was before, if its table of objects shows that its line ends were converted.
 pub(super) fn restored(document: &[u8], contents: &mut Contents) -> Option<Vec<u8>> {
@@ -12,8 +13,7 @@ pub(super) fn restored(document: &[u8], contents: &mut Contents) -> Option<Vec<u
     if !is_all_crlf || memchr::memchr(b'\n', document).is_none() || is_table_in_place(document)? {
         return None;
     }
-    let kept = (0..document.len()).filter(|&at| !document[at..].starts_with(b"\r\n"));
-    let restored = Vec::from_iter(kept.map(|at| document[at]));
+    let restored = with_bare_line_feeds(document);
     if is_table_in_place(&restored)? {
         contents.warn("the table of objects shows that LF was converted to CR LF; the conversion is undone");
     } else if document.iter().filter(|byte| !byte.is_ascii()).nth(LEAST_BINARY_BYTES).is_some() {

@@ -7,7 +7,7 @@ use crc32fast::Hasher;
 
 use super::chunks::{self, CRC, HEAD, SIGNATURE};
 use crate::Tape;
-use crate::bytes::{be32, tail};
+use crate::bytes::{be32, tail, with_bare_line_feeds};
 
 /// A chunk of 64 KiB loses one on average. With more, a CRC of 32 bits no longer tells the right places from others.
 const MOST_LOST: usize = 4;
@@ -19,8 +19,7 @@ pub(super) fn restored(file: &[u8]) -> Option<Vec<u8>> {
     // Where each lone line feed was given a carriage return, all are taken away first.
     let is_widened = file.starts_with(b"\x89PNG\r\n\x1a\r\n");
     (is_widened || file.starts_with(b"\x89PNG\n\x1a\n")).then_some(())?;
-    let kept = (0..file.len()).filter(|&at| !is_widened || !file[at..].starts_with(b"\r\n"));
-    let file: Vec<_> = kept.map(|at| file[at]).collect();
+    let file = if is_widened { with_bare_line_feeds(file) } else { file.to_vec() };
     let (mut whole, mut at) = (SIGNATURE.to_vec(), SIGNATURE.len() - 1);
     while !whole.ends_with(b"IEND\xAE\x42\x60\x82") {
         let length = be32(&file, at)? as usize;

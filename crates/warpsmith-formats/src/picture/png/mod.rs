@@ -12,7 +12,7 @@ mod repair;
 mod zlib;
 
 use super::raster::{Palette, Rows};
-use crate::bytes::{be16, be32, tail};
+use crate::bytes::{be16, be32, tail, with_bare_line_feeds};
 use crate::format::Opened;
 use crate::{
     Class, Colour, Contents, DecodeError, Format, Grid, Options, Role, Showing, Signature, Surface, Tape, is_padding,
@@ -36,8 +36,7 @@ fn damaged(cause: impl Into<String>) -> DecodeError {
 
 /// Undoes the replacement of every LF by CR LF, the one conversion of line ends that needs no search.
 fn with_line_ends_restored(file: &[u8]) -> Option<Vec<u8>> {
-    let kept = (0..file.len()).filter(|&at| !file[at..].starts_with(b"\r\n"));
-    file.starts_with(b"\x89PNG\r\r\n\x1a\r\n").then(|| kept.map(|at| file[at]).collect())
+    file.starts_with(b"\x89PNG\r\r\n\x1a\r\n").then(|| with_bare_line_feeds(file))
 }
 
 fn open(file: &[u8], _: &Options) -> Opened {
